@@ -1,0 +1,37 @@
+cmake_minimum_required(VERSION 3.21)
+project(pulseline VERSION 0.1.0 LANGUAGES CXX)
+
+option(PULSELINE_APPS "Build the pulseline command" ${PROJECT_IS_TOP_LEVEL})
+option(PULSELINE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(PULSELINE_WERROR "Treat warnings as errors" OFF)
+set(PULSELINE_SANITIZERS "" CACHE STRING "The value of -fsanitize=, such as address,undefined")
+
+include(cmake/layers.cmake)
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+find_package(Eigen3 3.4 REQUIRED NO_MODULE)
+find_package(hwy REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(Protobuf REQUIRED)
+find_library(ONNX_PROTO_LIBRARY onnx_proto REQUIRED)
+pkg_check_modules(sndfile REQUIRED IMPORTED_TARGET sndfile)
+
+pulseline_layer(engine PUBLIC fmt::fmt)
+pulseline_layer(pulse ABOVE engine)
+pulseline_layer(ops ABOVE pulse PRIVATE Eigen3::Eigen hwy::hwy)
+pulseline_layer(config ABOVE ops
+  PRIVATE nlohmann_json::nlohmann_json PkgConfig::sndfile ${ONNX_PROTO_LIBRARY} protobuf::libprotobuf)
+pulseline_layer(api ABOVE config)
+
+target_compile_definitions(pulseline_ops PRIVATE EIGEN_MPL2_ONLY)
+target_compile_definitions(pulseline_config PRIVATE ONNX_ML=1 ONNX_NAMESPACE=onnx)
+
+if(PULSELINE_APPS)
+  add_subdirectory(apps)
+endif()
+if(PULSELINE_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

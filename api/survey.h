@@ -1,0 +1,38 @@
+#pragma once
+
+#include "api/pipeline.h"
+
+namespace pl {
+
+/// One input or op of the graph as written.
+struct NodeSurvey {
+  std::string name;
+  /// "input" for an input.
+  std::string op;
+  /// Positions in `Survey::nodes`. Constants are left out.
+  std::vector<Index> inputs;
+  Shape shape;
+  /// As in Port.
+  Ratio ratio;
+  std::optional<double> rate;
+  std::optional<Frames> lookahead;
+  /// What each stream holds for this node. A node that was fused into a later one holds nothing.
+  Index stream_bytes = 0;
+  double macs_per_frame = 0;
+};
+
+/// What can be said of a pipeline, whether or not it can stream.
+struct Survey {
+  /// As many nodes as could be read.
+  std::vector<NodeSurvey> nodes;
+  /// Each output's name and its position in `nodes`.
+  std::vector<std::pair<std::string, Index>> outputs;
+  /// Null if there is an obstacle.
+  std::shared_ptr<const Plan> plan;
+  /// The error that `load_pipeline` would throw, or empty.
+  std::string obstacle;
+};
+
+Survey survey_pipeline(const std::filesystem::path& path, const LoadOptions& options = {});
+
+}  // namespace pl

@@ -1,0 +1,44 @@
+# Compiler settings, and the rule that makes each source folder a library.
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+# The kernels are unrolled by hand, so -O3 would only lengthen the build.
+string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+
+find_program(CCACHE_PROGRAM ccache)
+if(CCACHE_PROGRAM AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  # With a base folder, every checkout shares one cache.
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1 ${CCACHE_PROGRAM})
+endif()
+
+# A fused multiply-add rounds differently, so the compiler must never choose where one goes.
+add_compile_options(-ffp-contract=off -fno-math-errno -Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+if(PULSELINE_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(PULSELINE_SANITIZERS)
+  add_compile_options(-fsanitize=${PULSELINE_SANITIZERS} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${PULSELINE_SANITIZERS})
+endif()
+
+# pulseline_layer(FOLDER [ABOVE folder] [PUBLIC libraries...] [PRIVATE libraries...])
+#
+# Builds FOLDER as the library pulseline_FOLDER. Its include path holds only itself and the layers
+# below it, so an include that points up the layers does not compile.
+function(pulseline_layer folder)
+  cmake_parse_arguments(PARSE_ARGV 1 layer "" "ABOVE" "PUBLIC;PRIVATE")
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${folder}/*.cpp)
+  set(view ${PROJECT_BINARY_DIR}/layers/${folder})
+  file(MAKE_DIRECTORY ${view})
+  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${view}/${folder} SYMBOLIC)
+
+  add_library(pulseline_${folder} STATIC ${sources})
+  target_include_directories(pulseline_${folder} PUBLIC ${view})
+  target_link_libraries(pulseline_${folder} PUBLIC ${layer_PUBLIC} PRIVATE ${layer_PRIVATE})
+  if(layer_ABOVE)
+    target_link_libraries(pulseline_${folder} PUBLIC pulseline_${layer_ABOVE})
+  endif()
+endfunction()

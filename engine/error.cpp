@@ -1,0 +1,56 @@
+#include "engine/error.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+#include <numeric>
+#include <vector>
+
+namespace pl {
+namespace {
+
+bool same_letter(unsigned char a, unsigned char b) { return std::tolower(a) == std::tolower(b); }
+
+std::size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector<std::size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : a) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t j = 0; j < b.size(); ++j) {
+      const std::size_t replace = diagonal + (same_letter(letter, b[j]) ? 0 : 1);
+      diagonal = std::exchange(row[j + 1], std::min({replace, row[j] + 1, row[j + 1] + 1}));
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+Error::Error(std::string_view cause, std::string_view remedy) : Error(fmt::format("{}; {}", cause, remedy)) {}
+
+Error::Error(std::string_view place, std::string_view cause, std::string_view remedy)
+    : Error(fmt::format("{}: {}; {}", place, cause, remedy)) {}
+
+Error Error::within(std::string_view place) const { return Error(fmt::format("{}: {}", place, what())); }
+
+std::string quoted_list(std::span<const std::string> names) {
+  return fmt::format("'{}'", fmt::join(names, "', '"));
+}
+
+std::string suggest(std::string_view unknown, std::span<const std::string> known) {
+  constexpr std::size_t kMostListed = 16;
+  if (known.empty()) return "remove it, since there are none to choose from";
+  const std::string& nearest = *std::min_element(known.begin(), known.end(), [&](auto& a, auto& b) {
+    return edit_distance(unknown, a) < edit_distance(unknown, b);
+  });
+  const bool near = edit_distance(unknown, nearest) <= std::max<std::size_t>(2, unknown.size() / 2);
+  if (known.size() > kMostListed) {
+    return fmt::format(fmt::runtime(near ? "did you mean '{}'?" : "the nearest name is '{}'"), nearest);
+  }
+  if (!near) return fmt::format("choose from {}", quoted_list(known));
+  if (known.size() == 1) return fmt::format("did you mean '{}'?", nearest);
+  return fmt::format("did you mean '{}'? The choices are {}", nearest, quoted_list(known));
+}
+
+}  // namespace pl

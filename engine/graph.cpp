@@ -1,0 +1,45 @@
+#include "engine/graph.h"
+
+#include <fmt/format.h>
+
+namespace pl {
+
+std::string Node::place() const {
+  if (!op) return fmt::format("{} '{}'", constant ? "constant" : "input", name);
+  return fmt::format("node '{}' ({})", name, op->name());
+}
+
+NodeId Graph::add_input(std::string name, FrameType type, std::optional<double> rate) {
+  inputs_.push_back({name, size(), rate});
+  nodes_.push_back({.name = std::move(name), .type = std::move(type)});
+  return size() - 1;
+}
+
+NodeId Graph::add_constant(std::string name, Tensor value) {
+  FrameType type{value.shape(), value.dtype()};
+  nodes_.push_back({.name = std::move(name), .type = std::move(type), .constant = std::move(value)});
+  return size() - 1;
+}
+
+NodeId Graph::add(std::string name, OpPtr op, std::vector<NodeId> inputs) {
+  FrameType type = op->infer(types_of(inputs));
+  nodes_.push_back({std::move(name), std::move(op), std::move(inputs), std::move(type)});
+  return size() - 1;
+}
+
+std::vector<FrameType> Graph::types_of(std::span<const NodeId> ids) const {
+  std::vector<FrameType> types;
+  for (const NodeId id : ids) types.push_back(nodes_[id].type);
+  return types;
+}
+
+std::vector<int> Graph::count_uses() const {
+  std::vector<int> uses(nodes_.size());
+  for (const Node& node : nodes_) {
+    for (const NodeId input : node.inputs) ++uses[input];
+  }
+  for (const GraphOutput& output : outputs_) ++uses[output.node];
+  return uses;
+}
+
+}  // namespace pl

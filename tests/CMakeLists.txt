@@ -1,0 +1,17 @@
+find_package(doctest REQUIRED)
+
+# One program for each folder of C++ tests. The Python tests beside them drive the built command.
+file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
+add_library(pulseline_test_support OBJECT ${support})
+target_include_directories(pulseline_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(pulseline_test_support PUBLIC pulseline_api doctest::doctest)
+target_compile_definitions(pulseline_test_support PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
+
+foreach(folder engine pulse ops config api)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  if(sources)
+    add_executable(${folder}_tests ${sources})
+    target_link_libraries(${folder}_tests PRIVATE pulseline_test_support)
+    add_test(NAME ${folder} COMMAND ${folder}_tests)
+  endif()
+endforeach()

@@ -1,0 +1,1 @@
+# The pulseline command, and the signal files that it reads and writes.

@@ -1,0 +1,121 @@
+#include "config/tensors/safetensors.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <fstream>
+#include <nlohmann/json.hpp>
+
+#include "config/tensors/element_type.h"
+#include "engine/error.h"
+
+namespace pl {
+namespace {
+
+using Json = nlohmann::json;
+using Kind = ElementType::Kind;
+
+constexpr std::string_view kSaveAgain = "save or copy the file again";
+
+/// A file of which only parts are read, each checked against its size first.
+class Parts {
+ public:
+  explicit Parts(const std::filesystem::path& path) : file_(path, std::ios::binary) {
+    std::error_code fault(file_ ? 0 : errno, std::generic_category());
+    if (!fault) size_ = static_cast<Index>(std::filesystem::file_size(path, fault));
+    if (fault) {
+      throw Error(fmt::format("cannot read the file ({})", fault.message()),
+                  "check its path and permissions");
+    }
+  }
+
+  Index size() const { return size_; }
+
+  std::string read(Index offset, Index bytes) {
+    std::string part(bytes, '\0');
+    if (!file_.seekg(offset).read(part.data(), bytes)) throw Error("the file is truncated", kSaveAgain);
+    return part;
+  }
+
+ private:
+  std::ifstream file_;
+  Index size_ = 0;
+};
+
+/// The header is a JSON object, after its length as 8 bytes.
+std::string read_header(Parts& file) {
+  constexpr Index kLengthBytes = 8;
+  const std::string start = file.read(0, kLengthBytes + 1);
+  if (start.back() != '{') {
+    throw Error("this is not a .safetensors file", "save the tensors with safetensors' save_file");
+  }
+  double length = 0;
+  decode_elements({Kind::Unsigned, kLengthBytes}, start.data(), 1, DType::Float64, &length);
+  if (length > static_cast<double>(file.size() - kLengthBytes)) {
+    throw Error("the file is truncated within its header", kSaveAgain);
+  }
+  return file.read(kLengthBytes, static_cast<Index>(length));
+}
+
+const Json& find_entry(const Json& entries, const std::string& key) {
+  if (const auto found = entries.find(key); found != entries.end()) return *found;
+  if (entries.empty()) throw Error("the file holds no tensors", kSaveAgain);
+  if (key.empty() && entries.size() == 1) return entries.front();
+  std::vector<std::string> keys;
+  for (const auto& entry : entries.items()) keys.push_back(entry.key());
+  if (key.empty()) {
+    throw Error(fmt::format("the file holds {} tensors", keys.size()),
+                fmt::format("name one after the path, such as '#{}'", keys.front()));
+  }
+  throw Error(fmt::format("there is no tensor '{}'", key), suggest(key, keys));
+}
+
+ElementType element_type(const std::string& name) {
+  constexpr std::pair<std::string_view, ElementType> kTypes[] = {
+      {"F64", {Kind::Float, 8}},       {"F32", {Kind::Float, 4}},    {"F16", {Kind::Float, 2}},
+      {"BF16", {Kind::BrainFloat, 2}}, {"I64", {Kind::Signed, 8}},   {"I32", {Kind::Signed, 4}},
+      {"I16", {Kind::Signed, 2}},      {"I8", {Kind::Signed, 1}},    {"U64", {Kind::Unsigned, 8}},
+      {"U32", {Kind::Unsigned, 4}},    {"U16", {Kind::Unsigned, 2}}, {"U8", {Kind::Unsigned, 1}},
+      {"BOOL", {Kind::Unsigned, 1}}};
+  for (const auto& [known, type] : kTypes) {
+    if (known == name) return type;
+  }
+  throw Error(fmt::format("the type '{}' is not supported", name), "save the tensor as F32, F16 or BF16");
+}
+
+Error damaged_header() { return {"the .safetensors header is damaged", kSaveAgain}; }
+
+Shape sizes_in(const Json& list) {
+  if (!list.is_array()) throw damaged_header();
+  Shape sizes;
+  for (const Json& size : list) {
+    if (!size.is_number_unsigned() || size.get<Index>() < 0) throw damaged_header();
+    sizes.push_back(size.get<Index>());
+  }
+  return sizes;
+}
+
+}  // namespace
+
+Tensor read_safetensor(const std::filesystem::path& path, const std::string& key) try {
+  Parts file(path);
+  const std::string header = read_header(file);
+  const Index data_start = 8 + std::ssize(header);
+  Json entries = Json::parse(header);
+  entries.erase("__metadata__");
+
+  const Json& entry = find_entry(entries, key);
+  const Shape span = sizes_in(entry.at("data_offsets"));
+  if (span.size() != 2 || span[0] > span[1]) throw damaged_header();
+  if (span[1] > file.size() - data_start) {
+    throw Error(fmt::format("the file is truncated: the tensor ends at byte {} of the data, and there are {}",
+                            span[1], file.size() - data_start),
+                kSaveAgain);
+  }
+  return decode_tensor(element_type(entry.at("dtype").get<std::string>()), sizes_in(entry.at("shape")),
+                       file.read(data_start + span[0], span[1] - span[0]));
+} catch (const Json::exception&) {
+  throw damaged_header();
+}
+
+}  // namespace pl

@@ -1,0 +1,49 @@
+# shellcheck shell=bash disable=SC2034
+# What the scripts need, and how they get it. They source this file from the project's root.
+
+BUILD_PACKAGES=(
+  g++ cmake ninja-build pkg-config
+  doctest-dev libcli11-dev libcsv-dev libeigen3-dev libfmt-dev libhwy-dev libonnx-dev libprotobuf-dev
+  libsndfile1-dev nlohmann-json3-dev
+)
+TEST_PACKAGES=(python3-venv ffmpeg sox)
+LINT_PACKAGES=(python3-venv git clang-format clang-tidy shellcheck)
+CI_PACKAGES=(ccache clang libclang-rt-dev)
+
+# Installs those of the named packages that are missing on Debian 12. Elsewhere it only names them.
+need_packages() {
+  if ! grep -qsx 'VERSION_CODENAME=bookworm' /etc/os-release; then
+    echo "This is not Debian 12, so nothing is installed for you. This step needs the equivalents of: $*" >&2
+    return
+  fi
+  local package missing=() as_root=()
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  if ((EUID != 0)); then
+    if ! command -v sudo >/dev/null; then
+      echo "Packages are missing, and there is no sudo. As root, run: apt-get install ${missing[*]}" >&2
+      return 1
+    fi
+    as_root=(sudo)
+  fi
+  echo "Installing ${missing[*]}" >&2
+  "${as_root[@]}" apt-get update -qq
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}"
+}
+
+# Puts the Python tools on the path: those of $PULSELINE_VENV, or else of build/venv, kept up to date.
+need_python() {
+  local venv=${PULSELINE_VENV:-$PWD/build/venv}
+  if [[ -z ${PULSELINE_VENV:-} ]] && ! cmp -s tests/requirements.txt "$venv/requirements.txt"; then
+    echo "Installing the Python test tools in build/venv" >&2
+    python3 -m venv "$venv"
+    "$venv/bin/pip" install --quiet --disable-pip-version-check -r tests/requirements.txt
+    cp tests/requirements.txt "$venv"
+  fi
+  PATH=$venv/bin:$PATH
+}
+
+# The jobs to run at once: $CMAKE_BUILD_PARALLEL_LEVEL, or one a core.
+job_count() { echo "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc 2>/dev/null || getconf _NPROCESSORS_ONLN)}"; }

@@ -40,6 +40,17 @@ struct Clips {
   /// A zeroed result of `frames` frames.
   Tensor make_output(Frames frames) const;
 
+  /// A result of `frames` frames, each written by `compute(clip, t, T* frame)`, in order.
+  template <class Compute>
+  Tensor for_each_frame(Frames frames, Compute&& compute) const {
+    Tensor result = make_output(frames);
+    const Index size = output.size();
+    with_type(output.dtype, [&]<class T>(T) {
+      for (Index i = 0; i < batch * frames; ++i) compute(i / frames, i % frames, result.data<T>() + i * size);
+    });
+    return result;
+  }
+
   template <class T>
   const T* frame(Index input, Index clip, Frames t) const {
     const Tensor& tensor = inputs[input];

@@ -27,6 +27,8 @@ struct Port {
   std::optional<Frames> lookahead;
   /// The frames of silence to put first so that each whole pulse in has its share of frames out.
   std::optional<Frames> delay;
+  /// For an input, what each stream holds for its delay line.
+  Index stream_bytes = 0;
 };
 
 /// One step of a plan, as reports show it.
@@ -47,6 +49,8 @@ struct Plan {
   std::vector<Port> inputs;
   std::vector<Port> outputs;
   std::vector<StageSummary> stages;
+  /// How far back the longest delay line reaches, in frames of the first input.
+  Frames longest_history = 0;
   /// The memory of one StreamState.
   Index stream_bytes = 0;
   /// The scratch memory that one stream needs while it is being processed.

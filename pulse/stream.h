@@ -29,7 +29,7 @@ struct OutputChunk {
 enum class StreamStatus {
   Open,      ///< More frames may come.
   Finished,  ///< Every input has ended, and every output frame has been produced.
-  TooShort,  ///< Finished, but a node had too few frames to pad by reflection, and so gave none.
+  TooShort,  ///< Finished, but a node had too few frames to pad by reflection, so some are missing.
 };
 
 /// All that a signal's past leaves behind: its delay lines, recurrent state and frame counts.

@@ -1,0 +1,79 @@
+#include "pulse/layout.h"
+
+#include <map>
+
+#include "pulse/runner.h"
+
+namespace pl {
+namespace {
+
+/// Hands out the lowest free range that fits, which keeps the part in use small and warm.
+class Arena {
+ public:
+  Index take(Index bytes) {
+    Index offset = 0;
+    for (const auto& [begin, end] : taken_) {
+      if (begin - offset >= bytes) break;
+      offset = end;
+    }
+    taken_[offset] = offset + bytes;
+    size_ = std::max(size_, offset + bytes);
+    return offset;
+  }
+  void release(Index offset) { taken_.erase(offset); }
+  Index size() const { return size_; }
+
+ private:
+  std::map<Index, Index> taken_;
+  Index size_ = 0;
+};
+
+void lay_out_scratch(Program& program) {
+  std::vector<int> readers(program.lines.size());
+  for (const Stage& stage : program.stages) {
+    for (const Operand& operand : stage.operands) ++readers[operand.line];
+  }
+  for (const Program::Output& output : program.outputs) ++readers[output.operand.line];
+
+  Arena arena;
+  const auto place = [&](Line& line) {
+    if (line.kind == Line::Kind::Scratch) line.offset = arena.take(std::max(line.bytes(), kAlignment));
+  };
+  for (int i = 0; i < program.inputs; ++i) place(program.lines[i]);
+  for (const Stage& stage : program.stages) {
+    place(program.lines[stage.line]);
+    for (const Operand& operand : stage.operands) {
+      const Line& line = program.lines[operand.line];
+      if (--readers[operand.line] == 0 && line.kind == Line::Kind::Scratch) arena.release(line.offset);
+    }
+  }
+  program.scratch_bytes = arena.size();
+}
+
+void lay_out_state(Program& program) {
+  Index size = counter_bytes(program);
+  for (Line& line : program.lines) {
+    if (line.kind == Line::Kind::Scratch || line.kind == Line::Kind::Constant) continue;
+    line.offset = size;
+    size += line.bytes();
+  }
+  for (Stage& stage : program.stages) {
+    stage.state_offset = size;
+    size += round_up(stage.step->state_bytes(), kAlignment);
+  }
+  program.state_bytes = size;
+}
+
+}  // namespace
+
+void lay_out(Program& program) {
+  lay_out_scratch(program);
+  lay_out_state(program);
+  // Once the streams' scratch lines outgrow the cache, a larger batch loses more than it gains.
+  constexpr Index kCacheBytes = 512 << 10;
+  const bool gains = std::any_of(program.stages.begin(), program.stages.end(),
+                                 [](const Stage& stage) { return stage.step->gains_from_batching(); });
+  program.lanes = gains ? std::clamp<Index>(kCacheBytes / (program.scratch_bytes + 1), 1, kMostLanes) : 1;
+}
+
+}  // namespace pl

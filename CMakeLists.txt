@@ -25,7 +25,9 @@ pulseline_layer(config ABOVE ops
   PRIVATE nlohmann_json::nlohmann_json PkgConfig::sndfile ${ONNX_PROTO_LIBRARY} protobuf::libprotobuf)
 pulseline_layer(api ABOVE config)
 
-target_compile_definitions(pulseline_ops PRIVATE EIGEN_MPL2_ONLY)
+# The kernels hold arrays of vectors, which SVE forbids. The other two would only lengthen the build.
+target_compile_definitions(pulseline_ops PRIVATE EIGEN_MPL2_ONLY
+  "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
 target_compile_definitions(pulseline_config PRIVATE ONNX_ML=1 ONNX_NAMESPACE=onnx)
 
 if(PULSELINE_APPS)

@@ -51,6 +51,8 @@ struct NodeRequest {
   Graph& graph;
   std::string name;
   std::vector<NodeId> inputs;
+  /// What the file calls each input.
+  std::vector<std::string> input_names;
   std::map<std::string, AttributeValue, std::less<>> attributes;
   /// The pipeline's precision.
   DType dtype = DType::Float32;
@@ -71,7 +73,7 @@ struct NodeRequest {
   }
 
   Shape input_shape(Index input = 0) const { return graph[inputs[input]].type.shape; }
-  /// Adds one of the nodes that make up this one. The last takes the request's own name.
+  /// Adds one of the nodes that make up this one. The loader gives the result the request's own name.
   NodeId add(OpPtr op, std::vector<NodeId> operands) const;
   NodeId add_constant(const Tensor& value) const;
 };

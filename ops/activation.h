@@ -1,0 +1,25 @@
+#pragma once
+
+#include "ops/kernels/functions.h"
+#include "pulse/streamable.h"
+
+namespace pl {
+
+/// A function of each element.
+class Activation final : public Streamable {
+ public:
+  explicit Activation(Unary function) : function_(function) {}
+  const Unary& function() const { return function_; }
+
+  std::string_view name() const override;
+  FrameType infer(std::span<const FrameType> inputs) const override { return inputs[0]; }
+  Tensor evaluate(const Clips& clips) const override;
+  std::unique_ptr<Step> make_step(const StepContext& context) const override;
+
+ private:
+  Unary function_;
+};
+
+inline OpPtr make_activation(Unary function) { return std::make_shared<Activation>(function); }
+
+}  // namespace pl

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <hwy/highway.h>
+
+#include <array>
+
+namespace pl {
+
+/// The entry of a Highway target list for the best target that the CPU has.
+template <class Function, class... Others>
+Function choose_target(Function /*for its type*/, Others... per_target) {
+  const std::array<Function, sizeof...(Others)> table{per_target...};
+  hwy::ChosenTarget& chosen = hwy::GetChosenTarget();
+  chosen.Update(hwy::SupportedTargets());
+  return table[chosen.GetIndex() - 1];
+}
+
+}  // namespace pl
+
+/// The version of a per-target function for this CPU. Unlike HWY_EXPORT, it takes a template's instance.
+#define PULSELINE_DISPATCH(function)                                              \
+  choose_target(&HWY_STATIC_DISPATCH(function), HWY_CHOOSE_TARGET_LIST(function), \
+                HWY_CHOOSE_FALLBACK(function))

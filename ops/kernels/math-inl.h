@@ -1,0 +1,150 @@
+// The elementwise functions on vectors. Highway compiles this file once for each instruction set.
+
+#if defined(PULSELINE_MATH_INL_H_) == defined(HWY_TARGET_TOGGLE)
+#ifdef PULSELINE_MATH_INL_H_
+#undef PULSELINE_MATH_INL_H_
+#else
+#define PULSELINE_MATH_INL_H_
+#endif
+
+#include <hwy/contrib/math/math-inl.h>
+
+#include <limits>
+#include <numbers>
+
+#include "ops/kernels/functions.h"
+#include "ops/kernels/vector-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace pl::HWY_NAMESPACE {
+
+template <class D>
+HWY_INLINE hn::Vec<D> splat(D d, double value) {
+  return hn::Set(d, static_cast<hn::TFromD<D>>(value));
+}
+
+/// On x86 a NaN survives only as the second operand of Min and Max.
+template <class D>
+HWY_INLINE hn::Vec<D> clamp(D d, hn::Vec<D> x, double low, double high) {
+  return hn::Min(splat(d, high), hn::Max(splat(d, low), x));
+}
+
+template <class D, std::size_t N>
+HWY_INLINE hn::Vec<D> polynomial(D d, hn::Vec<D> x, const float (&ascending)[N]) {
+  auto sum = hn::Set(d, ascending[N - 1]);
+  PULSELINE_UNROLL
+  for (std::size_t i = 2; i <= N; ++i) sum = hn::MulAdd(sum, x, hn::Set(d, ascending[N - i]));
+  return sum;
+}
+
+/// x P(x^2) / Q(x^2), for a function that is flat to float precision beyond `limit`.
+template <class D, std::size_t N>
+HWY_INLINE hn::Vec<D> odd_rational(D d, hn::Vec<D> x, double limit, const float (&p)[N],
+                                   const float (&q)[N]) {
+  x = clamp(d, x, -limit, limit);
+  const auto square = hn::Mul(x, x);
+  return hn::Div(hn::Mul(x, polynomial(d, square, p)), polynomial(d, square, q));
+}
+
+// The coefficients below are minimax fits. In float32, tanh is within 3e-7 and erf within 4e-7.
+
+template <class D>
+HWY_INLINE hn::Vec<D> tanh_float(D d, hn::Vec<D> x) {
+  return odd_rational(d, x, 7.9, {1.F, 0.134528588F, 0.00358164339F, 2.20669448e-05F, 1.54896385e-08F},
+                      {1.F, 0.467861885F, 0.026202339F, 0.000342798445F, 8.62372046e-07F});
+}
+
+template <class D>
+HWY_INLINE hn::Vec<D> erf_float(D d, hn::Vec<D> x) {
+  const auto y = odd_rational(
+      d, x, 3.85,
+      {1.12837917F, 0.187441978F, 0.0524211232F, 0.00365461951F, 0.000285283174F, 2.11250114e-06F},
+      {1.F, 0.499449159F, 0.112941987F, 0.0147465181F, 0.00114087767F, 3.87548002e-05F});
+  // Exactly 1 far out, or GELU would leak in proportion to x.
+  return hn::IfThenElse(hn::Gt(hn::Abs(x), splat(d, 3.85)), hn::CopySign(splat(d, 1), x), clamp(d, y, -1, 1));
+}
+
+template <class D>
+HWY_INLINE hn::Vec<D> exp_float(D d, hn::Vec<D> x) {
+  return hn::Exp(d, clamp(d, x, -105, 100));
+}
+
+template <class D>
+HWY_INLINE hn::Vec<D> log_float(D d, hn::Vec<D> x) {
+  const auto infinity = splat(d, std::numeric_limits<double>::infinity());
+  const auto ordinary = hn::And(hn::Gt(x, hn::Zero(d)), hn::Lt(x, infinity));
+  // The square root is the logarithm of infinity, and NaN where the logarithm is.
+  const auto special = hn::IfThenElse(hn::Eq(x, hn::Zero(d)), hn::Neg(infinity), hn::Sqrt(x));
+  return hn::IfThenElse(ordinary, hn::Log(d, x), special);
+}
+
+/// Through exp, not tanh, so that small probabilities keep their relative accuracy.
+template <class D>
+HWY_INLINE hn::Vec<D> sigmoid_float(D d, hn::Vec<D> x) {
+  return hn::Div(splat(d, 1), hn::Add(splat(d, 1), exp_float(d, hn::Neg(x))));
+}
+
+template <class D>
+HWY_INLINE hn::Vec<D> softplus_float(D d, hn::Vec<D> x) {
+  return hn::Add(hn::Max(hn::Zero(d), x), hn::Log1p(d, exp_float(d, hn::Neg(hn::Abs(x)))));
+}
+
+/// The plain definition, a lane at a time: for float64's transcendental functions, and for rare ones.
+template <class D>
+HWY_NOINLINE hn::Vec<D> by_lanes(D d, hn::Vec<D> x, const Unary& function) {
+  using T = hn::TFromD<D>;
+  T lanes[kLanes<D>];
+  hn::StoreU(x, d, lanes);
+  for (T& lane : lanes) lane = static_cast<T>(function(lane));
+  return hn::LoadU(d, lanes);
+}
+
+/// `function`, whose kind is K.
+template <Unary::Kind K, class D>
+HWY_INLINE hn::Vec<D> unary(D d, hn::Vec<D> x, const Unary& function = {K}) {
+  using Kind = Unary::Kind;
+  [[maybe_unused]] const auto one = splat(d, 1);
+  // clang-format off
+  if constexpr (K == Kind::Abs) return hn::Abs(x);
+  else if constexpr (K == Kind::Neg) return hn::Neg(x);
+  else if constexpr (K == Kind::Floor) return hn::Floor(x);
+  else if constexpr (K == Kind::Ceil) return hn::Ceil(x);
+  else if constexpr (K == Kind::Trunc) return hn::Trunc(x);
+  else if constexpr (K == Kind::Square) return hn::Mul(x, x);
+  else if constexpr (K == Kind::Sqrt) return hn::Sqrt(x);
+  else if constexpr (K == Kind::Reciprocal) return hn::Div(one, x);
+  else if constexpr (K == Kind::Relu) return hn::Max(hn::Zero(d), x);
+  else if constexpr (K == Kind::LeakyRelu) return leak(x, splat(d, function.a));
+  else if constexpr (K == Kind::Clip) return clamp(d, x, function.a, function.b);
+  else if constexpr (K == Kind::HardSigmoid) return clamp(d, hn::MulAdd(x, splat(d, function.a), splat(d, function.b)), 0, 1);
+  else if constexpr (K == Kind::HardSwish) return hn::Mul(x, clamp(d, hn::MulAdd(x, splat(d, 1. / 6), splat(d, 0.5)), 0, 1));
+  else if constexpr (K == Kind::Softsign) return hn::Div(x, hn::Add(one, hn::Abs(x)));
+  else if constexpr (sizeof(hn::TFromD<D>) == 8) return by_lanes(d, x, function);
+  else if constexpr (K == Kind::Exp) return exp_float(d, x);
+  else if constexpr (K == Kind::Log) return log_float(d, x);
+  else if constexpr (K == Kind::Tanh) return tanh_float(d, x);
+  else if constexpr (K == Kind::Sigmoid) return sigmoid_float(d, x);
+  else if constexpr (K == Kind::Silu) return hn::Mul(x, sigmoid_float(d, x));
+  else if constexpr (K == Kind::Erf) return erf_float(d, x);
+  else if constexpr (K == Kind::Softplus) return softplus_float(d, x);
+  else if constexpr (K == Kind::Mish) return hn::Mul(x, tanh_float(d, softplus_float(d, x)));
+  // clang-format on
+  else if constexpr (K == Kind::Gelu) {
+    const auto half = hn::Mul(x, splat(d, 0.5));
+    return hn::MulAdd(half, erf_float(d, hn::Mul(x, splat(d, 1 / std::numbers::sqrt2))), half);
+  } else if constexpr (K == Kind::GeluTanh) {
+    constexpr double kScale = 2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
+    const auto slope = hn::MulAdd(hn::Mul(x, x), splat(d, kScale * 0.044715), splat(d, kScale));
+    return hn::Mul(x, sigmoid_float(d, hn::Mul(x, slope)));
+  } else if constexpr (K == Kind::Elu) {
+    const auto below = hn::Mul(splat(d, function.a), hn::Expm1(d, clamp(d, x, -20, 0)));
+    return hn::Mul(splat(d, function.b), hn::IfThenElse(hn::Lt(x, hn::Zero(d)), below, x));
+  } else {
+    return by_lanes(d, x, function);
+  }
+}
+
+}  // namespace pl::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <span>
+
+#include "engine/tensor.h"
+
+namespace pl {
+
+/// One piece of a lazy im2col: for output row r, the `depth` input elements from `input + r * row_stride`
+/// meet the weights from row `weight_row` on. Nothing is copied: a segment points into a delay line.
+template <class T>
+struct Segment {
+  const T* input;
+  Index row_stride;
+  Index weight_row;
+  Index depth;
+};
+
+/// output[r] = bias + the segments' products, summed in order, and then the epilogue.
+template <class T>
+struct Product {
+  std::span<const Segment<T>> segments;
+  Index rows;
+  T* output;
+  Index output_stride;
+  /// Added in the epilogue, unless it is null.
+  const T* residual = nullptr;
+  Index residual_stride = 0;
+};
+
+/// What happens to each sum while it is still in a register.
+struct Epilogue {
+  enum class Activation { None, Relu, LeakyRelu };
+
+  Activation activation = Activation::None;
+  double slope = 0;
+  /// Whether the residual is added before the activation rather than after it.
+  bool residual_first = false;
+};
+
+/// Weights in the order in which a kernel reads them, with that kernel.
+template <class T>
+struct PackedWeights {
+  using Kernel = void (*)(const PackedWeights&, const Product<T>&);
+
+  Kernel kernel = nullptr;
+  Index depth = 0;
+  Index columns = 0;
+  /// Elements from one row of packed weights to the next.
+  Index row_width = 0;
+  Buffer weights;
+  Buffer bias;
+  Epilogue epilogue;
+  /// Whether one call for many rows is much cheaper than a call for each, and gives the same bits however
+  /// the depth is cut into segments.
+  bool batches = false;
+
+  void multiply(const Product<T>& product) const noexcept { kernel(*this, product); }
+};
+
+/// What a product will usually look like. Any other gives the same bits, more slowly.
+struct ProductHints {
+  Index rows = 1;
+  Index segment_depth = 1;
+};
+
+/// For a matrix product. `weights` is [depth, columns], and `bias` is [columns].
+template <class T>
+PackedWeights<T> pack_matrix(const Tensor& weights, const Tensor& bias, Epilogue epilogue,
+                             ProductHints hints);
+
+/// For a depthwise conv, where a column meets only its own channel. `weights` is [taps, channels]; a
+/// segment's depth counts taps, whose channels follow one another in the input.
+template <class T>
+PackedWeights<T> pack_depthwise(const Tensor& weights, const Tensor& bias, Epilogue epilogue);
+
+}  // namespace pl

@@ -1,0 +1,16 @@
+#include "ops/op_spec.h"
+
+#include <fmt/format.h>
+
+namespace pl {
+
+NodeId NodeRequest::add(OpPtr op, std::vector<NodeId> operands) const {
+  std::string part = fmt::format("{}/{}.{}", name, op->name(), graph.size());
+  return graph.add(std::move(part), std::move(op), std::move(operands));
+}
+
+NodeId NodeRequest::add_constant(const Tensor& value) const {
+  return graph.add_constant(name + "/value", value.cast(dtype));
+}
+
+}  // namespace pl

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "engine/rewrite.h"
+
+namespace pl {
+
+/// A graph with the same outputs, to rounding, that streams faster.
+Graph optimise(const Graph& graph);
+
+// The rules that it applies, one a file. Each is a RewriteRule.
+
+/// Composes remaps and reshapes, and drops those that move nothing.
+std::optional<NodeId> compose_remaps(Rewriter& rewriter, const Node& node);
+/// Arithmetic with one constant number becomes an activation, or nothing.
+std::optional<NodeId> simplify_arithmetic(Rewriter& rewriter, const Node& node);
+/// A conv loses its spatial axes of size 1, and a 1x1 conv becomes a matrix product.
+std::optional<NodeId> simplify_conv(Rewriter& rewriter, const Node& node);
+/// A pad before a conv, or a crop after it, becomes its padding.
+std::optional<NodeId> fold_time_padding(Rewriter& rewriter, const Node& node);
+/// A scale or shift of each channel after a conv goes into its weights and bias.
+std::optional<NodeId> fold_scale_and_shift(Rewriter& rewriter, const Node& node);
+/// A conv takes in the activation, reshape or addition that follows it.
+std::optional<NodeId> fuse_into_conv(Rewriter& rewriter, const Node& node);
+/// A chain of additions becomes one sum.
+std::optional<NodeId> fuse_sums(Rewriter& rewriter, const Node& node);
+
+/// Whether `node` adds two signals whose frames are the same size.
+bool adds_like_signals(const Graph& graph, const Node& node);
+
+}  // namespace pl

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "engine/error.h"
 #include "engine/op.h"
 
 namespace pl {
@@ -21,6 +23,26 @@ struct LoadOptions {
   std::optional<Index> axis;
   std::optional<Frames> window;
   std::optional<Frames> hop;
+
+  std::optional<double> rate_of(const std::string& input) const {
+    const auto found = rates.find(rates.contains(input) ? input : "");
+    return found == rates.end() ? std::nullopt : std::optional(found->second);
+  }
 };
+
+/// Those of `all`, things with a `name`, that `wanted` asks for as LoadOptions::outputs does.
+template <class Named>
+std::vector<Named> select_outputs(const std::vector<Named>& all, const std::vector<std::string>& wanted) {
+  if (wanted.empty()) return all;
+  std::vector<std::string> names;
+  for (const Named& output : all) names.push_back(output.name);
+  std::vector<Named> selected;
+  for (const std::string& name : wanted) {
+    const auto found = name.empty() ? names.begin() : std::find(names.begin(), names.end(), name);
+    if (found == names.end()) throw Error("there is no output '" + name + "'", suggest(name, names));
+    selected.push_back(all[found - names.begin()]);
+  }
+  return selected;
+}
 
 }  // namespace pl

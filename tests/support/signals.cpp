@@ -1,0 +1,166 @@
+#include "support/signals.h"
+
+#include <doctest/doctest.h>
+
+#include <cmath>
+#include <cstring>
+
+#include "api/clips.h"
+#include "config/json/pipeline_file.h"
+#include "engine/evaluate.h"
+#include "pulse/batch.h"
+
+namespace pl::test {
+namespace {
+
+/// One of a batch's streams, with all its memory made beforehand.
+struct Member {
+  Member(const Pipeline& pipeline, const std::vector<Tensor>& signals, const std::vector<Tensor>& expected)
+      : state(pipeline.plan),
+        taken(signals.size()),
+        produced(expected.size()),
+        offers(signals.size()),
+        rooms(expected.size()) {
+    for (std::size_t i = 0; i < signals.size(); ++i)
+      inputs.push_back(signals[i].cast(pipeline.plan->inputs[i].type.dtype));
+    for (std::size_t i = 0; i < expected.size(); ++i) {
+      Shape shape = expected[i].shape();
+      shape[0] += pipeline.plan->outputs[i].most_frames;
+      outputs.emplace_back(shape, expected[i].dtype());
+    }
+  }
+
+  BatchItem offer(Frames chunk) {
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      const Port& port = state.plan().inputs[i];
+      const Frames left = inputs[i].shape()[0] - taken[i];
+      const Frames frames = std::min(left, port.ratio.ceil_of(chunk));
+      offers[i] = {inputs[i].bytes() + taken[i] * port.type.bytes(), frames, frames == left};
+    }
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+      rooms[i] = {outputs[i].bytes() + produced[i] * state.plan().outputs[i].type.bytes(),
+                  outputs[i].shape()[0] - produced[i]};
+    }
+    return {&state, offers, rooms};
+  }
+
+  void collect() {
+    for (std::size_t i = 0; i < inputs.size(); ++i) taken[i] += offers[i].consumed;
+    for (std::size_t i = 0; i < outputs.size(); ++i) produced[i] += rooms[i].produced;
+  }
+
+  StreamState state;
+  std::vector<Tensor> inputs;
+  std::vector<Tensor> outputs;
+  std::vector<Frames> taken;
+  std::vector<Frames> produced;
+  std::vector<InputChunk> offers;
+  std::vector<OutputChunk> rooms;
+};
+
+void check_batch(const Pipeline& pipeline, const std::vector<Tensor>& inputs,
+                 const std::vector<Tensor>& alone, Random& random) {
+  constexpr int kStreams = 3;
+  std::vector<Member> members;
+  members.reserve(kStreams);
+  for (int i = 0; i < kStreams; ++i) members.emplace_back(pipeline, inputs, alone);
+  Batch batch(pipeline.plan);
+  std::vector<BatchItem> items(kStreams);
+
+  const std::int64_t allocations = allocation_count();
+  for (bool open = true; open;) {
+    for (int i = 0; i < kStreams; ++i)
+      items[i] = members[i].offer(random.between(0, 2 * pipeline.plan->pulse));
+    batch.push(items);
+    for (Member& member : members) member.collect();
+    open = std::any_of(items.begin(), items.end(),
+                       [](const BatchItem& item) { return item.status == StreamStatus::Open; });
+  }
+  for (Member& member : members) member.state.reset();
+  const std::int64_t allocated = allocation_count() - allocations;
+  CHECK(allocated == 0);
+  for (const Member& member : members) {
+    for (std::size_t i = 0; i < alone.size(); ++i)
+      CHECK(same_bits(member.outputs[i].sliced(0, 0, member.produced[i]), alone[i]));
+  }
+}
+
+}  // namespace
+
+Tensor Random::tensor(const Shape& shape, DType dtype, double scale) {
+  Tensor result(shape, dtype);
+  for (Index i = 0; i < result.size(); ++i) result.set(i, number() * scale);
+  return result;
+}
+
+double distance(const Tensor& found, const Tensor& wanted) {
+  if (found.size() != wanted.size()) return INFINITY;
+  double peak = 1;
+  double worst = 0;
+  for (Index i = 0; i < wanted.size(); ++i) {
+    if (found.at(i) == wanted.at(i) || (std::isnan(found.at(i)) && std::isnan(wanted.at(i)))) {
+      if (std::isfinite(wanted.at(i))) peak = std::max(peak, std::abs(wanted.at(i)));
+      continue;
+    }
+    if (!std::isfinite(found.at(i) - wanted.at(i))) return INFINITY;
+    peak = std::max(peak, std::abs(wanted.at(i)));
+    worst = std::max(worst, std::abs(found.at(i) - wanted.at(i)));
+  }
+  return worst / peak;
+}
+
+bool same_bits(const Tensor& a, const Tensor& b) {
+  return a.shape() == b.shape() && a.dtype() == b.dtype() &&
+         std::memcmp(a.bytes(), b.bytes(), a.size() * size_of(a.dtype())) == 0;
+}
+
+Graph graph_of(std::string_view json) {
+  Graph graph;
+  read_pipeline(json, ".", {}, graph);
+  return graph;
+}
+
+std::string refusal_of(std::string_view json) {
+  try {
+    plan_pipeline(graph_of(json), 8);
+  } catch (const Error& error) {
+    return error.what();
+  }
+  return "";
+}
+
+std::vector<Tensor> whole_clip(const Graph& graph, const std::vector<Tensor>& inputs) {
+  std::vector<Tensor> clips = inputs;
+  for (Tensor& clip : clips) clip = clip.reshaped(concatenated({1}, clip.shape()));
+  std::vector<Tensor> outputs = evaluate(graph, clips);
+  for (Tensor& output : outputs) output = output.reshaped({output.shape().begin() + 1, output.shape().end()});
+  return outputs;
+}
+
+std::vector<Tensor> streamed(const Pipeline& pipeline, const std::vector<Tensor>& inputs) {
+  Stream stream(pipeline.plan);
+  return stream_clips(stream, inputs);
+}
+
+void check_promises(const Graph& graph, const std::vector<Tensor>& inputs, Frames pulse, double tolerance) {
+  const Pipeline pipeline = plan_pipeline(graph, pulse);
+  if (tolerance == 0) tolerance = pipeline.plan->inputs[0].type.dtype == DType::Float32 ? 2e-5 : 1e-12;
+  const std::vector<Tensor> whole = whole_clip(pipeline.source, inputs);
+  const std::vector<Tensor> rewritten = whole_clip(pipeline.optimised, inputs);
+  Stream stream(pipeline.plan);
+  const std::vector<Tensor> plain = stream_clips(stream, inputs);
+  Random random(static_cast<unsigned>(pulse));
+  stream.reset();
+  const std::vector<Tensor> chunked =
+      stream_clips(stream, inputs, [&] { return random.between(0, 2 * pulse); });
+  for (std::size_t i = 0; i < whole.size(); ++i) {
+    CAPTURE(i);
+    REQUIRE(to_string(plain[i].shape()) == to_string(whole[i].shape()));
+    CHECK(distance(rewritten[i], whole[i]) <= tolerance);
+    CHECK(distance(plain[i], whole[i]) <= tolerance);
+    CHECK(same_bits(chunked[i], plain[i]));
+  }
+  check_batch(pipeline, inputs, plain, random);
+}
+
+}  // namespace pl::test

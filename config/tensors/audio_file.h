@@ -40,10 +40,12 @@ class AudioFile {
   bool is_truncated_ = false;
 };
 
+/// sox writes just under 2^31 (rounded down to whole frames), arecord 2^31, and ffmpeg 2^32 - 1.
+constexpr std::int64_t kLeastUnknownWavSize = 0x7FFF'0000;
+
 /// Whether a WAV's data size is what a program writes when it cannot know the length, as on a pipe.
 constexpr bool is_unknown_wav_size(std::int64_t bytes) {
-  // sox writes just under 2^31 (rounded down to whole frames), arecord 2^31, and ffmpeg 2^32 - 1.
-  return (bytes > 0x7FFF'0000 && bytes <= 0x8000'0000) || bytes == 0xFFFF'FFFF;
+  return (bytes >= kLeastUnknownWavSize && bytes <= 0x8000'0000) || bytes == 0xFFFF'FFFF;
 }
 
 }  // namespace pl

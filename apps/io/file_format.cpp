@@ -1,0 +1,47 @@
+#include "apps/io/file_format.h"
+
+#include "apps/io/pcm.h"
+#include "apps/io/text.h"
+
+namespace pl {
+namespace {
+
+using Kind = FileFormat::Kind;
+
+constexpr FileFormat kFormats[] = {
+    {"wav", Kind::Audio}, {"flac", Kind::Audio}, {"ogg", Kind::Audio}, {"opus", Kind::Audio},
+    {"mp3", Kind::Audio}, {"aiff", Kind::Audio}, {"aif", Kind::Audio}, {"au", Kind::Audio},
+    {"caf", Kind::Audio}, {"w64", Kind::Audio},  {"npy", Kind::Npy},   {"csv", Kind::Table},
+    {"tsv", Kind::Table},
+};
+
+}  // namespace
+
+std::vector<std::string> format_names() {
+  std::vector<std::string> names;
+  for (const FileFormat& format : kFormats) names.emplace_back(format.name);
+  for (const PcmType& type : kPcmTypes) names.emplace_back(type.name);
+  return names;
+}
+
+std::optional<FileFormat> find_format(std::string_view name) {
+  for (const FileFormat& format : kFormats) {
+    if (format.name == name) return format;
+  }
+  for (const PcmType& type : kPcmTypes) {
+    if (type.name == name) return FileFormat{type.name, Kind::Pcm};
+  }
+  return std::nullopt;
+}
+
+std::optional<FileFormat> format_of(const std::filesystem::path& path) {
+  if (!path.has_extension()) return std::nullopt;
+  return find_format(lower_case(path.extension().string().substr(1)));
+}
+
+bool is_named_raw(const std::filesystem::path& path) {
+  const std::string extension = lower_case(path.extension().string());
+  return extension == ".raw" || extension == ".pcm";
+}
+
+}  // namespace pl

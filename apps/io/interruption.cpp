@@ -1,0 +1,39 @@
+#include "apps/io/interruption.h"
+
+#include <poll.h>
+
+#include <atomic>
+#include <csignal>
+
+namespace pl {
+namespace {
+
+std::atomic<int> noted_signal = 0;
+
+}  // namespace
+
+void defer_interruptions() {
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
+    struct sigaction action = {};
+    sigaction(signal, nullptr, &action);
+    if (action.sa_handler == SIG_IGN) continue;  // as under nohup
+    action.sa_handler = [](int number) { noted_signal = number; };
+    action.sa_flags = SA_RESETHAND;
+    sigaction(signal, &action, nullptr);
+  }
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+}
+
+void throw_if_interrupted() {
+  if (const int signal = noted_signal) throw Interruption{signal};
+}
+
+void wait_until_ready(int descriptor, short events) {
+  // The signal may go to another thread, or come just before the wait, so look up now and then.
+  constexpr int kMilliseconds = 100;
+  pollfd request{.fd = descriptor, .events = events};
+  while (poll(&request, 1, kMilliseconds) <= 0) throw_if_interrupted();
+}
+
+}  // namespace pl

@@ -1,0 +1,19 @@
+#pragma once
+
+namespace pl {
+
+/// Unwinds the stack after Ctrl-C or a request to terminate, so that unfinished files are removed.
+struct Interruption {
+  int signal;
+};
+
+/// From now on, such a signal is only noted; a second one ends the process. A closed pipe and a file size
+/// limit become errors from `write`.
+void defer_interruptions();
+
+void throw_if_interrupted();
+
+/// Waits until `descriptor` is ready for the poll(2) `events`, or throws an Interruption.
+void wait_until_ready(int descriptor, short events);
+
+}  // namespace pl

@@ -1,0 +1,68 @@
+#include "apps/io/signal_reader.h"
+
+#include "apps/io/audio_reader.h"
+#include "apps/io/npy_reader.h"
+#include "apps/io/packed_reader.h"
+#include "apps/io/pcm.h"
+#include "apps/io/table/table_reader.h"
+#include "apps/io/wav_stream.h"
+#include "config/tensors/audio_file.h"
+#include "config/tensors/npy.h"
+#include "engine/error.h"
+
+namespace pl {
+namespace {
+
+using Kind = FileFormat::Kind;
+
+constexpr FileFormat kAudio{"wav", Kind::Audio};
+
+bool is_text(std::string_view bytes) { return bytes.find('\0') == std::string_view::npos; }
+
+/// A pipe, or a file saved from one. libsndfile would take the latter's stand-in for a length at its word.
+bool is_wav_stream(InputFile& file) {
+  if (!file.size()) return true;
+  const bool may_be_misread = file.size() > kLeastUnknownWavSize || AudioFile(file.path()).frames() == 0;
+  return may_be_misread && starts_as_wav(file) && !peek_wav_header(file).frames;
+}
+
+}  // namespace
+
+FileFormat recognise_format(InputFile& file, const ReadOptions& options) {
+  // A header outranks --format: arecord writes one unless told otherwise.
+  if (file.starts_with(kNpyMagic)) return {"npy", Kind::Npy};
+  if (starts_as_wav(file)) return kAudio;
+  if (const auto named = format_of(file.path())) return named->kind == Kind::Audio ? kAudio : *named;
+  if (const auto raw = find_format(options.pcm_type)) return *raw;
+
+  const std::string_view start = file.peek(1);
+  if (start.empty()) throw Error("there is nothing to read", "check the program that wrote it");
+  const bool named_raw = is_named_raw(file.path());
+  if (is_text(start) && !named_raw) return {"csv", Kind::Table};
+  if (file.size() && !named_raw) return kAudio;
+  throw Error(
+      "this is not a WAV, a .npy or a table",
+      "for raw samples give their type, as in --format s16le; send other audio through a pipe as WAV");
+}
+
+std::optional<double> stated_rate(InputFile& file, const ReadOptions& options) {
+  if (recognise_format(file, options).kind != Kind::Audio) return std::nullopt;
+  return file.size() ? AudioFile(file.path()).rate() : peek_wav_header(file).rate;
+}
+
+std::unique_ptr<SignalReader> open_reader(InputFile file, const ReadOptions& options,
+                                          const ExpectedSignal& expected) {
+  const FileFormat format = recognise_format(file, options);
+  if (format.kind == Kind::Table) return open_table_reader(std::move(file), options, expected);
+  if (!options.columns.empty()) {
+    throw Error("--columns chooses from a table, and this is not one", "leave it out");
+  }
+  if (format.kind == Kind::Npy) return open_npy_reader(std::move(file));
+  if (format.kind == Kind::Pcm) {
+    return open_packed_reader(std::move(file), {.shape = expected.shape}, pcm_type(format.name),
+                              Packing::Audio);
+  }
+  return is_wav_stream(file) ? open_wav_stream(std::move(file)) : open_audio_reader(file.path());
+}
+
+}  // namespace pl

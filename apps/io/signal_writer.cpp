@@ -1,0 +1,30 @@
+#include "apps/io/signal_writer.h"
+
+#include <fmt/format.h>
+
+#include "apps/io/audio_writer.h"
+#include "apps/io/npy_writer.h"
+#include "apps/io/pcm.h"
+#include "apps/io/pcm_writer.h"
+#include "apps/io/table/table_writer.h"
+#include "engine/error.h"
+
+namespace pl {
+
+std::unique_ptr<SignalWriter> open_writer(OutputFile& file, FileFormat format, const SignalLayout& layout,
+                                          std::optional<Index> bits) {
+  using Kind = FileFormat::Kind;
+  if (file.is_terminal() && format.kind != Kind::Table) {
+    throw Error(fmt::format("this is a terminal, and {} is not text", format.name),
+                "redirect it, or add --output-format csv");
+  }
+  switch (format.kind) {
+    case Kind::Audio: return open_audio_writer(file, format.name, layout, bits);
+    case Kind::Npy: return open_npy_writer(file, layout);
+    case Kind::Table: return open_table_writer(file, layout, format.name == "tsv" ? '\t' : ',');
+    case Kind::Pcm: break;
+  }
+  return open_pcm_writer(file, layout, pcm_type(format.name));
+}
+
+}  // namespace pl

@@ -1,0 +1,332 @@
+#include "apps/io/table/dialect.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+#include <chrono>
+#include <cmath>
+#include <cstdlib>
+#include <map>
+#include <regex>
+#include <set>
+
+#include "apps/io/text.h"
+#include "engine/error.h"
+
+namespace pl {
+namespace {
+
+using Rows = std::vector<TableRow>;
+
+// ---- Cells
+
+std::optional<double> parse_number(std::string_view cell) {
+  constexpr std::string_view kTypesetMinus = "\u2212";
+  if (cell.ends_with(',')) return std::nullopt;
+  std::string respelt;
+  if (cell.starts_with(kTypesetMinus) || cell.find(',') != std::string_view::npos) {
+    respelt = cell;
+    if (cell.starts_with(kTypesetMinus)) respelt.replace(0, kTypesetMinus.size(), "-");
+    std::replace(respelt.begin(), respelt.end(), ',', '.');
+    cell = respelt;
+  }
+  if (cell.starts_with('+') && !cell.starts_with("+-")) cell.remove_prefix(1);
+  double value = 0;
+  const auto [end, fault] = std::from_chars(cell.data(), cell.data() + cell.size(), value);
+  if (fault == std::errc::invalid_argument || end != cell.data() + cell.size()) return std::nullopt;
+  return fault == std::errc::result_out_of_range ? std::strtod(std::string(cell).c_str(), nullptr) : value;
+}
+
+/// A cell that belongs in a frame's row, and not in a title or a header.
+bool is_value(std::string_view cell) { return is_number(cell) || parse_clock_time(cell); }
+
+bool marks_missing_value(std::string_view cell) {
+  static const std::set<std::string> marks = {"na", "n/a", "null", "none", "-", "?"};
+  static const std::regex spreadsheet_error("#N/?[AV]|#[A-Z/0]{3,8}[!?]|#{3,}");
+  return cell.size() < 16 &&
+         (marks.contains(lower_case(cell)) || std::regex_match(cell.begin(), cell.end(), spreadsheet_error));
+}
+
+/// "1,234" may be a thousand and more; "0,234" and "1,23" cannot.
+bool may_be_grouped(std::string_view cell) {
+  cell.remove_prefix(std::min(cell.find_first_not_of("+-"), cell.size()));
+  const std::size_t comma = cell.find(',');
+  return comma >= 1 && comma <= 3 && cell.size() == comma + 4 && !cell.starts_with('0');
+}
+
+char decimal_mark(std::string_view cell) {
+  const auto mark = std::find_if(cell.begin(), cell.end(), [](char c) { return c == '.' || c == ','; });
+  return mark == cell.end() ? '\0' : *mark;
+}
+
+/// "Elapsed_time [µs]" and "elapsedTime (us)" both give {"elapsed", "time", "us"}.
+std::vector<std::string> words_of(std::string_view heading) {
+  constexpr std::size_t kLongest = 80;
+  static const std::regex micro("\u00B5|\u03BC"), word("[A-Z]?[a-z0-9]+|[A-Z]+|[^ -~]+");
+  const std::string text = std::regex_replace(std::string(heading.substr(0, kLongest)), micro, "u");
+  std::vector<std::string> words;
+  for (std::sregex_iterator match(text.begin(), text.end(), word); match != std::sregex_iterator(); ++match) {
+    words.push_back(lower_case(match->str()));
+  }
+  return words;
+}
+
+std::optional<double> seconds_in(const std::string& unit) {
+  static const std::map<std::string, double> units = {
+      {"s", 1},        {"sec", 1},           {"secs", 1},      {"seconds", 1},         {"min", 60},
+      {"minutes", 60}, {"ms", 1e-3},         {"msec", 1e-3},   {"millis", 1e-3},       {"milliseconds", 1e-3},
+      {"us", 1e-6},    {"usec", 1e-6},       {"micros", 1e-6}, {"microseconds", 1e-6}, {"ns", 1e-9},
+      {"nanos", 1e-9}, {"nanoseconds", 1e-9}};
+  const auto found = units.find(unit);
+  return found == units.end() ? std::nullopt : std::optional(found->second);
+}
+
+// ---- Rows
+
+bool has_number(const TableRow& row) { return std::any_of(row.cells.begin(), row.cells.end(), is_number); }
+
+Rows split_rows(std::string_view text, char delimiter) {
+  constexpr std::size_t kMostRows = 1000;
+  RowParser parser(delimiter);
+  Rows rows;
+  while (rows.size() < kMostRows && parser.take(text)) rows.push_back(parser.row());
+  return rows;
+}
+
+template <class Test>
+Index count_rows(const Rows& rows, Test test) {
+  return std::count_if(rows.begin(), rows.end(),
+                       [&](const TableRow& row) { return !is_comment(row) && test(row); });
+}
+
+/// A semicolon also stands for the delimiter of a lone column, since it leaves decimal commas alone.
+char choose_delimiter(std::string_view text) {
+  // Commas and spaces come last, since the cells of the other dialects may hold them.
+  constexpr std::string_view kDelimiters = "\t;|, ";
+  std::vector<Index> rows_split;
+  for (const char delimiter : kDelimiters) {
+    rows_split.push_back(count_rows(split_rows(text, delimiter),
+                                    [](auto& row) { return row.width() > 1 && has_number(row); }));
+  }
+  const Index lone_numbers = count_rows(split_rows(text, ';'), has_number);
+  const Index most = std::max(lone_numbers, *std::max_element(rows_split.begin(), rows_split.end()));
+  if (most == 0) return kDelimiters[std::min(kDelimiters.find_first_of(text), kDelimiters.find(','))];
+  for (std::size_t i = 0; i < kDelimiters.size(); ++i) {
+    if (2 * rows_split[i] > most) return kDelimiters[i];
+  }
+  return ';';
+}
+
+/// The most common width of the rows that hold a number.
+Index usual_width(const Rows& rows) {
+  std::map<Index, Index> counts;
+  for (const TableRow& row : rows) counts[row.width()] += has_number(row) && !is_comment(row) ? 1 : 0;
+  return std::max_element(counts.rbegin(), counts.rend(),
+                          [](auto& a, auto& b) { return a.second < b.second; })
+      ->first;
+}
+
+/// Whether a column counts 0, 1, 2, ..., as the index that pandas writes does.
+bool numbers_rows(std::span<const TableRow> rows, Index column) {
+  const auto first = rows.empty() ? std::nullopt : parse_number(rows.front().cell(column));
+  double next = first.value_or(0);
+  return first && std::all_of(rows.begin(), rows.end(),
+                              [&](auto& row) { return parse_number(row.cell(column)) == next++; });
+}
+
+/// The position of the first frame. A damaged frame at the top counts, so that it is reported and not lost.
+Index find_first_frame(const Rows& rows, Index width) {
+  const Index full_rows =
+      count_rows(rows, [&](auto& row) { return row.width() == width && has_number(row); });
+  std::vector<Index> value_columns;
+  for (Index column = 0; column < width; ++column) {
+    const Index values =
+        count_rows(rows, [&](auto& row) { return row.width() == width && is_value(row.cell(column)); });
+    if (2 * values > full_rows) value_columns.push_back(column);
+  }
+  const auto is_frame = [&](const TableRow& row) {
+    return has_number(row) && !is_comment(row) &&
+           std::all_of(value_columns.begin(), value_columns.end(),
+                       [&](Index c) { return is_value(row.cell(c)); });
+  };
+  Index first = std::find_if(rows.begin(), rows.end(), is_frame) - rows.begin();
+
+  const auto is_damaged_frame = [&](const TableRow& row) {
+    const auto is_data = [](std::string_view cell) { return is_value(cell) || marks_missing_value(cell); };
+    const bool heads_an_index = row.cell(0).empty() && numbers_rows(std::span(rows).subspan(first), 0);
+    if (is_comment(row) || is_time_heading(row.cell(0)) || heads_an_index) return false;
+    if (std::ssize(row.cells) < width) return std::all_of(row.cells.begin(), row.cells.end(), is_number);
+    return std::any_of(row.cells.begin(), row.cells.end(), is_data);
+  };
+  while (first > 0 && is_damaged_frame(rows[first - 1])) --first;
+  return first;
+}
+
+/// The header is the run of rows, just above the frames, that reach the last column. A title does not.
+std::vector<TableColumn> describe_columns(std::span<const TableRow> above, const Rows& frames, Index width) {
+  if (!above.empty() && !frames.empty()) {
+    width = std::max(width, std::min(above.back().width(), std::ssize(frames.front().cells)));
+  }
+  auto header = above.end();
+  while (header != above.begin() && header[-1].width() >= width) --header;
+
+  std::vector<TableColumn> columns(width);
+  for (Index c = 0; c < width; ++c) {
+    TableColumn& column = columns[c];
+    for (const TableRow& row : std::span(header, above.end())) {
+      // numpy.savetxt puts "# " before its header, and PhysioNet quotes with '.
+      const std::string_view cell = row.cell(c);
+      const std::size_t begin = cell.find_first_not_of(c == 0 ? "# '" : "'");
+      if (begin != std::string_view::npos)
+        column.headings.emplace_back(cell.substr(begin, cell.find_last_not_of('\'') + 1 - begin));
+    }
+    column.is_time = std::any_of(column.headings.begin(), column.headings.end(), is_time_heading) ||
+                     (!frames.empty() && parse_clock_time(frames.front().cell(c)));
+    const bool is_blank = count_rows(frames, [&](auto& row) { return !row.cell(c).empty(); }) == 0;
+    const bool is_index = c == 0 && header != above.end() && numbers_rows(frames, 0);
+    column.is_channel = !column.is_time && !(column.headings.empty() && (is_blank || is_index));
+  }
+  return columns;
+}
+
+TableDialect describe_table(std::string_view text, char delimiter) {
+  Rows rows = split_rows(text, delimiter);
+  const bool has_frames = count_rows(rows, has_number) > 0;
+  if (!has_frames && rows.size() != 1) {
+    throw Error("the table has no row of numbers", "save it as CSV, with a row for each frame");
+  }
+  const Index width = usual_width(rows);
+  const Index first = find_first_frame(rows, width);
+  TableDialect dialect{.delimiter = delimiter, .sample = Rows(rows.begin() + first, rows.end())};
+  std::erase_if(dialect.sample, is_comment);
+  dialect.first_line = first > 0 ? rows[first - 1].line + 1 : 1;
+  rows.resize(first);
+  // numpy.savetxt's "# x y" has one cell too many when spaces divide.
+  if (first > 0 && delimiter == ' ' && rows.back().cells[0] == "#")
+    rows.back().cells.erase(rows.back().cells.begin());
+  dialect.columns = describe_columns(rows, dialect.sample, width);
+  return dialect;
+}
+
+// ---- Doubts
+
+/// Rows such as "1,5" are two columns of whole numbers, or one with decimal commas.
+bool is_one_column(const TableDialect& pairs, std::string_view text, bool one_column_fits) {
+  if (pairs.delimiter != ',' || pairs.columns.size() != 2 || !pairs.columns[1].headings.empty()) return false;
+  Rows rows = split_rows(text, ';');
+  std::erase_if(rows, [&](auto& row) { return row.line < pairs.first_line || is_comment(row); });
+  if (rows.empty() || count_rows(rows, has_number) < std::ssize(rows)) return false;
+
+  const auto is_padded = [](std::string_view digits) { return digits.size() > 1 && digits.starts_with('0'); };
+  const auto proves_fraction = [&](const TableRow& row) {
+    return row.cell(0) == "-0" || (is_padded(row.cell(1)) && !is_padded(row.cell(0))) ||
+           (one_column_fits && row.cells.size() == 1);
+  };
+  if (count_rows(pairs.sample, proves_fraction) > 0) return true;
+  if (!one_column_fits) return false;
+  throw Error(
+      fmt::format("line {}", rows.front().line),
+      fmt::format("'{}' may be two columns, or one number with a decimal comma", rows.front().cells[0]),
+      "for two columns add --columns 1,2, and for one save the table with decimal points");
+}
+
+/// pandas heads unnamed columns 0, 1, 2, ..., which could as well be a frame.
+bool may_have_numbered_header(const TableDialect& dialect) {
+  const Rows& rows = dialect.sample;
+  if (rows.size() < 2 || dialect.columns.size() < 2 || !dialect.columns.back().headings.empty()) return false;
+  for (Index c = 0; c < std::ssize(dialect.columns); ++c) {
+    if (rows[0].cell(c) != std::to_string(c) || decimal_mark(rows[1].cell(c)) == 0) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+std::optional<TableDialect> recognise_table(std::string_view start, bool is_whole, bool one_column_fits) {
+  if (start.find('\0') != std::string_view::npos) {
+    throw Error("the table is not UTF-8 text; it may be UTF-16 or a workbook", "save it as CSV in UTF-8");
+  }
+  const std::string text = std::string(start) + (is_whole ? "\n" : "");
+  const char delimiter = choose_delimiter(text);
+  if (!is_whole && count_rows(split_rows(text, delimiter), has_number) < 2) return std::nullopt;
+
+  TableDialect dialect = describe_table(text, delimiter);
+  if (is_one_column(dialect, text, one_column_fits)) return describe_table(text, ';');
+  if (may_have_numbered_header(dialect)) {
+    dialect.warnings.push_back(fmt::format(
+        "line {} was read as a frame, though it may be numbering the columns; if so, remove it or name them",
+        dialect.sample.front().line));
+  }
+  return dialect;
+}
+
+void NumberFormat::learn(std::string_view cell) {
+  if (mark_ == 0 && is_number(cell) && !(comma_may_group_ && may_be_grouped(cell)))
+    mark_ = decimal_mark(cell);
+}
+
+double NumberFormat::parse(std::string_view cell) {
+  if (cell.empty()) throw Error("the cell is empty", "fill it in, or write nan to have it read as zero");
+  const std::optional<double> value = parse_number(cell);
+  if (!value) {
+    throw Error(fmt::format("'{:.40}' is not a number", cell),
+                "write a plain number with no unit or thousands separator, or choose other --columns");
+  }
+  learn(cell);
+  if (const char mark = decimal_mark(cell); mark != 0 && mark != mark_) {
+    throw Error(mark_ == 0 ? fmt::format("the comma in '{}' may mark decimals or thousands", cell)
+                           : fmt::format("'{}' has a '{}', where other numbers mark decimals with '{}'", cell,
+                                         mark, mark_),
+                "save the table with decimal points and no thousands separators");
+  }
+  return *value;
+}
+
+bool is_number(std::string_view cell) { return parse_number(cell).has_value(); }
+
+bool is_comment(const TableRow& row) {
+  const std::string_view first = row.cell(0);
+  return first.starts_with('#') && !marks_missing_value(first) && !is_number(first.substr(1));
+}
+
+bool is_time_heading(std::string_view heading) {
+  static const std::set<std::string> times = {"time",         "timestamp", "timestamps", "datetime",
+                                              "date",         "elapsed",   "epoch",      "seconds",
+                                              "milliseconds", "millis",    "micros",     "zeit"};
+  static const std::set<std::string> qualifiers = {"t",        "stamp", "unix", "utc",   "local",
+                                                   "relative", "rel",   "in",   "sample"};
+  const std::vector<std::string> words = words_of(heading);
+  const auto names_time = [](const std::string& word) { return times.contains(word); };
+  // A capital T alone is as often a temperature.
+  const bool is_t =
+      heading == "t" || (words.size() == 2 && words[0] == "t" && words[1] != "min" && seconds_in(words[1]));
+  return is_t || (std::any_of(words.begin(), words.end(), names_time) &&
+                  std::all_of(words.begin(), words.end(), [&](auto& word) {
+                    return names_time(word) || qualifiers.contains(word) || seconds_in(word);
+                  }));
+}
+
+std::optional<double> time_unit(std::string_view heading) {
+  for (const std::string& word : words_of(heading)) {
+    if (const auto seconds = seconds_in(word)) return seconds;
+  }
+  return std::nullopt;
+}
+
+std::optional<double> parse_clock_time(std::string_view cell) {
+  constexpr std::size_t kLongest = 48;
+  if (cell.size() > kLongest || cell.find(':') == std::string_view::npos) return std::nullopt;
+  static const std::regex pattern(
+      R"('?(?:(\d{4})[-/](\d\d)[-/](\d\d)[T ])?(?:(\d\d?):)?(\d\d?):(\d\d(?:[.,]\d+)?) ?(?:Z|([-+]\d\d):?(\d\d))?'?)");
+  std::cmatch parts;
+  if (!std::regex_match(cell.data(), cell.data() + cell.size(), parts, pattern)) return std::nullopt;
+  const auto part = [&](int i) { return parse_number(parts.str(i)).value_or(0); };
+  const auto whole = [&](int i) { return static_cast<int>(part(i)); };
+  const std::chrono::sys_days day = std::chrono::year(whole(1)) / whole(2) / whole(3);
+  const double days = parts[1].matched ? static_cast<double>(day.time_since_epoch().count()) : 0;
+  const double zone_minutes = 60 * part(7) + std::copysign(part(8), part(7));
+  return ((days * 24 + part(4)) * 60 + part(5) - zone_minutes) * 60 + part(6);
+}
+
+}  // namespace pl

@@ -1,0 +1,28 @@
+#include "apps/io/text.h"
+
+#include <fmt/format.h>
+
+#include <cctype>
+
+namespace pl {
+
+std::string lower_case(std::string_view text) {
+  std::string lower;
+  for (const unsigned char letter : text) lower += static_cast<char>(std::tolower(letter));
+  return lower;
+}
+
+std::string printable(std::string_view text) {
+  std::string shown;
+  for (const unsigned char letter : text) {
+    shown +=
+        std::iscntrl(letter) ? fmt::format("\\x{:02x}", letter) : std::string(1, static_cast<char>(letter));
+  }
+  return shown;
+}
+
+std::string count_of(Index count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+}  // namespace pl

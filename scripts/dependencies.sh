@@ -6,7 +6,8 @@ BUILD_PACKAGES=(
   doctest-dev libcli11-dev libcsv-dev libeigen3-dev libfmt-dev libhwy-dev libonnx-dev libprotobuf-dev
   libsndfile1-dev nlohmann-json3-dev
 )
-TEST_PACKAGES=(python3-venv ffmpeg sox)
+DEMO_PACKAGES=(sox)
+TEST_PACKAGES=(python3-venv ffmpeg sox time)
 LINT_PACKAGES=(python3-venv git clang-format clang-tidy shellcheck)
 CI_PACKAGES=(ccache clang libclang-rt-dev)
 

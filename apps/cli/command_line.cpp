@@ -1,0 +1,247 @@
+#include <fmt/format.h>
+
+#include <CLI/CLI.hpp>
+#include <charconv>
+#include <cmath>
+
+#include "apps/cli/commands.h"
+#include "apps/io/pcm.h"
+#include "engine/error.h"
+
+namespace pl {
+namespace {
+
+constexpr Index kMostFrames = Index{1} << 30;
+
+template <class Number>
+std::optional<Number> parse_all(std::string_view text) {
+  Number number = 0;
+  const auto [end, fault] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (fault != std::errc{} || end != text.data() + text.size()) return std::nullopt;
+  return number;
+}
+
+/// Adds an option that takes a whole number. CLI11's own parser would read 064 as octal.
+template <class Target>
+CLI::Option* add_number(CLI::App& app, const std::string& flag, Target& target, Index least, Index most,
+                        const std::string& help) {
+  const auto set = [=, &target](const std::string& text) {
+    const std::optional<Index> number = parse_all<Index>(text);
+    if (!number || *number < least || *number > most) {
+      throw Error(flag, fmt::format("'{}' is not allowed", text),
+                  fmt::format("give a whole number from {} to {}", least, most));
+    }
+    target = *number;
+  };
+  return app.add_option_function<std::string>(flag, set, help)->type_name("N");
+}
+
+void parse_rates(const std::vector<std::string>& words, LoadOptions& options) {
+  for (const std::string& word : words) {
+    const std::size_t equals = word.rfind('=');
+    const bool is_named = equals != std::string::npos;
+    const double rate = parse_all<double>(is_named ? word.substr(equals + 1) : word).value_or(0);
+    if (!std::isnormal(rate) || rate < 0) {
+      throw Error("--rate", fmt::format("'{}' is not a rate", word),
+                  "give the frames a second, as in --rate 16000 or --rate NAME=100");
+    }
+    options.rates[is_named ? word.substr(0, equals) : ""] = rate;
+  }
+}
+
+Chunking parse_chunking(const std::string& word) {
+  if (word == "random") return {.random = true};
+  const Frames size = parse_all<Frames>(word).value_or(0);
+  if (size < 1 || size > kMostFrames) {
+    throw Error("--chunk", fmt::format("'{}' is not allowed", word),
+                fmt::format("give 'random', or a whole number from 1 to {}", kMostFrames));
+  }
+  return {.size = size};
+}
+
+void add_pipeline(CLI::App& app, PipelineChoice& pipeline) {
+  LoadOptions& options = pipeline.options;
+  app.add_option("PIPELINE", pipeline.path, "A .json pipeline, or a bare .onnx or .nam")
+      ->type_name("")
+      ->required();
+  add_number(app, "--pulse", options.pulse, 1, kMostFrames, "Plan for N input frames at a time");
+  app.add_option_function<std::vector<std::string>>(
+         "--rate", [&](const auto& words) { parse_rates(words, options); },
+         "The frames a second of an input that states none")
+      ->type_name("[NAME=]HZ")
+      ->allow_extra_args(false);
+  const std::string group = "For a bare .onnx";
+  add_number(app, "--axis", options.axis, -32, 32, "The input's time axis")->group(group);
+  add_number(app, "--window", options.window, 1, kMostFrames, "Call the model on windows of N frames")
+      ->group(group);
+  add_number(app, "--hop", options.hop, 1, kMostFrames, "The frames from one window to the next")
+      ->group(group);
+}
+
+void add_reading(CLI::App& app, ReadOptions& reading) {
+  const std::string group = "Input files";
+  const auto set_type = [&](const std::string& name) {
+    at_place("--format", [&] { pcm_type(name); });
+    reading.pcm_type = name;
+  };
+  app.add_option_function<std::string>("--format", set_type,
+                                       "Read raw samples: s16le, s24le, s32le, f32le, u8, ...")
+      ->type_name("TYPE")
+      ->group(group);
+  app.add_option("--columns", reading.columns, "A table's channels, by heading or by number from 1")
+      ->type_name("A,B")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->group(group);
+  app.add_flag("--strict", reading.strict, "Stop at a NaN, an infinity or an uneven time, rather than warn")
+      ->group(group);
+}
+
+void add_threads(CLI::App& app, Index& threads) {
+  add_number(app, "--threads", threads, 1, 1024, "Spread streams over N threads (default 1)");
+}
+
+void describe(CLI::App& app, RunCommand& command) {
+  app.description("Stream signals through a pipeline");
+  add_pipeline(app, command.pipeline);
+  app.add_option("INPUT", command.inputs, "[NAME=]FILE, a folder, or - for standard input")
+      ->type_name("")
+      ->required();
+  app.add_option("-o,--output", command.outputs, "A file, a folder, or - for standard output")
+      ->type_name("[NAME=]FILE")
+      ->allow_extra_args(false)
+      ->required();
+  app.add_option_function<std::string>(
+         "--chunk", [&](const std::string& word) { command.chunking = parse_chunking(word); },
+         "Feed the stream in other sizes; the output's bits stay the same")
+      ->type_name("N|random");
+  app.add_flag("--delayed", command.delayed, "Write what a live listener gets, with silence first");
+  app.add_flag("--realtime", command.realtime, "Pace the input at its rate");
+  add_threads(app, command.threads);
+  add_reading(app, command.reading);
+
+  const std::string group = "Output files";
+  app.add_option("--output-format", command.output_format,
+                 "Where no extension tells: wav, flac, npy, csv, s16le, ...")
+      ->type_name("FORMAT")
+      ->group(group);
+  add_number(app, "--bits", command.bits, 16, 32,
+             "Write audio as integers of 16, 24 or 32 bits, not as floats")
+      ->group(group);
+  app.add_option("--plot", command.plot, "Draw the inputs and outputs on one time axis")
+      ->type_name("FILE.svg")
+      ->group(group);
+  app.footer(R"(Examples:
+  pulseline run amp.nam guitar.wav -o out.wav
+  pulseline run model.onnx speech.wav -o pitch=pitch.csv -o confidence=confidence.npy
+  pulseline run filter.json imu.csv --columns x,y,z -o smooth.csv --plot smooth.svg
+  pulseline run denoise.json recordings/ -o clean/ --threads 4
+  ffmpeg -i talk.mp4 -ac 1 -ar 16000 -f wav - | pulseline run denoise.json - -o clean.flac)");
+}
+
+void describe(CLI::App& app, InspectCommand& command) {
+  app.description("Show each node's shape, rate, lookahead, memory and cost");
+  add_pipeline(app, command.pipeline);
+  CLI::Option* json = app.add_flag("--json", command.json, "Print JSON");
+  app.add_flag("--dot", command.dot, "Print the graph for Graphviz")->excludes(json);
+  app.footer("Example:\n  pulseline inspect model.onnx --dot | dot -Tsvg > model.svg");
+}
+
+void describe(CLI::App& app, VerifyCommand& command) {
+  app.description("Compare streaming with the whole-clip result, node by node");
+  add_pipeline(app, command.pipeline);
+  app.add_option("INPUT", command.inputs, "[NAME=]FILE; noise if there is none")->type_name("");
+  add_reading(app, command.reading);
+  app.footer("Example:\n  pulseline verify model.onnx speech.wav --pulse 160");
+}
+
+void describe(CLI::App& app, BenchCommand& command) {
+  app.description("Time a pipeline, pulse by pulse");
+  add_pipeline(app, command.pipeline);
+  add_number(app, "--streams", command.streams, 1, 1'000'000, "Step N streams together (default 1)");
+  add_threads(app, command.threads);
+  const auto set_seconds = [&](const std::string& text) {
+    command.seconds = parse_all<double>(text).value_or(0);
+    if (std::isnormal(command.seconds) && command.seconds > 0) return;
+    throw Error("--seconds", fmt::format("'{}' is not a duration", text), "give a number above 0");
+  };
+  app.add_option_function<std::string>("--seconds", set_seconds, "Measure for this long (default 1)")
+      ->type_name("S");
+  app.add_flag("--profile", command.profile, "Also time each step of the plan");
+  app.add_flag("--json", command.json, "Print JSON");
+  app.footer("Example:\n  pulseline bench amp.nam --pulse 64 --profile");
+}
+
+void describe(CLI::App& app, OpsCommand& command) {
+  app.description("List the ops that a pipeline file can use, or describe one");
+  CLI::Option* op = app.add_option("OP", command.op, "The op to describe")->type_name("");
+  app.add_flag("--schema", command.schema, "Print the JSON Schema of pipeline files")->excludes(op);
+  app.footer("Example:\n  pulseline ops conv");
+}
+
+template <class Command>
+void add_command(CLI::App& program, const std::string& name, ExitStatus& status) {
+  const auto command = std::make_shared<Command>();
+  CLI::App& app = *program.add_subcommand(name)->group("Commands");
+  describe(app, *command);
+  app.callback([command, &status] { status = execute(*command); });
+}
+
+/// Throws an Error that suggests the nearest name, if a command or a flag is unknown.
+void check_spelling(const CLI::App& program) {
+  const bool has_command = !program.get_subcommands().empty();
+  const CLI::App& app = has_command ? *program.get_subcommands().front() : program;
+  for (const std::string& word : app.remaining()) {
+    const bool is_flag = word.starts_with('-') && word != "-" && word != "--";
+    if (!is_flag && has_command) continue;
+    std::vector<std::string> known;
+    if (is_flag) {
+      for (const CLI::Option* option : app.get_options()) {
+        for (const std::string& name : option->get_lnames()) known.push_back("--" + name);
+      }
+    } else {
+      for (const CLI::App* command : app.get_subcommands({})) known.push_back(command->get_name());
+    }
+    throw Error(fmt::format("there is no {} '{}'", is_flag ? "flag" : "command", word),
+                suggest(word.substr(0, word.find('=')), known));
+  }
+}
+
+}  // namespace
+
+ExitStatus execute_command_line(int argc, char** argv) {
+  CLI::App program("Streams convolutional models and filters pulse by pulse, with their whole-clip result.",
+                   "pulseline");
+  program.set_version_flag("--version", "pulseline " PULSELINE_VERSION);
+  program.require_subcommand(1);
+  program.get_formatter()->column_width(32);
+  program.get_formatter()->label("SUBCOMMAND", "COMMAND");
+  program.get_formatter()->label("Positionals", "Arguments");
+
+  ExitStatus status = ExitStatus::Success;
+  add_command<RunCommand>(program, "run", status);
+  add_command<InspectCommand>(program, "inspect", status);
+  add_command<VerifyCommand>(program, "verify", status);
+  add_command<BenchCommand>(program, "bench", status);
+  add_command<OpsCommand>(program, "ops", status);
+  program.footer(R"(See 'pulseline COMMAND --help' for each one's flags.
+Exit status: 0; 1 for a failure while running, or a mismatch; 2 for a bad call, pipeline or input.)");
+
+  if (argc < 2) {
+    fmt::print(stderr, "{}", program.help());
+    return ExitStatus::BadInput;
+  }
+  try {
+    program.parse(argc, argv);
+  } catch (const CLI::Success& help_or_version) {
+    program.exit(help_or_version);
+  } catch (const CLI::ParseError& fault) {
+    check_spelling(program);
+    const auto commands = program.get_subcommands();
+    throw Error(fault.what(), fmt::format("see 'pulseline {}--help'",
+                                          commands.empty() ? "" : commands[0]->get_name() + " "));
+  }
+  return status;
+}
+
+}  // namespace pl

@@ -1,0 +1,79 @@
+#pragma once
+
+// Each command is a struct of what was asked for, and an `execute` in a file of its own. The flags that
+// fill the structs are in command_line.cpp.
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "apps/cli/console.h"
+#include "apps/io/signal_reader.h"
+#include "config/load_options.h"
+
+namespace pl {
+
+struct PipelineChoice {
+  std::string path;
+  LoadOptions options;
+};
+
+/// The sizes in which frames are offered to a stream.
+struct Chunking {
+  /// Frames of the first input. Without this or `random`, all that have been read.
+  std::optional<Frames> size;
+  bool random = false;
+};
+
+struct RunCommand {
+  PipelineChoice pipeline;
+  /// Each is [NAME=]PATH.
+  std::vector<std::string> inputs;
+  std::vector<std::string> outputs;
+  ReadOptions reading;
+  /// The name of a FileFormat, or empty.
+  std::string output_format;
+  std::optional<Index> bits;
+  std::string plot;
+  Chunking chunking;
+  bool delayed = false;
+  bool realtime = false;
+  Index threads = 1;
+};
+
+struct InspectCommand {
+  PipelineChoice pipeline;
+  bool json = false;
+  bool dot = false;
+};
+
+struct VerifyCommand {
+  PipelineChoice pipeline;
+  std::vector<std::string> inputs;
+  ReadOptions reading;
+};
+
+struct BenchCommand {
+  PipelineChoice pipeline;
+  Index streams = 1;
+  Index threads = 1;
+  double seconds = 1;
+  bool profile = false;
+  bool json = false;
+};
+
+struct OpsCommand {
+  std::string op;
+  bool schema = false;
+};
+
+ExitStatus execute(const RunCommand& command);
+ExitStatus execute(const InspectCommand& command);
+ExitStatus execute(const VerifyCommand& command);
+ExitStatus execute(const BenchCommand& command);
+ExitStatus execute(const OpsCommand& command);
+
+/// Parses the arguments, and executes the command that they name.
+ExitStatus execute_command_line(int argc, char** argv);
+
+}  // namespace pl

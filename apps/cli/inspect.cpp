@@ -1,0 +1,147 @@
+#include <fmt/format.h>
+
+#include "api/survey.h"
+#include "apps/cli/commands.h"
+#include "apps/cli/json_output.h"
+#include "apps/cli/text_table.h"
+#include "apps/io/text.h"
+
+namespace pl {
+namespace {
+
+/// A node's or a port's rate, or failing that its ratio to the first input's.
+template <class Value>
+std::string describe_rate(const Value& value) {
+  if (value.ratio.up == 0) return "once";
+  return value.rate ? format_rate(*value.rate) : "x" + to_string(value.ratio);
+}
+
+std::string describe_span(std::optional<Frames> frames, std::optional<double> rate) {
+  if (!frames) return "to the end";
+  const std::string count = count_of(*frames, "frame");
+  if (!rate || *frames == 0) return count;
+  return fmt::format("{} ({:.4g} ms)", count, 1000 * static_cast<double>(*frames) / *rate);
+}
+
+void print_nodes(const Survey& survey) {
+  TextTable table("<<<>>>>");
+  table.add({"node", "op", "frame", "rate", "lookahead", "memory", "MACs/frame"});
+  for (const NodeSurvey& node : survey.nodes) {
+    table.add({node.name, node.op, to_string(node.shape), describe_rate(node),
+               node.lookahead ? fmt::to_string(*node.lookahead) : "-",
+               node.stream_bytes > 0 ? format_bytes(node.stream_bytes) : "",
+               node.macs_per_frame > 0 ? format_count(node.macs_per_frame) : ""});
+  }
+  table.print();
+}
+
+void print_plan(const Plan& plan) {
+  const Port& first = plan.inputs.front();
+  TextTable outputs("<<>>>");
+  outputs.add({"output", "frame", "rate", "lookahead", "delay"});
+  for (const Port& port : plan.outputs) {
+    outputs.add({port.name, to_string(port.type.shape), describe_rate(port),
+                 describe_span(port.lookahead, first.rate), describe_span(port.delay, port.rate)});
+  }
+  TextTable totals("<<");
+  totals.add({"pulse", describe_span(plan.pulse, first.rate)});
+  totals.add({"plan", fmt::format("{} in {}", count_of(std::ssize(plan.stages), "step"),
+                                  to_string(first.type.dtype))});
+  totals.add({"cost", format_count(plan.macs_per_pulse() / static_cast<double>(plan.pulse)) +
+                          " MACs an input frame"});
+  totals.add({"memory", fmt::format("{} a stream, and {} of scratch", format_bytes(plan.stream_bytes),
+                                    format_bytes(plan.scratch_bytes))});
+  fmt::print("\n");
+  outputs.print();
+  fmt::print("\n");
+  totals.print();
+}
+
+Json to_json(const Port& port) {
+  return {{"name", port.name}, {"shape", port.type.shape}, {"rate", or_null(port.rate)}};
+}
+
+Json to_json(const Plan& plan) {
+  Json json = {{"pulse", plan.pulse}, {"dtype", to_string(plan.inputs.front().type.dtype)}};
+  for (const Port& port : plan.inputs) json["inputs"].push_back(to_json(port));
+  for (const Port& port : plan.outputs) {
+    Json& output = json["outputs"].emplace_back(to_json(port));
+    output["lookahead"] = or_null(port.lookahead);
+    output["delay"] = or_null(port.delay);
+  }
+  json["macs_per_pulse"] = plan.macs_per_pulse();
+  json["stream_bytes"] = plan.stream_bytes;
+  json["scratch_bytes"] = plan.scratch_bytes;
+  return json;
+}
+
+Json to_json(const Survey& survey) {
+  Json json = survey.plan ? to_json(*survey.plan) : Json::object();
+  json["obstacle"] = survey.obstacle.empty() ? Json(nullptr) : Json(survey.obstacle);
+  json["nodes"] = Json::array();
+  for (const NodeSurvey& node : survey.nodes) {
+    std::vector<std::string> inputs;
+    for (const Index input : node.inputs) inputs.push_back(survey.nodes[input].name);
+    json["nodes"].push_back({{"name", node.name},
+                             {"op", node.op},
+                             {"inputs", inputs},
+                             {"shape", node.shape},
+                             {"rate", or_null(node.rate)},
+                             {"lookahead", or_null(node.lookahead)},
+                             {"stream_bytes", node.stream_bytes},
+                             {"macs_per_frame", node.macs_per_frame}});
+  }
+  return json;
+}
+
+/// Text for a quoted label, in which Graphviz expands both backslashes and entities.
+std::string dot_text(std::string_view text) {
+  std::string escaped;
+  for (const char letter : printable(text)) {
+    if (letter == '"' || letter == '\\') escaped += '\\';
+    escaped += letter;
+    if (letter == '&') escaped += "amp;";
+  }
+  return escaped;
+}
+
+void print_dot(const Survey& survey) {
+  fmt::print("digraph pipeline {{\n  node [shape=box, style=rounded, fontname=Helvetica];\n");
+  for (std::size_t id = 0; id < survey.nodes.size(); ++id) {
+    const NodeSurvey& node = survey.nodes[id];
+    const std::string lookahead =
+        node.lookahead > 0 ? fmt::format("\\nlookahead {}", node.lookahead.value_or(0)) : "";
+    fmt::print("  n{} [label=\"{}\\n{} {}, {}{}\"{}];\n", id, dot_text(node.name), dot_text(node.op),
+               to_string(node.shape), describe_rate(node), lookahead,
+               node.op == "input" ? ", shape=ellipse" : "");
+    for (const Index input : node.inputs) fmt::print("  n{} -> n{};\n", input, id);
+  }
+  for (std::size_t id = 0; id < survey.outputs.size(); ++id) {
+    const auto& [name, node] = survey.outputs[id];
+    fmt::print("  out{0} [label=\"{1}\", shape=ellipse];\n  n{2} -> out{0};\n", id, dot_text(name), node);
+  }
+  if (!survey.obstacle.empty()) {
+    fmt::print("  obstacle [label=\"{}\", shape=note, style=solid, color=red];\n", dot_text(survey.obstacle));
+  }
+  fmt::print("}}\n");
+}
+
+}  // namespace
+
+ExitStatus execute(const InspectCommand& command) {
+  const Survey survey = survey_pipeline(command.pipeline.path, command.pipeline.options);
+  if (command.json) {
+    print_json(to_json(survey));
+  } else if (command.dot) {
+    print_dot(survey);
+  } else {
+    if (!survey.nodes.empty()) print_nodes(survey);
+    if (survey.plan) print_plan(*survey.plan);
+  }
+  if (survey.obstacle.empty()) return ExitStatus::Success;
+  std::fflush(stdout);
+  report("error: " + survey.obstacle);
+  return ExitStatus::BadInput;
+}
+
+}  // namespace pl

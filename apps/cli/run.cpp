@@ -1,0 +1,160 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "api/pipeline.h"
+#include "apps/cli/run/run_jobs.h"
+#include "apps/io/interruption.h"
+#include "apps/io/text.h"
+#include "engine/error.h"
+
+namespace pl {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool is_folder(const NamedPath& named) {
+  std::error_code ignored;
+  return named.path != "-" && (!named.path.has_filename() || fs::is_directory(named.path, ignored));
+}
+
+void check_flags(const RunCommand& command) {
+  if (!command.output_format.empty() && !find_format(command.output_format)) {
+    throw Error("--output-format", fmt::format("there is no format '{}'", command.output_format),
+                fmt::format("choose from {}", quoted_list(format_names())));
+  }
+  if (command.bits.value_or(16) % 8 != 0)
+    throw Error("--bits", "samples are whole bytes", "give 16, 24 or 32");
+  const std::string picture = lower_case(fs::path(command.plot).extension().string());
+  if (!picture.empty() && picture != ".svg")
+    throw Error(command.plot, "a plot is an SVG", "end its name in .svg");
+}
+
+/// Whether each input is a job of its own, with results in folders.
+bool runs_file_by_file(const std::vector<NamedPath>& inputs, const std::vector<NamedPath>& outputs) {
+  const auto could_be_folder = [](const NamedPath& output) {
+    std::error_code ignored;
+    return is_folder(output) ||
+           (output.path != "-" && !output.path.has_extension() && !fs::exists(output.path, ignored));
+  };
+  const bool many = std::any_of(inputs.begin(), inputs.end(), is_folder) ||
+                    (inputs.size() > 1 && inputs[0].name == inputs[1].name);
+  return many && std::all_of(outputs.begin(), outputs.end(), could_be_folder);
+}
+
+/// Loads the pipeline with just the outputs that are asked for.
+RunSetup prepare(const RunCommand& command, LoadOptions options, const std::vector<NamedPath>& outputs) {
+  RunSetup setup{.command = command};
+  for (const NamedPath& output : outputs) {
+    const Index position =
+        std::find(options.outputs.begin(), options.outputs.end(), output.name) - options.outputs.begin();
+    if (position == std::ssize(options.outputs)) {
+      options.outputs.push_back(output.name);
+    } else if (output.name.empty()) {
+      throw Error("two -o flags name no output, and each would get the first", "write them as -o NAME=FILE");
+    }
+    setup.destinations.push_back({position, output.path, is_folder(output)});
+  }
+  setup.plan = load_pipeline(command.pipeline.path, options).plan;
+  setup.claims.claim_for_reading(command.pipeline.path);
+  for (const Port& port : setup.plan->outputs) {
+    if (!command.delayed || port.delay) continue;
+    throw Error(command.pipeline.path,
+                fmt::format("output '{}' waits for the end, so it has no delay", port.name),
+                "leave out --delayed");
+  }
+  return setup;
+}
+
+void create_folders(const std::vector<Destination>& destinations) {
+  for (const Destination& destination : destinations) {
+    std::error_code fault;
+    if (destination.is_folder) fs::create_directories(destination.path, fault);
+    if (!fault) continue;
+    throw Error(destination.path.string(), fmt::format("cannot create the folder ({})", fault.message()),
+                "choose a place where you may write");
+  }
+}
+
+/// The signal files in a folder, by name. Hidden files and subfolders are left alone.
+std::vector<fs::path> list_signals(const fs::path& folder, const ReadOptions& reading) {
+  std::vector<fs::path> files;
+  Index others = 0;
+  std::error_code fault;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, fault)) {
+    const fs::path& path = entry.path();
+    if (std::error_code ignored; entry.is_directory(ignored) || path.filename().string().starts_with('.'))
+      continue;
+    if (format_of(path) || (!reading.pcm_type.empty() && is_named_raw(path))) {
+      files.push_back(path);
+    } else {
+      ++others;
+    }
+  }
+  if (fault) {
+    throw Error(folder.string(), fmt::format("cannot read the folder ({})", fault.message()),
+                "check its path and permissions");
+  }
+  if (files.empty())
+    throw Error(folder.string(), "the folder holds no audio, .npy or .csv files",
+                "name the files themselves");
+  if (others > 0) {
+    report_warning(folder.string(),
+                   fmt::format("skipped {} without a signal file's extension", count_of(others, "file")));
+  }
+  std::sort(files.begin(), files.end());
+  return files;
+}
+
+ExitStatus run_file_by_file(const RunCommand& command, const std::vector<NamedPath>& inputs,
+                            const std::vector<NamedPath>& outputs) {
+  if (!command.plot.empty())
+    throw Error("--plot", "a plot shows one run, and these are many", "run one file");
+  std::vector<NamedPath> files;
+  for (const NamedPath& input : inputs) {
+    if (!is_folder(input)) {
+      files.push_back(input);
+      continue;
+    }
+    for (const fs::path& path : list_signals(input.path, command.reading))
+      files.push_back({input.name, path});
+  }
+  // The files share one plan, so none of them lends it a rate.
+  RunSetup setup = prepare(command, command.pipeline.options, outputs);
+  if (setup.plan->inputs.size() > 1) {
+    throw Error(command.pipeline.path, "a pipeline with several inputs cannot run file by file",
+                "give NAME=FILE for each input");
+  }
+  for (Destination& destination : setup.destinations) destination.is_folder = true;
+  create_folders(setup.destinations);
+  for (const NamedPath& file : files) setup.claims.claim_for_reading(file.path);
+  return run_jobs(setup, std::ssize(files),
+                  [&](Index i) { return std::make_unique<Job>(setup, open_files({files[i]})); });
+}
+
+ExitStatus run_once(const RunCommand& command, const std::vector<NamedPath>& inputs,
+                    const std::vector<NamedPath>& outputs) {
+  for (const NamedPath& input : inputs) {
+    if (!is_folder(input)) continue;
+    throw Error(input.path.string(), "the results of a folder go to a folder", "give -o FOLDER/");
+  }
+  std::vector<NamedFile> files = open_files(inputs);
+  RunSetup setup =
+      prepare(command, with_stated_rates(command.pipeline.options, files, command.reading), outputs);
+  create_folders(setup.destinations);
+  for (const NamedPath& input : inputs) setup.claims.claim_for_reading(input.path);
+  return run_jobs(setup, 1, [&](Index) { return std::make_unique<Job>(setup, std::move(files)); });
+}
+
+}  // namespace
+
+ExitStatus execute(const RunCommand& command) {
+  check_flags(command);
+  const std::vector<NamedPath> inputs = parse_named_paths(command.inputs);
+  const std::vector<NamedPath> outputs = parse_named_paths(command.outputs);
+  defer_interruptions();
+  return runs_file_by_file(inputs, outputs) ? run_file_by_file(command, inputs, outputs)
+                                            : run_once(command, inputs, outputs);
+}
+
+}  // namespace pl

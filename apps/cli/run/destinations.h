@@ -1,0 +1,41 @@
+#pragma once
+
+#include <set>
+
+#include "apps/cli/inputs.h"
+#include "apps/io/signal_writer.h"
+
+namespace pl {
+
+/// One -o.
+struct Destination {
+  /// A position in the plan's outputs.
+  Index output = 0;
+  std::filesystem::path path;
+  bool is_folder = false;
+};
+
+/// The file that one signal goes to.
+struct Target {
+  std::filesystem::path path;
+  FileFormat format;
+};
+
+/// In a folder, the file is named after the source. The format is the extension's, or `--output-format`, or
+/// the input's if that can hold the signal, or else `.npy`.
+Target choose_target(const Destination& destination, const SignalLayout& layout, const Source& source,
+                     const RunCommand& command);
+
+/// Keeps a run from writing over a file that it reads, or writing one file twice.
+class PathClaims {
+ public:
+  void claim_for_reading(const std::filesystem::path& path);
+  /// Throws an Error if the file is already claimed.
+  void claim_for_writing(const std::filesystem::path& path);
+
+ private:
+  std::set<std::filesystem::path> read_;
+  std::set<std::filesystem::path> written_;
+};
+
+}  // namespace pl

@@ -1,0 +1,173 @@
+#include "apps/cli/run/job.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <thread>
+
+#include "apps/io/interruption.h"
+#include "apps/io/text.h"
+#include "engine/error.h"
+
+namespace pl {
+namespace {
+
+/// Enough pulses that system calls cost nothing; few enough to stay in the cache, and to heed Ctrl-C soon.
+Index block_pulses(const Plan& plan, Index channels) {
+  constexpr Index kBlockBytes = Index{1} << 17;
+  constexpr double kBlockMacs = 1e9;
+  Index pulse_bytes = 1;
+  for (const auto* ports : {&plan.inputs, &plan.outputs}) {
+    for (const Port& port : *ports) pulse_bytes = std::max(pulse_bytes, port.most_frames * port.type.bytes());
+  }
+  const auto affordable = static_cast<Index>(kBlockMacs / (plan.macs_per_pulse() + 1));
+  return std::max<Index>(2, std::min(kBlockBytes / pulse_bytes, affordable) / channels);
+}
+
+void copy_frames(const std::byte* source, Index source_step, std::byte* target, Index target_step,
+                 Index bytes, Frames count) {
+  // Most such frames are one float, and a copy of a fixed size needs no call.
+  const auto copy = [&](auto size) {
+    for (Frames t = 0; t < count; ++t) std::memcpy(target + t * target_step, source + t * source_step, size);
+  };
+  if (bytes == sizeof(float)) return copy(std::integral_constant<Index, sizeof(float)>{});
+  copy(bytes);
+}
+
+Sources open_sources(const RunSetup& setup, std::vector<NamedFile> files) {
+  const RunCommand& command = setup.command;
+  Sources sources = match_inputs(*setup.plan, std::move(files), command.pipeline, command.reading);
+  if (command.realtime && !sources.rate) {
+    throw Error(sources.signals.front().place,
+                "--realtime needs a rate, and neither the file nor the pipeline states one",
+                "give it with --rate");
+  }
+  return sources;
+}
+
+}  // namespace
+
+Job::Job(RunSetup& setup, std::vector<NamedFile> files)
+    : command_(setup.command),
+      plan_(*setup.plan),
+      sources_(open_sources(setup, std::move(files))),
+      outputs_(setup, sources_),
+      frames_read_(plan_.inputs.size()),
+      frames_written_(plan_.outputs.size()) {
+  for (Index channel = 0; channel < sources_.channels; ++channel) {
+    streams_.emplace_back(setup.plan, block_pulses(plan_, sources_.channels), command_.chunking);
+  }
+}
+
+void Job::read() {
+  for (Index input = 0; input < std::ssize(plan_.inputs); ++input) {
+    const bool runs_low = std::all_of(streams_.begin(), streams_.end(), [&](QueuedStream& stream) {
+      return !stream.has_ended(input) && stream.input(input).size() < plan_.inputs[input].most_frames;
+    });
+    if (runs_low) at_place(sources_.signals[input].place, [&] { read_input(input); });
+  }
+}
+
+void Job::read_input(Index input) {
+  const Port& port = plan_.inputs[input];
+  const Index bytes = port.type.bytes();
+  const Index channels = sources_.channels;
+  Frames room = command_.realtime ? port.most_frames : INT64_MAX;
+  for (QueuedStream& stream : streams_) {
+    stream.input(input).compact();
+    room = std::min(room, stream.input(input).room());
+  }
+  if (channels > 1) interleaved_.resize(room * channels * bytes);
+  std::byte* block = channels > 1 ? interleaved_.data() : streams_.front().input(input).back();
+
+  const Frames frames = sources_.signals[input].reader->read(port.type.dtype, block, room);
+  outputs_.note_input(input, block, frames);
+  for (Index channel = 0; channel < channels; ++channel) {
+    FrameQueue& queue = streams_[channel].input(input);
+    if (channels > 1)
+      copy_frames(block + channel * bytes, channels * bytes, queue.back(), bytes, bytes, frames);
+    queue.push(frames);
+    if (frames == 0) streams_[channel].end_input(input);
+  }
+  frames_read_[input] += frames;
+  if (command_.realtime) wait_for_real_time(input);
+}
+
+void Job::wait_for_real_time(Index input) const {
+  using Seconds = std::chrono::duration<double>;
+  const Seconds due(static_cast<double>(frames_read_[input]) /
+                    sources_.rate_of(plan_.inputs[input]).value_or(1));
+  for (Seconds left; (left = due - (std::chrono::steady_clock::now() - start_)) > Seconds(0);) {
+    throw_if_interrupted();
+    std::this_thread::sleep_for(std::min(left, Seconds(0.1)));
+  }
+}
+
+void Job::write() {
+  if (command_.reading.strict) report_non_finite(sources_, non_finite_count(), /*strict=*/true);
+  for (Index output = 0; output < std::ssize(plan_.outputs); ++output) write_output(output);
+  if (std::any_of(streams_.begin(), streams_.end(),
+                  [](auto& stream) { return stream.status() == StreamStatus::Open; }))
+    return;
+  outputs_.commit();
+  is_finished_ = true;
+}
+
+void Job::write_output(Index output) {
+  const Index bytes = plan_.outputs[output].type.bytes();
+  const Index channels = sources_.channels;
+  Frames frames = INT64_MAX;
+  for (QueuedStream& stream : streams_) frames = std::min(frames, stream.output(output).size());
+  if (frames == 0) return;
+
+  if (channels > 1) interleaved_.resize(frames * channels * bytes);
+  for (Index channel = 0; channels > 1 && channel < channels; ++channel) {
+    copy_frames(streams_[channel].output(output).front(), bytes, &interleaved_[channel * bytes],
+                channels * bytes, bytes, frames);
+  }
+  outputs_.write(output, channels > 1 ? interleaved_.data() : streams_.front().output(output).front(),
+                 frames);
+  for (QueuedStream& stream : streams_) {
+    stream.output(output).pop(frames);
+    stream.output(output).compact();
+  }
+  frames_written_[output] += frames;
+}
+
+Index Job::non_finite_count() const {
+  Index count = 0;
+  for (const QueuedStream& stream : streams_) count += stream.non_finite_count();
+  return count;
+}
+
+std::string Job::describe_position() const {
+  if (!sources_.rate) return count_of(frames_read_.front(), "frame");
+  return fmt::format("{:.1f} s of signal", static_cast<double>(frames_read_.front()) / *sources_.rate);
+}
+
+void Job::report_warnings() const {
+  for (const Source& source : sources_.signals) {
+    for (const std::string& warning : source.reader->warnings()) report_warning(source.place, warning);
+  }
+  report_non_finite(sources_, non_finite_count(), /*strict=*/false);
+
+  const std::string& place = sources_.signals.front().place;
+  const std::string length = count_of(frames_read_.front(), "frame");
+  if (streams_.front().status() == StreamStatus::TooShort) {
+    report_warning(
+        place,
+        fmt::format(
+            "at {} the input is too short to pad by reflection, so frames are missing; give a longer one",
+            length));
+  } else {
+    for (std::size_t output = 0; output < plan_.outputs.size(); ++output) {
+      if (frames_written_[output] > 0) continue;
+      report_warning(
+          place, fmt::format("at {} the input is too short, so output '{}' has no frames; give a longer one",
+                             length, plan_.outputs[output].name));
+    }
+  }
+  outputs_.report_warnings();
+}
+
+}  // namespace pl

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "apps/cli/run/destinations.h"
+#include "apps/plot/plot.h"
+
+namespace pl {
+
+/// What all the jobs of a run share.
+struct RunSetup {
+  const RunCommand& command;
+  std::shared_ptr<const Plan> plan;
+  std::vector<Destination> destinations;
+  PathClaims claims;
+};
+
+/// All that one job writes: a file for each destination, and the plot. None appears before `commit`.
+class JobOutputs {
+ public:
+  JobOutputs(RunSetup& setup, const Sources& sources);
+
+  /// Frames as they were read, for the plot.
+  void note_input(Index input, const std::byte* frames, Frames count);
+  void write(Index output, const std::byte* frames, Frames count);
+  /// Completes every file, and only then gives each its name.
+  void commit();
+
+  void report_warnings() const;
+
+ private:
+  struct Sink {
+    Index output;
+    std::unique_ptr<OutputFile> file;
+    std::unique_ptr<SignalWriter> writer;
+  };
+
+  void start_plot(const RunSetup& setup, const Sources& sources);
+  void write_silence(Index output, const Port& port, Index channels);
+
+  std::vector<Sink> sinks_;
+  std::unique_ptr<OutputFile> plot_file_;
+  /// The plan's inputs, and then its outputs. Empty without a plot.
+  std::vector<PlotRow> plot_rows_;
+  Index input_count_;
+  TimeUnit plot_unit_;
+};
+
+}  // namespace pl

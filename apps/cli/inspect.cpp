@@ -16,6 +16,11 @@ std::string describe_rate(const Value& value) {
   return value.rate ? format_rate(*value.rate) : "x" + to_string(value.ratio);
 }
 
+/// Where an obstacle kept the timing from being worked out, a node has only its defaults.
+std::string describe_rate(const NodeSurvey& node, const Survey& survey) {
+  return survey.plan || node.lookahead || node.rate || node.ratio != Ratio{} ? describe_rate(node) : "?";
+}
+
 std::string describe_span(std::optional<Frames> frames, std::optional<double> rate) {
   if (!frames) return "to the end";
   const std::string count = count_of(*frames, "frame");
@@ -27,7 +32,7 @@ void print_nodes(const Survey& survey) {
   TextTable table("<<<>>>>");
   table.add({"node", "op", "frame", "rate", "lookahead", "memory", "MACs/frame"});
   for (const NodeSurvey& node : survey.nodes) {
-    table.add({node.name, node.op, to_string(node.shape), describe_rate(node),
+    table.add({node.name, node.op, to_string(node.shape), describe_rate(node, survey),
                node.lookahead ? fmt::to_string(*node.lookahead) : "-",
                node.stream_bytes > 0 ? format_bytes(node.stream_bytes) : "",
                node.macs_per_frame > 0 ? format_count(node.macs_per_frame) : ""});
@@ -112,7 +117,7 @@ void print_dot(const Survey& survey) {
     const std::string lookahead =
         node.lookahead > 0 ? fmt::format("\\nlookahead {}", node.lookahead.value_or(0)) : "";
     fmt::print("  n{} [label=\"{}\\n{} {}, {}{}\"{}];\n", id, dot_text(node.name), dot_text(node.op),
-               to_string(node.shape), describe_rate(node), lookahead,
+               to_string(node.shape), describe_rate(node, survey), lookahead,
                node.op == "input" ? ", shape=ellipse" : "");
     for (const Index input : node.inputs) fmt::print("  n{} -> n{};\n", input, id);
   }

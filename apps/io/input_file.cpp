@@ -25,6 +25,7 @@ InputFile::InputFile(const std::filesystem::path& path)
     : path_(path == "-" ? "/dev/stdin" : path),
       name_(path == "-" ? "standard input" : path.string()),
       descriptor_(path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC)) {
+  throw_if_interrupted();  // opening a FIFO waits for its other end
   struct stat status = {};
   if (!descriptor_ || fstat(descriptor_.get(), &status) != 0) {
     throw Error(name_, fmt::format("cannot read the file ({})", describe_errno()),

@@ -25,12 +25,13 @@ Error cannot_create(std::string_view name) {
 
 OutputFile::OutputFile(const fs::path& path) : name_(path == "-" ? "standard output" : path.string()) {
   struct stat status = {};
-  if (path == "-") {
+  if (path == "-" || path == "/dev/stdout") {
     descriptor_ = Descriptor(dup(STDOUT_FILENO));
     is_pipe_ = fstat(STDOUT_FILENO, &status) != 0 || !S_ISREG(status.st_mode);
   } else if (stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) {
     descriptor_ = Descriptor(open(path.c_str(), O_WRONLY | O_CLOEXEC));
     is_pipe_ = true;
+    throw_if_interrupted();
   } else {
     create_draft(path);
   }

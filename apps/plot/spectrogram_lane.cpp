@@ -41,6 +41,7 @@ class SpectrogramLane final : public Lane {
         const double value = is_complex_ ? std::hypot(values_[2 * bin], values_[2 * bin + 1]) : values_[bin];
         column[bin * summary_.rows() / bins_].include(value);
         values_seen_.include(value);
+        if (std::isfinite(value)) sum_ += value;
       }
     }
   }
@@ -69,8 +70,11 @@ class SpectrogramLane final : public Lane {
   }
 
  private:
-  /// Only a complex spectrum is known to be an amplitude; other features are often logarithms already.
-  bool in_decibels() const { return is_complex_ && values_seen_.high > 0; }
+  /// Features are often logarithms already. Magnitudes are not, and on a linear scale are nearly all dark.
+  bool in_decibels() const {
+    const double mean = sum_ / static_cast<double>(length() * bins_);
+    return values_seen_.high > 0 && (is_complex_ || (values_seen_.low >= 0 && 20 * mean < values_seen_.high));
+  }
 
   double shown(double value) const { return in_decibels() ? 20 * std::log10(value) : value; }
 
@@ -101,6 +105,7 @@ class SpectrogramLane final : public Lane {
   Index bins_;
   Summary summary_;
   Range values_seen_;
+  double sum_ = 0;
   std::vector<double> values_;
 };
 

@@ -3,9 +3,8 @@
 #include <fmt/format.h>
 #include <sndfile.h>
 
-#include <cstdlib>
 #include <mutex>
-#include <sstream>
+#include <regex>
 
 #include "engine/error.h"
 
@@ -29,16 +28,15 @@ SNDFILE* open_sound(const std::filesystem::path& path, SF_INFO& info) {
 /// libsndfile quietly shortens a data chunk that overruns the file. Only its log tells, in a line such as
 /// "data : 17640 (should be 944)".
 bool data_overruns_file(SNDFILE* file) {
+  // WAV, AIFF, AU and RF64 in turn.
+  static const std::regex mismatch(
+      R"((?:data|SSND|Data Size|Riff size) +: (\d{1,18}) \(should be (\d{1,18})\))");
   std::string log(16384, '\0');
   log.resize(sf_command(file, SFC_GET_LOG_INFO, log.data(), static_cast<int>(log.size())));
-  std::istringstream lines(log);
-  for (std::string line; std::getline(lines >> std::ws, line);) {
-    if (line.starts_with("*** Calculated frame count")) return true;
-    if (!line.starts_with("data ") && !line.starts_with("SSND ") && !line.starts_with("Data Size")) continue;
-    if (line.find("(should be") == std::string::npos) continue;
-    return !is_unknown_wav_size(std::strtoll(line.c_str() + line.find(':') + 1, nullptr, 10));
-  }
-  return false;
+  std::smatch sizes;
+  if (!std::regex_search(log, sizes, mismatch)) return false;
+  const std::int64_t stated = std::stoll(sizes[1]);
+  return stated > std::stoll(sizes[2]) && !is_unknown_wav_size(stated);
 }
 
 }  // namespace

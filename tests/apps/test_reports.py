@@ -51,7 +51,7 @@ def test_what_is_unbounded_or_unknown_is_null(pulseline):
 
 def test_inspect_shows_what_it_can_of_a_refused_pipeline(pulseline):
     done = pulseline("inspect", refused(), status=2)
-    assert row(done.stdout, "peak")[2] == "[1]"
+    assert row(done.stdout, "peak")[2:4] == ["[1]", "?"]
     assert "peak" in done.stderr
     report = json.loads(pulseline("inspect", refused(), "--json", status=2).stdout)
     assert report["obstacle"] in done.stderr

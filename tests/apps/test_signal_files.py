@@ -71,10 +71,12 @@ def test_audio_is_read_as_sox_reads_it(pulseline, conversion):
     assert_allclose(np.load("out.npy"), expected, atol=1e-7)
 
 
-@pytest.mark.parametrize("name", ["in.wav", "in.flac", "in.aiff"])
-def test_truncated_audio_gives_the_frames_it_has_and_a_warning(pulseline, name):
+@pytest.mark.parametrize("conversion", ["in.wav", "-rf64 always in.wav", "in.flac", "in.aiff", "in.au"])
+def test_truncated_audio_gives_the_frames_it_has_and_a_warning(pulseline, conversion):
     save("source.wav", noise(50_000))
-    tool("sox", "source.wav", "-b", 16, name)
+    tool("ffmpeg", "-i", "source.wav", "-sample_fmt", "s16", *conversion.split())
+    name = conversion.split()[-1]
+    assert pulseline("run", identity(), name, "-o", "out.npy").stderr == ""
     whole = decoded(name)
     Path(name).write_bytes(Path(name).read_bytes()[:60_001])
     assert "truncated" in pulseline("run", identity(), name, "-o", "out.npy").stderr

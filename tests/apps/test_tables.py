@@ -24,7 +24,7 @@ DIALECTS = {
     "runs of spaces": "# a b\n   0.5      4\n -1.25  0.001\n    30     -2\n",
     "title": 'Bench 3, run "A", 2024\nRate,100\n\na,b\n0.5,4\n-1.25,0.001\n30,-2\n',
     "padded title": "Readings;\n;\n0,5;4\n-1,25;0,001\n30;-2\n",
-    "units under the header": "time,a,b\ns,mV,mV\n0,0.5,4\n0.01,-1.25,0.001\n0.02,30,-2\n",
+    "units under the header": "time,a,b\ns,mV,-\n0,0.5,4\n0.01,-1.25,0.001\n0.02,30,-2\n",
     "blank rows": "\na,b\n\n0.5,4\n,\n  \n-1.25,0.001\n30,-2\n\n\n",
     "comments": "# rig 2\na,b\n0.5,4\n# paused\n-1.25,0.001\n30,-2\n",
     "spaces": " a , b \n 0.5 , 4\n-1.25,\u00a00.001 \n30, -2\n",
@@ -89,7 +89,8 @@ def test_columns_are_chosen_by_name_or_number(pulseline, flags):
         ("oops,2.5\n3.5,4\n5,6\n", [], ["line 1, column 1", "'oops' is not a number"]),
         ("a\nN/A\n1\n2\n", [], ["line 2, column 1", "'N/A'"]),
         ("a,b\n1,2\n#REF!,4\n5,6\n", [], ["line 3, column 1", "'#REF!'"]),
-        ("a,b\n1,N\n2,V\n", [], ["line 2, column 2 ('b')", "--columns"]),
+        ("a,b\n1,N\n2,V\n", ["--columns", "b"], ["line 2, column 2 ('b')", "'N' is not a number"]),
+        ('a\n""\n1\n2\n', [], ["line 2, column 1", "empty"]),
         ("a,b\n1,2\n3,4,5\n6,7\n", [], ["line 3, column 3", "longer"]),
         ('a,b,c\n1,2,x\n3,4,"y\n5,6,z\n', ["--columns", "a"], ["line 3", "quote"]),
         ("a;b\n1,5;2\n1.234;3\n", [], ["line 3, column 1", "'1.234'", "thousands"]),
@@ -100,7 +101,7 @@ def test_columns_are_chosen_by_name_or_number(pulseline, flags):
         ("a,a\n1,2\n", ["--columns", "a"], ["several columns", "number"]),
         ("time\n0\n1\n", [], ["no column but its times"]),
         ("some\nprose\n", [], ["no row of numbers"]),
-        ("", [], ["no row of numbers"]),
+        ("", [], ["empty"]),
         ("a,b\n1,2\n".encode("utf-16"), [], ["UTF-16", "UTF-8"]),
     ],
 )
@@ -111,8 +112,17 @@ def test_a_bad_table_is_refused_with_the_place_and_the_cause(pulseline, text, fl
     assert "out.npy" not in files()
 
 
-def test_a_first_row_that_may_number_the_columns_gives_a_warning(pulseline):
-    assert "line 1 was read as a frame" in read(pulseline, "0,1\n0.5,1.5\n")
+@pytest.mark.parametrize(
+    ("text", "warning", "frames"),
+    [
+        ("0,1\n0.5,1.5\n", "line 1 was read as a frame", [[0, 1], [0.5, 1.5]]),
+        ("level\n0.5 V\n2\n3\n", "line 2 ('0.5 V') was read as part of the header", [[2], [3]]),
+        ("level,state\n1,on\n2,\n", "column 2 ('state') holds text, and was left out", [[1], [2]]),
+    ],
+)
+def test_a_guess_comes_with_a_warning(pulseline, text, warning, frames):
+    assert warning in read(pulseline, text, channels=1)
+    assert np.load("out.npy").tolist() == frames
 
 
 def timed(times, heading="time"):

@@ -48,6 +48,8 @@ bool marks_missing_value(std::string_view cell) {
          (marks.contains(lower_case(cell)) || std::regex_match(cell.begin(), cell.end(), spreadsheet_error));
 }
 
+bool is_text(std::string_view cell) { return !cell.empty() && !is_value(cell) && !marks_missing_value(cell); }
+
 /// "1,234" may be a thousand and more; "0,234" and "1,23" cannot.
 bool may_be_grouped(std::string_view cell) {
   cell.remove_prefix(std::min(cell.find_first_not_of("+-"), cell.size()));
@@ -63,8 +65,11 @@ char decimal_mark(std::string_view cell) {
 /// "Elapsed_time [µs]" and "elapsedTime (us)" both give {"elapsed", "time", "us"}.
 std::vector<std::string> words_of(std::string_view heading) {
   constexpr std::size_t kLongest = 80;
-  static const std::regex micro("\u00B5|\u03BC"), word("[A-Z]?[a-z0-9]+|[A-Z]+|[^ -~]+");
-  const std::string text = std::regex_replace(std::string(heading.substr(0, kLongest)), micro, "u");
+  static const std::regex micro("\u00B5|\u03BC");
+  static const std::regex wide_punctuation("\u00A0|\u3000|\uFF08|\uFF09|\uFF3B|\uFF3D");
+  static const std::regex word("[A-Z]?[a-z0-9]+|[A-Z]+|[^ -~]+");
+  std::string text = std::regex_replace(std::string(heading.substr(0, kLongest)), micro, "u");
+  text = std::regex_replace(text, wide_punctuation, " ");
   std::vector<std::string> words;
   for (std::sregex_iterator match(text.begin(), text.end(), word); match != std::sregex_iterator(); ++match) {
     words.push_back(lower_case(match->str()));
@@ -153,11 +158,12 @@ Index find_first_frame(const Rows& rows, Index width) {
   Index first = std::find_if(rows.begin(), rows.end(), is_frame) - rows.begin();
 
   const auto is_damaged_frame = [&](const TableRow& row) {
-    const auto is_data = [](std::string_view cell) { return is_value(cell) || marks_missing_value(cell); };
-    const bool heads_an_index = row.cell(0).empty() && numbers_rows(std::span(rows).subspan(first), 0);
+    const bool heads_an_index =
+        row.cell(0).empty() && row.cell(1) == "0" && numbers_rows(std::span(rows).subspan(first), 0);
     if (is_comment(row) || is_time_heading(row.cell(0)) || heads_an_index) return false;
     if (std::ssize(row.cells) < width) return std::all_of(row.cells.begin(), row.cells.end(), is_number);
-    return std::any_of(row.cells.begin(), row.cells.end(), is_data);
+    return std::any_of(row.cells.begin(), row.cells.end(), is_value) ||
+           std::none_of(row.cells.begin(), row.cells.end(), is_text);
   };
   while (first > 0 && is_damaged_frame(rows[first - 1])) --first;
   return first;
@@ -178,33 +184,40 @@ std::vector<TableColumn> describe_columns(std::span<const TableRow> above, const
       // numpy.savetxt puts "# " before its header, and PhysioNet quotes with '.
       const std::string_view cell = row.cell(c);
       const std::size_t begin = cell.find_first_not_of(c == 0 ? "# '" : "'");
-      if (begin != std::string_view::npos)
-        column.headings.emplace_back(cell.substr(begin, cell.find_last_not_of('\'') + 1 - begin));
+      if (begin == std::string_view::npos) continue;
+      column.headings.emplace_back(cell.substr(begin, cell.find_last_not_of('\'') + 1 - begin));
     }
     column.is_time = std::any_of(column.headings.begin(), column.headings.end(), is_time_heading) ||
                      (!frames.empty() && parse_clock_time(frames.front().cell(c)));
     const bool is_blank = count_rows(frames, [&](auto& row) { return !row.cell(c).empty(); }) == 0;
     const bool is_index = c == 0 && header != above.end() && numbers_rows(frames, 0);
-    column.is_channel = !column.is_time && !(column.headings.empty() && (is_blank || is_index));
+    column.is_text = !column.is_time &&
+                     count_rows(frames, [&](auto& row) { return is_number(row.cell(c)); }) == 0 &&
+                     count_rows(frames, [&](auto& row) { return is_text(row.cell(c)); }) > 0;
+    column.is_channel =
+        !column.is_time && !column.is_text && !(column.headings.empty() && (is_blank || is_index));
   }
   return columns;
 }
 
 TableDialect describe_table(std::string_view text, char delimiter) {
   Rows rows = split_rows(text, delimiter);
-  const bool has_frames = count_rows(rows, has_number) > 0;
-  if (!has_frames && rows.size() != 1) {
-    throw Error("the table has no row of numbers", "save it as CSV, with a row for each frame");
+  if (rows.empty()) throw Error("the table is empty", "save it as CSV, with a row for each frame");
+  if (rows.size() > 1 && count_rows(rows, has_number) == 0) {
+    throw Error(fmt::format("the table has no row of numbers: line {} begins '{:.40}'", rows[1].line,
+                            rows[1].cell(0)),
+                "save it as CSV, with a row of plain numbers for each frame");
   }
-  const Index width = usual_width(rows);
+  const Index width = std::max<Index>(usual_width(rows), 1);
   const Index first = find_first_frame(rows, width);
   TableDialect dialect{.delimiter = delimiter, .sample = Rows(rows.begin() + first, rows.end())};
   std::erase_if(dialect.sample, is_comment);
   dialect.first_line = first > 0 ? rows[first - 1].line + 1 : 1;
   rows.resize(first);
   // numpy.savetxt's "# x y" has one cell too many when spaces divide.
-  if (first > 0 && delimiter == ' ' && rows.back().cells[0] == "#")
+  if (first > 0 && delimiter == ' ' && rows.back().cell(0) == "#") {
     rows.back().cells.erase(rows.back().cells.begin());
+  }
   dialect.columns = describe_columns(rows, dialect.sample, width);
   return dialect;
 }
@@ -241,6 +254,15 @@ bool may_have_numbered_header(const TableDialect& dialect) {
   return true;
 }
 
+/// Under a lone column's heading, "0.5 mV" could be a second row of the header or a spoilt frame.
+bool may_have_frame_in_header(const TableDialect& dialect) {
+  static const std::regex decimal(R"(\d[.,]\d)");
+  const std::vector<std::string>& headings = dialect.columns.front().headings;
+  if (dialect.columns.size() > 1 || headings.size() < 2) return false;
+  constexpr std::size_t kUsualRows = 4;
+  return headings.size() > kUsualRows || std::regex_search(headings.back(), decimal);
+}
+
 }  // namespace
 
 std::optional<TableDialect> recognise_table(std::string_view start, bool is_whole, bool one_column_fits) {
@@ -252,7 +274,12 @@ std::optional<TableDialect> recognise_table(std::string_view start, bool is_whol
   if (!is_whole && count_rows(split_rows(text, delimiter), has_number) < 2) return std::nullopt;
 
   TableDialect dialect = describe_table(text, delimiter);
-  if (is_one_column(dialect, text, one_column_fits)) return describe_table(text, ';');
+  if (is_one_column(dialect, text, one_column_fits)) dialect = describe_table(text, ';');
+  if (may_have_frame_in_header(dialect)) {
+    dialect.warnings.push_back(fmt::format(
+        "line {} ('{:.40}') was read as part of the header; if it is a frame, make it a plain number",
+        dialect.first_line - 1, dialect.columns.front().headings.back()));
+  }
   if (may_have_numbered_header(dialect)) {
     dialect.warnings.push_back(fmt::format(
         "line {} was read as a frame, though it may be numbering the columns; if so, remove it or name them",

@@ -27,7 +27,9 @@ struct TableColumn {
   /// One for each row of the header, such as a name and then a unit.
   std::vector<std::string> headings;
   bool is_time = false;
-  /// False for times, row numbers and blank margins.
+  /// Labels or remarks, and no number.
+  bool is_text = false;
+  /// False for times, text, row numbers and blank margins.
   bool is_channel = true;
 };
 

@@ -21,6 +21,9 @@ std::string_view trimmed(std::string_view text) {
   return text;
 }
 
+/// A lone "" is not blank: it is how a table of one column writes an empty cell.
+bool is_blank(const TableRow& row) { return row.width() == 0 && row.cells.size() != 1; }
+
 Error endless_row(Index line) {
   return {fmt::format("line {}", line), "the row that begins here never ends",
           "close or remove its opening quote"};
@@ -54,7 +57,7 @@ bool RowParser::take(std::string_view& text) {
     const bool completes_crlf = line == "\n" && last_character_ == '\r';
     last_character_ = line.back();
     if (last_character_ == '\r' || (last_character_ == '\n' && !completes_crlf)) ++line_;
-    if (row_ended_ && row_.width() > 0) return true;
+    if (row_ended_ && !is_blank(row_)) return true;
   }
   return false;
 }
@@ -65,7 +68,7 @@ bool RowParser::finish() {
   csv_set_opts(&parser_, CSV_STRICT | CSV_STRICT_FINI);
   if (csv_fini(&parser_, add_cell, end_row, this) != 0) throw endless_row(row_.line);
   row_ended_ = true;
-  return row_.width() > 0;
+  return !is_blank(row_);
 }
 
 void RowParser::start_row() {

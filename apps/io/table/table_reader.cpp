@@ -83,6 +83,11 @@ class TableReader final : public SignalReader {
     // A row is flat, so it fits any frame of as many values.
     const Index channels = std::ssize(channels_);
     info_.shape = channels == element_count(expected.shape) ? expected.shape : Shape{channels};
+    for (Index c = 0; options.columns.empty() && c < std::ssize(dialect_.columns); ++c) {
+      if (!dialect_.columns[c].is_text) continue;
+      dialect_.warnings.push_back(describe_column(c) +
+                                  " holds text, and was left out; name the channels with --columns");
+    }
     if (expected.rate && !dialect_.sample.empty()) choose_time_column(*expected.rate);
     for (const TableRow& row : std::exchange(dialect_.sample, {})) {
       for (const Index column : channels_) numbers_.learn(row.cell(column));
@@ -167,9 +172,12 @@ class TableReader final : public SignalReader {
   double number_in(Index column) try {
     return numbers_.parse(rows_.row().cell(column));
   } catch (const Error& error) {
+    throw error.within(fmt::format("line {}, {}", rows_.row().line, describe_column(column)));
+  }
+
+  std::string describe_column(Index column) const {
     const std::vector<std::string>& headings = dialect_.columns[column].headings;
-    throw error.within(fmt::format("line {}, column {}{}", rows_.row().line, column + 1,
-                                   headings.empty() ? "" : fmt::format(" ('{}')", headings.back())));
+    return fmt::format("column {}{}", column + 1, headings.empty() ? "" : " ('" + headings.back() + "')");
   }
 
   std::optional<std::string> fault_in_times() const {

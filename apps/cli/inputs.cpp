@@ -25,19 +25,28 @@ NamedPath parse_named_path(const std::string& word) {
   return {word.substr(0, equals), word.substr(equals + 1)};
 }
 
+std::vector<std::string> input_names(const Plan& plan) {
+  std::vector<std::string> names;
+  for (const Port& port : plan.inputs) names.push_back(port.name);
+  return names;
+}
+
+Index find_input(const std::vector<std::string>& names, const std::string& name) {
+  const auto found = std::find(names.begin(), names.end(), name);
+  if (found == names.end()) throw Error(fmt::format("there is no input '{}'", name), suggest(name, names));
+  return found - names.begin();
+}
+
 /// The position in `files` of each input's file.
 std::vector<Index> assign_files(const Plan& plan, const std::vector<NamedFile>& files) {
   constexpr Index kNone = -1;
-  std::vector<std::string> names;
-  for (const Port& port : plan.inputs) names.push_back(port.name);
+  const std::vector<std::string> names = input_names(plan);
   std::vector<Index> assigned(names.size(), kNone);
 
   for (Index f = 0; f < std::ssize(files); ++f) {
     const std::string& name = files[f].name;
     if (name.empty()) continue;
-    const Index input = std::find(names.begin(), names.end(), name) - names.begin();
-    if (input == std::ssize(names))
-      throw Error(fmt::format("there is no input '{}'", name), suggest(name, names));
+    const Index input = find_input(names, name);
     if (assigned[input] != kNone) throw Error(fmt::format("input '{}' has two files", name), "give it one");
     assigned[input] = f;
   }
@@ -145,6 +154,9 @@ std::optional<double> Sources::rate_of(const Port& port) const {
 Sources match_inputs(const Plan& plan, std::vector<NamedFile> files, const PipelineChoice& choice,
                      const ReadOptions& reading) {
   const std::vector<Index> assigned = at_place(choice.path, [&] { return assign_files(plan, files); });
+  for (const auto& given : choice.options.rates) {
+    if (!given.first.empty()) at_place("--rate", [&] { find_input(input_names(plan), given.first); });
+  }
   Sources sources{.rate = plan.inputs.front().rate};
   for (std::size_t input = 0; input < plan.inputs.size(); ++input) {
     const Port& port = plan.inputs[input];

@@ -5,7 +5,6 @@ import re
 from pathlib import Path
 
 import jsonschema
-import numpy as np
 import pytest
 from apps.signals import identity, noise, save, save_pipeline, smoother
 

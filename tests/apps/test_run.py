@@ -168,6 +168,7 @@ def test_bad_samples_become_zero_with_one_warning(pulseline):
         ("mono.json in.npy -o out.wav --plot out.png", ["out.png", "SVG"]),
         ("mono.json in.npy -o out.wav --pulse 0", ["--pulse", "from 1"]),
         ("mono.json in.npy -o out.wav --chunk some", ["--chunk", "random"]),
+        ("free.json in.npy -o out.npy --rate xx=100", ["--rate", "no input 'xx'"]),
         ("mono.json in.npy -o out.wav --rate nan", ["--rate", "not a rate"]),
         ("mono.json in.npy -o out.wav --format s16", ["--format", "s16le"]),
         ("mono.json in.npy -o out.wav --delay", ["'--delay'", "did you mean '--delayed'"]),

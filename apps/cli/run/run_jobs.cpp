@@ -68,7 +68,10 @@ class Runner {
   void advance_streams() {
     std::vector<QueuedStream*> streams = open_streams();
     const Index shares = std::min(pool_.size(), std::ssize(streams));
-    pool_.for_each(shares, [&](Index share) { push_queued(batches_[share], share_of(streams, share, shares)); });
+    const auto push_share = [&](Index share) {
+      push_queued(batches_[share], share_of(streams, share, shares));
+    };
+    pool_.for_each(shares, push_share);
   }
 
   void retire_jobs() {

@@ -7,6 +7,7 @@
   X(conv)                     \
   X(conv_transpose)           \
   X(crop)                     \
+  X(fir)                      \
   X(global_pool)              \
   X(pad)                      \
   X(pool)                     \

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "engine/shape.h"
+
+namespace pl {
+
+/// Complex numbers with their two parts in separate arrays, so that no product needs a shuffle.
+template <class T>
+struct Split {
+  T* re;
+  T* im;
+
+  /// Transforming swapped parts, and swapping those of the result, gives the inverse transform.
+  Split swapped() const { return {im, re}; }
+  operator Split<const T>() const { return {re, im}; }  // NOLINT(google-explicit-constructor)
+};
+
+/// The least size of a complex transform. Each is a power of two.
+constexpr Index kLeastTransform = 32;
+/// A count of elements that is a whole number of vectors on every target.
+constexpr Index kWholeVectors = 16;
+
+/// The loops inside FFTs and filters.
+template <class T>
+struct SpectralKernels {
+  /// The DFT of `x`. Overwrites both `x` and `spare`, and returns the one with the result. For each pass of
+  /// length m = n, n / 4, ... >= 4, `twiddles` has the real and then the imaginary parts of
+  /// exp(-2 pi i k p / m) over p < m / 4, for k = 1, 2 and 3.
+  Split<T> (*transform)(Index n, const T* twiddles, Split<T> x, Split<T> spare);
+
+  /// Takes 2n real samples as n complex ones, and back.
+  void (*deinterleave)(const T* pairs, Split<T> to, Index n);
+  void (*interleave)(Split<const T> from, T* pairs, Index n);
+
+  /// to[k] = scale * (a + b + turns[k] * (a - b)) for k < n, where a = z[k] and b = conj(z[n - k]). This
+  /// turns the spectrum of such complex samples into that of the real ones, or back.
+  void (*untangle)(Split<const T> z, Split<const T> turns, T scale, Split<T> to, Index n);
+
+  /// sum += a * b, over a count of whole vectors.
+  void (*multiply_add)(Split<const T> a, Split<const T> b, Split<T> sum, Index count);
+
+  T (*dot)(const T* a, const T* b, Index count);
+};
+
+template <class T>
+SpectralKernels<T> spectral_kernels();
+
+}  // namespace pl

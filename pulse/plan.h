@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "engine/op.h"
+#include "pulse/events.h"
 #include "pulse/ratio.h"
 
 namespace pl {
@@ -29,6 +30,8 @@ struct Port {
   std::optional<Frames> delay;
   /// For an input, what each stream holds for its delay line.
   Index stream_bytes = 0;
+  /// For an output, whether its frames tell of events.
+  EventKind events = EventKind::None;
 };
 
 /// One step of a plan, as reports show it.

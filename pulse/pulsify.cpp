@@ -180,6 +180,7 @@ class Pulsifier {
     claim(operand, operand.clock);
     program_.outputs.push_back({operand, figures_[operand.clock].burst});
     plan_.outputs.push_back(port(output.name, output.node));
+    if (const auto* op = graph_[output.node].as<Streamable>()) plan_.outputs.back().events = op->events();
   }
 
   void size_lines() {

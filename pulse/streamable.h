@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "engine/graph.h"
+#include "pulse/events.h"
 #include "pulse/length.h"
 #include "pulse/step.h"
 
@@ -50,6 +51,7 @@ struct StepContext {
 class Streamable : public Op {
  public:
   virtual TimeRule time_rule() const { return {}; }
+  virtual EventKind events() const { return EventKind::None; }
 
   /// Null for an op whose frames are those of its first input, bit for bit: its readers then read that
   /// input's line in place. Also null for an op that `lower` replaces before a plan is made.

@@ -4,14 +4,24 @@
 #define PULSELINE_OP_FILES(X) \
   X(arithmetic)               \
   X(activation)               \
+  X(channels)                 \
   X(conv)                     \
   X(conv_transpose)           \
   X(crop)                     \
+  X(delay)                    \
+  X(envelope)                 \
   X(fir)                      \
   X(global_pool)              \
+  X(iir)                      \
+  X(mel)                      \
+  X(moving)                   \
   X(pad)                      \
+  X(peaks)                    \
   X(pool)                     \
-  X(rearrange)
+  X(rearrange)                \
+  X(resample)                 \
+  X(segments)                 \
+  X(stft)
 
 namespace pl {
 

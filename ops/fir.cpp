@@ -10,6 +10,7 @@
 #include "ops/plain_fft.h"
 #include "ops/rearrange.h"
 #include "ops/signal_attributes.h"
+#include "pulse/timing.h"
 
 namespace pl {
 namespace {
@@ -122,6 +123,17 @@ class Fir final : public Filter {
   }
 };
 
+/// A response that is played at another rate has all its resonances in the wrong places.
+void check_recorded_rate(const NodeRequest& request) {
+  const std::optional<double> rate = Timing(request.graph).rate(request.inputs[0]);
+  if (!rate || request.get_or("taps.rate", *rate) == *rate) return;
+  throw Error(
+      fmt::format("its taps were recorded at {} Hz, and its input is at {} Hz",
+                  request.get<double>("taps.rate"), *rate),
+      fmt::format("convert the taps' file to {} Hz, or put a 'resample' to the taps' rate before this node",
+                  *rate));
+}
+
 Tensor read_taps(const NodeRequest& request) {
   if (!request.has("taps")) {
     require(request, {"frequency", "size"}, "give 'taps', or a design's 'frequency' and 'size'");
@@ -136,6 +148,7 @@ Tensor read_taps(const NodeRequest& request) {
     throw Error(fmt::format("the taps are {}", to_string(taps.shape())), "give [taps] or [taps, channels]");
   }
   check_finite(taps, "taps");
+  check_recorded_rate(request);
   return taps.rank() == 0 ? taps.reshaped({1}) : taps;
 }
 

@@ -23,7 +23,7 @@ enum class AttributeKind {
   Numbers,   ///< std::vector<double>: a list, or one number
   Axis,      ///< Index, or std::string for one of `choices`
   Padding,   ///< std::vector<Padding>: one for each axis, or one for all
-  Tensor,    ///< Tensor
+  Tensor,    ///< Tensor; from an audio file, with its rate as the Number "NAME.rate"
   Names,     ///< std::vector<std::string>
   NameMap,   ///< std::map<std::string, std::string>
   TensorMap  ///< std::map<std::string, Tensor>

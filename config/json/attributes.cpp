@@ -120,6 +120,9 @@ std::map<std::string, AttributeValue, std::less<>> read_attributes(const Json& n
     const auto read = [&](const Json& value) { return read_value(value, attribute, folder); };
     if (node.contains(attribute.name) && !node[attribute.name].is_null()) {
       values[attribute.name] = read_key(node, attribute.name, read);
+      if (attribute.kind != AttributeKind::Tensor || !node[attribute.name].is_string()) continue;
+      if (const auto rate = tensor_file_rate(as_text(node[attribute.name]), folder))
+        values[attribute.name + ".rate"] = *rate;
     } else if (attribute.required) {
       throw Error(fmt::format("'{}' is missing", attribute.name), fmt::format("add it: {}", attribute.doc));
     } else if (!attribute.fallback.empty()) {

@@ -51,4 +51,9 @@ Tensor read_tensor_file(std::string_view reference, const std::filesystem::path&
   });
 }
 
+std::optional<double> tensor_file_rate(std::string_view reference, const std::filesystem::path& folder) {
+  if (reference.ends_with(".npy") || reference.find(".safetensors") != std::string_view::npos) return {};
+  return AudioFile(folder / reference).rate();
+}
+
 }  // namespace pl

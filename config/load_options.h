@@ -19,6 +19,8 @@ struct LoadOptions {
   std::vector<std::string> outputs;
   /// Rates for inputs whose file states none, by name; "" stands for all that are not named.
   std::map<std::string, double> rates;
+  /// Whether those rates also hold for inputs that state another, which are then resampled to it.
+  bool resample = false;
   /// For a bare `.onnx`: the attributes of `model` with these names.
   std::optional<Index> axis;
   std::optional<Frames> window;

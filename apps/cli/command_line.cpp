@@ -70,6 +70,7 @@ void add_pipeline(CLI::App& app, PipelineChoice& pipeline) {
          "The frames a second of an input that states none")
       ->type_name("[NAME=]HZ")
       ->allow_extra_args(false);
+  app.add_flag("--resample", options.resample, "Bring an input at another rate to the pipeline's");
   const std::string group = "For a bare .onnx";
   add_number(app, "--axis", options.axis, -32, 32, "The input's time axis")->group(group);
   add_number(app, "--window", options.window, 1, kMostFrames, "Call the model on windows of N frames")
@@ -122,7 +123,7 @@ void describe(CLI::App& app, RunCommand& command) {
 
   const std::string group = "Output files";
   app.add_option("--output-format", command.output_format,
-                 "Where no extension tells: wav, flac, npy, csv, s16le, ...")
+                 "Where no extension tells: wav, flac, npy, csv, s16le, jsonl, txt (labels), ...")
       ->type_name("FORMAT")
       ->group(group);
   add_number(app, "--bits", command.bits, 16, 32,

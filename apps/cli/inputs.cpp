@@ -101,18 +101,20 @@ std::optional<double> file_rate(const Port& port, const SignalInfo& info, const 
   if (given == options.rates.end() && (only_input || !info.rate)) given = options.rates.find("");
   if (given == options.rates.end()) return info.rate;
   if (info.rate && !same_rate(*info.rate, given->second)) {
-    throw Error(fmt::format("the file is at {}, and --rate says {}", format_rate(*info.rate),
-                            format_rate(given->second)),
-                "leave out --rate, which is for files that state none and does not resample");
+    throw Error(
+        fmt::format("the file is at {}, and --rate says {}", format_rate(*info.rate),
+                    format_rate(given->second)),
+        "leave out --rate, which is for files that state none; --resample adapts a file to the pipeline");
   }
   return given->second;
 }
 
-void check_rate(const Port& port, double found, double wanted) {
+void check_rate(const Port& port, double found, double wanted, bool only_input) {
   if (same_rate(found, wanted)) return;
   throw Error(fmt::format("the signal's rate is {}, and input '{}' takes {}", format_rate(found), port.name,
                           format_rate(wanted)),
-              fmt::format("resample it first, as with: sox IN.wav -r {:.8g} OUT.wav", wanted));
+              only_input ? "add --resample"
+                         : fmt::format("add --resample, and name its input, as in {}=FILE", port.name));
 }
 
 }  // namespace
@@ -175,7 +177,7 @@ Sources match_inputs(const Plan& plan, std::vector<NamedFile> files, const Pipel
 
       if (const auto rate = file_rate(port, source.reader->info(), choice.options, plan.inputs.size() == 1)) {
         if (!sources.rate) sources.rate = *rate / port.ratio.value();
-        check_rate(port, *rate, sources.rate_of(port).value_or(*rate));
+        check_rate(port, *rate, sources.rate_of(port).value_or(*rate), plan.inputs.size() == 1);
       }
     });
     sources.signals.push_back(std::move(source));

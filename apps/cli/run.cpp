@@ -43,8 +43,9 @@ bool runs_file_by_file(const std::vector<NamedPath>& inputs, const std::vector<N
 }
 
 /// Loads the pipeline with just the outputs that are asked for.
-RunSetup prepare(const RunCommand& command, LoadOptions options, const std::vector<NamedPath>& outputs) {
-  RunSetup setup{.command = command};
+RunSetup prepare(const RunCommand& command, LoadOptions options, const std::vector<NamedPath>& outputs,
+                 PathClaims claims = {}) {
+  RunSetup setup{.command = command, .claims = std::move(claims)};
   for (const NamedPath& output : outputs) {
     const Index position =
         std::find(options.outputs.begin(), options.outputs.end(), output.name) - options.outputs.begin();
@@ -106,6 +107,34 @@ std::vector<fs::path> list_signals(const fs::path& folder, const ReadOptions& re
   return files;
 }
 
+/// Files share one plan, so none of them lends it a rate. With --resample, each rate has a plan of its own.
+std::map<std::optional<double>, std::vector<NamedPath>> group_by_plan(const RunCommand& command,
+                                                                      const std::vector<NamedPath>& files) {
+  const auto rate_of = [&](const fs::path& path) -> std::optional<double> {
+    try {
+      if (!command.pipeline.options.resample || !fs::is_regular_file(path)) return std::nullopt;
+      InputFile file(path);
+      return stated_rate(file, command.reading);
+    } catch (const std::runtime_error&) {
+      return std::nullopt;  // Its job will report the fault.
+    }
+  };
+  std::map<std::optional<double>, std::vector<NamedPath>> groups;
+  for (const NamedPath& file : files) groups[rate_of(file.path)].push_back(file);
+  return groups;
+}
+
+ExitStatus run_each(RunSetup& setup, const std::vector<NamedPath>& files) {
+  if (setup.plan->inputs.size() > 1) {
+    throw Error(setup.command.pipeline.path, "a pipeline with several inputs cannot run file by file",
+                "give NAME=FILE for each input");
+  }
+  for (Destination& destination : setup.destinations) destination.is_folder = true;
+  create_folders(setup.destinations);
+  return run_jobs(setup, std::ssize(files),
+                  [&](Index i) { return std::make_unique<Job>(setup, open_files({files[i]})); });
+}
+
 ExitStatus run_file_by_file(const RunCommand& command, const std::vector<NamedPath>& inputs,
                             const std::vector<NamedPath>& outputs) {
   if (!command.plot.empty())
@@ -119,17 +148,17 @@ ExitStatus run_file_by_file(const RunCommand& command, const std::vector<NamedPa
     for (const fs::path& path : list_signals(input.path, command.reading))
       files.push_back({input.name, path});
   }
-  // The files share one plan, so none of them lends it a rate.
-  RunSetup setup = prepare(command, command.pipeline.options, outputs);
-  if (setup.plan->inputs.size() > 1) {
-    throw Error(command.pipeline.path, "a pipeline with several inputs cannot run file by file",
-                "give NAME=FILE for each input");
+  PathClaims claims;
+  for (const NamedPath& file : files) claims.claim_for_reading(file.path);
+  ExitStatus status = ExitStatus::Success;
+  for (const auto& [rate, group] : group_by_plan(command, files)) {
+    LoadOptions options = command.pipeline.options;
+    if (rate) options.rates.emplace("", *rate);
+    RunSetup setup = prepare(command, options, outputs, std::move(claims));
+    status = std::max(status, run_each(setup, group));
+    claims = std::move(setup.claims);
   }
-  for (Destination& destination : setup.destinations) destination.is_folder = true;
-  create_folders(setup.destinations);
-  for (const NamedPath& file : files) setup.claims.claim_for_reading(file.path);
-  return run_jobs(setup, std::ssize(files),
-                  [&](Index i) { return std::make_unique<Job>(setup, open_files({files[i]})); });
+  return status;
 }
 
 ExitStatus run_once(const RunCommand& command, const std::vector<NamedPath>& inputs,

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "config/graph_input.h"
 #include "config/json/attributes.h"
 #include "config/json/op_catalogue.h"
 
@@ -112,9 +113,10 @@ class PipelineReader {
             : Shape{read_key(input, "channels", size)};
     element_count(shape);
     Entry& entry = add_entry(name);
-    entry.result = graph_.add_input(
-        name, {shape, dtype_},
-        input.contains("rate") ? read_key(input, "rate", read_rate) : options_.rate_of(name));
+    const auto rate =
+        input.contains("rate") ? std::optional(read_key(input, "rate", read_rate)) : std::nullopt;
+    entry.result =
+        add_graph_input(graph_, name, {shape, dtype_}, rate, options_, file_["inputs"].size() == 1);
     entry.state = Entry::Built;
   }
 

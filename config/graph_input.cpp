@@ -1,0 +1,19 @@
+#include "config/graph_input.h"
+
+#include "ops/resample.h"
+
+namespace pl {
+
+NodeId add_graph_input(Graph& graph, const std::string& name, FrameType type, std::optional<double> stated,
+                       const LoadOptions& options, bool is_only_input) {
+  const std::optional<double> given = options.rate_of(name);
+  // Among several inputs, a rate with no name may be another's.
+  const bool is_its_own = is_only_input || options.rates.contains(name);
+  if (!options.resample || !is_its_own || !stated || !given || *stated == *given) {
+    return graph.add_input(name, std::move(type), stated ? stated : given);
+  }
+  const NodeId input = graph.add_input(name, std::move(type), given);
+  return graph.add(name + "/resampled", make_resample(*given, *stated), {input});
+}
+
+}  // namespace pl

@@ -9,10 +9,10 @@ namespace {
 using Kind = FileFormat::Kind;
 
 constexpr FileFormat kFormats[] = {
-    {"wav", Kind::Audio}, {"flac", Kind::Audio}, {"ogg", Kind::Audio}, {"opus", Kind::Audio},
-    {"mp3", Kind::Audio}, {"aiff", Kind::Audio}, {"aif", Kind::Audio}, {"au", Kind::Audio},
-    {"caf", Kind::Audio}, {"w64", Kind::Audio},  {"npy", Kind::Npy},   {"csv", Kind::Table},
-    {"tsv", Kind::Table},
+    {"wav", Kind::Audio}, {"flac", Kind::Audio},   {"ogg", Kind::Audio},  {"opus", Kind::Audio},
+    {"mp3", Kind::Audio}, {"aiff", Kind::Audio},   {"aif", Kind::Audio},  {"au", Kind::Audio},
+    {"caf", Kind::Audio}, {"w64", Kind::Audio},    {"npy", Kind::Npy},    {"csv", Kind::Table},
+    {"tsv", Kind::Table}, {"jsonl", Kind::Events}, {"txt", Kind::Events},
 };
 
 }  // namespace
@@ -34,9 +34,10 @@ std::optional<FileFormat> find_format(std::string_view name) {
   return std::nullopt;
 }
 
-std::optional<FileFormat> format_of(const std::filesystem::path& path) {
+std::optional<FileFormat> format_of(const std::filesystem::path& path, bool with_events) {
   if (!path.has_extension()) return std::nullopt;
-  return find_format(lower_case(path.extension().string().substr(1)));
+  const std::optional<FileFormat> format = find_format(lower_case(path.extension().string().substr(1)));
+  return format && (with_events || format->kind != Kind::Events) ? format : std::nullopt;
 }
 
 bool is_named_raw(const std::filesystem::path& path) {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "apps/io/audio_writer.h"
+#include "apps/io/events/event_writer.h"
 #include "apps/io/npy_writer.h"
 #include "apps/io/pcm.h"
 #include "apps/io/pcm_writer.h"
@@ -14,6 +15,10 @@ namespace pl {
 std::unique_ptr<SignalWriter> open_writer(OutputFile& file, FileFormat format, const SignalLayout& layout,
                                           std::optional<Index> bits) {
   using Kind = FileFormat::Kind;
+  // An array keeps a detector's frames as they are.
+  if (format.kind == Kind::Events || (layout.events != EventKind::None && format.kind != Kind::Npy)) {
+    return open_event_writer(file, format, layout);
+  }
   if (file.is_terminal() && format.kind != Kind::Table) {
     throw Error(fmt::format("this is a terminal, and {} is not text", format.name),
                 "redirect it, or add --output-format csv");
@@ -22,6 +27,7 @@ std::unique_ptr<SignalWriter> open_writer(OutputFile& file, FileFormat format, c
     case Kind::Audio: return open_audio_writer(file, format.name, layout, bits);
     case Kind::Npy: return open_npy_writer(file, layout);
     case Kind::Table: return open_table_writer(file, layout, format.name == "tsv" ? '\t' : ',');
+    case Kind::Events:
     case Kind::Pcm: break;
   }
   return open_pcm_writer(file, layout, pcm_type(format.name));

@@ -7,7 +7,8 @@
 
 #include "apps/io/file_format.h"
 #include "apps/io/output_file.h"
-#include "engine/op.h"
+#include "pulse/events.h"
+#include "pulse/ratio.h"
 
 namespace pl {
 
@@ -18,6 +19,9 @@ struct SignalLayout {
   std::optional<double> rate;
   /// About how long it will be, if that is known.
   std::optional<Frames> expected_frames;
+  EventKind events = EventKind::None;
+  /// Its frames for each frame of the first input.
+  Ratio ratio;
 };
 
 /// Takes a signal from start to end, in flat memory. Warnings leave the file's name to the caller.

@@ -3,6 +3,7 @@
 namespace pl {
 
 std::unique_ptr<Lane> make_lane(const SignalLayout& layout) {
+  if (layout.events != EventKind::None) return make_event_lane(layout);
   constexpr Index kMostTraces = 12;
   return layout.type.size() <= kMostTraces ? make_waveform_lane(layout.type)
                                            : make_spectrogram_lane(layout.type);

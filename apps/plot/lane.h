@@ -15,9 +15,10 @@ class Lane : public SignalWriter {
   virtual std::string draw(const Box& box, double frame_width) const = 0;
 };
 
-/// Traces for a few channels, and a spectrogram for frames with more values.
+/// Marks for events, traces for a few channels, and a spectrogram for frames with more values.
 std::unique_ptr<Lane> make_lane(const SignalLayout& layout);
 
+std::unique_ptr<Lane> make_event_lane(const SignalLayout& layout);
 std::unique_ptr<Lane> make_waveform_lane(const FrameType& type);
 std::unique_ptr<Lane> make_spectrogram_lane(const FrameType& type);
 

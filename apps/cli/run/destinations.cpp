@@ -21,6 +21,7 @@ bool looks_like_audio(const SignalLayout& layout, const SignalInfo& input) {
 }
 
 FileFormat default_format(const SignalLayout& layout, const Source& source) {
+  if (layout.events != EventKind::None) return {"csv", Kind::Table};
   const bool fits = source.format.kind != Kind::Audio || looks_like_audio(layout, source.reader->info());
   if (source.format.kind == Kind::Pcm && !looks_like_audio(layout, {}) && layout.rate)
     return {"f32le", Kind::Pcm};
@@ -45,7 +46,7 @@ Target choose_target(const Destination& destination, const SignalLayout& layout,
     const FileFormat format = asked.value_or(default_format(layout, source));
     return {path / fmt::format("{}.{}", source.path.stem().string(), format.name), format};
   }
-  if (const auto named = format_of(path)) return {path, *named};
+  if (const auto named = format_of(path, /*with_events=*/!asked)) return {path, *named};
   if (!asked && path.has_extension()) {
     throw Error(path.string(), fmt::format("no format has the extension '{}'", path.extension().string()),
                 "use .wav, .flac, .npy or .csv, or name one with --output-format");

@@ -12,7 +12,11 @@ namespace {
 
 /// A port's signal as files see it: a mono plan's channels lie side by side.
 SignalLayout layout_of(const Port& port, const Sources& sources) {
-  SignalLayout layout{.name = port.name, .type = port.type, .rate = sources.rate_of(port)};
+  SignalLayout layout{.name = port.name,
+                      .type = port.type,
+                      .rate = sources.rate_of(port),
+                      .events = port.events,
+                      .ratio = port.ratio};
   if (sources.channels > 1)
     layout.type.shape = concatenated({sources.channels}, without_unit_axes(port.type.shape));
   // The header that gave the length may be false, so keep the product in range.
@@ -50,7 +54,7 @@ JobOutputs::JobOutputs(RunSetup& setup, const Sources& sources)
     start_plot(setup, sources);
   }
   for (Index output = 0; command.delayed && output < std::ssize(ports); ++output) {
-    write_silence(output, ports[output], sources.channels);
+    if (ports[output].events == EventKind::None) write_silence(output, ports[output], sources.channels);
   }
 }
 

@@ -67,8 +67,10 @@ class Level {
   void advance(const Memory& memory, Index column, Frames end, Frames step, T* work) const {
     const Frames arriving = (end - 1) / block_;
     const Frames filled = end - arriving * block_;
+    // The ring fills backwards, so that both it and the filters are read forwards.
+    const Index slot = partitions_ - 1 - arriving % partitions_;
     const auto add_partition = [&](Index p) {
-      fft_.multiply_add(spectrum(memory.spectra, (arriving + partitions_ - p) % partitions_),
+      fft_.multiply_add(spectrum(memory.spectra, slot + p - (slot + p < partitions_ ? 0 : partitions_)),
                         spectrum(filters_.data<T>(), column * partitions_ + p), memory.sum);
     };
     // The block's last step has the transforms to do, so it gets none of these unless it is the only one.
@@ -79,7 +81,7 @@ class Level {
     for (Index p = done_by(filled - step), last = done_by(filled); p < last; ++p) add_partition(p);
     if (filled < block_) return;
 
-    fft_.forward(memory.input, spectrum(memory.spectra, arriving % partitions_), work);
+    fft_.forward(memory.input, spectrum(memory.spectra, slot), work);
     std::copy_n(memory.input + block_, block_, memory.input);
     add_partition(0);
     fft_.inverse(memory.sum, memory.output, work);

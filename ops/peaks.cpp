@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 #include <limits>
 
@@ -22,7 +23,7 @@ struct PeakDetector {
     double previous;
     /// Where the signal last rose, if it has been flat since; otherwise zero.
     Frames top_start;
-    /// The usual height of recent peaks.
+    /// The greatest of the earlier peaks, each faded by its age.
     double level;
     /// The last peak that was high enough, and the first frame that is clear of it.
     Event peak;
@@ -43,7 +44,6 @@ struct PeakDetector {
   std::optional<Event> finish(State& state, Frames /*length*/) const noexcept {
     if (!state.holding) return std::nullopt;
     state.holding = false;
-    learn(state.level, state.peak.value);
     return state.peak;
   }
 
@@ -53,11 +53,7 @@ struct PeakDetector {
     state.peak = {at, at, value};
     state.clear = at + refractory;
     state.holding = true;
-  }
-
-  /// The level starts at the first peak, and moves a quarter of the way to each later one.
-  static void learn(double& level, double value) {
-    if (value > 0 && std::isfinite(value)) level = level == 0 ? value : level + (value - level) / 4;
+    if (std::isfinite(value)) state.level = std::max(state.level, value);
   }
 };
 

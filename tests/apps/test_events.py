@@ -4,7 +4,6 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-
 from apps.signals import save, save_pipeline
 
 PEAKS = {"name": "beat", "op": "peaks", "height": 0.1}

@@ -2,7 +2,6 @@ import json
 from pathlib import Path
 
 import numpy as np
-
 from apps.signals import identity, load_wav, save, save_pipeline
 
 

@@ -3,7 +3,6 @@
 import csv
 
 import numpy as np
-
 from apps.signals import save_pipeline
 
 

@@ -1,9 +1,8 @@
 import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy import ndimage, signal
-
 from ops.running import assert_close, detect, noise, run
+from scipy import ndimage, signal
 
 STATISTICS = {
     "mean": np.nanmean,

@@ -3,9 +3,8 @@
 import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy import fft, signal
-
 from ops.running import assert_close, noise, run
+from scipy import fft, signal
 
 TRANSFORMS = [
     {"size": 512, "hop": 256, "window": "sqrt_hann", "center": True},

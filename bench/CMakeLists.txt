@@ -1,0 +1,3 @@
+# Built only when asked for by name.
+add_executable(bench_fir fir.cpp)
+target_link_libraries(bench_fir PRIVATE pulseline_api)

@@ -1,0 +1,101 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+from ops.running import read_events
+from scipy.spatial.transform import Rotation
+
+ROOT = Path(__file__).resolve().parents[2]
+SIGNALS = ROOT.parent / "shared/corpus/signals"
+needs_corpus = pytest.mark.skipif(not SIGNALS.exists(), reason="the corpus is not beside the checkout")
+
+# Each wave of a heartbeat is a bell: its time from the R wave and its width in seconds, and its height in mV.
+P_WAVE = (-0.16, 0.025, 0.15)
+LEADS = {
+    "upright": [P_WAVE, (-0.025, 0.008, -0.1), (0, 0.01, 1.2), (0.03, 0.01, -0.25), (0.25, 0.05, 0.3)],
+    "deep S": [P_WAVE, (-0.025, 0.008, 0.2), (0, 0.014, -1), (0.25, 0.05, 0.3)],
+    "biphasic, tall T": [P_WAVE, (-0.012, 0.01, 0.6), (0.015, 0.012, -0.6), (0.25, 0.04, 0.9)],
+    "wide": [P_WAVE, (-0.02, 0.018, 0.7), (0.025, 0.02, 0.8), (0.28, 0.05, -0.4)],
+}
+ECTOPIC = [(0, 0.028, -2), (0.27, 0.06, 0.7)]
+
+
+def heartbeats(lead, beats_a_minute, ectopic_every=None):
+    """A minute with breathing, wander, hum and noise, and the frames of its beats."""
+    random = np.random.default_rng(0)
+    t, period = np.arange(60 * 360) / 360, 60 / beats_a_minute
+    times = np.cumsum(random.uniform(0.85, 1.15, 200) * period)
+    times = times[times < 59.9]
+    x = np.zeros_like(t)
+    for i, time in enumerate(times):
+        for offset, width, height in ECTOPIC if ectopic_every and i % ectopic_every == 1 else LEADS[lead]:
+            # The heart recovers sooner when it beats faster.
+            centre = time + offset * (min(period, 1.2) ** 0.5 if abs(offset) > 0.1 else 1)
+            x += height * np.exp(-(((t - centre) / width) ** 2) / 2)
+    x *= 1 + 0.2 * np.sin(2 * np.pi * 0.25 * t)
+    x += 5 + np.sin(2 * np.pi * 0.3 * t) + 0.3 * np.sin(2 * np.pi * np.outer(t, [50.1, 59.9]) + 1).sum(axis=1)
+    return x + random.normal(0, 0.02, len(t)), times * 360
+
+
+def score_beats(pulseline, x, beats):
+    """The share of beats with an event within 150 ms, and the share of events that are those."""
+    np.save("ecg.npy", x.astype(np.float32))
+    pulseline("run", ROOT / "examples/ecg-beats.json", "ecg.npy", "-o", "beats.csv")
+    frames = np.array([event["frame"] for event in read_events("beats.csv")])
+    found = np.sum(np.abs(frames[:, None] - beats).min(axis=0) <= 0.15 * 360)
+    return found / len(beats), found / len(frames)
+
+
+@pytest.mark.parametrize(("beats_a_minute", "gain"), [(40, 1), (70, -1000), (110, 0.001), (170, -1)])
+@pytest.mark.parametrize("lead", LEADS)
+def test_every_synthetic_beat_is_found(pulseline, lead, beats_a_minute, gain):
+    x, beats = heartbeats(lead, beats_a_minute)
+    assert score_beats(pulseline, gain * x, beats) == (1, 1)
+
+
+@pytest.mark.parametrize("every", [2, 7])
+@pytest.mark.parametrize("lead", LEADS)
+def test_ectopic_beats_hide_no_others(pulseline, lead, every):
+    assert score_beats(pulseline, *heartbeats(lead, 75, every)) == (1, 1)
+
+
+def test_a_flat_line_has_no_beats(pulseline):
+    np.save("ecg.npy", np.full(3600, 1024.0))
+    assert (
+        pulseline("run", ROOT / "examples/ecg-beats.json", "ecg.npy", "-o", "-").stdout
+        == "frame,time,value\n"
+    )
+
+
+@needs_corpus
+@pytest.mark.parametrize("lead", [0, 1])
+def test_recorded_beats(pulseline, lead):
+    labels = np.loadtxt(SIGNALS / "ecg-beats.csv", str, delimiter=",", skiprows=1)
+    beats = labels[labels[:, 1] != "+", 0].astype(int)
+    x = (np.load(SIGNALS / "ecg-full.npy")[:, lead] - 1024) / 200
+    assert min(score_beats(pulseline, x, beats)) >= 0.995
+
+
+def count_steps(pulseline, *words):
+    pulseline("run", ROOT / "examples/steps.json", *words, "-o", "steps.csv")
+    return len(read_events("steps.csv"))
+
+
+@pytest.mark.parametrize(("cadence", "bounce"), [(1.2, 1), (1.5, 2), (1.9, 3), (2.9, 8)])
+def test_steps_are_counted_at_any_pace_and_none_at_rest(pulseline, cadence, bounce):
+    random = np.random.default_rng(0)
+    t = np.arange(90 * 100) / 100
+    phase = 2 * np.pi * np.clip((t - 5) * cadence, 0, 80)
+    # A heel strike adds a harmonic, and a phone in one pocket feels the two legs differently.
+    up = 9.81 + bounce * (np.sin(phase) + 0.5 * np.sin(2 * phase) + 0.3 * np.sin(phase / 2))
+    upright = np.stack([0.4 * bounce * np.sin(phase / 2), 0.3 * bounce * np.sin(phase), up], axis=1)
+    turned = Rotation.from_euler("xy", np.outer(t, [0.02, 0.03])).apply(upright)
+    np.save("walk.npy", turned + random.normal(0, 0.1, turned.shape))
+    assert count_steps(pulseline, "walk.npy") == pytest.approx(80, abs=1)
+
+
+@needs_corpus
+def test_recorded_steps(pulseline):
+    assert count_steps(pulseline, SIGNALS / "phone-walk.csv", "--columns", "2,3,4") == pytest.approx(
+        326, rel=0.05
+    )

@@ -64,6 +64,8 @@ class Tensor {
   }
   std::vector<double> to_vector() const;
 
+  /// A tensor with elements of its own, to write to.
+  Tensor copy() const { return strided(shape_, strides_of(shape_)); }
   Tensor cast(DType dtype) const;
   /// The same elements in another shape. Throws if the counts differ.
   Tensor reshaped(Shape shape) const;

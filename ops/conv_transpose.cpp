@@ -84,8 +84,8 @@ class ConvTranspose final : public Streamable {
   Tensor evaluate(const Clips& clips) const override {
     const Frames length = time_rule().window.length(clips.length(0));
     Tensor output = params_.bias.cast(clips.output.dtype)
-                        .broadcast_to(concatenated({clips.batch, length}, clips.output.shape));
-    output = output.strided(output.shape(), strides_of(output.shape()));  // Its own copy, to add to.
+                        .broadcast_to(concatenated({clips.batch, length}, clips.output.shape))
+                        .copy();
     if (clips.length(0) == 0) return output;
     std::vector<Window> axes = params_.axes;
     const Polyphase time(axes[0]);

@@ -24,8 +24,8 @@ Length Length::variable() {
 }
 
 double Length::at(Frames t) const noexcept {
-  const Frames laps = t / period();
-  return static_cast<double>(laps) * step_ + values_[t % period()];
+  const Frames laps = floor_div(t, period());
+  return static_cast<double>(laps) * step_ + values_[t - laps * period()];
 }
 
 Frames Length::frames_at(Frames t) const noexcept { return std::max<Frames>(0, std::llround(at(t))); }
@@ -90,6 +90,14 @@ Length Length::floor() const {
 bool Length::operator==(const Length& other) const {
   const std::optional<double> difference = (*this - other).constant();
   return difference && std::abs(*difference) <= kSlack;
+}
+
+Length Length::of(const Length& inner) const {
+  Length result =
+      inner.with_period(inner.period() * (period() / std::gcd(period(), std::llround(inner.step_))));
+  for (double& value : result.values_) value = at(std::llround(value));
+  result.step_ = std::round(result.step_ / static_cast<double>(period())) * step_;
+  return result;
 }
 
 Length Length::through(const Window& window) const {

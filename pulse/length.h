@@ -36,6 +36,8 @@ class Length {
   Length ceil() const { return (*this * -1).floor() * -1; }
   bool operator==(const Length& other) const;
 
+  /// This expression, with `inner` in place of T.
+  Length of(const Length& inner) const;
   /// The length after `window`, if this is the length before it.
   Length through(const Window& window) const;
 

@@ -57,6 +57,9 @@ double Unary::operator()(double x) const noexcept {
     case Kind::Asinh: return std::asinh(x);
     case Kind::Acosh: return std::acosh(x);
     case Kind::Atanh: return std::atanh(x);
+    case Kind::Affine: return a * x + b;
+    case Kind::ScaledTanh: return a * std::tanh(b * x);
+    case Kind::Threshold: return x > a ? x : 0;
   }
   return x;
 }

@@ -46,6 +46,9 @@ struct Unary {
     Asinh,
     Acosh,
     Atanh,
+    Affine,      ///< a * x + b
+    ScaledTanh,  ///< a * tanh(b * x)
+    Threshold,   ///< x, or 0 up to a
   };
 
   Kind kind;

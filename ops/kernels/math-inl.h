@@ -60,13 +60,21 @@ HWY_INLINE hn::Vec<D> erf_float(D d, hn::Vec<D> x) {
       d, x, 3.85,
       {1.12837917F, 0.187441978F, 0.0524211232F, 0.00365461951F, 0.000285283174F, 2.11250114e-06F},
       {1.F, 0.499449159F, 0.112941987F, 0.0147465181F, 0.00114087767F, 3.87548002e-05F});
-  // Exactly 1 far out, or GELU would leak in proportion to x.
-  return hn::IfThenElse(hn::Gt(hn::Abs(x), splat(d, 3.85)), hn::CopySign(splat(d, 1), x), clamp(d, y, -1, 1));
+  return clamp(d, y, -1, 1);
 }
 
 template <class D>
 HWY_INLINE hn::Vec<D> exp_float(D d, hn::Vec<D> x) {
   return hn::Exp(d, clamp(d, x, -105, 100));
+}
+
+/// The chance that a standard normal exceeds x >= 0, by Abramowitz and Stegun's 7.1.26.
+template <class D>
+HWY_INLINE hn::Vec<D> normal_tail_float(D d, hn::Vec<D> x) {
+  const auto t = hn::Div(splat(d, 1), hn::MulAdd(x, splat(d, 0.3275911 / std::numbers::sqrt2), splat(d, 1)));
+  const auto series =
+      polynomial(d, t, {0.F, 0.254829592F, -0.284496736F, 1.421413741F, -1.453152027F, 1.061405429F});
+  return hn::Mul(hn::Mul(series, splat(d, 0.5)), exp_float(d, hn::Mul(hn::Mul(x, x), splat(d, -0.5))));
 }
 
 template <class D>
@@ -130,8 +138,9 @@ HWY_INLINE hn::Vec<D> unary(D d, hn::Vec<D> x, const Unary& function = {K}) {
   else if constexpr (K == Kind::Mish) return hn::Mul(x, tanh_float(d, softplus_float(d, x)));
   // clang-format on
   else if constexpr (K == Kind::Gelu) {
-    const auto half = hn::Mul(x, splat(d, 0.5));
-    return hn::MulAdd(half, erf_float(d, hn::Mul(x, splat(d, 1 / std::numbers::sqrt2))), half);
+    // From the tail, not from erf, whose error x would multiply.
+    const auto size = hn::Abs(x);
+    return hn::NegMulAdd(hn::Min(size, splat(d, 20)), normal_tail_float(d, size), hn::Max(hn::Zero(d), x));
   } else if constexpr (K == Kind::GeluTanh) {
     constexpr double kScale = 2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
     const auto slope = hn::MulAdd(hn::Mul(x, x), splat(d, kScale * 0.044715), splat(d, kScale));

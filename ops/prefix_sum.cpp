@@ -1,0 +1,36 @@
+#include "ops/prefix_sum.h"
+
+#include "ops/frame_op.h"
+
+namespace pl {
+namespace {
+
+class PrefixSum final : public FrameOp<PrefixSum> {
+ public:
+  PrefixSum(const Shape& shape, Index axis)
+      : size_(element_count(shape)),
+        inner_(element_count(shape, axis + 1, std::ssize(shape))),
+        block_(inner_ * shape[axis]) {}
+
+  std::string_view name() const override { return "prefix_sum"; }
+  FrameType infer(std::span<const FrameType> inputs) const override { return inputs[0]; }
+
+  template <class T>
+  void apply(const Operands& inputs, T* output, std::byte* /*work*/) const noexcept {
+    for (Index start = 0; start < size_; start += block_) {
+      for (Index i = start; i < start + block_; ++i)
+        output[i] = inputs.get<T>(0)[i] + (i < start + inner_ ? 0 : output[i - inner_]);
+    }
+  }
+
+ private:
+  Index size_;
+  Index inner_;
+  Index block_;
+};
+
+}  // namespace
+
+OpPtr make_prefix_sum(const Shape& shape, Index axis) { return std::make_shared<PrefixSum>(shape, axis); }
+
+}  // namespace pl

@@ -1,0 +1,82 @@
+#include "ops/kernels/elementwise.h"
+
+#include <doctest/doctest.h>
+
+#include <cmath>
+
+#include "ops/kernels/targets.h"
+#include "support/signals.h"
+
+namespace pl::test {
+namespace {
+
+/// Relative where the wanted value is large, and absolute where it is small.
+double error_of(double found, double wanted) {
+  if (found == wanted || (std::isnan(found) && std::isnan(wanted))) return 0;
+  return std::isfinite(found - wanted) ? std::abs(found - wanted) / std::max(1.0, std::abs(wanted))
+                                       : INFINITY;
+}
+
+template <class T>
+void check_unary(double tolerance) {
+  std::vector<double> values{0,  1e-30, -1e-30, 1e-6, 0.5, 1.5,  2.5,  -2.5,
+                             50, -50,   87,     -87,  200, -200, 1e10, -1e10};
+  for (int i = -12000; i <= 12000; ++i) values.push_back(i * 0.001);
+  const Tensor x({std::ssize(values)}, values, kDTypeOf<T>);
+  for (int kind = 0; kind <= static_cast<int>(Unary::Kind::Threshold); ++kind) {
+    CAPTURE(kind);
+    const Unary function{static_cast<Unary::Kind>(kind), 0.25, 1.5};
+    Tensor y = Tensor::filled({x.size() + 1}, 7, kDTypeOf<T>);
+    unary_kernel<T>(function.kind)(function, x.data<T>(), y.data<T>(), x.size());
+    double worst = 0;
+    for (Index i = 0; i < x.size(); ++i)
+      worst = std::max(worst, error_of(y.at(i), static_cast<T>(function(x.at(i)))));
+    CHECK(worst <= tolerance);
+    CHECK(y.at(x.size()) == 7);
+  }
+}
+
+TEST_CASE("every function of one number is accurate, and writes only its output") {
+  for_each_simd_target([] {
+    CAPTURE(simd_target());
+    check_unary<float>(6e-7);
+    check_unary<double>(1e-15);
+  });
+}
+
+TEST_CASE("small sigmoids keep their relative accuracy") {
+  const Tensor x = Tensor::filled({1}, -40, DType::Float32);
+  float y = 0;
+  unary_kernel<float>(Unary::Kind::Sigmoid)({Unary::Kind::Sigmoid}, x.data<float>(), &y, 1);
+  CHECK(y / std::exp(-40.0) == doctest::Approx(1).epsilon(1e-6));
+}
+
+TEST_CASE("every function of two numbers equals its definition, with either operand repeated") {
+  for_each_simd_target([] {
+    CAPTURE(simd_target());
+    Random random(2);
+    for (int kind = 0; kind <= static_cast<int>(Binary::BitXor); ++kind) {
+      for (const Index columns : {1, 3, 8, 21}) {
+        CAPTURE(kind);
+        const auto function = static_cast<Binary>(kind);
+        const Tensor x = random.tensor({3, columns}, DType::Float32, 9);
+        const Tensor y = random.tensor({3, columns}, DType::Float32, 9);
+        const bool x_repeats = random.one_in(3);
+        const bool y_repeats = random.one_in(3);
+        Tensor found({3, columns + 1}, DType::Float32);
+        Tensor wanted = found.copy();
+        binary_kernel<float>(function)({x.data<float>(), columns, x_repeats}, {y.data<float>(), 0, y_repeats},
+                                       found.data<float>(), columns + 1, 3, columns);
+        for (Index i = 0; i < x.size(); ++i) {
+          const Index column = i % columns;
+          wanted.set(i + i / columns,
+                     apply(function, x.at(x_repeats ? i - column : i), y.at(y_repeats ? 0 : column)));
+        }
+        CHECK(distance(found, wanted) == 0);
+      }
+    }
+  });
+}
+
+}  // namespace
+}  // namespace pl::test

@@ -1,0 +1,72 @@
+#include <doctest/doctest.h>
+#include <fmt/format.h>
+
+#include "ops/conv.h"
+#include "support/signals.h"
+
+namespace pl::test {
+namespace {
+
+TEST_CASE("rewrites leave the steps that they should, and the same result") {
+  struct Case {
+    std::string_view name;
+    std::string_view nodes;
+    std::string_view steps;
+  };
+  // Frames are [3, 2]. WIDE is a kernel of 2 x 1 from two channels to two, and POINT one of 1 x 1.
+  const Case cases[] = {
+      {"a 1x1 conv is a matmul", R"({POINT})", "dense"},
+      {"scale and shift fold",
+       R"({WIDE}, {"op": "mul", "value": [2, 3]}, {"op": "sub", "value": 1}, {"op": "div", "value": [4, 5]})",
+       "conv"},
+      {"a scale that varies with position does not", R"({WIDE}, {"op": "mul", "value": [[1], [2], [3]]})",
+       "conv mul"},
+      {"nor one after an activation", R"({WIDE}, {"op": "tanh"}, {"op": "mul", "value": 2})", "conv mul"},
+      {"activation and residual fuse",
+       R"({WIDE}, {"name": "a", "op": "relu"}, {"op": "add", "inputs": ["a", "x"]})", "conv"},
+      {"residual and activation fuse",
+       R"({"name": "a", WIDE}, {"op": "add", "inputs": ["x", "a"]}, {"op": "tanh"})", "conv"},
+      {"a conv with two readers stays",
+       R"({"name": "a", WIDE}, {"name": "b", "op": "relu"}, {"op": "mul", "inputs": ["a", "b"]})",
+       "conv relu mul"},
+      {"a second product joins the first",
+       R"({"name": "a", WIDE}, {"name": "b", "inputs": ["x"], POINT}, {"op": "add", "inputs": ["b", "a"]})",
+       "conv"},
+      {"pads and crops become padding",
+       R"({"op": "pad", "padding": [2, 2]}, {WIDE}, {"op": "crop", "start": 1, "end": 2}, {"op": "relu"})",
+       "conv"},
+      {"transposes cancel",
+       R"({"op": "transpose"}, {"op": "reshape", "shape": [2, 1, 3]}, {"op": "transpose"}, {"op": "abs"})",
+       "abs"},
+      {"additions are one pass",
+       R"({"name": "a", "op": "abs"}, {"op": "add", "inputs": ["x", "a", "a", "x"]})", "abs sum"},
+  };
+  for (const Case& c : cases) {
+    CAPTURE(c.name);
+    std::string nodes(c.nodes);
+    for (const auto& [word, weights] :
+         {std::pair<std::string, std::string>("WIDE",
+                                              "[[[[1], [2]], [[3], [-4]]], [[[0.5], [1]], [[-1], [2]]]]"),
+          {"POINT", "[[[[1]], [[2]]], [[[-3]], [[1]]]]"}}) {
+      if (const auto at = nodes.find(word); at != std::string::npos)
+        nodes.replace(at, word.size(), R"("op": "conv", "bias": [1, -1], "weights": )" + weights);
+    }
+    const Graph graph = graph_of(R"({"inputs": {"x": {"shape": [3, 2]}}, "nodes": [)" + nodes + "]}");
+    const Pipeline pipeline = plan_pipeline(graph, 4);
+    std::vector<std::string> steps;
+    for (const StageSummary& stage : pipeline.plan->stages) steps.push_back(stage.op);
+    CHECK(fmt::to_string(fmt::join(steps, " ")) == c.steps);
+    check_promises(graph, {Random(3).tensor({20, 3, 2})}, 4);
+  }
+}
+
+TEST_CASE("a spatial axis of size 1 is dropped, with the taps that only meet its padding") {
+  const Graph graph = graph_of(R"({"inputs": {"x": {"shape": [1, 1]}}, "nodes": [
+      {"op": "conv", "weights": [[[[1, 2, 3], [4, 5, 6]]]], "padding": [[1, 0], [1, 1]]}]})");
+  const Graph optimised = plan_pipeline(graph, 4).optimised;
+  CHECK(optimised.nodes().back().as<Conv>()->params().weights.to_vector() == std::vector<double>{2, 5});
+  check_promises(graph, {Random(4).tensor({9, 1, 1})}, 4);
+}
+
+}  // namespace
+}  // namespace pl::test

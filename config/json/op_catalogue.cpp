@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "config/json/attributes.h"
+#include "config/model_op.h"
 
 namespace pl {
 namespace {
@@ -76,6 +77,7 @@ std::vector<std::string> op_names() {
 const std::vector<OpSpec>& op_catalogue() {
   static const std::vector<OpSpec> catalogue = [] {
     std::vector<OpSpec> ops = op_table();
+    ops.push_back(model_op());
     std::sort(ops.begin(), ops.end(), [](const OpSpec& a, const OpSpec& b) { return a.name < b.name; });
     return ops;
   }();

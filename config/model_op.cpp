@@ -1,0 +1,89 @@
+#include "config/model_op.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "config/nam/nam_model.h"
+#include "config/onnx/onnx_model.h"
+
+namespace pl {
+namespace {
+
+std::string ending_of(const std::filesystem::path& path) {
+  std::string ending = path.extension().string();
+  std::transform(ending.begin(), ending.end(), ending.begin(),
+                 [](unsigned char c) { return std::tolower(c); });
+  return ending;
+}
+
+void refuse_attributes(const NodeRequest& request, std::initializer_list<std::string_view> names,
+                       std::string_view kind) {
+  for (const std::string_view name : names) {
+    if (request.has(name))
+      throw Error(fmt::format("'{}' does not apply to {} model", name, kind), "remove it");
+  }
+}
+
+/// A request without inputs is for a bare model, which declares them with the rates in `bare`.
+NodeId add_model(NodeRequest& request, const LoadOptions& bare) {
+  const std::filesystem::path path = request.get<std::string>("file");
+  if (!is_model_file(path))
+    throw Error("its name ends in neither .onnx nor .nam", "name a model of one of those kinds");
+  if (ending_of(path) == ".nam") {
+    refuse_attributes(request, {"axis", "window", "hop", "output_axis", "state", "constants", "outputs"},
+                      "a .nam");
+    return add_nam_model(request);
+  }
+  refuse_attributes(request, {"size"}, "an ONNX");
+  return add_onnx_model(request, bare);
+}
+
+}  // namespace
+
+bool is_model_file(const std::filesystem::path& path) {
+  return ending_of(path) == ".onnx" || ending_of(path) == ".nam";
+}
+
+OpSpec model_op() {
+  using Kind = AttributeKind;
+  return {
+      "model",
+      "An ONNX or Neural Amp Modeler file. Its inputs and outputs keep the model's names.",
+      "as its own ops do; with `window`, a window",
+      1,
+      kAnyInputs,
+      {{"file", Kind::File, "The .onnx or .nam.", "", true},
+       {"axis", Kind::Integers,
+        "The time axis of its inputs, or of each. By default, the only symbolic one but a leading batch."},
+       {"constants", Kind::TensorMap, "Values for inputs that are not signals, reshaped to fit."},
+       {"outputs", Kind::Names, "The outputs to keep. The rest of the model is pruned."},
+       {"window", Kind::Integer, "Call the model on each complete window of this many frames.", "", false, 1},
+       {"hop", Kind::Integer, "The frames from one window to the next; by default, `window`.", "", false, 1},
+       {"output_axis", Kind::Integer,
+        "Each call gives a run of frames along this axis of its outputs, not one frame."},
+       {"state", Kind::NameMap,
+        "For each input that holds state, the output that feeds it on the next call. It starts at zero."},
+       {"size", Kind::Number, "Which size of a slimmable .nam, from 0 to 1; by default, 1.", "", false, 0}},
+      [](NodeRequest& request) {
+        return at_place(request.get<std::string>("file"), [&] { return add_model(request, {}); });
+      }};
+}
+
+void read_bare_model(const std::filesystem::path& path, const LoadOptions& options, Graph& graph) {
+  NodeRequest request{
+      .graph = graph, .attributes = {{"file", path.string()}}, .wanted_outputs = options.outputs};
+  if (options.axis) request.attributes["axis"] = Shape{*options.axis};
+  for (const auto& [name, frames] : {std::pair("window", options.window), std::pair("hop", options.hop)}) {
+    if (!frames) continue;
+    if (*frames < 1 || *frames > INT32_MAX)
+      throw Error(fmt::format("the {} is {}", name, *frames), "give a number of frames from 1 to 2147483647");
+    request.attributes[name] = *frames;
+  }
+  const NodeId result = add_model(request, options);
+  if (request.named_outputs.empty()) request.named_outputs = {{"output", result}};
+  for (const GraphOutput& output : select_outputs(request.named_outputs, options.outputs))
+    graph.add_output(output.name, output.node);
+}
+
+}  // namespace pl

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <filesystem>
+
+#include "config/load_options.h"
+#include "ops/op_spec.h"
+
+namespace pl {
+
+/// The `model` op: an `.onnx` or `.nam` file as nodes of a pipeline.
+OpSpec model_op();
+
+/// Whether the path's ending is a model's.
+bool is_model_file(const std::filesystem::path& path);
+
+/// Builds a model by itself, with inputs of its own.
+void read_bare_model(const std::filesystem::path& path, const LoadOptions& options, Graph& graph);
+
+}  // namespace pl

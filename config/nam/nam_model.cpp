@@ -1,0 +1,165 @@
+#include "config/nam/nam_model.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "config/file_contents.h"
+#include "config/nam/network.h"
+#include "ops/conv.h"
+#include "ops/fir.h"
+#include "ops/rearrange.h"
+#include "ops/recurrent.h"
+#include "pulse/timing.h"
+
+namespace pl::nam {
+namespace {
+
+Signal build_linear(Network& network, const Json& config, Weights& weights, const Signal& input) {
+  const Tensor response = weights.take({count_at(config, "receptive_field")});
+  const Signal filtered{network.request().add(make_fir(response), {input.node}), input.at_rest};
+  return flag_at(config, "bias", false) ? network.apply(Binary::Add, filtered, weights.take({}).at(0))
+                                        : filtered;
+}
+
+Signal build_convnet(Network& network, const Json& config, Weights& weights, const Signal& input) {
+  const Index channels = count_at(config, "channels");
+  const bool normalises = flag_at(config, "batchnorm", false);
+  Signal x = input;
+  for (const Index dilation : counts_at(config, "dilations")) {
+    x = network.conv(
+        x, weights.take_filter(x.channels(), channels, 2, !normalises, count_at(config, "groups", 1)),
+        dilation);
+    if (normalises) {
+      const Tensor mean = weights.take({channels});
+      const Tensor variance = weights.take({channels});
+      Tensor scale = weights.take({channels});
+      Tensor shift = weights.take({channels});
+      const double epsilon = weights.take({}).at(0);
+      for (Index i = 0; i < channels; ++i) {
+        scale.set(i, scale.at(i) / std::sqrt(variance.at(i) + epsilon));
+        shift.set(i, shift.at(i) - scale.at(i) * mean.at(i));
+      }
+      const Signal scaled = network.apply(Binary::Mul, x, network.constant(scale));
+      x = network.apply(Binary::Add, scaled, network.constant(shift));
+    }
+    x = read_key(config, "activation",
+                 [&](const Json& activation) { return network.activate(activation, x); });
+  }
+  return network.conv(x, weights.take_filter(channels, count_at(config, "out_channels", 1), 1, true));
+}
+
+/// Each layer starts from its stored state, and then has half a second of silence to settle.
+Signal build_lstm(Network& network, const Json& config, Weights& weights, const Signal& input) {
+  NodeRequest& request = network.request();
+  const Index size = count_at(config, "hidden_size");
+  const Frames settling = std::max<Frames>(static_cast<Frames>(network.rate() / 2), 1);
+  const auto evaluate = [&](const OpPtr& op, const std::vector<Tensor>& clips, Index width) {
+    std::vector<bool> is_constant(clips.size(), true);
+    is_constant[0] = false;
+    return op->evaluate({clips, is_constant, {{1, 1, width}, request.dtype}});
+  };
+  const auto as_clip = [&](const Tensor& state) {
+    return state.cast(request.dtype).reshaped({1, 1, 1, size});
+  };
+  Signal x = input;
+  Tensor silence = input.at_rest.broadcast_to({1, settling, 1, 1, input.channels()});
+  for (Index layer = count_at(config, "num_layers"); layer > 0; --layer) {
+    // The file's gates are input, forget, candidate, output.
+    const Shape gate_order{0, 3, 1, 2};
+    const Index inputs = x.channels();
+    const Tensor matrix =
+        take(weights.take({4, size, inputs + size}), 0, gate_order).reshaped({4 * size, inputs + size});
+    const Tensor bias = take(weights.take({4, size}), 0, gate_order).reshaped({4 * size});
+    const Tensor hidden = weights.take({size});
+    const Tensor cell = weights.take({size});
+
+    const OpPtr project = make_dense({1, 1, inputs}, matrix.sliced(1, 0, inputs), bias);
+    RecurrentParams params{RecurrentParams::Cell::Lstm, matrix.sliced(1, inputs, inputs + size),
+                           Tensor::filled({4 * size}, 0)};
+    const OpPtr lstm = make_recurrent(params);
+    params.emits_cell = true;
+    const Tensor states =
+        evaluate(make_recurrent(params),
+                 {evaluate(project, {silence}, 4 * size), as_clip(hidden), as_clip(cell)}, 2 * size);
+    silence = states.sliced(4, 0, size);
+    const Tensor settled = states.sliced(1, settling - 1, settling).reshaped({2, size});
+
+    const NodeId projected = request.add(project, {x.node});
+    const NodeId first_hidden = request.add_constant(settled.sliced(0, 0, 1));
+    const NodeId frames =
+        request.add(lstm, {projected, first_hidden, request.add_constant(settled.sliced(0, 1, 2))});
+    x = {request.add(make_reshape({size}), {frames}), settled.sliced(0, 0, 1).reshaped({size})};
+  }
+  return network.conv(x, weights.take_filter(size, count_at(config, "out_channels", 1), 1, true));
+}
+
+/// The first of a container's models whose `max_value` is above the size, or else the last.
+const Json& choose_submodel(const Json& config, double size) {
+  const Json& choices = read_key(config, "submodels", as_list);
+  if (choices.empty()) throw Error("'submodels' is empty", "export the model again");
+  const auto chosen = std::find_if(choices.begin(), choices.end() - 1, [&](const Json& choice) {
+    return size < read_key(choice, "max_value", as_number);
+  });
+  return read_key(*chosen, "model", as_object);
+}
+
+double rate_of(const Json& model) {
+  const double stated = is_set(model, "sample_rate") ? read_key(model, "sample_rate", as_number) : 0;
+  if (stated > 1e7) throw wrong_value(model["sample_rate"], "a 'sample_rate' in Hz").within("'sample_rate'");
+  return stated > 0 ? stated : 48000;
+}
+
+Index input_channels_of(const Json& model, double size) {
+  const Json& config = read_key(model, "config", as_object);
+  return is_set(config, "submodels") ? input_channels_of(choose_submodel(config, size), size)
+                                     : count_at(config, "in_channels", 1);
+}
+
+}  // namespace
+
+Signal Network::build(const Json& model, const Signal& input) {
+  const std::string architecture = read_key(model, "architecture", as_text);
+  const Json& config = read_key(model, "config", as_object);
+  if (architecture == "SlimmableContainer") return build(choose_submodel(config, size_), input);
+  const std::map<std::string, decltype(&build_wavenet)> builders{
+      {"WaveNet", build_wavenet}, {"LSTM", build_lstm}, {"ConvNet", build_convnet}, {"Linear", build_linear}};
+  if (!builders.contains(architecture)) {
+    throw Error(fmt::format("the architecture '{}' is not supported", architecture),
+                "use a WaveNet, LSTM, ConvNet or Linear model");
+  }
+  Weights weights(model);
+  Signal output = builders.at(architecture)(*this, config, weights, input);
+  weights.finish();
+  return output;
+}
+
+}  // namespace pl::nam
+
+pl::NodeId pl::add_nam_model(NodeRequest& request) {
+  const Json model = parse_json(read_file(request.get<std::string>("file")));
+  const double rate = nam::rate_of(as_object(model));
+  const double size = request.get_or("size", 1.0);
+  if (size > 1) throw Error(fmt::format("'size' is {}", size), "give a number from 0 to 1");
+  const Index channels = nam::input_channels_of(model, size);
+  Graph& graph = request.graph;
+  if (request.inputs.empty()) {
+    request.inputs = {graph.add_input("audio", {{channels}, request.dtype}, rate)};
+    request.name = "model";
+  }
+  if (request.inputs.size() != 1 || element_count(request.input_shape()) != channels) {
+    throw Error(
+        fmt::format("the model takes one input of {} channel{}, but is given {} with frames of {}", channels,
+                    channels == 1 ? "" : "s", request.inputs.size(), to_string(request.input_shape())),
+        "mix or select channels before it");
+  }
+  if (const auto given = Timing(graph).rate(request.inputs[0]); given && std::abs(*given - rate) > 1e-6) {
+    throw Error(fmt::format("the model was captured at {} Hz, but its input is at {} Hz", rate, *given),
+                fmt::format(R"(put {{"op": "resample", "rate": {}}} before it)", rate));
+  }
+  const NodeId input = request.input_shape() == Shape{channels}
+                           ? request.inputs[0]
+                           : request.add(make_reshape({channels}), request.inputs);
+  return nam::Network(request, rate, size).build(model, {input, Tensor({channels}, request.dtype)}).node;
+}

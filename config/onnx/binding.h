@@ -1,0 +1,41 @@
+#pragma once
+
+#include "config/load_options.h"
+#include "config/onnx/model_file.h"
+#include "ops/op_spec.h"
+
+namespace pl::onnx {
+
+/// What each of a model's inputs is given, and which of its outputs are wanted.
+struct Binding {
+  struct Signal {
+    std::string name;
+    Element element;
+    Index axis;
+    /// With 1 for time and for any other symbolic axis.
+    Shape shape;
+    /// The length that the model was exported for, if it has one.
+    std::optional<Frames> fixed_length;
+    NodeId node = -1;
+  };
+  struct State {
+    std::string input;
+    std::string output;
+    Element element;
+    Shape shape;
+  };
+
+  std::vector<Signal> signals;
+  std::map<std::string, Literal> constants;
+  std::vector<State> states;
+  std::vector<std::string> outputs;
+};
+
+/// Matches a `model` node with its model. If the node has no inputs, they are added to the graph, with the
+/// rates in `bare`.
+Binding bind(const GraphData& model, const NodeRequest& request, const LoadOptions& bare);
+
+/// Axes of size 1 never matter in a model's frames, so it gives and takes them without.
+Shape frame_shape_of(const Shape& shape);
+
+}  // namespace pl::onnx

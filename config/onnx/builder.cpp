@@ -1,0 +1,109 @@
+#include "config/onnx/builder.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "config/onnx/elementwise.h"
+#include "engine/evaluate.h"
+#include "ops/cast.h"
+#include "ops/counter.h"
+#include "ops/rearrange.h"
+
+namespace pl::onnx {
+
+void Builder::begin(const NodeData& node) {
+  name_ = prefix_ + node.name;
+  place_ = fmt::format("node '{}' ({})", node.name, node.type);
+  first_new_ = graph().size();
+}
+
+void Builder::end(const Value& result) {
+  if (result.node >= first_new_) graph().rename(result.node, unique(name_));
+}
+
+std::string Builder::unique(const std::string& name) {
+  return names_.insert(name).second ? name : fmt::format("{}.{}", name, graph().size());
+}
+
+NodeId Builder::add(OpPtr op, std::vector<NodeId> inputs) {
+  const TimeRule rule = dynamic_cast<const Streamable&>(*op).time_rule();
+  const std::string* reducer = nullptr;
+  bool streams = !rule.is_framewise();
+  for (const NodeId input : inputs) {
+    if (const auto found = reducers_.find(input); found != reducers_.end()) {
+      reducer = &found->second;
+    } else if (!graph()[input].constant) {
+      streams = true;
+    }
+  }
+  if (reducer != nullptr && streams) {
+    refuse_streaming(
+        *reducer == place_
+            ? "it reduces over all of time, and needs the result at every frame"
+            : fmt::format("at every frame it needs the result of {}, which reduces over all of time",
+                          *reducer));
+  }
+  std::string name = fmt::format("{}/{}.{}", name_, op->name(), graph().size());
+  const NodeId id = add_or_fold(graph(), std::move(name), std::move(op), std::move(inputs));
+  if (reducer != nullptr || rule.whole_stream) reducers_[id] = reducer != nullptr ? *reducer : place_;
+  return id;
+}
+
+Value Builder::wrap(NodeId node, Element element, Shape shape, std::optional<TimeAxis> time, Shape order) {
+  if (order.empty()) order = identity_order(std::ssize(shape));
+  return {this, element, std::move(shape), std::move(time), node, std::move(order)};
+}
+
+Value Builder::constant(const Tensor& tensor, Element element) {
+  return wrap(graph().add_constant(name_ + "/constant", tensor.cast(storage(element))), element,
+              tensor.shape());
+}
+
+Value Builder::from_lengths(std::vector<Length> values, const Shape& shape, Element element) {
+  std::vector<double> numbers;
+  for (const Length& value : values) {
+    if (!value.constant()) {
+      return {.builder = this,
+              .element = element,
+              .shape = shape,
+              .order = identity_order(std::ssize(shape)),
+              .symbols = std::move(values)};
+    }
+    numbers.push_back(*value.constant());
+  }
+  return constant(Tensor(shape, numbers), element);
+}
+
+NodeId Builder::shaped(NodeId node, const Shape& shape) {
+  return graph()[node].type.shape == shape ? node : add(make_reshape(shape), {node});
+}
+
+NodeId Builder::stored(const Value& value, const Shape& order, Element element) {
+  if (value.is_symbolic())
+    refuse_streaming("it computes with the length of the clip, which a stream does not know");
+  if (value.slope) return stored(signal(value), order, element);
+  NodeId node = value.node;
+  if (graph()[node].type.dtype != storage(element)) node = add(make_cast(graph()[node].type), {node});
+  const OpPtr move =
+      make_transpose(permuted(value.shape, value.order), permuted(inverse_order(value.order), order));
+  return dynamic_cast<const Remap*>(move.get()) != nullptr ? add(move, {node})
+                                                           : shaped(node, permuted(value.shape, order));
+}
+
+Value Builder::signal(const Value& value) {
+  if (!value.time || !value.has_constant_node()) return value;
+  const Length& length = value.time->length;
+  if (!length.is_monotone() || length.slope() <= 0)
+    refuse_streaming("it makes a tensor whose length does not grow with the clip's");
+  const NodeId counter =
+      add(make_counter(Ratio::nearest(length.slope()), in_pipeline(length)), {clip_.fastest_input});
+  const Value start = wrap(value.node, value.element, value.shape, {}, value.order);
+  const Value slope = value.slope ? wrap(*value.slope, value.element, value.shape, {}, value.order)
+                                  : scalar(0, value.element);
+  Value result = cast(wrap(counter, Element::Double, {}) * slope + start, value.element);
+  result.time = value.time;
+  return result;
+}
+
+}  // namespace pl::onnx

@@ -1,0 +1,229 @@
+#include "config/onnx/model_file.h"
+
+#include <fmt/format.h>
+#include <onnx/onnx_pb.h>
+
+#include <charconv>
+
+#include "config/file_contents.h"
+#include "config/tensors/element_type.h"
+#include "config/tensors/half.h"
+#include "engine/error.h"
+
+namespace pl::onnx {
+namespace {
+
+using ::onnx::AttributeProto;
+using ::onnx::NodeProto;
+using ::onnx::TensorProto;
+
+constexpr std::string_view kExportAgain = "export or copy the model again";
+
+ElementType stored_type(Index onnx_type) {
+  using Kind = ElementType::Kind;
+  switch (onnx_type) {
+    case TensorProto::FLOAT: return {Kind::Float, 4};
+    case TensorProto::DOUBLE: return {Kind::Float, 8};
+    case TensorProto::FLOAT16: return {Kind::Float, 2};
+    case TensorProto::BFLOAT16: return {Kind::BrainFloat, 2};
+    case TensorProto::INT8: return {Kind::Signed, 1};
+    case TensorProto::INT16: return {Kind::Signed, 2};
+    case TensorProto::INT32: return {Kind::Signed, 4};
+    case TensorProto::INT64: return {Kind::Signed, 8};
+    case TensorProto::BOOL:
+    case TensorProto::UINT8: return {Kind::Unsigned, 1};
+    case TensorProto::UINT16: return {Kind::Unsigned, 2};
+    case TensorProto::UINT32: return {Kind::Unsigned, 4};
+    case TensorProto::UINT64: return {Kind::Unsigned, 8};
+    default:
+      throw Error(fmt::format("ONNX's element type {} is not supported", onnx_type),
+                  "export the model with floats of 16 bits or more, integers and booleans");
+  }
+}
+
+/// The numbers of a tensor that keeps them in a typed field.
+std::vector<double> listed_values(const TensorProto& proto) {
+  const auto all = [](const auto& field) { return std::vector<double>(field.begin(), field.end()); };
+  switch (proto.data_type()) {
+    case TensorProto::FLOAT: return all(proto.float_data());
+    case TensorProto::DOUBLE: return all(proto.double_data());
+    case TensorProto::INT64: return all(proto.int64_data());
+    case TensorProto::UINT32:
+    case TensorProto::UINT64: return all(proto.uint64_data());
+    case TensorProto::FLOAT16:
+    case TensorProto::BFLOAT16: {
+      const auto decode = proto.data_type() == TensorProto::FLOAT16 ? half_to_float : bfloat16_to_float;
+      std::vector<double> values;
+      for (const auto bits : proto.int32_data()) values.push_back(decode(static_cast<std::uint16_t>(bits)));
+      return values;
+    }
+    default: return all(proto.int32_data());
+  }
+}
+
+bool is_standard(std::string_view domain) { return domain.empty() || domain == "ai.onnx"; }
+
+/// One use of a function of the model's: what its names and attributes stand for there.
+struct Invocation {
+  const NodeData* caller = nullptr;
+  std::map<std::string, std::string> names;
+  int depth = 0;
+
+  std::string rename(const std::string& name) const {
+    if (caller == nullptr || name.empty()) return name;
+    return names.contains(name) ? names.at(name) : caller->name + "/" + name;
+  }
+};
+
+class Reader {
+ public:
+  Reader(const ::onnx::ModelProto& model, std::filesystem::path folder) : folder_(std::move(folder)) {
+    for (const auto& function : model.functions())
+      functions_[function.domain() + "." + function.name()] = &function;
+  }
+
+  GraphData read_graph(const ::onnx::GraphProto& proto, const Invocation& scope = {}) {
+    GraphData graph;
+    for (const TensorProto& tensor : proto.initializer()) {
+      graph.initialisers[scope.rename(tensor.name())] =
+          at_place(fmt::format("weights '{}'", tensor.name()), [&] { return read_tensor(tensor); });
+    }
+    for (const auto& input : proto.input()) {
+      if (graph.initialisers.contains(input.name())) continue;
+      graph.inputs.push_back(
+          at_place(fmt::format("input '{}'", input.name()), [&] { return read_input(input); }));
+    }
+    for (const NodeProto& node : proto.node()) add_node(node, scope, graph.nodes);
+    for (const auto& output : proto.output()) graph.outputs.push_back(scope.rename(output.name()));
+    return graph;
+  }
+
+ private:
+  static InputData read_input(const ::onnx::ValueInfoProto& proto) {
+    if (!proto.type().has_tensor_type())
+      throw Error("it is not a tensor", "export the model with tensors as inputs");
+    const auto& type = proto.type().tensor_type();
+    InputData input{proto.name(), element_of(type.elem_type())};
+    if (type.has_shape()) input.shape.emplace();
+    for (const auto& dimension : type.shape().dim()) {
+      const bool fixed = dimension.has_dim_value() && dimension.dim_value() >= 0;
+      input.shape->push_back(
+          {fixed ? std::optional<Index>(dimension.dim_value()) : std::nullopt, dimension.dim_param()});
+    }
+    return input;
+  }
+
+  Literal read_tensor(const TensorProto& proto) {
+    const Shape shape(proto.dims().begin(), proto.dims().end());
+    const ElementType type = stored_type(proto.data_type());
+    const Element element = element_of(proto.data_type());
+    if (proto.data_location() == TensorProto::EXTERNAL) {
+      return {decode_tensor(type, shape,
+                            external_bytes(proto, checked_product(element_count(shape), type.bytes))),
+              element};
+    }
+    if (proto.has_raw_data()) return {decode_tensor(type, shape, proto.raw_data()), element};
+    const std::vector<double> values = listed_values(proto);
+    check_stored_size(type, shape, std::ssize(values) * type.bytes);
+    return {Tensor(shape, values, type.precision()), element};
+  }
+
+  std::string_view external_bytes(const TensorProto& proto, Index bytes) {
+    std::filesystem::path location;
+    std::size_t offset = 0;
+    for (const auto& entry : proto.external_data()) {
+      const std::string& value = entry.value();
+      if (entry.key() == "location") location = std::filesystem::path(value).lexically_normal();
+      if (entry.key() == "offset") std::from_chars(value.data(), value.data() + value.size(), offset);
+    }
+    if (location.empty() || location.is_absolute() || *location.begin() == "..") {
+      throw Error(fmt::format("its external file '{}' is outside the model's folder", location.string()),
+                  "save the model with its weights beside it");
+    }
+    const auto [file, is_new] = external_files_.try_emplace(location);
+    if (is_new)
+      file->second = at_place((folder_ / location).string(), [&] { return read_file(folder_ / location); });
+    return std::string_view(file->second).substr(std::min(offset, file->second.size()), bytes);
+  }
+
+  /// Nothing for a kind that no supported op has.
+  std::optional<AttributeData> read_attribute(const AttributeProto& proto, const Invocation& scope) {
+    switch (proto.type()) {
+      case AttributeProto::INT: return Shape{proto.i()};
+      case AttributeProto::INTS: return Shape(proto.ints().begin(), proto.ints().end());
+      case AttributeProto::FLOAT: return std::vector<double>{proto.f()};
+      case AttributeProto::FLOATS: return std::vector<double>(proto.floats().begin(), proto.floats().end());
+      case AttributeProto::STRING: return std::vector<std::string>{proto.s()};
+      case AttributeProto::STRINGS:
+        return std::vector<std::string>(proto.strings().begin(), proto.strings().end());
+      case AttributeProto::TENSOR: return read_tensor(proto.t());
+      case AttributeProto::GRAPH: return std::make_shared<GraphData>(read_graph(proto.g(), scope));
+      default: return std::nullopt;
+    }
+  }
+
+  void add_node(const NodeProto& proto, const Invocation& scope, std::vector<NodeData>& nodes) {
+    NodeData node{
+        scope.rename(proto.name().empty() ? fmt::format("{}#{}", proto.op_type(), ++unnamed_) : proto.name()),
+        is_standard(proto.domain()) ? proto.op_type() : proto.domain() + "." + proto.op_type()};
+    for (const std::string& input : proto.input()) node.inputs.push_back(scope.rename(input));
+    for (const std::string& output : proto.output()) node.outputs.push_back(scope.rename(output));
+    for (const AttributeProto& attribute : proto.attribute()) {
+      if (scope.caller != nullptr && !attribute.ref_attr_name().empty()) {
+        const auto given = scope.caller->attributes.find(attribute.ref_attr_name());
+        if (given != scope.caller->attributes.end()) node.attributes[attribute.name()] = given->second;
+      } else if (auto value = at_place(fmt::format("node '{}'", node.name),
+                                       [&] { return read_attribute(attribute, scope); })) {
+        node.attributes[attribute.name()] = *std::move(value);
+      }
+    }
+    const auto function = functions_.find(node.type);
+    if (function == functions_.end()) return nodes.push_back(std::move(node));
+    write_out(*function->second, node, scope.depth + 1, nodes);
+  }
+
+  void write_out(const ::onnx::FunctionProto& function, const NodeData& caller, int depth,
+                 std::vector<NodeData>& nodes) {
+    constexpr int kDeepest = 64;
+    if (depth > kDeepest)
+      throw Error(fmt::format("the function '{}' calls itself", function.name()), kExportAgain);
+    Invocation scope{&caller, {}, depth};
+    for (int i = 0; i < function.input_size(); ++i)
+      scope.names[function.input(i)] = i < std::ssize(caller.inputs) ? caller.inputs[i] : "";
+    for (int i = 0; i < function.output_size() && i < std::ssize(caller.outputs); ++i) {
+      if (!caller.outputs[i].empty()) scope.names[function.output(i)] = caller.outputs[i];
+    }
+    for (const NodeProto& node : function.node()) add_node(node, scope, nodes);
+  }
+
+  std::filesystem::path folder_;
+  std::map<std::filesystem::path, std::string> external_files_;
+  std::map<std::string, const ::onnx::FunctionProto*> functions_;
+  int unnamed_ = 0;
+};
+
+}  // namespace
+
+Element element_of(Index onnx_type) {
+  if (onnx_type == TensorProto::BOOL) return Element::Bool;
+  if (onnx_type == TensorProto::DOUBLE) return Element::Double;
+  return stored_type(onnx_type).is_integer() ? Element::Integer : Element::Float;
+}
+
+ModelData read_model(const std::filesystem::path& path) {
+  const std::string bytes = read_file(path);
+  if (bytes.starts_with("version https://git-lfs"))
+    throw Error("this is a Git LFS pointer, not the model", "run `git lfs pull`");
+  ::onnx::ModelProto model;
+  if (!model.ParseFromString(bytes) || model.graph().output_size() == 0) {
+    throw Error("this is not an ONNX model, or it is truncated", kExportAgain);
+  }
+  const auto& imports = model.opset_import();
+  const auto standard = std::find_if(imports.begin(), imports.end(),
+                                     [](const auto& entry) { return is_standard(entry.domain()); });
+  if (standard == imports.end())
+    throw Error("the model states no opset, so it may be truncated", kExportAgain);
+  return {Reader(model, path.parent_path()).read_graph(model.graph()), standard->version()};
+}
+
+}  // namespace pl::onnx

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "engine/tensor.h"
+
+// An ONNX file as plain data, so that only one source file has to compile protobuf's headers.
+
+namespace pl::onnx {
+
+/// What a value's elements mean. Half precision counts as Float, and every width of integer as Integer.
+enum class Element { Float, Double, Integer, Bool };
+
+/// The Element of one of ONNX's numbered types. Throws for strings, complex numbers and 8-bit floats.
+Element element_of(Index onnx_type);
+
+struct Literal {
+  Tensor tensor;
+  Element element;
+};
+
+struct GraphData;
+
+/// Integers are held as Shape and floats as vector<double>, single ones too.
+using AttributeData =
+    std::variant<Shape, std::vector<double>, std::vector<std::string>, Literal, std::shared_ptr<GraphData>>;
+
+struct NodeData {
+  /// Never empty.
+  std::string name;
+  /// With its domain first, if it is not a standard op.
+  std::string type;
+  /// An empty name is an optional input or output that was left out.
+  std::vector<std::string> inputs;
+  std::vector<std::string> outputs;
+  std::map<std::string, AttributeData, std::less<>> attributes;
+};
+
+struct Dimension {
+  /// Absent if the size is symbolic.
+  std::optional<Index> size;
+  std::string name;
+};
+
+struct InputData {
+  std::string name;
+  Element element;
+  /// Absent if even the rank is unknown.
+  std::optional<std::vector<Dimension>> shape;
+};
+
+struct GraphData {
+  /// Those that have no initialiser.
+  std::vector<InputData> inputs;
+  std::map<std::string, Literal> initialisers;
+  /// In an order of evaluation, with the model's own functions written out in place.
+  std::vector<NodeData> nodes;
+  std::vector<std::string> outputs;
+};
+
+struct ModelData {
+  GraphData graph;
+  /// Of the standard ops.
+  Index opset;
+};
+
+/// External weights are read too, but only from the model's own folder.
+ModelData read_model(const std::filesystem::path& path);
+
+}  // namespace pl::onnx

@@ -1,0 +1,251 @@
+// The three ways in which a model joins a pipeline: on the whole clip, on windows, and on windows with state.
+
+#include "config/onnx/onnx_model.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "config/onnx/binding.h"
+#include "config/onnx/elementwise.h"
+#include "config/onnx/importer.h"
+#include "config/onnx/movement.h"
+#include "config/onnx/time.h"
+#include "ops/crop.h"
+#include "ops/feedback.h"
+#include "pulse/timing.h"
+
+namespace pl::onnx {
+namespace {
+
+/// Whether the nodes from `first` on would give a window the same frames wherever in the signal it lay.
+bool is_shift_invariant(const Graph& graph, NodeId first) {
+  return std::all_of(graph.nodes().begin() + first, graph.nodes().end(), [](const Node& node) {
+    const TimeRule rule = node.op ? streamable(node).time_rule() : TimeRule{};
+    return !rule.window.reads_padding() && rule.window.upsample == 1 && !rule.length && !rule.recurrent &&
+           !rule.whole_stream;
+  });
+}
+
+class ModelNode {
+ public:
+  ModelNode(NodeRequest& request, const LoadOptions& bare)
+      : request_(request),
+        model_(read_model(request.get<std::string>("file"))),
+        binding_(bind(model_.graph, request, bare)),
+        prefix_(request.name.empty() ? "" : request.name + "/") {
+    const Timing timing(request.graph);
+    const Binding::Signal* fastest = &binding_.signals.front();
+    for (const Binding::Signal& signal : binding_.signals) {
+      if (timing.ratio(signal.node).up == 0)
+        throw Error("its input is a single frame that comes at flush", "give the model a signal");
+      if (timing.ratio(signal.node).value() > timing.ratio(fastest->node).value()) fastest = &signal;
+    }
+    for (const Binding::Signal& signal : binding_.signals)
+      rates_.push_back(timing.ratio(signal.node) * timing.ratio(fastest->node).inverse());
+    clip_ = {fastest->node, timing.length(fastest->node), fastest->fixed_length};
+  }
+
+  NodeId build() {
+    const bool windowed = request_.has("window");
+    for (const char* name : {"hop", "state", "output_axis"}) {
+      if (!windowed && request_.has(name))
+        throw Error(fmt::format("'{}' needs a window", name), R"(add --window ("window" in a pipeline))");
+    }
+    if (windowed) {
+      read_windows();
+      clip_.fixed_length = windows_[std::find(rates_.begin(), rates_.end(), Ratio{}) - rates_.begin()].taps;
+      clip_.in_window = true;
+    }
+    Builder builder(request_.graph, request_.dtype, prefix_, clip_);
+    const std::vector<Value> outputs = !windowed                  ? import_as_stream(builder)
+                                       : !binding_.states.empty() ? import_with_state(builder)
+                                                                  : import_inlined_or_by_window(builder);
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+      builder.begin({.name = binding_.outputs[i], .type = "output"});
+      const NodeId frames =
+          at_place(fmt::format("output '{}'", binding_.outputs[i]), [&] { return as_frames(outputs[i]); });
+      request_.named_outputs.push_back({binding_.outputs[i], frames});
+    }
+    return request_.named_outputs.front().node;
+  }
+
+ private:
+  /// Window and hop count frames of the first input. The others' cover the same time.
+  void read_windows() {
+    const Frames window = request_.get<Index>("window");
+    const Frames hop = request_.get_or("hop", window);
+    for (std::size_t i = 0; i < rates_.size(); ++i) {
+      const Binding::Signal& signal = binding_.signals[i];
+      const Ratio ratio = rates_[i] * rates_[0].inverse();
+      const std::string place = fmt::format("input '{}'", signal.name);
+      if (window % ratio.down != 0 || hop % ratio.down != 0) {
+        throw Error(place, "the window or the hop is not a whole number of its frames",
+                    fmt::format("use multiples of {}", ratio.down));
+      }
+      windows_.push_back({.taps = ratio.floor_of(window), .stride = ratio.floor_of(hop)});
+      if (signal.fixed_length.value_or(windows_[i].taps) != windows_[i].taps) {
+        throw Error(place,
+                    fmt::format("it takes {} frames along axis {}, but the window has {}",
+                                *signal.fixed_length, signal.axis, windows_[i].taps),
+                    "use a window of that size, or name another axis");
+      }
+    }
+  }
+
+  Value signal_value(Builder& builder, std::size_t i) const {
+    const Binding::Signal& signal = binding_.signals[i];
+    builder.begin({.name = signal.name, .type = "input"});
+    const Length length = Length::variable().through({.stride = rates_[i].down, .upsample = rates_[i].up});
+    return builder.wrap(signal.node, Element::Float, signal.shape, TimeAxis{signal.axis, length});
+  }
+
+  /// A value with no time axis for each position of a window along `x`.
+  static Value windows_of(const Value& x, const Window& window) {
+    return squeeze(unfold(x, x.time->axis, window).framewise(), {x.time->axis});
+  }
+
+  std::vector<Value> import(Builder& builder, const std::vector<Value>& signals,
+                            NamedValues inputs = {}) const {
+    for (std::size_t i = 0; i < signals.size(); ++i)
+      inputs[binding_.signals[i].name] = cast(signals[i], binding_.signals[i].element);
+    for (const auto& [name, literal] : binding_.constants)
+      inputs[name] = builder.constant(literal.tensor, literal.element);
+    std::vector<std::string> outputs = binding_.outputs;
+    for (const Binding::State& state : binding_.states) outputs.push_back(state.output);
+    return import_graph(builder, model_, std::move(inputs), outputs);
+  }
+
+  std::vector<Value> import_as_stream(Builder& builder) const {
+    std::vector<Value> signals;
+    for (std::size_t i = 0; i < rates_.size(); ++i) signals.push_back(signal_value(builder, i));
+    return import(builder, signals);
+  }
+
+  std::vector<Value> window_values(Builder& builder) const {
+    std::vector<Value> windows;
+    for (std::size_t i = 0; i < rates_.size(); ++i)
+      windows.push_back(windows_of(signal_value(builder, i), windows_[i]));
+    return windows;
+  }
+
+  /// Runs the model once over the stream and cuts each window's result out of that, if that is provably the
+  /// same.
+  std::optional<std::vector<Value>> try_to_inline(Builder& builder) const {
+    const NodeId first = builder.graph().size();
+    std::vector<Value> outputs = import_as_stream(builder);
+    if (!is_shift_invariant(builder.graph(), first)) return std::nullopt;
+    const Length calls = Length::variable().through(windows_.front());
+    for (Value& output : outputs) {
+      if (!output.time || output.has_constant_node() || output.size() == 0) return std::nullopt;
+      const Index axis = output.time->axis;
+      const Ratio frames_a_call =
+          Ratio::nearest(output.time->length.slope()) * Ratio::of(windows_.front().stride, 1);
+      const Frames frames = output.time->length.frames_at(windows_.front().taps);
+      if (frames_a_call.down != 1 || frames == 0) return std::nullopt;
+      builder.begin({.name = "windows", .type = "output"});
+      const Index after = output.time->inner * element_count(output.shape, axis + 1, output.rank());
+      const Value plain =
+          reshape_frames(output, {output.size() / after, 1, after}, TimeAxis{1, output.time->length});
+      const Value runs = unfold(plain, 1, {.taps = frames, .stride = frames_a_call.up});
+      Shape shape = output.shape;
+      shape[axis] *= frames;
+      // A model may ignore the last frames of its window, but an incomplete window still gives nothing.
+      output =
+          reshape_frames(along_time(runs, make_crop_to(0, builder.in_pipeline(calls)), calls), shape, {});
+    }
+    return outputs;
+  }
+
+  std::vector<Value> import_inlined_or_by_window(Builder& builder) const {
+    if (windows_.size() == 1 && windows_[0].stride < windows_[0].taps) {
+      const Graph before = builder.graph();
+      const Builder fresh = builder;
+      try {
+        if (auto outputs = try_to_inline(builder)) return *outputs;
+      } catch (const Error&) {
+        // The model needs its whole window. Any real fault shows again below.
+      }
+      builder.graph() = before;
+      builder = fresh;
+    }
+    return import(builder, window_values(builder));
+  }
+
+  std::vector<Value> import_with_state(Builder& builder) const {
+    // Counters among the state need float64, and all that crosses the border shares one precision.
+    const bool needs_doubles = std::any_of(binding_.states.begin(), binding_.states.end(), [&](auto& state) {
+      return builder.storage(state.element) == DType::Float64;
+    });
+    const Element border = needs_doubles ? Element::Double : Element::Float;
+    Graph body;
+    Builder inner(body, request_.dtype, prefix_, {});
+    const auto add_input = [&](const std::string& name, const Shape& shape, Element element) {
+      return inner.wrap(body.add_input(name, {shape, inner.storage(border)}), element, shape);
+    };
+    std::vector<NodeId> operands;
+    std::vector<Value> signals;
+    for (const Value& window : window_values(builder)) {
+      operands.push_back(builder.stored(window, identity_order(window.rank()), border));
+      signals.push_back(add_input(binding_.signals[signals.size()].name, window.shape, Element::Float));
+    }
+    NamedValues states;
+    for (const Binding::State& state : binding_.states)
+      states[state.input] = add_input(state.input, state.shape, state.element);
+    std::vector<Value> outputs = import(inner, signals, states);
+    for (const Value& output : outputs)
+      body.add_output("", inner.stored(output, identity_order(output.rank()), border));
+    for (std::size_t i = 0; i < binding_.states.size(); ++i) {
+      const Binding::State& state = binding_.states[i];
+      const Shape& given = outputs[binding_.outputs.size() + i].shape;
+      if (without_unit_axes(given) == without_unit_axes(state.shape)) continue;
+      throw Error(fmt::format("the state '{}' is {}, but '{}' gives {}", state.input, to_string(state.shape),
+                              state.output, to_string(given)),
+                  "map each state to the output of the same shape");
+    }
+    outputs.resize(binding_.outputs.size());
+
+    builder.begin({.name = "calls", .type = "model"});
+    const NodeId calls = builder.add(make_feedback(std::move(body), std::ssize(binding_.states)), operands);
+    const Value all = builder.wrap(calls, border, builder.graph()[calls].type.shape);
+    builder.end(all);
+    Index next = 0;
+    for (Value& output : outputs) {
+      const Index first = std::exchange(next, next + output.size());
+      output = reshape_frames(part(all, 0, first, next), output.shape, {});
+    }
+    return outputs;
+  }
+
+  NodeId as_frames(Value x) const {
+    Builder& builder = *x.builder;
+    if (request_.has("output_axis")) {
+      const Index axis = request_.get<Index>("output_axis");
+      if (axis < -x.rank() || axis >= x.rank() || x.size() == 0) {
+        throw Error(fmt::format("its shape {} has no axis {} with frames on it", to_string(x.shape), axis),
+                    "choose another 'output_axis'");
+      }
+      x.time = TimeAxis{x.axis(axis), Length::variable(), x.shape[x.axis(axis)]};
+    }
+    x = x.time && x.time->inner > 1 ? with_plain_time(x) : builder.signal(x);
+    return builder.shaped(builder.stored(x, identity_order(x.rank()), Element::Float),
+                          frame_shape_of(x.shape));
+  }
+
+  NodeRequest& request_;
+  ModelData model_;
+  Binding binding_;
+  std::string prefix_;
+  ClipTerms clip_;
+  /// For each signal: its rate as a share of the fastest, and its window.
+  std::vector<Ratio> rates_;
+  std::vector<Window> windows_;
+};
+
+}  // namespace
+}  // namespace pl::onnx
+
+pl::NodeId pl::add_onnx_model(NodeRequest& request, const LoadOptions& bare) {
+  return onnx::ModelNode(request, bare).build();
+}

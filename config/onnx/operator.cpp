@@ -1,0 +1,69 @@
+#include "config/onnx/operator.h"
+
+#include <fmt/format.h>
+
+namespace pl::onnx {
+
+const Value& Operands::operator[](std::size_t input) const {
+  if (!has(input)) require(false, fmt::format("its input {} is missing", input));
+  return *inputs[input];
+}
+
+std::vector<Value> Operands::all() const {
+  std::vector<Value> values{(*this)[0]};
+  for (std::size_t i = 1; i < inputs.size(); ++i) values.push_back((*this)[i]);
+  return values;
+}
+
+Index Operands::integer(std::string_view name, std::optional<Index> fallback) const {
+  const auto* values = attribute<Shape>(name);
+  if (values != nullptr && !values->empty()) return values->front();
+  require(fallback.has_value(), fmt::format("its attribute '{}' is missing", name));
+  return *fallback;
+}
+
+double Operands::number(std::string_view name, double fallback) const {
+  const auto* values = attribute<std::vector<double>>(name);
+  return values != nullptr && !values->empty() ? values->front() : fallback;
+}
+
+std::string Operands::text(std::string_view name, std::string fallback) const {
+  const auto* values = attribute<std::vector<std::string>>(name);
+  return values != nullptr && !values->empty() ? values->front() : std::move(fallback);
+}
+
+Shape Operands::integers(std::string_view name, Shape fallback) const {
+  const auto* values = attribute<Shape>(name);
+  return values != nullptr && !values->empty() ? *values : std::move(fallback);
+}
+
+std::optional<Shape> Operands::integers_or_input(std::string_view name, std::size_t input) const {
+  if (const auto* values = attribute<Shape>(name)) return *values;
+  return has(input) ? std::optional((*this)[input].integers()) : std::nullopt;
+}
+
+const OperatorTable& operator_table() {
+  static const OperatorTable table = [] {
+    OperatorTable all;
+    for (const auto add :
+         {add_convolutions, add_elementwise, add_generators, add_indexing, add_normalisations, add_products,
+          add_recurrent, add_reductions, add_resize, add_shapes, add_spectra}) {
+      add(all);
+    }
+    return all;
+  }();
+  return table;
+}
+
+std::string describe_operators() {
+  std::map<std::string_view, std::vector<std::string_view>> by_rule;
+  for (const auto& [name, op] : operator_table()) by_rule[op.along_time].push_back(name);
+  by_rule["a condition that is known while loading picks one branch; any other runs both"].push_back("If");
+  std::map<std::string, std::string_view> rows;
+  for (const auto& [rule, names] : by_rule) rows[fmt::to_string(fmt::join(names, ", "))] = rule;
+  std::string text = "| Ops | Along time |\n|---|---|\n";
+  for (const auto& [names, rule] : rows) text += fmt::format("| {} | {} |\n", names, rule);
+  return text;
+}
+
+}  // namespace pl::onnx

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "config/onnx/value.h"
+
+namespace pl::onnx {
+
+/// The positions along `axis` of the best `count` elements.
+Value ranking(const Value& x, Index axis, Index count, bool largest, bool prefer_last);
+
+/// As NumPy's take_along_axis, and ONNX's GatherElements.
+Value take_along_axis(const Value& data, const Value& indices, Index axis);
+
+}  // namespace pl::onnx

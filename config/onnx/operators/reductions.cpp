@@ -1,0 +1,149 @@
+#include <algorithm>
+#include <utility>
+
+#include "config/onnx/contraction.h"
+#include "config/onnx/elementwise.h"
+#include "config/onnx/movement.h"
+#include "config/onnx/operator.h"
+#include "config/onnx/operators/indexing.h"
+#include "config/onnx/time.h"
+#include "ops/global_pool.h"
+#include "ops/prefix_sum.h"
+#include "ops/rearrange.h"
+
+namespace pl::onnx {
+namespace {
+
+using Kind = Unary::Kind;
+using Reducer = std::function<Value(const Value&, const Shape&)>;
+
+Value sum(const Value& x, const Shape& axes) { return reduce(Reduction::Sum, x, axes); }
+
+Results reduce_op(const Operands& in, const Reducer& reducer) {
+  const Value& x = in[0];
+  Shape axes = in.integers_or_input("axes", 1).value_or(Shape{});
+  if (axes.empty() && !in.flag("noop_with_empty_axes")) axes = identity_order(x.rank());
+  for (Index& axis : axes) axis = x.axis(axis);
+  Value result = reducer(x, axes);
+  if (x.element == Element::Integer) result = apply(Kind::Trunc, result);
+  if (x.element == Element::Bool)
+    result = apply(Unary{Kind::Clip, 0, 1}, result);  // An empty set gives an infinity.
+  return in.flag("keepdims", true) ? result : squeeze(result, axes);
+}
+
+Value log_sum_exp(const Value& x, const Shape& axes) {
+  // Over time the greatest value is not known until the end, so float64's range must do instead.
+  if (x.time && std::count(axes.begin(), axes.end(), x.time->axis) > 0) {
+    return cast(apply(Kind::Log, sum(apply(Kind::Exp, cast(x, Element::Double)), axes)), x.element);
+  }
+  const Value greatest = apply(Unary{Kind::Clip, -3e38, 3e38}, reduce(Reduction::Max, x, axes));
+  return apply(Kind::Log, sum(apply(Kind::Exp, x - greatest), axes)) + greatest;
+}
+
+Results arg_best(const Operands& in, bool largest) {
+  const Index axis = in[0].axis(in.integer("axis", 0));
+  const Value best = ranking(in[0], axis, 1, largest, in.flag("select_last_index"));
+  return in.flag("keepdims", true) ? best : squeeze(best, {axis});
+}
+
+Results top_k(const Operands& in) {
+  const Index axis = in[0].axis(in.integer("axis", -1));
+  const Value best =
+      ranking(in[0], axis, in.has(1) ? in[1].integer() : in.integer("k"), in.flag("largest", true), false);
+  return {take_along_axis(in[0], best, axis), best};
+}
+
+Results cumulative_sum(const Operands& in) {
+  const Index axis = in[0].axis(in[1].integer());
+  const auto flipped = [&](const Value& x) {
+    return in.flag("reverse") ? slice(x, axis, -1, INT32_MIN, -1) : x;
+  };
+  Value x = flipped(in[0]);
+  if (x.has_time_on(axis)) {
+    x = with_plain_time(x);
+    x = along_time(x, make_running(Reduction::Sum), x.time->length);
+  } else {
+    x = in.builder.wrap(in.builder.add(make_prefix_sum(x.shape, axis), {in.builder.stored(x)}), x.element,
+                        x.shape, x.time);
+  }
+  if (in.flag("exclusive"))
+    x = slice(pad(x, axis, 1, 0, PadMode::Constant, in.builder.scalar(0, x.element)), axis, 0, -1);
+  return flipped(x);
+}
+
+/// Before opset 13, Softmax and its kin work over every axis from theirs on.
+Shape softmax_axes(const Operands& in) {
+  const Index first = in[0].axis(in.integer("axis", in.opset < 13 ? 1 : -1));
+  Shape axes;
+  for (Index axis = first; axis < (in.opset < 13 ? in[0].rank() : first + 1); ++axis) axes.push_back(axis);
+  return axes;
+}
+
+Results softmax(const Operands& in, bool logarithm) {
+  const Shape axes = softmax_axes(in);
+  const Value shifted = in[0] - reduce(Reduction::Max, in[0], axes);
+  const Value powers = apply(Kind::Exp, shifted);
+  return logarithm ? shifted - apply(Kind::Log, sum(powers, axes)) : powers / sum(powers, axes);
+}
+
+Results hardmax(const Operands& in) {
+  const Shape axes = softmax_axes(in);
+  const Value& x = in[0];
+  Shape merged = x.shape;
+  for (const Index axis : axes) {
+    if (x.has_time_on(axis)) refuse_streaming("it ranks all the frames of the clip");
+    if (axis != axes.front()) merged[axes.front()] *= std::exchange(merged[axis], 1);
+  }
+  Shape line(x.rank(), 1);
+  line[axes.front()] = merged[axes.front()];
+  const Value best = ranking(reshape_frames(x, merged, x.time), axes.front(), 1, true, false);
+  const Value chosen = apply(Binary::Equal, best, in.builder.constant(positions(line), Element::Integer));
+  return reshape_frames(cast(chosen, x.element), x.shape, x.time);
+}
+
+Shape spatial_axes(const Value& x) {
+  require(x.rank() >= 2, "its input has no channel axis");
+  Shape axes = identity_order(x.rank());
+  axes.erase(axes.begin(), axes.begin() + 2);
+  return axes;
+}
+
+}  // namespace
+
+void add_reductions(OperatorTable& table) {
+  const auto add = [&](const char* name, const Reducer& reducer) {
+    table[name] = {kAtFlush, [=](const Operands& in) { return reduce_op(in, reducer); }};
+  };
+  const std::pair<const char*, Reduction> plain[] = {{"ReduceSum", Reduction::Sum},
+                                                     {"ReduceMean", Reduction::Mean},
+                                                     {"ReduceMax", Reduction::Max},
+                                                     {"ReduceMin", Reduction::Min},
+                                                     {"ReduceProd", Reduction::Product}};
+  for (const auto& [name, kind] : plain)
+    add(name, [reduction = kind](const Value& x, const Shape& axes) { return reduce(reduction, x, axes); });
+  add("ReduceL1", [](const Value& x, const Shape& axes) { return sum(apply(Kind::Abs, x), axes); });
+  add("ReduceL2", [](const Value& x, const Shape& axes) { return apply(Kind::Sqrt, sum(x * x, axes)); });
+  add("ReduceSumSquare", [](const Value& x, const Shape& axes) { return sum(x * x, axes); });
+  add("ReduceLogSum", [](const Value& x, const Shape& axes) { return apply(Kind::Log, sum(x, axes)); });
+  add("ReduceLogSumExp", log_sum_exp);
+
+  table["GlobalAveragePool"] = {
+      kAtFlush, [](const Operands& in) { return reduce(Reduction::Mean, in[0], spatial_axes(in[0])); }};
+  table["GlobalMaxPool"] = {
+      kAtFlush, [](const Operands& in) { return reduce(Reduction::Max, in[0], spatial_axes(in[0])); }};
+  table["GlobalLpPool"] = {
+      kAtFlush, [](const Operands& in) {
+        const auto p = static_cast<double>(in.integer("p", 2));
+        return apply(Binary::Pow, sum(apply(Binary::Pow, apply(Kind::Abs, in[0]), p), spatial_axes(in[0])),
+                     1 / p);
+      }};
+  table["ArgMax"] = {kNeedsWindow, [](const Operands& in) { return arg_best(in, true); }};
+  table["ArgMin"] = {kNeedsWindow, [](const Operands& in) { return arg_best(in, false); }};
+  table["TopK"] = {kNeedsWindow, top_k};
+  table["Softmax"] = {kNeedsWindow, [](const Operands& in) { return softmax(in, false); }};
+  table["LogSoftmax"] = {kNeedsWindow, [](const Operands& in) { return softmax(in, true); }};
+  table["Hardmax"] = {kNeedsWindow, hardmax};
+  table["CumSum"] = {"recurrent; backwards needs a window", cumulative_sum};
+}
+
+}  // namespace pl::onnx

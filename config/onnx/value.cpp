@@ -1,0 +1,82 @@
+#include "config/onnx/value.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "config/onnx/builder.h"
+#include "engine/error.h"
+
+namespace pl::onnx {
+
+void require(bool holds, std::string_view problem) {
+  if (holds) return;
+  throw Error(fmt::format("the model is not valid here: {}", problem),
+              "check the time axis and the window's size, then the model itself with onnx.checker");
+}
+
+void refuse_streaming(std::string_view cause) {
+  throw Error(
+      cause,
+      R"(run the model on a sliding window, with --window and --hop ("window" and "hop" in a pipeline))");
+}
+
+Index Value::checked_axis(Index axis, Index rank) {
+  if (axis < -rank || axis >= rank)
+    require(false, fmt::format("it names axis {} of a tensor with {}", axis, rank));
+  return axis < 0 ? axis + rank : axis;
+}
+
+bool Value::has_constant_node() const {
+  return !is_symbolic() && builder->graph()[node].constant.has_value();
+}
+
+std::vector<Length> Value::dimensions() const {
+  std::vector<Length> all;
+  for (Index i = 0; i < rank(); ++i) all.push_back(dimension(i));
+  return all;
+}
+
+Value Value::framewise() const {
+  Value frame = slope ? builder->signal(*this) : *this;
+  frame.time.reset();
+  return frame;
+}
+
+Tensor Value::tensor() const {
+  if (is_symbolic() || (time && has_constant_node()))
+    refuse_streaming("one of its settings depends on the length of the clip");
+  if (!is_constant()) {
+    throw Error("it takes weights or settings from an input that changes with the signal",
+                R"(give that input a value under "constants" in a pipeline, or export it as a weight)");
+  }
+  return builder->graph()[node].constant->reshaped(permuted(shape, order)).transposed(inverse_order(order));
+}
+
+Shape Value::integers() const {
+  constexpr double kFarthest = 0x1p62;  // Exporters write INT64_MAX for "to the end".
+  Shape values;
+  for (const double value : tensor().to_vector()) {
+    values.push_back(std::isnan(value) ? 0 : static_cast<Index>(std::clamp(value, -kFarthest, kFarthest)));
+  }
+  return values;
+}
+
+Index Value::integer() const {
+  require(size() == 1, "a setting that should be one number is not");
+  return integers().front();
+}
+
+double Value::number() const {
+  require(size() == 1, "a setting that should be one number is not");
+  return tensor().at(0);
+}
+
+std::vector<Length> Value::lengths() const {
+  if (is_symbolic()) return symbols;
+  const std::vector<double> values = tensor().to_vector();
+  return {values.begin(), values.end()};
+}
+
+}  // namespace pl::onnx

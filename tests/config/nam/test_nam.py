@@ -1,0 +1,198 @@
+"""Generated .nam files of each architecture, against plain NumPy after a long silence."""
+
+import json
+
+import numpy as np
+import pytest
+from config.onnx.models import assert_same_frames, save_pipeline, stream
+
+SILENCE = 300
+
+
+def sigmoid(x):
+    return 1 / (1 + np.exp(-x))
+
+
+def fast_tanh(x):
+    a, b, size = 2.45550750702956, 2.44506634652299, abs(x)
+    top = x * (a + a * size + (0.893229853513558 + 0.821226666969744 * size) * x * x)
+    return top / (b + (b + x * x) * (size + 0.814642734961073 * x * x))
+
+
+ACTIVATIONS = {
+    "Tanh": np.tanh,
+    "ReLU": lambda x: np.maximum(x, 0),
+    "Sigmoid": sigmoid,
+    "Fasttanh": fast_tanh,
+    "Hardtanh": lambda x: x.clip(-1, 1),
+}
+
+
+class Capture:
+    """Draws weights as the network uses them, which is also their order in the file."""
+
+    def __init__(self):
+        self.random = np.random.default_rng(0)
+        self.weights = []
+
+    def draw(self, *shape, least=-0.6):
+        values = self.random.uniform(least, 0.6, shape)
+        self.weights += values.ravel().tolist()
+        return values
+
+    def conv(self, x, stored, taps=1, dilation=1, bias=True, used=None):
+        """`stored` is the file's [out, in]; a slimmed model uses the first `used` outputs."""
+        weights = self.draw(*stored, taps)[:used, : x.shape[1]]
+        padded = np.pad(x, [((taps - 1) * dilation, 0), (0, 0)])
+        y = sum(padded[k * dilation :][: len(x)] @ weights[:, :, k].T for k in range(taps))
+        return y + self.draw(stored[0])[:used] if bias else y
+
+    def save(self, architecture, config, **more):
+        with open("amp.nam", "w") as file:
+            json.dump(
+                {
+                    "version": "0.5.4",
+                    "architecture": architecture,
+                    "config": config,
+                    "weights": self.weights,
+                    **more,
+                },
+                file,
+            )
+        return "amp.nam"
+
+
+def wavenet(capture, x, activation="Tanh", gated=False, kept=4, post_head=False):
+    inner, inner_kept = (8, 8) if gated else (4, kept)
+    y, head = capture.conv(x, (4, 1), bias=False, used=kept), 0
+    for dilation in (1, 2, 16):
+        z = capture.conv(y, (inner, 4), 3, dilation, used=inner_kept) + capture.conv(
+            x, (inner, 1), bias=False, used=inner_kept
+        )
+        z = ACTIVATIONS[activation](z[:, :kept]) * (sigmoid(z[:, 4:]) if gated else 1)
+        y, head = y + capture.conv(z, (4, 4), used=kept), head + z
+    y = capture.conv(head, (1, 4))
+    if post_head:
+        y = capture.conv(np.tanh(capture.conv(np.tanh(y * 0.5), (3, 1), 2)), (1, 3), 3) / 0.5
+    capture.weights.append(0.5)
+    layers = {
+        "input_size": 1,
+        "condition_size": 1,
+        "head_size": 1,
+        "channels": 4,
+        "kernel_size": 3,
+        "dilations": [1, 2, 16],
+    }
+    layers |= {"activation": activation, "gated": gated, "head_bias": True}
+    if kept < 4:
+        layers["slimmable"] = {
+            "method": "slice_channels_uniform",
+            "kwargs": {"allowed_channels": [1, kept, 4]},
+        }
+    last = (
+        {"channels": 3, "out_channels": 1, "kernel_sizes": [2, 3], "activation": "Tanh"}
+        if post_head
+        else None
+    )
+    return capture.save("WaveNet", {"layers": [layers], "head": last, "head_scale": 0.5}), y * 0.5
+
+
+def convnet(capture, x, batchnorm):
+    for dilation in (1, 5):
+        x = capture.conv(x, (3, x.shape[1]), 2, dilation, bias=not batchnorm)
+        if batchnorm:
+            mean, variance, scale, shift = (
+                capture.draw(3),
+                capture.draw(3, least=0.2),
+                capture.draw(3),
+                capture.draw(3),
+            )
+            x = (x - mean) / np.sqrt(variance + capture.draw(1, least=0.1)) * scale + shift
+        x = np.tanh(x)
+    y = capture.conv(x, (1, 3))
+    return capture.save(
+        "ConvNet", {"channels": 3, "dilations": [1, 5], "batchnorm": batchnorm, "activation": "Tanh"}
+    ), y
+
+
+def linear(capture, x):
+    y = np.convolve(x[:, 0], capture.draw(200))[: len(x), None] + capture.draw(1)
+    return capture.save("Linear", {"receptive_field": 200, "bias": True}), y
+
+
+def lstm(capture, x):
+    for _ in range(2):
+        weights, bias, hidden, cell = (
+            capture.draw(20, x.shape[1] + 5),
+            capture.draw(20),
+            capture.draw(5),
+            capture.draw(5),
+        )
+        frames = []
+        for frame in x:
+            i, f, g, o = np.split(weights @ np.concatenate([frame, hidden]) + bias, 4)
+            cell = sigmoid(f) * cell + sigmoid(i) * np.tanh(g)
+            frames.append(hidden := sigmoid(o) * np.tanh(cell))
+        x = np.array(frames)
+    y = capture.conv(x, (1, 5))
+    return capture.save(
+        "LSTM", {"input_size": 1, "hidden_size": 5, "num_layers": 2}, sample_rate=2 * SILENCE
+    ), y
+
+
+@pytest.fixture
+def signal():
+    return np.concatenate([np.zeros((SILENCE, 1)), np.random.default_rng(1).uniform(-1, 1, (150, 1))])
+
+
+@pytest.mark.parametrize(
+    ("build", "settings"),
+    [
+        *((wavenet, {"activation": name}) for name in ACTIVATIONS),
+        (wavenet, {"gated": True}),
+        (wavenet, {"post_head": True}),
+        (convnet, {"batchnorm": True}),
+        (convnet, {"batchnorm": False}),
+        (linear, {}),
+        (lstm, {}),
+    ],
+)
+def test_a_capture_starts_from_the_state_that_silence_leaves(pulseline, signal, build, settings):
+    path, wanted = build(Capture(), signal, **settings)
+    for pulse in (1, 32):
+        assert_same_frames(stream(pulseline, path, signal[SILENCE:], "--pulse", pulse), wanted[SILENCE:])
+    pulseline("verify", path)
+
+
+def test_a_size_keeps_the_first_channels(pulseline, signal):
+    path, wanted = wavenet(Capture(), signal, kept=2)
+    pipeline = save_pipeline(
+        {"x": {"channels": 1, "rate": 48000}}, {"op": "model", "file": path, "size": 0.5}
+    )
+    assert_same_frames(stream(pulseline, pipeline, signal[SILENCE:]), wanted[SILENCE:])
+
+
+def test_another_rate_is_refused_with_the_remedy(pulseline, signal):
+    path, _ = linear(Capture(), signal)
+    pipeline = save_pipeline({"x": {"channels": 1, "rate": 44100}}, {"op": "model", "file": path})
+    message = pulseline("inspect", pipeline, status=2).stderr
+    assert "48000" in message and "44100" in message and "resample" in message
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        (lambda model: model["weights"].pop(), "fewer than"),
+        (lambda model: model["weights"].append(0), "its configuration needs"),
+        (lambda model: model.update(architecture="Transformer"), "'Transformer' is not supported"),
+        (lambda model: model["config"]["layers"][0].update(activation="Tanhh"), "did you mean 'Tanh'"),
+        (lambda model: model["config"]["layers"][0].update(channels="many"), "layer array 1: 'channels'"),
+        (lambda model: model["config"].pop("layers"), "'layers' is missing"),
+    ],
+)
+def test_a_damaged_capture_is_refused(pulseline, signal, tmp_path, change, words):
+    file = tmp_path / wavenet(Capture(), signal)[0]
+    model = json.loads(file.read_text())
+    change(model)
+    file.write_text(json.dumps(model))
+    assert words in pulseline("inspect", file, status=2).stderr

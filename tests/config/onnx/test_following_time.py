@@ -1,0 +1,340 @@
+"""The ways in which exporters move time about, and those that cannot stream."""
+
+import json
+
+import numpy as np
+import onnx
+import pytest
+from config.onnx.models import (
+    END,
+    Model,
+    assert_same_frames,
+    check_against_runtime,
+    reference,
+    save_pipeline,
+    stream,
+)
+from onnx import TensorProto, helper
+
+
+def frame_numbers(m, x):
+    return m.Range(0, m.Squeeze(m.length(x, 2)), 1)
+
+
+def unfolded(m, x):
+    starts = m.Range(0, m.Sub(m.Squeeze(m.length(x, 2)), 4), 2)
+    taps = m.Gather(x, m.Add(m.Unsqueeze(starts, [1]), [[0, 1, 4]]), axis=2)
+    return m.MatMul(taps, m.noise(3))
+
+
+def assigned_in_place(m, x):
+    """x[:, 1:3] = 2 * x[:, :2], as PyTorch writes it."""
+    shape = m.Concat([1, 2], m.length(x, 2), axis=0)
+    axes = [np.zeros((1, 1, 1), np.int64), np.array([[1], [2]]), frame_numbers(m, x)]
+    indices = m.Concat(*(m.Unsqueeze(m.Expand(axis, shape), [-1]) for axis in axes), axis=-1)
+    return m.ScatterND(x, indices, m.Mul(m.Slice(x, [0], [2], [1]), 2.0))
+
+
+def across_frequency(m, x):
+    """A bidirectional LSTM over the channels, with time as its batch."""
+    zeros = m.ConstantOfShape(m.Concat([2], m.length(x, 2), [3], axis=0))
+    y = m.LSTM(
+        m.Transpose(x, perm=[1, 2, 0]),
+        m.noise(2, 12, 1),
+        m.noise(2, 12, 3),
+        m.noise(2, 24),
+        "",
+        zeros,
+        zeros,
+        direction="bidirectional",
+        hidden_size=3,
+    )
+    return y
+
+
+def same_padding_in_floats(m, x):
+    """As neural codecs pad, so that the last window is whole."""
+    length = m.Cast(m.length(x, 2), to=TensorProto.FLOAT)
+    extra = m.Cast(m.Sub(m.Mul(m.Ceil(m.Div(length, 4.0)), 4.0), length), to=TensorProto.INT64)
+    padded = m.Pad(x, m.Concat([0, 0, 4, 0, 0], extra, axis=0), mode="reflect")
+    return m.Conv(padded, m.noise(2, 4, 8), strides=[4])
+
+
+def with_branch(m, x):
+    def branch(op):
+        return helper.make_graph(
+            [helper.make_node(op, [x], [op])], op, [], [helper.make_empty_tensor_value_info(op)]
+        )
+
+    return m.If(m.Equal(m.length(x, 1), [4]), then_branch=branch("Tanh"), else_branch=branch("Relu"))
+
+
+def last_state(m, x):
+    weights = m.noise(1, 12, 4), m.noise(1, 12, 3)
+    _, hidden, cell = m.LSTM(m.Transpose(x, perm=[2, 0, 1]), *weights, hidden_size=3, outputs=3)
+    return m.Add(hidden, cell)
+
+
+def custom_cell(m, x):
+    settings = {
+        "activations": ["HardSigmoid", "ScaledTanh", "Softsign"],
+        "activation_alpha": [0.3, 0.9],
+        "activation_beta": [0.4, 1.1],
+    }
+    y = m.LSTM(
+        m.Transpose(x, perm=[2, 0, 1]),
+        m.noise(1, 12, 4),
+        m.noise(1, 12, 3),
+        "",
+        "",
+        "",
+        "",
+        m.noise(1, 9),
+        hidden_size=3,
+        clip=0.5,
+        input_forget=1,
+        **settings,
+    )
+    return m.Transpose(y, perm=[1, 2, 0, 3])
+
+
+def spectrum(m, x):
+    signal = m.Unsqueeze(m.ReduceSum(x, [1], keepdims=0), [2])
+    return m.Transpose(m.STFT(signal, 3, m.noise(10, scale=1), 10), perm=[0, 2, 1, 3])
+
+
+ALONG_TIME = {
+    "a gather that slides a window": unfolded,
+    "assignment to a slice": assigned_in_place,
+    "a recurrence across the frame": across_frequency,
+    "padding worked out in floats": same_padding_in_floats,
+    "a branch on a shape": with_branch,
+    "a cell with every attribute": custom_cell,
+    "a short-time transform": spectrum,
+    "zeros joined in front": lambda m, x: m.Conv(
+        m.Concat(np.zeros((1, 4, 2), np.float32), x, axis=2), m.noise(2, 4, 3)
+    ),
+    "zeros like the input": lambda m, x: m.Concat(x, m.ConstantOfShape(m.Shape(x)), axis=1),
+    "a position signal": lambda m, x: m.Mul(x, m.Sin(m.Cast(frame_numbers(m, x), to=TensorProto.FLOAT))),
+    "resize to a computed size": lambda m, x: m.Resize(
+        x, "", "", m.Mul(m.Shape(x), [1, 1, 3]), mode="linear"
+    ),
+    "cubic resize": lambda m, x: m.Resize(m.Unsqueeze(x, [3]), "", [1.0, 1.0, 2.0, 1.0], mode="cubic"),
+    "depth to space": lambda m, x: m.DepthToSpace(m.Unsqueeze(x, [3]), blocksize=2, mode="CRD"),
+    "the best channels": lambda m, x: m.TopK(x, [2], axis=1, outputs=2)[0],
+    "an index that changes": lambda m, x: m.Transpose(
+        m.Gather(m.noise(4, 5), m.ArgMax(x, axis=1, keepdims=0)), perm=[0, 2, 1]
+    ),
+    "a mask": lambda m, x: m.Where(m.Greater(x, 0.1), x, m.Neg(m.Slice(x, [0], [1], [1]))),
+    "an outer product a frame": lambda m, x: m.Einsum(x, x, equation="bit,bjt->ijt"),
+    "an Lp pool": lambda m, x: m.LpPool(x, kernel_shape=[3], strides=[2], p=3),
+    "a split along time": lambda m, x: m.Split(
+        x, m.Concat([3], m.Sub(m.length(x, 2), [3]), axis=0), axis=2, outputs=2
+    )[1],
+    "a tiled constant": lambda m, x: m.Add(
+        x, m.Tile(m.noise(1, 4, 1), m.Concat([1, 1], m.length(x, 2), axis=0))
+    ),
+}
+
+AT_FLUSH = {
+    "a pooled classifier": lambda m, x: m.Gemm(m.Flatten(m.GlobalAveragePool(x)), m.noise(4, 3)),
+    "an Lp norm": lambda m, x: m.GlobalLpPool(x, p=3),
+    "the last frame": lambda m, x: m.Gather(x, -1, axis=2),
+    "the last state": last_state,
+    "a sum of products": lambda m, x: m.MatMul(x, m.Transpose(x, perm=[0, 2, 1])),
+    "a soft maximum": lambda m, x: m.ReduceLogSumExp(x, [2]),
+}
+
+
+@pytest.mark.parametrize("frames", [24, 37])
+@pytest.mark.parametrize("name", [*ALONG_TIME, *AT_FLUSH])
+def test_streams_as_the_whole_clip(pulseline, name, frames):
+    m = Model()
+    path = m.save((ALONG_TIME | AT_FLUSH)[name](m, m.input([1, 4, "T"])))
+    check_against_runtime(
+        pulseline, path, m.noise(1, 4, frames, scale=1), axis_out=2 if name in ALONG_TIME else None
+    )
+
+
+def backwards(m, x):
+    return m.GRU(
+        m.Transpose(x, perm=[2, 0, 1]),
+        m.noise(2, 6, 4),
+        m.noise(2, 6, 2),
+        direction="bidirectional",
+        hidden_size=2,
+        name="culprit",
+    )
+
+
+REFUSED = {
+    "a mean that every frame needs": (
+        lambda m, x: m.Sub(x, m.ReduceMean(x, [2], name="culprit")),
+        "ReduceMean",
+    ),
+    "instance norm": (
+        lambda m, x: m.InstanceNormalization(x, m.noise(4), m.noise(4), name="culprit"),
+        "InstanceNormalization",
+    ),
+    "softmax over time": (lambda m, x: m.Softmax(x, name="culprit"), "Softmax"),
+    "a backward recurrence": (backwards, "GRU"),
+    "attention": (lambda m, x: m.MatMul(m.Transpose(x, perm=[0, 2, 1]), x, name="culprit"), "MatMul"),
+    "reversed time": (lambda m, x: m.Slice(x, [-1], [-END], [2], [-1], name="culprit"), "Slice"),
+    "the first frames": (lambda m, x: m.Slice(x, [0], [5], [2], name="culprit"), "Slice"),
+    "half of the clip": (
+        lambda m, x: m.Slice(x, [0], m.Div(m.length(x, 2), [2]), [2], name="culprit"),
+        "Slice",
+    ),
+    "the clip twice": (lambda m, x: m.Concat(x, x, axis=2, name="culprit"), "Concat"),
+    "the clip in two pieces": (lambda m, x: m.Reshape(x, [1, 4, 2, -1], name="culprit"), "Reshape"),
+    "wrapped padding": (lambda m, x: m.Pad(x, [0, 0, 2, 0, 0, 0], mode="wrap", name="culprit"), "Pad"),
+    "aligned corners": (
+        lambda m, x: m.Resize(
+            x,
+            "",
+            [1.0, 1.0, 2.0],
+            mode="linear",
+            coordinate_transformation_mode="align_corners",
+            name="culprit",
+        ),
+        "Resize",
+    ),
+    "division by the length": (
+        lambda m, x: m.Div(x, m.Cast(m.length(x, 2), to=TensorProto.FLOAT), name="culprit"),
+        "Div",
+    ),
+    "a constant along time": (lambda m, x: m.Add(x, m.noise(12), name="culprit"), "Add"),
+}
+
+
+@pytest.mark.parametrize("name", REFUSED)
+def test_what_needs_the_whole_clip_is_refused_and_runs_in_a_window(pulseline, name):
+    build, op = REFUSED[name]
+    m = Model()
+    path = m.save(build(m, m.Tanh(m.input([1, 4, "T"]), name="harmless")))
+    x = m.noise(1, 4, 27, scale=1)
+    np.save("in.npy", x[0].T)
+    message = pulseline("run", path, "in.npy", "-o", "out.npy", status=2).stderr
+    assert f"'culprit' ({op})" in message and "--window" in message and "--hop" in message
+    report = pulseline("inspect", path, status=2)
+    assert "harmless" in report.stdout and "culprit" in report.stdout + report.stderr
+
+    wanted = np.stack([reference(path, x=x[..., start : start + 12])[0] for start in range(0, 16, 5)])
+    assert_same_frames(stream(pulseline, path, x[0].T, "--window", 12, "--hop", 5), wanted)
+
+
+def test_all_unsupported_ops_are_listed_at_once_and_unwanted_ones_are_pruned(pulseline):
+    m = Model()
+    x = m.input([1, 4, "T"])
+    path = m.save(
+        m.Relu(x, outputs=["good"]), m.Det(m.Unique(x, name="first"), name="second", outputs=["bad"])
+    )
+    assert_same_frames(stream(pulseline, path, np.ones((5, 4))), np.ones((5, 4)))
+    message = pulseline("run", path, "in.npy", "-o", "bad=out.npy", status=2).stderr
+    assert "Unique (node 'first')" in message and "Det (node 'second')" in message
+    assert "did you mean 'good'" in pulseline("run", path, "in.npy", "-o", "god=out.npy", status=2).stderr
+
+
+def test_an_ambiguous_time_axis_lists_the_candidates(pulseline):
+    m = Model()
+    path = m.save(m.Relu(m.input(["batch", "height", "width"])))
+    message = pulseline("inspect", path, status=2).stderr
+    assert "1 ('height') or 2 ('width')" in message and "--axis" in message
+    pulseline("inspect", path, "--axis", 2)
+
+
+def test_a_fixed_length_is_freed_only_where_the_ops_allow_it(pulseline):
+    def build(length, ending):
+        m = Model()
+        x = m.Reshape(m.input([1, length, 2]), [1, 1, length, 2])
+        y = m.Conv(x, m.noise(3, 1, 3, 2))
+        return m.save(
+            m.Reshape(y, [1, 3, length - 2]) if ending == "free" else m.Slice(y, [0], [4], [2]),
+            path=f"{ending}{length}.onnx",
+        )
+
+    x = Model().noise(1, 25, 2, scale=1)
+    assert_same_frames(
+        stream(pulseline, build(10, "free"), x[0], "--axis", 1), reference(build(25, "free"), x=x)[0][0].T
+    )
+    assert "--window" in pulseline("inspect", build(10, "bound"), "--axis", 1, status=2).stderr
+
+
+def test_inputs_at_two_rates_with_a_constant_and_two_outputs(pulseline):
+    m = Model()
+    audio, control, gain = (
+        m.input([1, 1, "T"], "audio"),
+        m.input([1, 2, "F"], "control"),
+        m.input([1], "gain"),
+    )
+    fast = m.Mul(
+        m.Mul(audio, m.ConvTranspose(control, m.noise(2, 1, 4), strides=[4])), gain, outputs=["fast"]
+    )
+    path = m.save(fast, m.Add(m.Conv(audio, m.noise(2, 1, 4), strides=[4]), control, outputs=["slow"]))
+    inputs = {"audio": m.noise(1, 1, 40, scale=1), "control": m.noise(1, 2, 10, scale=1)}
+    for name, x in inputs.items():
+        np.save(f"{name}.npy", x[0].T)
+    pipeline = save_pipeline(
+        {"control": {"channels": 2, "rate": 25}, "audio": {"channels": 1, "rate": 100}},
+        {"op": "model", "file": path, "constants": {"gain": 0.5}},
+    )
+    pulseline(
+        "run",
+        pipeline,
+        "audio=audio.npy",
+        "control=control.npy",
+        "-o",
+        "fast=fast.npy",
+        "-o",
+        "slow=slow.npy",
+        "--pulse",
+        3,
+    )
+    for name, whole in zip(["fast", "slow"], reference(path, gain=np.float32([0.5]), **inputs)):
+        assert_same_frames(np.load(f"{name}.npy"), whole[0].T)
+    assert [
+        output["rate"] for output in json.loads(pulseline("inspect", pipeline, "--json").stdout)["outputs"]
+    ] == [100, 25]
+
+
+def test_external_weights_come_only_from_beside_the_model(pulseline, tmp_path):
+    m = Model()
+    path = m.save(
+        m.Conv(m.input([1, 4, "T"]), m.noise(2, 4, 3)),
+        save_as_external_data=True,
+        location="weights.bin",
+        size_threshold=0,
+    )
+    check_against_runtime(pulseline, path, m.noise(1, 4, 20, scale=1))
+
+    model = onnx.load(path, load_external_data=False)
+    model.graph.initializer[0].external_data[0].value = "../weights.bin"
+    (tmp_path / "inner").mkdir()
+    (tmp_path / "inner/model.onnx").write_bytes(model.SerializeToString())
+    assert "outside the model's folder" in pulseline("inspect", "inner/model.onnx", status=2).stderr
+    (tmp_path / "weights.bin").write_bytes(b"short")
+    assert "truncated" in pulseline("inspect", path, status=2).stderr
+
+
+def test_a_function_of_the_models_own_is_written_out(pulseline):
+    body = helper.make_node("LeakyRelu", ["a"], ["b"])
+    body.attribute.append(helper.make_attribute_ref("alpha", onnx.AttributeProto.FLOAT))
+    function = helper.make_function(
+        "own", "Leak", ["a"], ["b"], [body], [helper.make_opsetid("", 19)], ["alpha"]
+    )
+    m = Model()
+    model = onnx.load(
+        m.save(m.Leak(m.Leak(m.input([1, 4, "T"]), domain="own", alpha=0.5), domain="own", alpha=0.2))
+    )
+    model.functions.append(function)
+    model.opset_import.append(helper.make_opsetid("own", 1))
+    onnx.save(model, "model.onnx")
+    check_against_runtime(pulseline, "model.onnx", m.noise(1, 4, 9, scale=1))
+
+
+@pytest.mark.parametrize("keep", [0, 10, 0.5, -3])
+def test_a_truncated_model_is_refused(pulseline, tmp_path, keep):
+    m = Model()
+    data = (tmp_path / m.save(m.Conv(m.input([1, 4, "T"]), m.noise(2, 4, 3)))).read_bytes()
+    (tmp_path / "model.onnx").write_bytes(data[: int(keep * len(data)) if 0 < keep < 1 else keep])
+    assert "truncated" in pulseline("inspect", "model.onnx", status=2).stderr

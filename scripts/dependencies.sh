@@ -8,6 +8,7 @@ BUILD_PACKAGES=(
 )
 DEMO_PACKAGES=(sox)
 TEST_PACKAGES=(python3-venv ffmpeg sox time)
+BENCH_PACKAGES=(python3-venv)
 LINT_PACKAGES=(python3-venv git clang-format clang-tidy shellcheck)
 CI_PACKAGES=(ccache clang libclang-rt-dev)
 
@@ -34,14 +35,16 @@ need_packages() {
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}"
 }
 
-# Puts the Python tools on the path: those of $PULSELINE_VENV, or else of build/venv, kept up to date.
+# need_python FOLDER
+# Puts the Python tools on the path: those of $PULSELINE_VENV, or else of build/venv, kept up to date with the
+# requirements.txt of FOLDER.
 need_python() {
-  local venv=${PULSELINE_VENV:-$PWD/build/venv}
-  if [[ -z ${PULSELINE_VENV:-} ]] && ! cmp -s tests/requirements.txt "$venv/requirements.txt"; then
-    echo "Installing the Python test tools in build/venv" >&2
+  local folder=$1 venv=${PULSELINE_VENV:-$PWD/build/venv}
+  if [[ -z ${PULSELINE_VENV:-} ]] && ! cmp -s "$folder/requirements.txt" "$venv/$folder-requirements.txt"; then
+    echo "Installing $folder/requirements.txt in build/venv" >&2
     python3 -m venv "$venv"
-    "$venv/bin/pip" install --quiet --disable-pip-version-check -r tests/requirements.txt
-    cp tests/requirements.txt "$venv"
+    "$venv/bin/pip" install --quiet --disable-pip-version-check -r "$folder/requirements.txt"
+    cp "$folder/requirements.txt" "$venv/$folder-requirements.txt"
   fi
   PATH=$venv/bin:$PATH
 }

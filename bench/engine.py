@@ -1,0 +1,88 @@
+"""pulseline, timed from outside through its command line."""
+
+import json
+import subprocess
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from workload import Signal, Workload
+
+
+class Failure(Exception):
+    """A program ended with an error."""
+
+
+def call(binary: Path, *arguments: object) -> str:
+    done = subprocess.run([binary, *map(str, arguments)], capture_output=True, text=True)
+    if done.returncode != 0:
+        raise Failure(f"{binary.name} exited with {done.returncode}: {done.stderr.strip()}")
+    return done.stdout.strip()
+
+
+@dataclass(frozen=True)
+class PulseTimes:
+    """Microseconds for one pulse of all the streams."""
+
+    median_us: float
+    p999_us: float
+
+
+@dataclass(frozen=True)
+class Engine:
+    binary: Path
+    scratch: Path
+    """A folder in memory, so that no disk is timed."""
+
+    def version(self) -> str:
+        return call(self.binary, "--version")
+
+    def inspect(self, arguments: Sequence[str]) -> Any:
+        return json.loads(call(self.binary, "inspect", *arguments, "--json"))
+
+    def load_seconds(self, arguments: Sequence[str]) -> float:
+        """From the start of a process that loads and plans a pipeline, to its end."""
+        return self.wall_seconds("inspect", *arguments, "--json")
+
+    def bench(self, work: Workload, seconds: float, streams: int = 1, threads: int = 1) -> PulseTimes:
+        flags = ["--seconds", seconds, "--streams", streams, "--threads", threads, "--json"]
+        figures = json.loads(call(self.binary, "bench", *work.arguments, *flags))
+        return PulseTimes(figures["median_us"], figures["p999_us"])
+
+    def wall_seconds(self, *arguments: object) -> float:
+        start = time.perf_counter()
+        call(self.binary, *arguments)
+        return time.perf_counter() - start
+
+
+class FileRuns:
+    """`pulseline run` on a workload, from `.npy` files to `.npy` files."""
+
+    def __init__(self, engine: Engine, work: Workload) -> None:
+        self._engine = engine
+        self._work = work
+        outputs = engine.inspect(work.arguments)["outputs"]
+        self._results = {port["name"]: engine.scratch / f"out{i}.npy" for i, port in enumerate(outputs)}
+        self._start_up_pulses = max(port["lookahead"] or 0 for port in outputs) // work.pulse + 1
+
+    def outputs(self) -> list[Signal]:
+        self._run(self._work.signals)
+        return [np.load(path) for path in self._results.values()]
+
+    def pulse_us(self, pulses: int) -> float:
+        """The mean over so many pulses. Taking off a short run leaves out loading, start-up and the flush."""
+        short = self._run(self._work.looped(self._start_up_pulses))
+        long = self._run(self._work.looped(self._start_up_pulses + pulses))
+        return 1e6 * (long - short) / pulses
+
+    def _run(self, signals: list[Signal]) -> float:
+        inputs = [self._engine.scratch / f"in{i}.npy" for i in range(len(signals))]
+        for path, signal in zip(inputs, signals):
+            np.save(path, signal)
+        for path in self._results.values():
+            path.unlink(missing_ok=True)  # Or the run would pay for freeing the last one's result.
+        outputs = [word for name, path in self._results.items() for word in ("-o", f"{name}={path}")]
+        return self._engine.wall_seconds("run", *self._work.arguments, *inputs, *outputs)

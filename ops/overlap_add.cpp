@@ -9,14 +9,32 @@
 namespace pl {
 namespace {
 
-/// A sum of squared weights below this, PyTorch's limit, carries no signal, and gives zero.
-constexpr double kLeastWeight = 1e-11;
+/// The least that a sum is divided by. Windows fade to nothing at the signal's ends, where dividing by their
+/// true weight would only magnify errors. Throws if they do so all along it.
+double least_divisor(const std::vector<double>& window, Frames hop) {
+  constexpr double kGap = 1e-11;  // As in PyTorch.
+  double least = 1e-4;
+  for (Index phase = 0; phase < hop; ++phase) {
+    double weight = 0;
+    for (Index i = phase; i < std::ssize(window); i += hop) weight += window[i] * window[i];
+    if (weight < kGap) {
+      throw Error(fmt::format("windows of {} frames, {} apart, leave gaps that cannot be rebuilt",
+                              window.size(), hop),
+                  "use a smaller 'hop', such as half the window");
+    }
+    least = std::min(least, weight);
+  }
+  return least;
+}
 
 template <class T>
 class OverlapAddStep final : public Step {
  public:
   OverlapAddStep(const std::vector<double>& window, Frames hop, Index channels)
-      : window_(window.begin(), window.end()), hop_(hop), channels_(channels) {}
+      : window_(window.begin(), window.end()),
+        hop_(hop),
+        channels_(channels),
+        least_(static_cast<T>(least_divisor(window, hop))) {}
 
   void run(const Call& call) const noexcept override {
     T* output = call.out<T>();
@@ -47,7 +65,7 @@ class OverlapAddStep final : public Step {
       }
     }
     for (Index i = 0; i < count; ++i) {
-      const T scale = weights[i] < kLeastWeight ? 0 : 1 / weights[i];
+      const T scale = 1 / std::max(weights[i], least_);
       for (Index channel = 0; channel < channels_; ++channel) output[i * channels_ + channel] *= scale;
     }
   }
@@ -55,20 +73,13 @@ class OverlapAddStep final : public Step {
   std::vector<T> window_;
   Frames hop_;
   Index channels_;
+  T least_;
 };
 
 class OverlapAdd final : public Streamable {
  public:
-  OverlapAdd(std::vector<double> window, Frames hop) : window_(std::move(window)), hop_(hop) {
-    for (Index phase = 0; phase < hop; ++phase) {
-      double weight = 0;
-      for (Index i = phase; i < size(); i += hop) weight += window_[i] * window_[i];
-      if (weight >= kLeastWeight) continue;
-      throw Error(
-          fmt::format("windows of {} frames, {} apart, leave gaps that cannot be rebuilt", size(), hop),
-          "use a smaller 'hop', such as half the window");
-    }
-  }
+  OverlapAdd(std::vector<double> window, Frames hop)
+      : window_(std::move(window)), hop_(hop), least_(least_divisor(window_, hop)) {}
 
   std::string_view name() const override { return "overlap_add"; }
   FrameType infer(std::span<const FrameType> inputs) const override {
@@ -93,7 +104,7 @@ class OverlapAdd final : public Streamable {
           sum += window_[i] * clips.frame<T>(0, clip, (t - i) / hop_)[channel * size() + i];
           weight += window_[i] * window_[i];
         }
-        output[channel] = static_cast<T>(weight < kLeastWeight ? 0 : sum / weight);
+        output[channel] = static_cast<T>(sum / std::max(weight, least_));
       }
     });
   }
@@ -107,6 +118,7 @@ class OverlapAdd final : public Streamable {
 
   std::vector<double> window_;
   Frames hop_;
+  double least_;
 };
 
 }  // namespace

@@ -34,6 +34,7 @@ TEST_CASE("each signal op keeps the promises, at any pulse and on clips of any l
       {R"({"op": "stft", "size": 64, "hop": 32}, {"op": "istft", "size": 64, "hop": 32})"},
       {R"({"op": "stft", "size": 21, "hop": 8, "window": "hamming", "center": false},
           {"op": "istft", "size": 21, "hop": 8, "window": "hamming", "center": false})"},
+      {R"({"op": "stft", "size": 256, "center": false}, {"op": "istft", "size": 256, "center": false})"},
       {R"({"op": "stft", "size": 8, "hop": 8, "window": "rectangular"},
           {"op": "istft", "size": 8, "hop": 8, "window": "rectangular"})"},
       {R"({"op": "stft", "size": 64}, {"op": "magnitude"}, {"op": "mel", "bins": 8}, {"op": "decibels"})"},

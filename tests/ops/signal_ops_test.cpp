@@ -101,7 +101,11 @@ TEST_CASE("an event's frame is exact in float32, however long ago it began") {
 }
 
 TEST_CASE("a signal op that is set up wrongly says what to change") {
-  const std::pair<std::string_view, std::string_view> cases[] = {
+  struct Case {
+    std::string_view nodes;
+    std::string_view words;
+  };
+  const Case cases[] = {
       {R"({"op": "fir"})", "give 'taps', or a design's"},
       {R"({"op": "fir", "taps": [1], "size": 3})", "'size' does not go with 'taps'"},
       {R"({"op": "fir", "taps": [[1, 2, 3], [1, 2, 3]]})", "for 3 channels, but its input has 2"},
@@ -127,11 +131,11 @@ TEST_CASE("a signal op that is set up wrongly says what to change") {
       {R"({"op": "peaks"})", "'select', 'mix' or 'norm'"},
       {R"({"op": "mix"}, {"op": "segments", "on": 1, "off": 2})", "swap them"},
   };
-  for (const auto& [nodes, words] : cases) {
-    const std::string message = refusal_of(pipeline_of(nodes, 2));
+  for (const Case& c : cases) {
+    const std::string message = refusal_of(pipeline_of(c.nodes, 2));
     CAPTURE(message);
-    CAPTURE(words);
-    CHECK(message.find(words) != std::string::npos);
+    CAPTURE(c.words);
+    CHECK(message.find(c.words) != std::string::npos);
   }
 }
 

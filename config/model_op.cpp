@@ -33,7 +33,7 @@ NodeId add_model(NodeRequest& request, const LoadOptions& bare) {
   if (ending_of(path) == ".nam") {
     refuse_attributes(request, {"axis", "window", "hop", "output_axis", "state", "constants", "outputs"},
                       "a .nam");
-    return add_nam_model(request);
+    return add_nam_model(request, bare);
   }
   refuse_attributes(request, {"size"}, "an ONNX");
   return add_onnx_model(request, bare);

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "config/file_contents.h"
+#include "config/graph_input.h"
 #include "config/nam/network.h"
 #include "ops/conv.h"
 #include "ops/fir.h"
@@ -137,7 +138,7 @@ Signal Network::build(const Json& model, const Signal& input) {
 
 }  // namespace pl::nam
 
-pl::NodeId pl::add_nam_model(NodeRequest& request) {
+pl::NodeId pl::add_nam_model(NodeRequest& request, const LoadOptions& bare) {
   const Json model = parse_json(read_file(request.get<std::string>("file")));
   const double rate = nam::rate_of(as_object(model));
   const double size = request.get_or("size", 1.0);
@@ -145,7 +146,8 @@ pl::NodeId pl::add_nam_model(NodeRequest& request) {
   const Index channels = nam::input_channels_of(model, size);
   Graph& graph = request.graph;
   if (request.inputs.empty()) {
-    request.inputs = {graph.add_input("audio", {{channels}, request.dtype}, rate)};
+    request.inputs = {
+        add_graph_input(graph, "audio", {{channels}, request.dtype}, rate, bare, /*is_only_input=*/true)};
     request.name = "model";
   }
   if (request.inputs.size() != 1 || element_count(request.input_shape()) != channels) {

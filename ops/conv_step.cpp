@@ -79,11 +79,22 @@ class ConvStep final : public Step {
     const Index rows =
         runs_on_ ? context.usual_frames * positions_ : std::max(context.usual_frames, longest->rows);
     const std::vector<Piece>& pieces = zones_[longest->zone];
-    pack(params, epilogue, {rows, pieces.empty() ? 1 : pieces.front().depth});
-    batches_ = runs_on_ && groups_.size() == 1 && groups_[0].batches && rows <= kFewRows && columns_ >= 32;
+    pack(params, epilogue,
+         {.rows = rows,
+          .segment_depth = pieces.empty() ? 1 : pieces.front().depth,
+          .even_depth = group_inputs_ % 2 == 0 ? time_.taps * weight_rows_a_tap_ : 0,
+          .is_square = runs_on_ && time_.stride == 1 && params.groups == 1 && channels_ == columns_ &&
+                       channels_ >= 8 && side_channels_ <= 1});
+    is_one_product_ = runs_on_ && groups_.size() == 1;
+    if (is_one_product_) whole_ = {nullptr, strips_.front().input_step * channels_, 0, pieces.front().depth};
+    batches_ = is_one_product_ && groups_[0].batches && rows <= kFewRows && columns_ >= 32;
   }
 
   void run(const Call& call) const noexcept override {
+    if (is_one_product_) {
+      groups_.front().multiply(describe_whole(call));
+      return finish(call);
+    }
     for (Index group = 0; group < std::ssize(groups_); ++group) {
       for (const Strip& strip : strips_) run_strip(call, group, strip);
     }
@@ -93,9 +104,14 @@ class ConvStep final : public Step {
   /// With a row or two a stream, reading the weights is the cost. So the rows of all the streams are
   /// gathered into one eager patch matrix, which gives the same sums in the same order.
   void run_batch(std::span<const Call> calls) const noexcept override {
-    if (!batches_) return Step::run_batch(calls);
+    if (!batches_) {
+      for (std::size_t i = 0; i < calls.size(); ++i) {
+        if (i + 1 < calls.size()) prefetch_history(calls[i + 1]);
+        run(calls[i]);
+      }
+      return;
+    }
     const PackedWeights<T>& packed = groups_.front();
-    auto* segments = reinterpret_cast<Segment<T>*>(calls.front().work);
     T* patches = reinterpret_cast<T*>(calls.front().work + segment_bytes());
     T* residuals = patches + std::ssize(calls) * kFewRows * packed.depth;
     T* results = residuals + std::ssize(calls) * kFewRows * columns_;
@@ -104,8 +120,7 @@ class ConvStep final : public Step {
     Index gathered = 0;
     for (const Call& call : calls) {
       if (!is_small(call)) continue;
-      const Product<T> own =
-          describe(call, 0, strips_.front(), call.first, 0, call.count * positions_, kAcross, segments);
+      const Product<T> own = describe_whole(call);
       for (Index row = 0; row < own.rows; ++row, ++gathered) {
         for (const Segment<T>& s : own.segments) {
           std::copy_n(s.input + row * s.row_stride, s.depth,
@@ -199,6 +214,25 @@ class ConvStep final : public Step {
     }
   }
 
+  /// The product for all of a call. At a pulse of one frame, this costs as much as the arithmetic.
+  [[gnu::always_inline]] Product<T> describe_whole(const Call& call) const {
+    auto* const segments = reinterpret_cast<Segment<T>*>(call.work);
+    const LineView line = call.lines[call.operands[0].line];
+    const Frames dilation = time_.dilation;
+    Frames source = time_.start(call.first) + call.operands[0].offset;
+    Segment<T> tap = whole_;
+    Segment<T>* next = segments;
+    for (const Segment<T>* end = next + time_pieces_; next != end;
+         source += dilation, tap.weight_row += tap.depth) {
+      tap.input = reinterpret_cast<const T*>(line.frame(source));
+      *next++ = tap;
+    }
+    if (side_channels_ > 0)
+      *next++ = {call.in<T>(1, call.first), side_channels_, tap.weight_row, side_channels_};
+    const T* residual = adds_in_kernel_ ? call.in<T>(residual_input_, call.first) : nullptr;
+    return {{segments, next}, call.count * positions_, call.out<T>(), columns_, residual, columns_};
+  }
+
   /// The product for `rows` outputs from row `row` of a strip in output frame `t`.
   Product<T> describe(const Call& call, Index group, const Strip& strip, Frames t, Index row, Index rows,
                       Direction direction, Segment<T>* segments) const {
@@ -231,6 +265,17 @@ class ConvStep final : public Step {
             position_step * columns_,
             adds_in_kernel_ ? call.in<T>(residual_input_, t) + at : nullptr,
             position_step * columns_};
+  }
+
+  /// Among hundreds of streams, a line has left the cache by the time that its turn comes again.
+  void prefetch_history(const Call& call) const {
+    constexpr Index kMostBytes = 16 << 10;
+    const Index frame_bytes = input_frame_ * Index{sizeof(T)};
+    if (frame_bytes < kAlignment || time_.taps * frame_bytes > kMostBytes) return;
+    for (Frames tap = 0; tap + 1 < time_.taps; ++tap) {
+      const auto* frame = call.in<std::byte>(0, time_.start(call.first) + tap * time_.dilation);
+      for (Index byte = 0; byte < frame_bytes; byte += kAlignment) __builtin_prefetch(frame + byte, 0, 2);
+    }
   }
 
   void run_strip(const Call& call, Index group, const Strip& strip) const {
@@ -268,8 +313,11 @@ class ConvStep final : public Step {
   Index weight_rows_a_tap_ = 0;
   Index time_pieces_ = 0;
   Index most_pieces_ = 0;
-  /// Whether one strip runs on from each frame into the next, so that a call is a single product.
+  /// Whether one strip runs on from each frame into the next, so that all of a call's rows are evenly spaced.
   bool runs_on_ = false;
+  /// And with one group, a call is one product, whose segments are all like `whole_`.
+  bool is_one_product_;
+  Segment<T> whole_{};
   bool adds_in_kernel_;
   bool adds_late_;
   bool batches_;
@@ -283,7 +331,6 @@ class ConvStep final : public Step {
 }  // namespace
 
 std::unique_ptr<Step> make_conv_step(const ConvParams& params, const StepContext& context) {
-  if (context.output.size() == 0) return nullptr;
   return make_typed_step<ConvStep>(context.output.dtype, params, context);
 }
 

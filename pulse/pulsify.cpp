@@ -117,7 +117,8 @@ class Pulsifier {
       context.constants.push_back(graph_[input].constant);
       stage.operands.push_back(values_[input]);
     }
-    stage.step = op.make_step(context);
+    // Frames with no elements still have to be counted, but no step need allow for them.
+    stage.step = node.type.size() == 0 ? std::make_unique<CopyStep>(0) : op.make_step(context);
     if (!stage.step) {
       const Operand source = stage.operands.front();
       values_[id] = {source.line, clock, source.offset - rule.window.pad_before};

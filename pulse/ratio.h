@@ -21,10 +21,10 @@ struct Ratio {
 
   /// floor(count x ratio) and ceil(count x ratio), for count >= 0, without overflowing on the way.
   constexpr std::int64_t floor_of(std::int64_t count) const {
-    return down == 1 ? count * up : count / down * up + count % down * up / down;
+    return down <= 1 ? count * up : count / down * up + count % down * up / down;
   }
   constexpr std::int64_t ceil_of(std::int64_t count) const {
-    return down == 1 ? count * up : count / down * up + (count % down * up + down - 1) / down;
+    return down <= 1 ? count * up : count / down * up + (count % down * up + down - 1) / down;
   }
 };
 

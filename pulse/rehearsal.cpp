@@ -67,7 +67,8 @@ class Rehearser {
 
     // A start-up of minutes is sampled. Counts only rise, so the bounds still hold, a little less tightly.
     constexpr Frames kBudget = 40'000'000;
-    const Frames spacing = 1 + result_.settled / (kBudget / std::ssize(clocks_) + 1);
+    const Frames spacing =
+        1 + result_.settled / (kBudget / (std::ssize(clocks_) + std::ssize(claims_) / 4) + 1);
     for (Frames tick = 0; tick < result_.settled; tick += spacing) {
       probe(tick, spacing, tick > 0 && tick % pulse_ == 0);
     }

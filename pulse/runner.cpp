@@ -97,19 +97,27 @@ class Runner {
     return true;
   }
 
-  /// Prepares a stage's call. False if the stage has no frames to compute.
-  bool open(const Stage& stage, Call& call) const {
-    const Line& line = program_->lines[stage.line];
-    const Advance& frames = counters_.advances[stage.clock];
-    call = {frames.first,
-            frames.count,
-            line.open(counters_.views[stage.line], frames),
-            lane_->state + stage.state_offset,
-            work_,
-            stage.operands.data(),
-            counters_.views,
-            counters_.advances};
+  /// The part of a call that is the same for every stage.
+  Call make_call() const { return {.work = work_, .lines = counters_.views, .advances = counters_.advances}; }
+
+  /// Completes a stage's call. False if the stage has no frames to compute.
+  [[gnu::always_inline]] bool open(const Stage& stage, Call& call) const {
+    const Advance frames = counters_.advances[stage.clock];
+    call.first = frames.first;
+    call.count = frames.count;
+    call.output = program_->lines[stage.line].open(counters_.views[stage.line], frames);
+    call.state = lane_->state + stage.state_offset;
+    call.operands = stage.operands.data();
     return frames.count > 0;
+  }
+
+  /// Every stage, for this stream alone. At small pulses this loop is a good part of the cost.
+  [[gnu::always_inline]] void run_alone() const {
+    Call call = make_call();
+    for (const Stage& stage : program_->stages) {
+      if (open(stage, call)) stage.step->run(call);
+      close(stage);
+    }
   }
 
   void close(const Stage& stage) const {
@@ -214,16 +222,13 @@ class Runner {
   std::byte* work_;
 };
 
-void run_stage(const Stage& stage, const Runner& runner) {
-  Call call;
-  if (runner.open(stage, call)) stage.step->run(call);
-  runner.close(stage);
-}
-
 void run_stage(const Stage& stage, std::span<const Runner> runners) {
   std::array<Call, kMostLanes> calls;
   std::size_t count = 0;
-  for (const Runner& runner : runners) count += runner.open(stage, calls[count]) ? 1 : 0;
+  for (const Runner& runner : runners) {
+    calls[count] = runner.make_call();
+    count += runner.open(stage, calls[count]) ? 1 : 0;
+  }
   if (count == 1) stage.step->run(calls[0]);
   if (count > 1) stage.step->run_batch(std::span(calls).first(count));
   for (const Runner& runner : runners) runner.close(stage);
@@ -238,8 +243,7 @@ void run_stages(const Program& program, std::span<const Runner> runners, std::sp
       stage_seconds[i] += std::chrono::duration<double>(now - std::exchange(before, now)).count();
     }
   } else if (runners.size() == 1) {
-    const Runner runner = runners.front();
-    for (const Stage& stage : program.stages) run_stage(stage, runner);
+    Runner(runners.front()).run_alone();  // A copy can live in registers.
   } else {
     for (const Stage& stage : program.stages) run_stage(stage, runners);
   }

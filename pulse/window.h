@@ -20,14 +20,15 @@ struct Window {
 
   /// The first input frame that output frame `t` reads.
   constexpr Frames start(Frames t) const {
-    return (upsample == 1 ? t * stride : t * stride / upsample) - pad_before;
+    // Given `== 1`, a compiler drops the test and always divides, which is slow.
+    return (upsample <= 1 ? t * stride : t * stride / upsample) - pad_before;
   }
 
   /// Output frames that can be computed once `received` input frames have arrived.
   constexpr Frames ready(Frames received) const {
     const Frames positions = pad_before + received - extent() + 1;
     if (positions <= 0) return 0;
-    return stride == 1 ? positions * upsample : (positions * upsample + stride - 1) / stride;
+    return stride <= 1 ? positions * upsample : (positions * upsample + stride - 1) / stride;
   }
 
   /// Output frames from a whole input of `input_length`.

@@ -42,7 +42,9 @@ HWY_INLINE void depthwise_vectors(D d, const PackedWeights<T>& packed, const Pro
       }
     }
   }
-  finish_tile(d, sums, packed.epilogue, product, row, at, length - at);
+  Ending<T> ending(packed, product, at);
+  ending.room = length - at;
+  finish_tile(d, sums, ending, row);
 }
 
 template <bool Uniform, class D, class T>

@@ -37,30 +37,38 @@ HWY_INLINE hn::Vec<D> polynomial(D d, hn::Vec<D> x, const float (&ascending)[N])
   return sum;
 }
 
-/// x P(x^2) / Q(x^2), for a function that is flat to float precision beyond `limit`.
+/// x P(x^2) / Q(x^2), for a function that is flat to float precision beyond `limit`. The multipliers are the
+/// bottleneck, so the sign is handled by bit operations, and Q has a leading 1 (not listed) and begins with
+/// an add.
 template <class D, std::size_t N>
 HWY_INLINE hn::Vec<D> odd_rational(D d, hn::Vec<D> x, double limit, const float (&p)[N],
-                                   const float (&q)[N]) {
-  x = clamp(d, x, -limit, limit);
-  const auto square = hn::Mul(x, x);
-  return hn::Div(hn::Mul(x, polynomial(d, square, p)), polynomial(d, square, q));
+                                   const float (&q)[N - 1]) {
+  const auto size = hn::Min(splat(d, limit), hn::Abs(x));
+  const auto square = hn::Mul(size, size);
+  auto below = hn::Add(square, hn::Set(d, q[N - 2]));
+  PULSELINE_UNROLL
+  for (std::size_t i = 3; i <= N; ++i) below = hn::MulAdd(below, square, hn::Set(d, q[N - i]));
+  return hn::CopySignToAbs(hn::Div(hn::Mul(size, polynomial(d, square, p)), below), x);
 }
 
-// The coefficients below are minimax fits. In float32, tanh is within 3e-7 and erf within 4e-7.
+// The coefficients below are minimax fits. In float32, both functions are within 4e-7.
 
 template <class D>
 HWY_INLINE hn::Vec<D> tanh_float(D d, hn::Vec<D> x) {
-  return odd_rational(d, x, 7.9, {1.F, 0.134528588F, 0.00358164339F, 2.20669448e-05F, 1.54896385e-08F},
-                      {1.F, 0.467861885F, 0.026202339F, 0.000342798445F, 8.62372046e-07F});
+  return odd_rational(d, x, 7.9,
+                      {1.15959232e+06F, 1.55998317e+05F, 4.15324616e+03F, 2.55886597e+01F, 1.79616658e-02F},
+                      {1.15959232e+06F, 5.42529048e+05F, 3.03840310e+04F, 3.97506444e+02F});
 }
 
 template <class D>
 HWY_INLINE hn::Vec<D> erf_float(D d, hn::Vec<D> x) {
-  const auto y = odd_rational(
-      d, x, 3.85,
-      {1.12837917F, 0.187441978F, 0.0524211232F, 0.00365461951F, 0.000285283174F, 2.11250114e-06F},
-      {1.F, 0.499449159F, 0.112941987F, 0.0147465181F, 0.00114087767F, 3.87548002e-05F});
-  return clamp(d, y, -1, 1);
+  return clamp(
+      d,
+      odd_rational(d, x, 3.85,
+                   {2.91158557e+04F, 4.83661319e+03F, 1.35263562e+03F, 9.43010799e+01F, 7.36123454e+00F,
+                    5.45094060e-02F},
+                   {2.58032552e+04F, 1.28874141e+04F, 2.91427091e+03F, 3.80508170e+02F, 2.94383577e+01F}),
+      -1, 1);
 }
 
 template <class D>

@@ -48,6 +48,10 @@ struct PackedWeights {
   Index columns = 0;
   /// Elements from one row of packed weights to the next.
   Index row_width = 0;
+  /// The first rows of weights that are packed two at a time.
+  Index paired_depth = 0;
+  /// As in ProductHints.
+  bool is_square = false;
   Buffer weights;
   Buffer bias;
   Epilogue epilogue;
@@ -62,6 +66,14 @@ struct PackedWeights {
 struct ProductHints {
   Index rows = 1;
   Index segment_depth = 1;
+
+  // The rest are promises about every product.
+
+  /// Segments within this many first rows of weights have an even start and depth.
+  Index even_depth = 0;
+  /// It is a layer of a residual stack: each segment in turn is whole frames with as many channels as the
+  /// output, except perhaps a last one of one channel, and the output's and the residual's rows are packed.
+  bool is_square = false;
 };
 
 /// For a matrix product. `weights` is [depth, columns], and `bias` is [columns].

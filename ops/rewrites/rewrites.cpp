@@ -35,7 +35,7 @@ Graph optimise(const Graph& graph) {
   // Padding and scales fold only into a conv that nothing has been fused into yet, so they go first.
   result = rewrite_fully(
       result, {compose_remaps, simplify_arithmetic, simplify_conv, fold_time_padding, fold_scale_and_shift});
-  result = rewrite_fully(result, {fold_scale_and_shift, fuse_into_conv});
+  result = rewrite_fully(result, {fold_scale_and_shift, fold_widening, fuse_into_conv});
   return rewrite_fully(result, {fuse_sums});
 }
 

@@ -19,6 +19,8 @@ std::optional<NodeId> simplify_conv(Rewriter& rewriter, const Node& node);
 std::optional<NodeId> fold_time_padding(Rewriter& rewriter, const Node& node);
 /// A scale or shift of each channel after a conv goes into its weights and bias.
 std::optional<NodeId> fold_scale_and_shift(Rewriter& rewriter, const Node& node);
+/// A conv reads the few channels that a matrix product widened, not the many that came of it.
+std::optional<NodeId> fold_widening(Rewriter& rewriter, const Node& node);
 /// A conv takes in the activation, reshape or addition that follows it.
 std::optional<NodeId> fuse_into_conv(Rewriter& rewriter, const Node& node);
 /// A chain of additions becomes one sum.

@@ -1,7 +1,10 @@
 #include <doctest/doctest.h>
 #include <fmt/format.h>
 
+#include "ops/activation.h"
+#include "ops/arithmetic.h"
 #include "ops/conv.h"
+#include "ops/kernels/targets.h"
 #include "support/signals.h"
 
 namespace pl::test {
@@ -35,6 +38,9 @@ TEST_CASE("rewrites leave the steps that they should, and the same result") {
       {"pads and crops become padding",
        R"({"op": "pad", "padding": [2, 2]}, {WIDE}, {"op": "crop", "start": 1, "end": 2}, {"op": "relu"})",
        "conv"},
+      {"a conv reads through a widening",
+       R"({"op": "dense", "weights": [[1, 2]]}, {"op": "dense", "weights": [[1], [-2]]}, {WIDE, "padding": "causal"})",
+       "dense conv"},
       {"transposes cancel",
        R"({"op": "transpose"}, {"op": "reshape", "shape": [2, 1, 3]}, {"op": "transpose"}, {"op": "abs"})",
        "abs"},
@@ -58,6 +64,39 @@ TEST_CASE("rewrites leave the steps that they should, and the same result") {
     CHECK(fmt::to_string(fmt::join(steps, " ")) == c.steps);
     check_promises(graph, {Random(3).tensor({20, 3, 2})}, 4);
   }
+}
+
+TEST_CASE("fused residual layers keep the promises, at every width and on every SIMD target") {
+  for_each_simd_target([] {
+    Random random(6);
+    for (const Index channels : {3, 4, 8, 16, 32}) {
+      Graph graph;
+      const auto add = [&](OpPtr op, std::vector<NodeId> inputs) {
+        return graph.add("", std::move(op), std::move(inputs));
+      };
+      const auto dense = [&](NodeId from) {
+        const Shape shape = graph[from].type.shape;
+        return add(make_dense(shape, random.tensor({channels, shape[0]}, DType::Float32, 0.3),
+                              random.tensor({channels})),
+                   {from});
+      };
+      const NodeId input = graph.add_input("x", {{1}});
+      NodeId x = dense(input);
+      for (const Unary activation : {Unary{Unary::Kind::LeakyRelu, 0.1}, Unary{Unary::Kind::LeakyRelu, -2},
+                                     Unary{Unary::Kind::Tanh}}) {
+        const Tensor weights = random.tensor({channels, channels, 3}, DType::Float32, 0.2);
+        const NodeId taps =
+            add(make_conv(
+                    {weights, random.tensor({channels}), 1, {{.taps = 3, .dilation = 9, .pad_before = 18}}}),
+                {x});
+        const NodeId z =
+            add(make_activation(activation), {add(make_arithmetic(Binary::Add), {taps, dense(input)})});
+        x = add(make_arithmetic(Binary::Add), {x, dense(z)});
+      }
+      graph.add_output("y", x);
+      for (const Frames pulse : {1, 5, 14, 64}) check_promises(graph, {random.tensor({150, 1})}, pulse);
+    }
+  });
 }
 
 TEST_CASE("a spatial axis of size 1 is dropped, with the taps that only meet its padding") {

@@ -21,22 +21,23 @@ SUPPORTED = {op for row in re.findall(r"^\| ([A-Z][\w, ]*) \|", TABLE, re.M) for
 }
 
 # The inputs that may be signals. An op that is not here takes a signal at every input.
+FIRST_ONLY = """Conv ConvTranspose CumSum DFT Dropout Expand OneHot Pad Reshape Resize STFT Slice Split Squeeze
+    Tile TopK Trilu Unsqueeze Upsample """
 SIGNAL_INPUTS = {
     (): "BlackmanWindow ConstantOfShape HammingWindow HannWindow NonZero Range",
-    (
-        0,
-    ): "Conv ConvTranspose CumSum DFT Dropout Expand Pad Reshape Resize STFT Slice Split Squeeze Tile TopK Trilu "
-    "Unsqueeze Upsample OneHot " + " ".join(op for op in SUPPORTED if op.startswith("Reduce")),
+    (0,): FIRST_ONLY + " ".join(op for op in SUPPORTED if op.startswith("Reduce")),
     (0, 5, 6): "GRU LSTM RNN",
 }
 
-# The cases that are left out, and why.
-OUT_OF_SCOPE = {
-    "training mode": r"training_dropout(?!_zero_ratio)|training_mode",
-    "half precision is computed in single": r"cast(like)?_.*_to_B?FLOAT16",
-    "forms that opset 29 added": r"gemm_high_rank|scatter.*_mean",
-    "the case counts what ceil_mode adds as padding, which onnxruntime and ONNX's other cases do not": r"3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True",
-}
+OUT_OF_SCOPE = [
+    r"training_dropout(?!_zero_ratio)|training_mode",
+    # Half precision is computed in single.
+    r"cast(like)?_.*_to_B?FLOAT16",
+    # Forms that opset 29 added.
+    r"gemm_high_rank|scatter.*_mean",
+    # This case counts what ceil_mode adds as padding. onnxruntime and ONNX's other cases do not.
+    r"3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True",
+]
 
 
 def is_plain(value):
@@ -59,7 +60,7 @@ def find_cases():
         warnings.simplefilter("ignore")
         cases = collect_testcases(None)
     for case in cases:
-        if "expanded" in case.name or any(re.search(pattern, case.name) for pattern in OUT_OF_SCOPE.values()):
+        if "expanded" in case.name or any(re.search(pattern, case.name) for pattern in OUT_OF_SCOPE):
             continue
         inputs, outputs = (
             [numpy_helper.to_array(v) if isinstance(v, TensorProto) else v for v in values]

@@ -2,6 +2,7 @@
 
 #include <doctest/doctest.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "ops/kernels/targets.h"
@@ -41,6 +42,20 @@ TEST_CASE("every function of one number is accurate, and writes only its output"
     CAPTURE(simd_target());
     check_unary<float>(6e-7);
     check_unary<double>(1e-15);
+  });
+}
+
+TEST_CASE("tanh is within 4e-7, and never beyond 1") {
+  for_each_simd_target([] {
+    CAPTURE(simd_target());
+    Tensor x({200'000}, DType::Float32);
+    for (Index i = 0; i < x.size(); ++i) x.set(i, static_cast<double>(i) * 5e-5);
+    Tensor y = x.copy();
+    unary_kernel<float>(Unary::Kind::Tanh)({Unary::Kind::Tanh}, x.data<float>(), y.data<float>(), x.size());
+    double worst = 0;
+    for (Index i = 0; i < x.size(); ++i) worst = std::max(worst, std::abs(y.at(i) - std::tanh(x.at(i))));
+    CHECK(worst <= 4e-7);
+    CHECK(*std::max_element(y.data<float>(), y.data<float>() + y.size()) <= 1);
   });
 }
 

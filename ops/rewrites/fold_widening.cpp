@@ -1,0 +1,46 @@
+#include "ops/conv.h"
+#include "ops/rewrites/rewrites.h"
+
+namespace pl {
+namespace {
+
+bool is_zero(const Tensor& tensor) { return tensor.to_vector() == std::vector<double>(tensor.size()); }
+
+}  // namespace
+
+std::optional<NodeId> fold_widening(Rewriter& rewriter, const Node& node) {
+  const auto* conv = node.as<Conv>();
+  const Node& source = rewriter.graph[node.inputs[0]];
+  const auto* dense = source.as<Conv>();
+  if (!conv || !dense) return std::nullopt;
+  ConvParams params = conv->params();
+  const ConvParams& first = dense->params();
+  const Index wide = params.in_channels();
+  const Index narrow = first.in_channels();
+  // With no bias, zeros widen to zeros, so padding means the same on either side.
+  if (!first.axes.empty() || !first.is_plain() || first.groups != 1 || params.groups != 1 ||
+      first.out_channels() != wide || narrow >= wide || !is_zero(first.bias) ||
+      (params.fill && !is_zero(*params.fill))) {
+    return std::nullopt;
+  }
+  Shape shape = params.weights.shape();
+  shape[1] = narrow;
+  const Index taps = element_count(shape, 2, std::ssize(shape));
+  Tensor weights(shape, DType::Float64);
+  for (Index i = 0; i < weights.size(); ++i) {
+    const Index out = i / (narrow * taps);
+    double sum = 0;
+    for (Index k = 0; k < wide; ++k) {
+      sum += params.weights.at((out * wide + k) * taps + i % taps) *
+             first.weights.at(k * narrow + i / taps % narrow);
+    }
+    weights.set(i, sum);
+  }
+  params.weights = weights;
+  params.fill.reset();
+  std::vector<NodeId> inputs = node.inputs;
+  inputs[0] = source.inputs[0];
+  return rewriter.graph.add(node.name, make_conv(std::move(params)), inputs);
+}
+
+}  // namespace pl

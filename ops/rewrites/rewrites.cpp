@@ -33,8 +33,8 @@ std::optional<NodeId> lower(Rewriter& rewriter, const Node& node) {
 Graph optimise(const Graph& graph) {
   Graph result = fold_constants(rewrite_fully(graph, {lower}));
   // Padding and scales fold only into a conv that nothing has been fused into yet, so they go first.
-  result = rewrite_fully(
-      result, {compose_remaps, simplify_arithmetic, simplify_conv, fold_time_padding, fold_scale_and_shift});
+  result = rewrite_fully(result, {compose_remaps, simplify_arithmetic, simplify_conv, narrow_conv,
+                                  fold_time_padding, fold_scale_and_shift});
   result = rewrite_fully(result, {fold_scale_and_shift, fold_widening, fuse_into_conv});
   return rewrite_fully(result, {fuse_sums});
 }

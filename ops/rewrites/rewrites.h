@@ -15,6 +15,8 @@ std::optional<NodeId> compose_remaps(Rewriter& rewriter, const Node& node);
 std::optional<NodeId> simplify_arithmetic(Rewriter& rewriter, const Node& node);
 /// A conv loses its spatial axes of size 1, and a 1x1 conv becomes a matrix product.
 std::optional<NodeId> simplify_conv(Rewriter& rewriter, const Node& node);
+/// A conv computes only the positions that the slice after it keeps.
+std::optional<NodeId> narrow_conv(Rewriter& rewriter, const Node& node);
 /// A pad before a conv, or a crop after it, becomes its padding.
 std::optional<NodeId> fold_time_padding(Rewriter& rewriter, const Node& node);
 /// A scale or shift of each channel after a conv goes into its weights and bias.

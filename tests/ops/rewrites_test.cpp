@@ -5,6 +5,7 @@
 #include "ops/arithmetic.h"
 #include "ops/conv.h"
 #include "ops/kernels/targets.h"
+#include "ops/rearrange.h"
 #include "support/signals.h"
 
 namespace pl::test {
@@ -97,6 +98,19 @@ TEST_CASE("fused residual layers keep the promises, at every width and on every 
       for (const Frames pulse : {1, 5, 14, 64}) check_promises(graph, {random.tensor({150, 1})}, pulse);
     }
   });
+}
+
+TEST_CASE("a conv computes only the positions that are kept") {
+  Random random(7);
+  Graph graph;
+  const std::vector<Window> axes{{.taps = 2}, {3, 2, 1, 2, 2}, {2, 1, 2, 1, 3}};
+  const NodeId all =
+      graph.add("all", make_conv({random.tensor({3, 2, 2, 3, 2}), random.tensor({3}), 1, axes, {9, 5}}),
+                {graph.add_input("x", {{9, 5, 2}})});
+  const Tensor kept = positions(graph[all].type.shape).sliced(0, 2, 4).sliced(1, 1, 6).transposed({2, 0, 1});
+  graph.add_output("y", graph.add("y", make_remap(kept), {all}));
+  CHECK(plan_pipeline(graph, 3).optimised[1].type.shape == Shape{2, 5, 3});
+  check_promises(graph, {random.tensor({12, 9, 5, 2})}, 3);
 }
 
 TEST_CASE("a spatial axis of size 1 is dropped, with the taps that only meet its padding") {

@@ -105,7 +105,7 @@ void Weights::finish() const {
               kExportAgain);
 }
 
-Signal Network::add(OpPtr op, const std::vector<Signal>& inputs) {
+Signal Network::add(const OpPtr& op, const std::vector<Signal>& inputs) {
   std::vector<NodeId> nodes;
   Clips silence{.is_constant = std::vector<bool>(inputs.size())};
   for (const Signal& input : inputs) {

@@ -61,7 +61,7 @@ class Network {
   double size() const { return size_; }
   NodeRequest& request() const { return request_; }
 
-  Signal add(OpPtr op, const std::vector<Signal>& inputs);
+  Signal add(const OpPtr& op, const std::vector<Signal>& inputs);
   Signal constant(const Tensor& value);
   /// A causal convolution.
   Signal conv(const Signal& x, const Filter& filter, Index dilation = 1);

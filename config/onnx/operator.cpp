@@ -29,12 +29,14 @@ double Operands::number(std::string_view name, double fallback) const {
 
 std::string Operands::text(std::string_view name, std::string fallback) const {
   const auto* values = attribute<std::vector<std::string>>(name);
-  return values != nullptr && !values->empty() ? values->front() : std::move(fallback);
+  if (values != nullptr && !values->empty()) fallback = values->front();
+  return fallback;
 }
 
 Shape Operands::integers(std::string_view name, Shape fallback) const {
   const auto* values = attribute<Shape>(name);
-  return values != nullptr && !values->empty() ? *values : std::move(fallback);
+  if (values != nullptr && !values->empty()) fallback = *values;
+  return fallback;
 }
 
 std::optional<Shape> Operands::integers_or_input(std::string_view name, std::size_t input) const {

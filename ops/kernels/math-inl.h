@@ -51,13 +51,13 @@ HWY_INLINE hn::Vec<D> odd_rational(D d, hn::Vec<D> x, double limit, const float 
   return hn::CopySignToAbs(hn::Div(hn::Mul(size, polynomial(d, square, p)), below), x);
 }
 
-// The coefficients below are minimax fits. In float32, both functions are within 4e-7.
+// The coefficients below are minimax fits. In float32, tanh is within 3e-7 and erf within 6e-7.
 
 template <class D>
 HWY_INLINE hn::Vec<D> tanh_float(D d, hn::Vec<D> x) {
   return odd_rational(d, x, 7.9,
-                      {1.15959232e+06F, 1.55998317e+05F, 4.15324616e+03F, 2.55886597e+01F, 1.79616658e-02F},
-                      {1.15959232e+06F, 5.42529048e+05F, 3.03840310e+04F, 3.97506444e+02F});
+                      {1.15959225e+06F, 1.55998266e+05F, 4.15324805e+03F, 2.55886555e+01F, 1.79616641e-02F},
+                      {1.15959238e+06F, 5.42528938e+05F, 3.03840312e+04F, 3.97506531e+02F});
 }
 
 template <class D>

@@ -21,8 +21,8 @@ SUPPORTED = {op for row in re.findall(r"^\| ([A-Z][\w, ]*) \|", TABLE, re.M) for
 }
 
 # The inputs that may be signals. An op that is not here takes a signal at every input.
-FIRST_ONLY = """Conv ConvTranspose CumSum DFT Dropout Expand OneHot Pad Reshape Resize STFT Slice Split Squeeze
-    Tile TopK Trilu Unsqueeze Upsample """
+FIRST_ONLY = """Conv ConvTranspose CumSum DFT Dropout Expand OneHot Pad Reshape Resize STFT Slice Split
+    Squeeze Tile TopK Trilu Unsqueeze Upsample """
 SIGNAL_INPUTS = {
     (): "BlackmanWindow ConstantOfShape HammingWindow HannWindow NonZero Range",
     (0,): FIRST_ONLY + " ".join(op for op in SUPPORTED if op.startswith("Reduce")),

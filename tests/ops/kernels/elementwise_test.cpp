@@ -45,7 +45,7 @@ TEST_CASE("every function of one number is accurate, and writes only its output"
   });
 }
 
-TEST_CASE("tanh is within 4e-7, and never beyond 1") {
+TEST_CASE("tanh is within 3e-7, and never beyond 1") {
   for_each_simd_target([] {
     CAPTURE(simd_target());
     Tensor x({200'000}, DType::Float32);
@@ -54,7 +54,7 @@ TEST_CASE("tanh is within 4e-7, and never beyond 1") {
     unary_kernel<float>(Unary::Kind::Tanh)({Unary::Kind::Tanh}, x.data<float>(), y.data<float>(), x.size());
     double worst = 0;
     for (Index i = 0; i < x.size(); ++i) worst = std::max(worst, std::abs(y.at(i) - std::tanh(x.at(i))));
-    CHECK(worst <= 4e-7);
+    CHECK(worst <= 3e-7);
     CHECK(*std::max_element(y.data<float>(), y.data<float>() + y.size()) <= 1);
   });
 }

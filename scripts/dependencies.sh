@@ -7,7 +7,8 @@ BUILD_PACKAGES=(
   libsndfile1-dev nlohmann-json3-dev
 )
 DEMO_PACKAGES=(sox)
-TEST_PACKAGES=(python3-venv ffmpeg sox time)
+# PyPI's PyTorch would bring gigabytes of CUDA.
+TEST_PACKAGES=(python3-venv python3-dev python3-torch ffmpeg sox time)
 BENCH_PACKAGES=(python3-venv)
 LINT_PACKAGES=(python3-venv git clang-format clang-tidy shellcheck)
 CI_PACKAGES=(ccache clang libclang-rt-dev)

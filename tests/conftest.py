@@ -49,3 +49,9 @@ def pulseline(tmp_path, monkeypatch):
         pytest.fail(f"{binary} is not built; run scripts/build, or set PULSELINE")
     monkeypatch.chdir(tmp_path)
     return Command(binary, tmp_path)
+
+
+@pytest.fixture(scope="session")
+def torch_python():
+    """An interpreter that can import PyTorch: Debian's own, or $PULSELINE_TORCH_PYTHON."""
+    return os.environ.get("PULSELINE_TORCH_PYTHON", "/usr/bin/python3")

@@ -1,27 +1,37 @@
 #include "api/pipeline.h"
 
 #include "config/graph_file.h"
+#include "ops/rewrites/bind_parameters.h"
 #include "ops/rewrites/rewrites.h"
 #include "pulse/pulsify.h"
 #include "pulse/timing.h"
 
 namespace pl {
 
-Pipeline plan_pipeline(const Graph& graph, Frames pulse) {
-  Pipeline pipeline{.source = prune(graph)};
+Pipeline plan_pipeline(const Graph& graph, Frames pulse, std::uint64_t identity) {
+  Pipeline pipeline{.source = bind_parameters(prune(graph))};
   // Refusals come from the graph as written, so that they name the user's own nodes.
   const Timing streamable(pipeline.source);
   pipeline.optimised = optimise(pipeline.source);
-  pipeline.plan = pulsify(pipeline.optimised, pulse);
+  std::shared_ptr<Plan> plan = pulsify(pipeline.optimised, pulse);
+  plan->identity = identity;
+  pipeline.plan = std::move(plan);
+  return pipeline;
+}
+
+Pipeline load_pipeline(const std::filesystem::path& path, const LoadOptions& options, Graph& as_read) {
+  constexpr Frames kDefaultPulse = 64;
+  Files files(options);
+  const GraphFacts facts = read_graph(path, options, files, as_read);
+  Pipeline pipeline =
+      plan_pipeline(as_read, options.pulse.value_or(facts.pulse.value_or(kDefaultPulse)), facts.identity);
+  pipeline.files = files.paths();
   return pipeline;
 }
 
 Pipeline load_pipeline(const std::filesystem::path& path, const LoadOptions& options) {
-  return at_place(path.string(), [&] {
-    Graph graph;
-    const Frames pulse = read_graph(path, options, graph);
-    return plan_pipeline(graph, pulse);
-  });
+  Graph as_read;
+  return at_place(path.string(), [&] { return load_pipeline(path, options, as_read); });
 }
 
 }  // namespace pl

@@ -11,17 +11,23 @@ namespace pl {
 
 /// A pipeline, loaded and ready to stream. Its inputs and outputs all have one precision.
 struct Pipeline {
-  /// The graph as written, less what no requested output needs.
+  /// The graph as written, less what no requested output needs, with its live parameters as signals.
   Graph source;
   /// The graph after rewriting, which the plan runs.
   Graph optimised;
   std::shared_ptr<const Plan> plan;
+  /// All that was read, the pipeline's own file first. As LoadOptions::files, these load it without a disk.
+  std::vector<std::filesystem::path> files;
 };
 
-/// Loads a `.json` pipeline, or a bare `.onnx` or `.nam`. Throws an Error that begins with the path.
+/// Loads a `.json` pipeline, or a bare `.onnx` or `.nam`. Throws an Error that begins with the path. To load
+/// from memory, give the bytes of `path` in `options.files`.
 Pipeline load_pipeline(const std::filesystem::path& path, const LoadOptions& options = {});
 
+/// The same, without the path in an Error. After one, `as_read` holds what had been built.
+Pipeline load_pipeline(const std::filesystem::path& path, const LoadOptions& options, Graph& as_read);
+
 /// Rewrites and pulsifies a graph.
-Pipeline plan_pipeline(const Graph& graph, Frames pulse);
+Pipeline plan_pipeline(const Graph& graph, Frames pulse, std::uint64_t identity = 0);
 
 }  // namespace pl

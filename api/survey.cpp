@@ -2,7 +2,6 @@
 
 #include <map>
 
-#include "config/graph_file.h"
 #include "pulse/rehearsal.h"
 #include "pulse/timing.h"
 
@@ -42,8 +41,7 @@ Survey survey_pipeline(const std::filesystem::path& path, const LoadOptions& opt
   Survey survey;
   Graph graph;
   try {
-    const Frames pulse = read_graph(path, options, graph);
-    Pipeline pipeline = plan_pipeline(graph, pulse);
+    Pipeline pipeline = load_pipeline(path, options, graph);
     graph = std::move(pipeline.source);
     survey.plan = pipeline.plan;
   } catch (const Error& error) {

@@ -96,7 +96,7 @@ std::vector<Tensor> make_test_signals(const Pipeline& pipeline) {
   for (const Port& output : plan.outputs) {
     if (output.lookahead) longest = std::max(longest, *output.lookahead + output.ratio.inverse().ceil_of(2));
   }
-  const Frames frames = longest + plan.longest_history + 3 * plan.pulse + 17;
+  const Frames frames = longest + plan.receptive_field + 3 * plan.pulse + 17;
 
   std::mt19937 generator(1);  // NOLINT(cert-msc32-c,cert-msc51-cpp): the same signal on every run
   std::uniform_real_distribution<double> noise(-0.5, 0.5);

@@ -1,23 +1,34 @@
 #include "config/graph_file.h"
 
-#include "config/file_contents.h"
+#include "config/digest.h"
 #include "config/json/pipeline_file.h"
 #include "config/model_op.h"
 
 namespace pl {
+namespace {
 
-Frames read_graph(const std::filesystem::path& path, const LoadOptions& options, Graph& graph) {
-  constexpr Frames kDefaultPulse = 64;
-  std::optional<Frames> stated;
+std::uint64_t bare_model_identity(const LoadOptions& options, Files& files) {
+  Digest digest;
+  for (const std::filesystem::path& path : std::vector(files.paths())) digest.add_bytes(files.read(path));
+  digest.add_word(options.axis.value_or(INT64_MAX));
+  digest.add_word(options.window.value_or(0));
+  digest.add_word(options.hop.value_or(options.window.value_or(0)));
+  return digest.value();
+}
+
+}  // namespace
+
+GraphFacts read_graph(const std::filesystem::path& path, const LoadOptions& options, Files& files,
+                      Graph& graph) {
   if (is_model_file(path)) {
-    read_bare_model(path, options, graph);
-  } else if (options.axis || options.window || options.hop) {
+    read_bare_model(path, options, files, graph);
+    return {.identity = bare_model_identity(options, files)};
+  }
+  if (options.axis || options.window || options.hop) {
     throw Error("--axis, --window and --hop are for a bare model",
                 "in a pipeline file, set them on its `model` node");
-  } else {
-    stated = read_pipeline(read_file(path), path.parent_path(), options, graph);
   }
-  return options.pulse.value_or(stated.value_or(kDefaultPulse));
+  return read_pipeline(files.read(path), path.parent_path(), options, files, graph);
 }
 
 }  // namespace pl

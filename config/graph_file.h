@@ -2,13 +2,20 @@
 
 #include <filesystem>
 
-#include "config/load_options.h"
+#include "config/files.h"
 #include "engine/graph.h"
 
 namespace pl {
 
-/// Builds the graph in a pipeline file or a bare model, and returns the pulse to plan it for. After an
-/// Error, `graph` holds what had been built.
-Frames read_graph(const std::filesystem::path& path, const LoadOptions& options, Graph& graph);
+/// What a pipeline file or a bare model says besides its graph.
+struct GraphFacts {
+  std::optional<Frames> pulse;
+  /// As in Plan.
+  std::uint64_t identity = 0;
+};
+
+/// Builds the graph in a pipeline file or a bare model. After an Error, `graph` holds what had been built.
+GraphFacts read_graph(const std::filesystem::path& path, const LoadOptions& options, Files& files,
+                      Graph& graph);
 
 }  // namespace pl

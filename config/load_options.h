@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <filesystem>
 #include <map>
 #include <optional>
 #include <string>
@@ -25,6 +26,12 @@ struct LoadOptions {
   std::optional<Index> axis;
   std::optional<Frames> window;
   std::optional<Frames> hop;
+  /// Bytes that stand for the files with these paths. They need last only until the load is done.
+  std::map<std::filesystem::path, std::string_view> files;
+  /// Arrays that a pipeline may name in place of a tensor file.
+  std::map<std::string, Tensor> tensors;
+  /// If set, the only folder under which files may be read from disk. An empty path allows none.
+  std::optional<std::filesystem::path> root;
 
   std::optional<double> rate_of(const std::string& input) const {
     const auto found = rates.find(rates.contains(input) ? input : "");

@@ -56,7 +56,10 @@ OpSpec model_op() {
       {{"file", Kind::File, "The .onnx or .nam.", "", true},
        {"axis", Kind::Integers,
         "The time axis of its inputs, or of each. By default, the only symbolic one but a leading batch."},
-       {"constants", Kind::TensorMap, "Values for inputs that are not signals, reshaped to fit."},
+       {.name = "constants",
+        .kind = Kind::TensorMap,
+        .doc = "Values for inputs that are not signals, reshaped to fit.",
+        .may_be_live = true},
        {"outputs", Kind::Names, "The outputs to keep. The rest of the model is pruned."},
        {"window", Kind::Integer, "Call the model on each complete window of this many frames.", "", false, 1},
        {"hop", Kind::Integer, "The frames from one window to the next; by default, `window`.", "", false, 1},
@@ -70,9 +73,11 @@ OpSpec model_op() {
       }};
 }
 
-void read_bare_model(const std::filesystem::path& path, const LoadOptions& options, Graph& graph) {
+void read_bare_model(const std::filesystem::path& path, const LoadOptions& options, Files& files,
+                     Graph& graph) {
   NodeRequest request{
       .graph = graph, .attributes = {{"file", path.string()}}, .wanted_outputs = options.outputs};
+  request.read_file = [&](const std::string& file) { return files.read(file); };
   if (options.axis) request.attributes["axis"] = Shape{*options.axis};
   for (const auto& [name, frames] : {std::pair("window", options.window), std::pair("hop", options.hop)}) {
     if (!frames) continue;

@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "config/load_options.h"
+#include "config/files.h"
 #include "ops/op_spec.h"
 
 namespace pl {
@@ -14,6 +14,7 @@ OpSpec model_op();
 bool is_model_file(const std::filesystem::path& path);
 
 /// Builds a model by itself, with inputs of its own.
-void read_bare_model(const std::filesystem::path& path, const LoadOptions& options, Graph& graph);
+void read_bare_model(const std::filesystem::path& path, const LoadOptions& options, Files& files,
+                     Graph& graph);
 
 }  // namespace pl

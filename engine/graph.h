@@ -40,6 +40,13 @@ struct GraphOutput {
   NodeId node;
 };
 
+/// A number that each stream may change while it runs.
+struct GraphParameter {
+  std::string name;
+  /// Its value until then.
+  double value;
+};
+
 /// A dataflow graph over signals, written for whole clips. A node can only name earlier nodes, so the
 /// order of the nodes is an order of evaluation, and each node's type is inferred as it is added.
 class Graph {
@@ -49,6 +56,7 @@ class Graph {
   /// Throws the op's Error if the inputs do not suit it; the caller adds the place.
   NodeId add(std::string name, OpPtr op, std::vector<NodeId> inputs);
   void add_output(std::string name, NodeId node) { outputs_.push_back({std::move(name), node}); }
+  void add_parameter(GraphParameter parameter) { parameters_.push_back(std::move(parameter)); }
   void clear_outputs() { outputs_.clear(); }
   void rename(NodeId id, std::string name) { nodes_[id].name = std::move(name); }
 
@@ -58,6 +66,7 @@ class Graph {
   const std::vector<Node>& nodes() const { return nodes_; }
   const std::vector<GraphInput>& inputs() const { return inputs_; }
   const std::vector<GraphOutput>& outputs() const { return outputs_; }
+  const std::vector<GraphParameter>& parameters() const { return parameters_; }
 
   std::vector<FrameType> types_of(std::span<const NodeId> ids) const;
   /// How many times each node is read, by other nodes or as an output.
@@ -67,6 +76,7 @@ class Graph {
   std::vector<Node> nodes_;
   std::vector<GraphInput> inputs_;
   std::vector<GraphOutput> outputs_;
+  std::vector<GraphParameter> parameters_;
 };
 
 }  // namespace pl

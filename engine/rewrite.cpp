@@ -27,6 +27,7 @@ Graph rebuild(const Graph& old, const RewriteRule& rule) {
   for (const GraphInput& input : old.inputs()) {
     moved[input.node] = graph.add_input(input.name, old[input.node].type, input.rate);
   }
+  for (const GraphParameter& parameter : old.parameters()) graph.add_parameter(parameter);
   for (NodeId id = 0; id < old.size(); ++id) {
     if (!live[id]) continue;
     Node node = old[id];

@@ -107,7 +107,11 @@ class SumStep final : public Step {
 
 NodeId build_arithmetic(NodeRequest& request, Binary function) {
   std::vector<NodeId> operands = request.inputs;
-  if (request.has("value")) operands.push_back(request.add_constant(request.get<Tensor>("value")));
+  if (request.live.contains("value")) {
+    operands.push_back(request.live.at("value"));
+  } else if (request.has("value")) {
+    operands.push_back(request.add_constant(request.get<Tensor>("value")));
+  }
   if (operands.size() < 2 || (request.has("value") && operands.size() > 2)) {
     throw Error(
         fmt::format("it has {} and {} 'value'", request.inputs.size() == 1 ? "one input" : "several inputs",
@@ -163,8 +167,10 @@ std::unique_ptr<Step> Sum::make_step(const StepContext& context) const {
 }
 
 void add_arithmetic_ops(std::vector<OpSpec>& table) {
-  const Attribute value{"value", AttributeKind::Tensor,
-                        "y, in place of a second input. It broadcasts over the frame."};
+  const Attribute value{.name = "value",
+                        .kind = AttributeKind::Tensor,
+                        .doc = "y, in place of a second input. It broadcasts over the frame.",
+                        .may_be_live = true};
   const auto add = [&](Binary function, std::string summary, Index most_inputs) {
     table.push_back({std::string(Arithmetic(function).name()),
                      std::move(summary),

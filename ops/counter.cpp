@@ -20,7 +20,9 @@ class Counter final : public Streamable {
   FrameType infer(std::span<const FrameType> /*inputs*/) const override { return {{}, DType::Float64}; }
   /// The pad lets the length outrun the input's.
   TimeRule time_rule() const override {
-    return {.window = {.stride = ratio_.down, .pad_after = 1, .upsample = ratio_.up}, .length = length_};
+    return {.window = {.stride = ratio_.down, .pad_after = 1, .upsample = ratio_.up},
+            .length = length_,
+            .counts_frames = true};
   }
   Tensor evaluate(const Clips& clips) const override {
     return clips.for_each_frame(

@@ -53,6 +53,7 @@ class FeedbackStep final : public Step {
 
   bool gains_from_batching() const override { return plan_->program->lanes > 1; }
   Index state_bytes() const override { return fed_back_bytes_ + plan_->stream_bytes; }
+  Index saved_bytes() const override { return fed_back_bytes_; }
   void reset(std::byte* state) const noexcept override {
     reset_state(*plan_->program, state + fed_back_bytes_);
   }

@@ -3,6 +3,8 @@
 
 #include "ops/moving_median.h"
 
+#include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstdint>
 
@@ -75,6 +77,23 @@ Index heap_capacity(Frames size) { return size / 2 + 2; }
 Index MovingMedian::state_bytes() const {
   return static_cast<Index>(2 * sizeof(Index) + 2 * heap_capacity(size) * sizeof(Entry) +
                             size * sizeof(Place));
+}
+
+bool MovingMedian::accepts(const std::byte* state) const {
+  const auto* counts = reinterpret_cast<const Index*>(state);
+  const auto* entries = reinterpret_cast<const Entry*>(counts + 2);
+  const auto* places = reinterpret_cast<const Place*>(entries + 2 * heap_capacity(size));
+  std::array<Index, 2> present{};
+  for (Index slot = 0; slot < size; ++slot) {
+    const Place& place = places[slot];
+    if (place.half == Place::kAbsent) continue;
+    if (place.half != Place::kLower && place.half != Place::kUpper) return false;
+    const Index half = place.half == Place::kLower ? 0 : 1;
+    if (place.position < 0 || place.position >= std::min(counts[half], heap_capacity(size))) return false;
+    if (entries[half * heap_capacity(size) + place.position].slot != slot) return false;
+    ++present[half];
+  }
+  return present[0] == counts[0] && present[1] == counts[1] && counts[1] == (counts[0] + counts[1]) / 2;
 }
 
 double MovingMedian::operator()(std::byte* state, Frames t, double x) const noexcept {

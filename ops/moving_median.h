@@ -13,6 +13,7 @@ struct MovingMedian {
 
   std::string_view name() const { return "moving_median"; }
   Index state_bytes() const;
+  bool accepts(const std::byte* state) const;
   double operator()(std::byte* state, Frames t, double x) const noexcept;
 };
 

@@ -5,7 +5,7 @@
 namespace pl {
 
 NodeId NodeRequest::add(OpPtr op, std::vector<NodeId> operands) const {
-  std::string part = fmt::format("{}/{}.{}", name, op->name(), graph.size());
+  std::string part = fmt::format("{}/{}.{}", name, op->name(), graph.size() - first_part);
   return graph.add(std::move(part), std::move(op), std::move(operands));
 }
 

@@ -44,6 +44,8 @@ struct Attribute {
   /// The least value of each number.
   std::optional<double> minimum;
   std::vector<std::string> choices;
+  /// Whether "$name", a live parameter, may stand for a tensor's numbers.
+  bool may_be_live = false;
 };
 
 /// A node of a pipeline file, with its attributes checked against its op's, ready to join the graph.
@@ -60,6 +62,13 @@ struct NodeRequest {
   std::vector<std::string> wanted_outputs;
   /// Such an op lists here the ones that it built.
   std::vector<GraphOutput> named_outputs;
+  /// The node for each tensor that has a live parameter in it: "NAME", or in a map "NAME.KEY". The attribute
+  /// holds its first value.
+  std::map<std::string, NodeId, std::less<>> live;
+  /// The bytes of a File attribute, or of a file that that one names.
+  std::function<std::string_view(const std::string& path)> read_file;
+  /// The parts of this node are numbered from here, so that their names do not depend on other nodes.
+  NodeId first_part = graph.size();
 
   bool has(std::string_view attribute) const { return attributes.contains(attribute); }
   /// An attribute that is required, has a default, or is known to be there.

@@ -52,6 +52,7 @@ class Level {
     return {state, state + 2 * block_, state + 4 * block_, spectrum(state + 4 * block_, 1)};
   }
   Index state_size() const { return 4 * block_ + (partitions_ + 1) * fft_.spectrum_size(); }
+  Frames block() const { return block_; }
   Index work_size() const { return fft_.work_size(); }
 
   /// Takes in frames [t, t + count) of a channel, all in one block, and adds its share to their output.
@@ -124,6 +125,8 @@ class PartitionedFirStep final : public Step {
     for (const Level<T>& level : levels_) size += level.state_size();
     return checked_product(size, channels_ * Index{sizeof(T)});
   }
+  /// The oldest spectrum covers whole blocks, and the one before them.
+  Frames replay_margin() const override { return 2 * levels_.back().block(); }
   Index work_bytes(Index /*streams*/) const override { return levels_.back().work_size() * Index{sizeof(T)}; }
 
  private:

@@ -12,7 +12,7 @@ namespace pl {
 ///     Index state_bytes() const;  // For one element; a multiple of 8.
 ///     double operator()(std::byte* state, Frames t, double x) const noexcept;
 ///
-/// and its state starts as zeros.
+/// and its state starts as zeros. If that holds positions, it checks saved ones in `accepts(state)`.
 template <class Filter>
 class Recurrence final : public Streamable {
  public:
@@ -59,6 +59,14 @@ class Recurrence final : public Streamable {
       }
     }
     Index state_bytes() const override { return checked_product(size_, filter_.state_bytes()); }
+    bool accepts([[maybe_unused]] const std::byte* saved) const override {
+      if constexpr (requires { filter_.accepts(saved); }) {
+        for (Index i = 0; i < size_; ++i) {
+          if (!filter_.accepts(saved + i * filter_.state_bytes())) return false;
+        }
+      }
+      return true;
+    }
 
    private:
     Filter filter_;

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "pulse/runner.h"
+#include "pulse/counters.h"
 
 namespace pl {
 namespace {
@@ -51,7 +51,7 @@ void lay_out_scratch(Program& program) {
 }
 
 void lay_out_state(Program& program) {
-  Index size = counter_bytes(program);
+  Index size = Counters::bytes(program);
   for (Line& line : program.lines) {
     if (line.kind == Line::Kind::Scratch || line.kind == Line::Kind::Constant) continue;
     line.offset = size;

@@ -27,6 +27,8 @@ struct Line {
   Frames history = 0;
   Frames capacity = 0;
   Frames mirror = 0;
+  /// The last frames that must be right for a stream to carry on, and so for its readers to be replayed.
+  Frames replayed = 0;
   /// In the stream's memory, or for scratch in the workspace.
   Index offset = 0;
   /// A constant's value, or the frame that stands before and after the signal as padding.

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/op.h"
+#include "engine/graph.h"
 #include "pulse/events.h"
 #include "pulse/ratio.h"
 
@@ -51,9 +51,16 @@ struct Plan {
   Frames pulse = 0;
   std::vector<Port> inputs;
   std::vector<Port> outputs;
+  std::vector<GraphParameter> parameters;
   std::vector<StageSummary> stages;
-  /// How far back the longest delay line reaches, in frames of the first input.
-  Frames longest_history = 0;
+  /// A digest of the pipeline as written and of its weights, whatever the pulse and the outputs chosen.
+  std::uint64_t identity = 0;
+  /// The frames of the first input after which every stride repeats.
+  Frames period = 1;
+  /// How many past frames of the first input can still reach an output, other than through a node's state.
+  Frames receptive_field = 0;
+  /// Whether those are all that can: a stream that starts a multiple of `period` late then soon agrees.
+  bool forgets = true;
   /// The memory of one StreamState.
   Index stream_bytes = 0;
   /// The scratch memory that one stream needs while it is being processed.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "pulse/clock.h"
@@ -16,6 +17,8 @@ struct Stage {
   /// Counts the frames of the step's calls.
   int clock = 0;
   Index state_offset = 0;
+  /// For a recurrent or whole-stream step, the name of its record in saved state.
+  std::string record;
 };
 
 /// The most streams that are ever stepped together.
@@ -32,6 +35,7 @@ struct Program {
   Frames pulse = 0;
   int inputs = 0;
   int fastest_input = 0;
+  int parameters = 0;
   /// Whether NaN and infinity at the inputs are read as zero.
   bool cleans_inputs = true;
   std::vector<Clock> clocks;

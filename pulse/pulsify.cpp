@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <map>
+
 #include "pulse/layout.h"
 #include "pulse/rehearsal.h"
 #include "pulse/runner.h"
@@ -42,9 +44,13 @@ class Pulsifier {
     program_.pulse = ceil_div(checked_product(pulse, first_input.down), first_input.up);
     program_.inputs = static_cast<int>(graph.inputs().size());
     program_.fastest_input = timing_.fastest_input();
+    program_.parameters = static_cast<int>(graph.parameters().size());
+    plan_.parameters = graph.parameters();
     program_.clocks = timing_.clocks();
     for (const Clock& clock : program_.clocks) checked_product(program_.pulse, clock.rate.up);
-    figures_ = rehearse(program_.clocks, program_.pulse).clocks;
+    const Rehearsal rehearsal = rehearse(program_.clocks, program_.pulse);
+    figures_ = rehearsal.clocks;
+    plan_.period = first_input.ceil_of(rehearsal.period);
   }
 
   Plan run(NonFinite non_finite) && {
@@ -79,6 +85,13 @@ class Pulsifier {
   }
 
  private:
+  /// Whose claim it is: a stage's number, or kOutput.
+  struct Claimant {
+    int line;
+    Index stage;
+  };
+  static constexpr Index kOutput = -1;
+
   Port port(const std::string& name, NodeId id) const {
     const ClockFigures& figures = figures_[timing_.clock_of(id)];
     return {name,          graph_[id].type,   timing_.ratio(id), timing_.rate(id),
@@ -133,15 +146,25 @@ class Pulsifier {
     Window window = rule.window;
     window.pad_before += rule.reach_back;
     const Frames run_on = stage.step->reads_whole_windows() ? window.extent() : 1;
-    claim(stage.operands[0], call_clock, window, run_on);
-    for (const Operand& operand : std::span(stage.operands).subspan(1)) claim(operand, call_clock);
-
     values_[id] = add_line(node.type, clock);
     if (rule.whole_stream) program_.lines.back().kind = Line::Kind::Held;
     stage.line = values_[id].line;
-    program_.stages.push_back(std::move(stage));
+    if (rule.recurrent || rule.whole_stream) stage.record = record_name(node);
+    if (rule.counts_frames || (!stage.record.empty() && stage.step->saved_bytes() > 0)) plan_.forgets = false;
+
+    const Stage& reader = program_.stages.emplace_back(std::move(stage));
+    claim(reader.operands[0], call_clock, std::ssize(program_.stages) - 1, window, run_on);
+    for (const Operand& operand : std::span(reader.operands).subspan(1))
+      claim(operand, call_clock, std::ssize(program_.stages) - 1);
     plan_.stages.push_back(
         {node.name, std::string(op.name()), op.macs(context.inputs, node.type) * usual_frames});
+  }
+
+  /// A part, "OWNER/OP.N", is saved under its owner's name, since another importer may number it otherwise.
+  std::string record_name(const Node& node) {
+    const std::string owner = node.name.substr(0, node.name.rfind(fmt::format("/{}.", node.op->name())));
+    const int twins = recorded_[owner]++;
+    return twins == 0 ? "node/" + owner : fmt::format("node/{}#{}", owner, twins + 1);
   }
 
   /// `operand`, in a line that holds `fill` before and after its frames.
@@ -149,7 +172,7 @@ class Pulsifier {
     const Line& line = program_.lines[operand.line];
     const bool whole_line = operand.offset == 0 && operand.clock == line.clock;
     if (!whole_line || (line.fill && !same_bits(*line.fill, fill))) {
-      claim(operand, operand.clock);
+      claim(operand, operand.clock, std::ssize(program_.stages));
       Stage copy{std::make_unique<CopyStep>(line.frame_bytes), {operand}, 0, operand.clock};
       operand = add_line(FrameType(line.type), operand.clock);
       copy.line = operand.line;
@@ -160,13 +183,13 @@ class Pulsifier {
     return operand;
   }
 
-  /// Notes that a reader on `clock` reads `operand` through `window`, and `run_on` frames from each start.
-  void claim(const Operand& operand, int clock, Window window = {}, Frames run_on = 1) {
+  /// Notes that a stage on `clock` reads `operand` through `window`, and `run_on` frames from each start.
+  void claim(const Operand& operand, int clock, Index stage, Window window = {}, Frames run_on = 1) {
     Line& line = program_.lines[operand.line];
     if (line.kind == Line::Kind::Constant || line.kind == Line::Kind::Held) return;
     window.pad_before -= operand.offset;
     claims_.push_back({line.clock, clock, window});
-    claimed_lines_.push_back(operand.line);
+    claimants_.push_back({operand.line, stage});
     const Frames travel =
         ceil_div(checked_product(figures_[clock].burst - 1, window.stride), window.upsample);
     line.mirror = std::max(line.mirror, travel + run_on - 1);
@@ -178,21 +201,40 @@ class Pulsifier {
                   "choose another output");
     }
     const Operand& operand = values_[output.node];
-    claim(operand, operand.clock);
+    claim(operand, operand.clock, kOutput);
     program_.outputs.push_back({operand, figures_[operand.clock].burst});
     plan_.outputs.push_back(port(output.name, output.node));
     if (const auto* op = graph_[output.node].as<Streamable>()) plan_.outputs.back().events = op->events();
   }
 
+  /// How much further back than in a live stream a claim reads when its stage is replayed.
+  Frames reach_of_replay(const Claimant& claimant, const Window& window) const {
+    if (claimant.stage == kOutput) return 0;
+    const Stage& stage = program_.stages[claimant.stage];
+    if (!stage.record.empty()) return 0;
+    return ceil_div(checked_product(program_.lines[stage.line].replayed, window.stride), window.upsample) +
+           stage.step->replay_margin();
+  }
+
+  /// For a line that replay cannot compute, and so finds in the saved state.
+  void keep_for_replay(Line& line) {
+    if (line.replayed == 0) return;
+    line.history = line.replayed;
+    const Ratio to_first_input = program_.clocks.front().rate * program_.clocks[line.clock].rate.inverse();
+    plan_.receptive_field = std::max(plan_.receptive_field, to_first_input.ceil_of(line.replayed));
+  }
+
   void size_lines() {
     const std::vector<Frames> history = rehearse(program_.clocks, program_.pulse, claims_).history;
-    for (std::size_t i = 0; i < history.size(); ++i) {
-      Line& line = program_.lines[claimed_lines_[i]];
+    // Last to first, so that each stage's own line is settled before its claims are.
+    for (Index i = std::ssize(history) - 1; i >= 0; --i) {
+      Line& line = program_.lines[claimants_[i].line];
       line.history = std::max(line.history, history[i]);
-      const Ratio rate = program_.clocks[line.clock].rate;
-      if (rate.up == 0) continue;
-      const Frames reach = (program_.clocks.front().rate * rate.inverse()).ceil_of(line.history);
-      plan_.longest_history = std::max(plan_.longest_history, reach);
+      line.replayed = std::max(line.replayed, history[i] + reach_of_replay(claimants_[i], claims_[i].window));
+    }
+    for (int i = 0; i < program_.inputs; ++i) keep_for_replay(program_.lines[i]);
+    for (const Stage& stage : program_.stages) {
+      if (!stage.record.empty()) keep_for_replay(program_.lines[stage.line]);
     }
     for (Line& line : program_.lines) {
       const Frames burst = figures_[line.clock].burst;
@@ -213,16 +255,17 @@ class Pulsifier {
   /// Where each node's frames are read.
   std::vector<Operand> values_;
   std::vector<Claim> claims_;
-  std::vector<int> claimed_lines_;
+  std::vector<Claimant> claimants_;
+  std::map<std::string, int> recorded_;
   Program program_;
   Plan plan_;
 };
 
 }  // namespace
 
-std::shared_ptr<const Plan> pulsify(const Graph& graph, Frames pulse, NonFinite non_finite) {
+std::shared_ptr<Plan> pulsify(const Graph& graph, Frames pulse, NonFinite non_finite) {
   if (pulse < 1) throw Error(fmt::format("the pulse is {}", pulse), "use a pulse of 1 frame or more");
-  return std::make_shared<const Plan>(Pulsifier(graph, pulse).run(non_finite));
+  return std::make_shared<Plan>(Pulsifier(graph, pulse).run(non_finite));
 }
 
 }  // namespace pl

@@ -10,7 +10,7 @@ enum class NonFinite { BecomesZero, PassesThrough };
 
 /// Turns a whole-clip graph into a plan for pulses of `pulse` frames of its first input. Throws an Error
 /// that names the node if it cannot be streamed exactly.
-std::shared_ptr<const Plan> pulsify(const Graph& graph, Frames pulse,
-                                    NonFinite non_finite = NonFinite::BecomesZero);
+std::shared_ptr<Plan> pulsify(const Graph& graph, Frames pulse,
+                              NonFinite non_finite = NonFinite::BecomesZero);
 
 }  // namespace pl

@@ -10,7 +10,6 @@
 namespace pl {
 namespace {
 
-/// Ticks after which every clock has gained a whole number of frames and is at the same phase.
 Frames common_period(std::span<const Clock> clocks) {
   constexpr Frames kLongest = 1 << 24;
   Frames period = 1;
@@ -60,7 +59,7 @@ class Rehearser {
   }
 
   Rehearsal run() && {
-    const Frames period = common_period(clocks_);
+    const Frames period = result_.period = common_period(clocks_);
     result_.settled = end_of_start_up(clocks_) + period;
     // Before the first pulse nothing is due, not even leading padding.
     measure_pulses(0, 1);

@@ -28,6 +28,8 @@ struct Rehearsal {
   std::vector<ClockFigures> clocks;
   /// For each claim, the most frames from earlier pulses that the line must keep.
   std::vector<Frames> history;
+  /// The ticks after which every clock has gained a whole number of frames and is at the same phase.
+  Frames period = 1;
   /// By this tick, and one period more, the clocks have shown all that they will ever do.
   Frames settled = 0;
 };

@@ -5,39 +5,12 @@
 #include <cmath>
 #include <utility>
 
+#include "pulse/counters.h"
+
 namespace pl {
 namespace {
 
-constexpr Frames kNotEnded = -1;
-
-struct Header {
-  Frames tick;
-  std::int64_t non_finite;
-  StreamStatus status;
-  /// The scratch memory at which the views of scratch lines now point.
-  std::byte* scratch;
-};
-
-/// The counters at the start of a stream's memory.
-struct Counters {
-  Counters() = default;
-  Counters(const Program& program, std::byte* state)
-      : header(reinterpret_cast<Header*>(state)),
-        views(reinterpret_cast<LineView*>(header + 1)),
-        advances(reinterpret_cast<Advance*>(views + program.lines.size())),
-        counts(reinterpret_cast<Count*>(advances + program.clocks.size())),
-        lengths(reinterpret_cast<Frames*>(counts + program.clocks.size())),
-        ends(lengths + program.clocks.size()) {}
-
-  Header* header;
-  LineView* views;
-  Advance* advances;
-  Count* counts;
-  /// Each clock's length, once an input has ended.
-  Frames* lengths;
-  /// Each input's length, or kNotEnded.
-  Frames* ends;
-};
+constexpr Frames kNotEnded = Counters::kNotEnded;
 
 template <class T>
 std::int64_t copy_finite(const std::byte* from, std::byte* to, Index bytes) {
@@ -62,17 +35,13 @@ class Runner {
     for (InputChunk& chunk : lane.inputs) chunk.consumed = 0;
     for (OutputChunk& chunk : lane.outputs) chunk.produced = 0;
     lane.status = counters_.header->status;
-    if (std::exchange(counters_.header->scratch, scratch) == scratch) return;
-    for (std::size_t i = 0; i < program.lines.size(); ++i) {
-      if (program.lines[i].kind == Line::Kind::Scratch)
-        counters_.views[i].base = scratch + program.lines[i].offset;
-    }
+    counters_.lend_scratch(program, scratch);
   }
 
   /// Advances the clocks by up to a pulse and takes in its input. False if there is nothing to do.
   bool begin_pulse() {
     if (lane_->status != StreamStatus::Open || !has_room()) return false;
-    Header& header = *counters_.header;
+    Counters::Header& header = *counters_.header;
     Frames tick = header.tick + program_->pulse;
     int ending = 0;
     for (int i = 0; i < program_->inputs; ++i) {
@@ -89,7 +58,7 @@ class Runner {
     header.tick = tick;
     read_clocks(program_->clocks, tick, counters_.counts);
     if (ending == 0) [[likely]] {
-      for (std::size_t i = 0; i < program_->clocks.size(); ++i) advance(i, counters_.counts[i].due);
+      for (std::size_t i = 0; i < program_->clocks.size(); ++i) counters_.advance(i, counters_.counts[i].due);
     } else {
       advance_near_end(ending == program_->inputs);
     }
@@ -97,19 +66,11 @@ class Runner {
     return true;
   }
 
-  /// The part of a call that is the same for every stage.
-  Call make_call() const { return {.work = work_, .lines = counters_.views, .advances = counters_.advances}; }
-
-  /// Completes a stage's call. False if the stage has no frames to compute.
+  Call make_call() const { return counters_.make_call(work_); }
   [[gnu::always_inline]] bool open(const Stage& stage, Call& call) const {
-    const Advance frames = counters_.advances[stage.clock];
-    call.first = frames.first;
-    call.count = frames.count;
-    call.output = program_->lines[stage.line].open(counters_.views[stage.line], frames);
-    call.state = lane_->state + stage.state_offset;
-    call.operands = stage.operands.data();
-    return frames.count > 0;
+    return counters_.open(*program_, stage, call);
   }
+  void close(const Stage& stage) const { counters_.close(*program_, stage); }
 
   /// Every stage, for this stream alone. At small pulses this loop is a good part of the cost.
   [[gnu::always_inline]] void run_alone() const {
@@ -118,10 +79,6 @@ class Runner {
       if (open(stage, call)) stage.step->run(call);
       close(stage);
     }
-  }
-
-  void close(const Stage& stage) const {
-    program_->lines[stage.line].close(counters_.views[stage.line], counters_.advances[stage.clock]);
   }
 
   void end_pulse() const {
@@ -165,13 +122,6 @@ class Runner {
       counters_.ends[input] = offered(input);
   }
 
-  /// Moves a clock on to its new count, of which `total` frames exist.
-  void advance(std::size_t clock, Frames total) const {
-    Advance& frames = counters_.advances[clock];
-    const Frames first = frames.first + frames.due;
-    frames = {first, counters_.counts[clock].due - first, total - frames.total, total};
-  }
-
   void advance_near_end(bool all_ending) const {
     const std::vector<Clock>& clocks = program_->clocks;
     Frames* lengths = counters_.lengths;
@@ -190,7 +140,7 @@ class Runner {
     }
     for (std::size_t i = 0; i < clocks.size(); ++i) {
       if (finished && clocks[i].rate.up == 0) counters_.counts[i].due = lengths[i];
-      advance(i, std::min(counters_.counts[i].due, lengths[i]));
+      counters_.advance(i, std::min(counters_.counts[i].due, lengths[i]));
     }
     if (finished) {
       lane_->status = counters_.header->status = too_short ? StreamStatus::TooShort : StreamStatus::Finished;
@@ -251,13 +201,6 @@ void run_stages(const Program& program, std::span<const Runner> runners, std::sp
 
 }  // namespace
 
-Index counter_bytes(const Program& program) {
-  const std::size_t bytes = sizeof(Header) + program.lines.size() * sizeof(LineView) +
-                            program.clocks.size() * (sizeof(Advance) + sizeof(Count) + sizeof(Frames)) +
-                            program.inputs * sizeof(Frames);
-  return round_up(static_cast<Index>(bytes), kAlignment);
-}
-
 Index workspace_bytes(const Program& program, Index lanes) {
   Index work = 0;
   for (const Stage& stage : program.stages) {
@@ -282,10 +225,6 @@ void reset_state(const Program& program, std::byte* state) noexcept {
     }
   }
   for (const Stage& stage : program.stages) stage.step->reset(state + stage.state_offset);
-}
-
-std::int64_t non_finite_count(const std::byte* state) noexcept {
-  return reinterpret_cast<const Header*>(state)->non_finite;
 }
 
 void push(const Program& program, std::span<Lane> lanes, std::byte* workspace,

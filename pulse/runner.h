@@ -16,16 +16,11 @@ struct Lane {
   StreamStatus status = StreamStatus::Open;
 };
 
-/// The bytes at the start of a stream's memory that hold its counters.
-Index counter_bytes(const Program& program);
-
 /// The memory that `push` needs for up to `lanes` streams at once.
 Index workspace_bytes(const Program& program, Index lanes);
 
 /// Makes `state` the start of a signal. It holds pointers into itself, so it cannot be copied.
 void reset_state(const Program& program, std::byte* state) noexcept;
-
-std::int64_t non_finite_count(const std::byte* state) noexcept;
 
 /// Does `Stream::push` for each lane. If there are `stage_seconds`, each stage's time is added to its entry.
 void push(const Program& program, std::span<Lane> lanes, std::byte* workspace,

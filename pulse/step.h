@@ -4,6 +4,7 @@
 #include <span>
 
 #include "engine/op.h"
+#include "pulse/ramp.h"
 
 namespace pl {
 
@@ -53,6 +54,7 @@ struct Call {
   const Operand* operands;
   const LineView* lines;
   const Advance* advances;
+  const Ramp* parameters;
 
   /// Frame `t` of an input. Padding is there to be read like any other frame.
   template <class T>
@@ -87,6 +89,15 @@ class Step {
   virtual Index state_bytes() const { return 0; }
   /// Prepares state, which has just been zeroed, for a new signal.
   virtual void reset(std::byte* /*state*/) const noexcept {}
+
+  /// For a recurrent or whole-stream step: how much of the start of its state is saved. The layout of that
+  /// part is in users' files, so it must not depend on the pulse or the CPU, and cannot change.
+  virtual Index saved_bytes() const { return state_bytes(); }
+  /// Whether bytes from a file are safe to use as that part.
+  virtual bool accepts(const std::byte* /*saved*/) const { return true; }
+  /// Any other step's state is rebuilt by replay, from this many frames before its window.
+  virtual Frames replay_margin() const { return 0; }
+
   virtual Index work_bytes(Index /*streams*/) const { return 0; }
 
   /// Whether the step reads on from its first tap to its last, rather than asking for each tap's frames.

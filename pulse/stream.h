@@ -4,9 +4,13 @@
 #include <span>
 
 #include "engine/buffer.h"
+#include "pulse/mailbox.h"
 #include "pulse/plan.h"
+#include "pulse/saved_state.h"
 
 namespace pl {
+
+struct Counters;
 
 /// Frames offered to one input, in the plan's precision.
 struct InputChunk {
@@ -32,22 +36,51 @@ enum class StreamStatus {
   TooShort,  ///< Finished, but a node had too few frames to pad by reflection, so some are missing.
 };
 
-/// All that a signal's past leaves behind: its delay lines, recurrent state and frame counts.
+/// All that a signal's past leaves behind: its delay lines, recurrent state, parameters and frame counts.
+/// Only `save` and `restore` are not real-time safe.
 class StreamState {
  public:
   explicit StreamState(std::shared_ptr<const Plan> plan);
 
-  /// Back to the start of a signal. Real-time safe.
+  /// Back to the start of a signal. Parameters keep the values that they were last set to.
   void reset() noexcept;
   /// How many NaNs and infinities the inputs have held. Each was read as zero.
   std::int64_t non_finite_count() const noexcept;
 
+  /// The frames consumed and produced since the start of the signal.
+  Frames position(Index input = 0) const noexcept;
+  Frames produced(Index output) const noexcept;
+
+  /// Changes a parameter from the first frame of the next push on, over `ramp` frames of the first input.
+  /// False if there is no such parameter, or the value is not finite. These three may be called while
+  /// another thread pushes, with one thread at a time setting each parameter.
+  bool set(Index parameter, double value, Frames ramp = 0) noexcept;
+  double parameter(Index parameter) const noexcept { return mailboxes_[parameter].value(); }
+  /// The frame of the first input at which the last change began. Nothing while it waits for a push.
+  std::optional<Frames> changed_at(Index parameter) const noexcept {
+    return mailboxes_[parameter].delivered_at();
+  }
+
+  /// Throws an Error if an input has ended.
+  SavedState save();
+  /// Carries on from `saved`, at about the cost of pushing a receptive field. Throws an Error, and changes
+  /// nothing, if it is another pipeline's.
+  void restore(const SavedState& saved);
+
   const Plan& plan() const { return *plan_; }
-  std::byte* memory() { return memory_.data(); }
+  /// The memory for a push, with the changes that were waiting now begun.
+  std::byte* begin_push() noexcept {
+    if (!mailboxes_.empty()) deliver_changes();
+    return memory_.data();
+  }
 
  private:
+  Counters counters() const noexcept;
+  void deliver_changes() noexcept;
+
   std::shared_ptr<const Plan> plan_;
   Buffer memory_;
+  std::vector<Mailbox> mailboxes_;
 };
 
 /// One signal going through a plan. After construction nothing here allocates, locks or throws.
@@ -64,6 +97,7 @@ class Stream {
   StreamStatus flush(std::span<OutputChunk> outputs) noexcept { return push({}, outputs); }
 
   void reset() noexcept { state_.reset(); }
+  StreamState& state() { return state_; }
   const StreamState& state() const { return state_; }
   const Plan& plan() const { return state_.plan(); }
 

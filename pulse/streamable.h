@@ -29,6 +29,8 @@ struct TimeRule {
   bool recurrent = false;
   /// The result is one frame, which sums up the whole input and so comes at flush.
   bool whole_stream = false;
+  /// The result depends on the frame's number, so a piece of a signal does not give what the whole does.
+  bool counts_frames = false;
 
   bool is_framewise() const { return window.is_identity() && !length && !recurrent && !whole_stream; }
 };

@@ -32,7 +32,7 @@ Timing::Timing(const Graph& graph) : clock_of_(graph.size(), kNoClock) {
     clock_of_[inputs[i].node] = i;
   }
   for (NodeId id = 0; id < graph.size(); ++id) {
-    if (graph[id].op) clock_of_[id] = time_node(graph, graph[id]);
+    if (!graph[id].inputs.empty()) clock_of_[id] = time_node(graph, graph[id]);
   }
 }
 

@@ -19,7 +19,7 @@ class Timing {
 
   /// The inputs' clocks come first, in the inputs' order.
   const std::vector<Clock>& clocks() const { return clocks_; }
-  /// kNoClock for a constant.
+  /// kNoClock for what is not a signal: a constant, a parameter, or a function of those.
   int clock_of(NodeId node) const { return clock_of_[node]; }
   /// The input whose frames are the ticks.
   int fastest_input() const { return fastest_input_; }

@@ -1,25 +1,17 @@
 #include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
-#include <charconv>
 #include <cmath>
 
 #include "apps/cli/commands.h"
 #include "apps/io/pcm.h"
+#include "apps/io/text.h"
 #include "engine/error.h"
 
 namespace pl {
 namespace {
 
 constexpr Index kMostFrames = Index{1} << 30;
-
-template <class Number>
-std::optional<Number> parse_all(std::string_view text) {
-  Number number = 0;
-  const auto [end, fault] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (fault != std::errc{} || end != text.data() + text.size()) return std::nullopt;
-  return number;
-}
 
 /// Adds an option that takes a whole number. CLI11's own parser would read 064 as octal.
 template <class Target>
@@ -102,6 +94,24 @@ void add_threads(CLI::App& app, Index& threads) {
   add_number(app, "--threads", threads, 1, 1024, "Spread streams over N threads (default 1)");
 }
 
+void add_control(CLI::App& app, RunCommand& command) {
+  const std::string group = "Parameters and state";
+  app.add_option("--set", command.changes,
+                 "Change a live parameter, from an input frame on, over RAMP frames")
+      ->type_name("NAME=VALUE[@FRAME[+RAMP]]")
+      ->allow_extra_args(false)
+      ->group(group);
+  app.add_option("--set-file", command.change_file, "The same for each line of a file")
+      ->type_name("FILE")
+      ->group(group);
+  app.add_option("--save-state", command.save_state, "Stop without flushing, and save the stream")
+      ->type_name("FILE")
+      ->group(group);
+  app.add_option("--load-state", command.load_state, "Carry on from a saved stream")
+      ->type_name("FILE")
+      ->group(group);
+}
+
 void describe(CLI::App& app, RunCommand& command) {
   app.description("Stream signals through a pipeline");
   add_pipeline(app, command.pipeline);
@@ -119,6 +129,7 @@ void describe(CLI::App& app, RunCommand& command) {
   app.add_flag("--delayed", command.delayed, "Write what a live listener gets, with silence first");
   app.add_flag("--realtime", command.realtime, "Pace the input at its rate");
   add_threads(app, command.threads);
+  add_control(app, command);
   add_reading(app, command.reading);
 
   const std::string group = "Output files";

@@ -35,6 +35,11 @@ struct RunCommand {
   std::string output_format;
   std::optional<Index> bits;
   std::string plot;
+  /// Each is NAME=VALUE[@FRAME[+RAMP]], as is each line of the file.
+  std::vector<std::string> changes;
+  std::string change_file;
+  std::string save_state;
+  std::string load_state;
   Chunking chunking;
   bool delayed = false;
   bool realtime = false;

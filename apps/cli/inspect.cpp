@@ -74,6 +74,10 @@ Json to_json(const Plan& plan) {
     output["lookahead"] = or_null(port.lookahead);
     output["delay"] = or_null(port.delay);
   }
+  json["parameters"] = Json::object();
+  for (const GraphParameter& parameter : plan.parameters)
+    json["parameters"][parameter.name] = parameter.value;
+  json["receptive_field"] = plan.forgets ? Json(plan.receptive_field) : Json(nullptr);
   json["macs_per_pulse"] = plan.macs_per_pulse();
   json["stream_bytes"] = plan.stream_bytes;
   json["scratch_bytes"] = plan.scratch_bytes;

@@ -56,8 +56,15 @@ RunSetup prepare(const RunCommand& command, LoadOptions options, const std::vect
     }
     setup.destinations.push_back({position, output.path, is_folder(output)});
   }
-  setup.plan = load_pipeline(command.pipeline.path, options).plan;
-  setup.claims.claim_for_reading(command.pipeline.path);
+  const Pipeline pipeline = load_pipeline(command.pipeline.path, options);
+  setup.plan = pipeline.plan;
+  setup.changes = read_changes(command, *setup.plan);
+  for (const fs::path& path : pipeline.files) setup.claims.claim_for_reading(path);
+  if (!command.change_file.empty()) setup.claims.claim_for_reading(command.change_file);
+  // A run may replace the state that it resumed from.
+  if (std::error_code ignored;
+      !command.load_state.empty() && !fs::equivalent(command.load_state, command.save_state, ignored))
+    setup.claims.claim_for_reading(command.load_state);
   for (const Port& port : setup.plan->outputs) {
     if (!command.delayed || port.delay) continue;
     throw Error(command.pipeline.path,
@@ -139,6 +146,10 @@ ExitStatus run_file_by_file(const RunCommand& command, const std::vector<NamedPa
                             const std::vector<NamedPath>& outputs) {
   if (!command.plot.empty())
     throw Error("--plot", "a plot shows one run, and these are many", "run one file");
+  if (!command.save_state.empty() || !command.load_state.empty()) {
+    throw Error(command.save_state.empty() ? "--load-state" : "--save-state",
+                "saved state belongs to one signal, and these are many", "run one file");
+  }
   std::vector<NamedPath> files;
   for (const NamedPath& input : inputs) {
     if (!is_folder(input)) {

@@ -22,6 +22,8 @@ struct SignalLayout {
   EventKind events = EventKind::None;
   /// Its frames for each frame of the first input.
   Ratio ratio;
+  /// The number of its first frame: more than zero in a resumed stream.
+  Frames first_frame = 0;
 };
 
 /// Takes a signal from start to end, in flat memory. Warnings leave the file's name to the caller.

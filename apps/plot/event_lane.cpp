@@ -17,7 +17,9 @@ class EventLane final : public Lane {
   void write(const std::byte* frames, Frames count) override {
     events_.read(frames, count, [&](Index channel, const Event& event) {
       ++count_;
-      marks_[channel].push_back(event);
+      // In a resumed stream, an event may have begun before the plot does.
+      marks_[channel].push_back(
+          {std::max<Frames>(event.start, 0), std::max<Frames>(event.end, 0), event.value});
       if (std::ssize(marks_[channel]) > 2 * kColumns) merge_neighbours(marks_[channel]);
     });
   }

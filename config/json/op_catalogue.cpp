@@ -117,7 +117,8 @@ std::string pipeline_schema() {
   Json pair = list_of(at_least("integer", 0));
   pair["minItems"] = pair["maxItems"] = 2;
   Json definitions{
-      {"numbers", any_of({typed("number"), typed("boolean"), list_of(reference("numbers"))})},
+      {"numbers", any_of({typed("number"), typed("boolean"), Json{{"type", "string"}, {"pattern", "^\\$"}},
+                          list_of(reference("numbers"))})},
       {"tensor", any_of({typed("string"), reference("numbers")})},
       {"padding", any_of({Json{{"enum", padding_names()}}, at_least("integer", 0), pair})},
   };
@@ -141,6 +142,7 @@ std::string pipeline_schema() {
                                {"version", {{"const", 1}}},
                                {"pulse", at_least("integer", 1)},
                                {"dtype", {{"enum", Json::array({"float32", "float64"})}}},
+                               {"parameters", map_of(typed("number"))},
                                {"inputs", map_of(input)},
                                {"nodes", {{"type", "array"}, {"items", node}}},
                                {"outputs", names_schema()}},

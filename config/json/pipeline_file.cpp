@@ -6,6 +6,7 @@
 
 #include "config/graph_input.h"
 #include "config/json/attributes.h"
+#include "config/json/identity.h"
 #include "config/json/op_catalogue.h"
 
 namespace pl {
@@ -57,11 +58,14 @@ struct Entry {
 
 class PipelineReader {
  public:
-  PipelineReader(const Json& file, std::filesystem::path folder, const LoadOptions& options, Graph& graph)
-      : file_(file), folder_(std::move(folder)), options_(options), graph_(graph) {}
+  PipelineReader(const Json& file, const TensorSources& sources, Graph& graph)
+      : file_(file), sources_(sources), options_(sources.options), graph_(graph) {}
 
-  void read() {
+  /// Returns the pipeline's identity.
+  std::uint64_t read() {
     if (file_.contains("dtype")) dtype_ = read_key(file_, "dtype", read_dtype);
+    if (file_.contains("parameters"))
+      read_key(file_, "parameters", [&](const Json& all) { add_parameters(all); });
     for (const auto& item : read_key(file_, "inputs", as_object).items()) {
       at_place(fmt::format("input '{}'", item.key()), [&] { add_input(item.key(), item.value()); });
     }
@@ -90,9 +94,19 @@ class PipelineReader {
                         at_place(fmt::format("output '{}'", output.name), [&] { return value_of(output); }));
     }
     if (!states_outputs) add_default_outputs(entries_.back());
+
+    identity_.add_word(size_of(dtype_));
+    add_json(identity_, file_["inputs"]);
+    add_json(identity_, file_.value("outputs", Json()));
+    return identity_.value();
   }
 
  private:
+  void add_parameters(const Json& parameters) {
+    for (const auto& item : as_object(parameters).items())
+      graph_.add_parameter({item.key(), read_key(parameters, item.key(), as_number)});
+  }
+
   Entry& add_entry(std::string name) {
     if (!positions_.emplace(name, entries_.size()).second) {
       throw Error(fmt::format("the name '{}' is used twice", name), "give each input and node its own name");
@@ -205,11 +219,15 @@ class PipelineReader {
 
   void build(Entry& entry) {
     const OpSpec& op = *entry.op;
-    NodeRequest request{.graph = graph_,
-                        .name = entry.name,
-                        .attributes = read_attributes(*entry.json, op, folder_),
-                        .dtype = dtype_,
-                        .wanted_outputs = entry.wanted_outputs};
+    NodeRequest request{
+        .graph = graph_, .name = entry.name, .dtype = dtype_, .wanted_outputs = entry.wanted_outputs};
+    request.read_file = [this](const std::string& path) {
+      const std::string_view bytes = sources_.files.read(path);
+      identity_.add_bytes(bytes);
+      return bytes;
+    };
+    read_attributes(*entry.json, op, sources_, request);
+    add_node(identity_, *entry.json, op, request);
     const Index count = std::ssize(entry.inputs);
     if (count < op.least_inputs || count > op.most_inputs) {
       throw Error(fmt::format("it has {} input{}", count, count == 1 ? "" : "s"),
@@ -236,28 +254,30 @@ class PipelineReader {
   }
 
   const Json& file_;
-  std::filesystem::path folder_;
+  const TensorSources& sources_;
   const LoadOptions& options_;
   Graph& graph_;
   DType dtype_ = DType::Float32;
+  Digest identity_;
   std::vector<Entry> entries_;
   std::map<std::string, std::size_t> positions_;
 };
 
 }  // namespace
 
-std::optional<Frames> read_pipeline(std::string_view text, const std::filesystem::path& folder,
-                                    const LoadOptions& options, Graph& graph) {
+GraphFacts read_pipeline(std::string_view text, const std::filesystem::path& folder,
+                         const LoadOptions& options, Files& files, Graph& graph) {
   const Json file = parse_json(text);
   if (as_object(file).contains("version") && file["version"] != 1) {
     throw Error(
         fmt::format("the file's version is {}, and this pulseline reads version 1", file["version"].dump()),
         R"(write "version": 1, or use a newer pulseline)");
   }
-  check_keys(file, {"version", "pulse", "dtype", "inputs", "nodes", "outputs", "$schema"});
-  PipelineReader(file, folder, options, graph).read();
-  if (!file.contains("pulse")) return std::nullopt;
-  return read_key(file, "pulse", [](const Json& value) { return as_integer(value, 1); });
+  check_keys(file, {"version", "pulse", "dtype", "parameters", "inputs", "nodes", "outputs", "$schema"});
+  GraphFacts facts{.identity = PipelineReader(file, {folder, options, files}, graph).read()};
+  if (file.contains("pulse"))
+    facts.pulse = read_key(file, "pulse", [](const Json& value) { return as_integer(value, 1); });
+  return facts;
 }
 
 }  // namespace pl

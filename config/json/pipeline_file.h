@@ -1,15 +1,11 @@
 #pragma once
 
-#include <filesystem>
-
-#include "config/load_options.h"
-#include "engine/graph.h"
+#include "config/graph_file.h"
 
 namespace pl {
 
-/// Builds the graph that a pipeline file's text describes, and returns its pulse if it states one. Paths
-/// are relative to `folder`. After an Error, `graph` holds what had been built.
-std::optional<Frames> read_pipeline(std::string_view text, const std::filesystem::path& folder,
-                                    const LoadOptions& options, Graph& graph);
+/// Builds the graph that a pipeline file's text describes. Paths in it are relative to `folder`.
+GraphFacts read_pipeline(std::string_view text, const std::filesystem::path& folder,
+                         const LoadOptions& options, Files& files, Graph& graph);
 
 }  // namespace pl

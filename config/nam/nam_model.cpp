@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "config/file_contents.h"
 #include "config/graph_input.h"
 #include "config/nam/network.h"
 #include "ops/conv.h"
@@ -139,7 +138,7 @@ Signal Network::build(const Json& model, const Signal& input) {
 }  // namespace pl::nam
 
 pl::NodeId pl::add_nam_model(NodeRequest& request, const LoadOptions& bare) {
-  const Json model = parse_json(read_file(request.get<std::string>("file")));
+  const Json model = parse_json(request.read_file(request.get<std::string>("file")));
   const double rate = nam::rate_of(as_object(model));
   const double size = request.get_or("size", 1.0);
   if (size > 1) throw Error(fmt::format("'size' is {}", size), "give a number from 0 to 1");

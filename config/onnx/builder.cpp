@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "config/onnx/elementwise.h"
+#include "config/onnx/movement.h"
 #include "engine/evaluate.h"
 #include "ops/cast.h"
 #include "ops/counter.h"
@@ -33,7 +34,7 @@ NodeId Builder::add(OpPtr op, std::vector<NodeId> inputs) {
   for (const NodeId input : inputs) {
     if (const auto found = reducers_.find(input); found != reducers_.end()) {
       reducer = &found->second;
-    } else if (!graph()[input].constant) {
+    } else if (is_signal(input)) {
       streams = true;
     }
   }
@@ -47,6 +48,7 @@ NodeId Builder::add(OpPtr op, std::vector<NodeId> inputs) {
   std::string name = fmt::format("{}/{}.{}", name_, op->name(), graph().size());
   const NodeId id = add_or_fold(graph(), std::move(name), std::move(op), std::move(inputs));
   if (reducer != nullptr || rule.whole_stream) reducers_[id] = reducer != nullptr ? *reducer : place_;
+  if (reducer == nullptr && !streams && !graph()[id].constant) live_.insert(id);
   return id;
 }
 
@@ -58,6 +60,13 @@ Value Builder::wrap(NodeId node, Element element, Shape shape, std::optional<Tim
 Value Builder::constant(const Tensor& tensor, Element element) {
   return wrap(graph().add_constant(name_ + "/constant", tensor.cast(storage(element))), element,
               tensor.shape());
+}
+
+Value Builder::live(NodeId node, const Literal& literal) {
+  live_.insert(node);
+  const bool is_one_number = graph()[node].type.size() == 1;
+  const Value given = wrap(node, Element::Float, is_one_number ? Shape{} : literal.tensor.shape());
+  return expand(cast(given, literal.element), literal.tensor.shape());
 }
 
 Value Builder::from_lengths(std::vector<Length> values, const Shape& shape, Element element) {
@@ -92,7 +101,7 @@ NodeId Builder::stored(const Value& value, const Shape& order, Element element) 
 }
 
 Value Builder::signal(const Value& value) {
-  if (!value.time || !value.has_constant_node()) return value;
+  if (!value.time || value.is_symbolic() || is_signal(value.node)) return value;
   const Length& length = value.time->length;
   if (!length.is_monotone() || length.slope() <= 0)
     refuse_streaming("it makes a tensor whose length does not grow with the clip's");

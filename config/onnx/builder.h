@@ -44,6 +44,10 @@ class Builder {
   Value wrap(NodeId node, Element element, Shape shape, std::optional<TimeAxis> time = {}, Shape order = {});
   Value constant(const Tensor& tensor, Element element);
   Value scalar(double value, Element element) { return constant(Tensor::filled({}, value), element); }
+  /// The value of a node that depends on live parameters alone, with `literal`'s shape and element.
+  Value live(NodeId node, const Literal& literal);
+  /// Whether a node has frames to count.
+  bool is_signal(NodeId node) const { return !graph()[node].constant && !live_.contains(node); }
   /// A constant, unless one of `values` depends on T.
   Value from_lengths(std::vector<Length> values, const Shape& shape, Element element = Element::Integer);
 
@@ -53,7 +57,7 @@ class Builder {
   NodeId stored(const Value& value) { return stored(value, identity_order(value.rank())); }
   NodeId shaped(NodeId node, const Shape& shape);
 
-  /// The same value in a node that is not a constant, so that it has frames to count.
+  /// The same value in a node that is a signal.
   Value signal(const Value& value);
 
  private:
@@ -67,6 +71,7 @@ class Builder {
   std::string place_;
   NodeId first_new_ = 0;
   std::set<std::string> names_;
+  std::set<NodeId> live_;
   /// For each node that waits for the end of the signal, the model's node that makes it wait.
   std::map<NodeId, std::string> reducers_;
 };

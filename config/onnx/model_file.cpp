@@ -5,7 +5,6 @@
 
 #include <charconv>
 
-#include "config/file_contents.h"
 #include "config/tensors/element_type.h"
 #include "config/tensors/half.h"
 #include "engine/error.h"
@@ -77,7 +76,8 @@ struct Invocation {
 
 class Reader {
  public:
-  Reader(const ::onnx::ModelProto& model, std::filesystem::path folder) : folder_(std::move(folder)) {
+  Reader(const ::onnx::ModelProto& model, std::filesystem::path folder, const ReadFile& read_file)
+      : folder_(std::move(folder)), read_file_(read_file) {
     for (const auto& function : model.functions())
       functions_[function.domain() + "." + function.name()] = &function;
   }
@@ -142,8 +142,8 @@ class Reader {
     }
     const auto [file, is_new] = external_files_.try_emplace(location);
     if (is_new)
-      file->second = at_place((folder_ / location).string(), [&] { return read_file(folder_ / location); });
-    return std::string_view(file->second).substr(std::min(offset, file->second.size()), bytes);
+      file->second = at_place((folder_ / location).string(), [&] { return read_file_(folder_ / location); });
+    return file->second.substr(std::min(offset, file->second.size()), bytes);
   }
 
   /// Nothing for a kind that no supported op has.
@@ -197,7 +197,8 @@ class Reader {
   }
 
   std::filesystem::path folder_;
-  std::map<std::filesystem::path, std::string> external_files_;
+  const ReadFile& read_file_;
+  std::map<std::filesystem::path, std::string_view> external_files_;
   std::map<std::string, const ::onnx::FunctionProto*> functions_;
   int unnamed_ = 0;
 };
@@ -210,12 +211,13 @@ Element element_of(Index onnx_type) {
   return stored_type(onnx_type).is_integer() ? Element::Integer : Element::Float;
 }
 
-ModelData read_model(const std::filesystem::path& path) {
-  const std::string bytes = read_file(path);
+ModelData read_model(const std::filesystem::path& path, const ReadFile& read_file) {
+  const std::string_view bytes = read_file(path);
   if (bytes.starts_with("version https://git-lfs"))
     throw Error("this is a Git LFS pointer, not the model", "run `git lfs pull`");
   ::onnx::ModelProto model;
-  if (!model.ParseFromString(bytes) || model.graph().output_size() == 0) {
+  if (std::ssize(bytes) > INT32_MAX || !model.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) ||
+      model.graph().output_size() == 0) {
     throw Error("this is not an ONNX model, or it is truncated", kExportAgain);
   }
   const auto& imports = model.opset_import();
@@ -223,7 +225,7 @@ ModelData read_model(const std::filesystem::path& path) {
                                      [](const auto& entry) { return is_standard(entry.domain()); });
   if (standard == imports.end())
     throw Error("the model states no opset, so it may be truncated", kExportAgain);
-  return {Reader(model, path.parent_path()).read_graph(model.graph()), standard->version()};
+  return {Reader(model, path.parent_path(), read_file).read_graph(model.graph()), standard->version()};
 }
 
 }  // namespace pl::onnx

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -70,7 +71,9 @@ struct ModelData {
   Index opset;
 };
 
+using ReadFile = std::function<std::string_view(const std::string& path)>;
+
 /// External weights are read too, but only from the model's own folder.
-ModelData read_model(const std::filesystem::path& path);
+ModelData read_model(const std::filesystem::path& path, const ReadFile& read_file);
 
 }  // namespace pl::onnx

@@ -32,7 +32,7 @@ class ModelNode {
  public:
   ModelNode(NodeRequest& request, const LoadOptions& bare)
       : request_(request),
-        model_(read_model(request.get<std::string>("file"))),
+        model_(read_model(request.get<std::string>("file"), request.read_file)),
         binding_(bind(model_.graph, request, bare)),
         prefix_(request.name.empty() ? "" : request.name + "/") {
     const Timing timing(request.graph);
@@ -106,12 +106,23 @@ class ModelNode {
     return squeeze(unfold(x, x.time->axis, window).framewise(), {x.time->axis});
   }
 
-  std::vector<Value> import(Builder& builder, const std::vector<Value>& signals,
-                            NamedValues inputs = {}) const {
+  /// The constants that have a live parameter in them.
+  NamedValues live_values(Builder& builder) const {
+    NamedValues values;
+    for (const auto& [name, literal] : binding_.constants) {
+      const auto found = request_.live.find("constants." + name);
+      if (found == request_.live.end()) continue;
+      builder.begin({.name = name, .type = "input"});
+      values[name] = builder.live(found->second, literal);
+    }
+    return values;
+  }
+
+  std::vector<Value> import(Builder& builder, const std::vector<Value>& signals, NamedValues inputs) const {
     for (std::size_t i = 0; i < signals.size(); ++i)
       inputs[binding_.signals[i].name] = cast(signals[i], binding_.signals[i].element);
     for (const auto& [name, literal] : binding_.constants)
-      inputs[name] = builder.constant(literal.tensor, literal.element);
+      if (!inputs.contains(name)) inputs[name] = builder.constant(literal.tensor, literal.element);
     std::vector<std::string> outputs = binding_.outputs;
     for (const Binding::State& state : binding_.states) outputs.push_back(state.output);
     return import_graph(builder, model_, std::move(inputs), outputs);
@@ -120,7 +131,7 @@ class ModelNode {
   std::vector<Value> import_as_stream(Builder& builder) const {
     std::vector<Value> signals;
     for (std::size_t i = 0; i < rates_.size(); ++i) signals.push_back(signal_value(builder, i));
-    return import(builder, signals);
+    return import(builder, signals, live_values(builder));
   }
 
   std::vector<Value> window_values(Builder& builder) const {
@@ -159,7 +170,8 @@ class ModelNode {
   }
 
   std::vector<Value> import_inlined_or_by_window(Builder& builder) const {
-    if (windows_.size() == 1 && windows_[0].stride < windows_[0].taps) {
+    // A call sees one value of a parameter, so windows that overlap cannot share their work across a change.
+    if (windows_.size() == 1 && windows_[0].stride < windows_[0].taps && request_.live.empty()) {
       const Graph before = builder.graph();
       const Builder fresh = builder;
       try {
@@ -170,7 +182,8 @@ class ModelNode {
       builder.graph() = before;
       builder = fresh;
     }
-    return import(builder, window_values(builder));
+    const std::vector<Value> windows = window_values(builder);
+    return import(builder, windows, live_values(builder));
   }
 
   std::vector<Value> import_with_state(Builder& builder) const {
@@ -190,10 +203,14 @@ class ModelNode {
       operands.push_back(builder.stored(window, identity_order(window.rank()), border));
       signals.push_back(add_input(binding_.signals[signals.size()].name, window.shape, Element::Float));
     }
-    NamedValues states;
+    NamedValues others;
+    for (const auto& [name, value] : live_values(builder)) {
+      operands.push_back(builder.stored(value, identity_order(value.rank()), border));
+      others[name] = add_input(name, value.shape, value.element);
+    }
     for (const Binding::State& state : binding_.states)
-      states[state.input] = add_input(state.input, state.shape, state.element);
-    std::vector<Value> outputs = import(inner, signals, states);
+      others[state.input] = add_input(state.input, state.shape, state.element);
+    std::vector<Value> outputs = import(inner, signals, others);
     for (const Value& output : outputs)
       body.add_output("", inner.stored(output, identity_order(output.rank()), border));
     for (std::size_t i = 0; i < binding_.states.size(); ++i) {

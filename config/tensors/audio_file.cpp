@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <sndfile.h>
 
+#include <algorithm>
 #include <mutex>
 #include <regex>
 
@@ -11,11 +12,30 @@
 namespace pl {
 namespace {
 
-SNDFILE* open_sound(const std::filesystem::path& path, SF_INFO& info) {
-  // libsndfile keeps the cause of a failed open in a global.
-  static std::mutex opening;
-  const std::scoped_lock lock(opening);
-  if (SNDFILE* file = sf_open(path.c_str(), SFM_READ, &info)) return file;
+/// libsndfile keeps the cause of a failed open in a global.
+std::mutex opening;
+
+AudioFile::InMemory& contents_of(void* user) { return *static_cast<AudioFile::InMemory*>(user); }
+
+SF_VIRTUAL_IO memory_reader() {
+  return {.get_filelen = [](void* user) -> sf_count_t { return std::ssize(contents_of(user).bytes); },
+          .seek = [](sf_count_t offset, int whence, void* user) -> sf_count_t {
+            auto& [bytes, position] = contents_of(user);
+            const sf_count_t size = std::ssize(bytes);
+            const sf_count_t origin = whence == SEEK_SET ? 0 : whence == SEEK_CUR ? position : size;
+            return position = origin + std::clamp(offset, -origin, size - origin);
+          },
+          .read = [](void* target, sf_count_t count, void* user) -> sf_count_t {
+            auto& [bytes, position] = contents_of(user);
+            const auto copied =
+                static_cast<sf_count_t>(bytes.copy(static_cast<char*>(target), count, position));
+            position += copied;
+            return copied;
+          },
+          .tell = [](void* user) -> sf_count_t { return contents_of(user).position; }};
+}
+
+[[noreturn]] void refuse_sound() {
   std::string cause = sf_strerror(nullptr);
   if (cause.ends_with('.')) cause.pop_back();
   if (sf_error(nullptr) == SF_ERR_SYSTEM) {
@@ -42,8 +62,21 @@ bool data_overruns_file(SNDFILE* file) {
 }  // namespace
 
 AudioFile::AudioFile(const std::filesystem::path& path) : file_(nullptr, sf_close) {
+  open([&](SF_INFO& info) { return sf_open(path.c_str(), SFM_READ, &info); });
+}
+
+AudioFile::AudioFile(InMemory contents)
+    : contents_(std::make_unique<InMemory>(contents)), file_(nullptr, sf_close) {
+  SF_VIRTUAL_IO reader = memory_reader();
+  open([&](SF_INFO& info) { return sf_open_virtual(&reader, SFM_READ, &info, contents_.get()); });
+}
+
+template <class Open>
+void AudioFile::open(const Open& open_sound) {
   SF_INFO info{};
-  file_.reset(open_sound(path, info));
+  const std::scoped_lock lock(opening);
+  file_.reset(open_sound(info));
+  if (!file_) refuse_sound();
   channels_ = info.channels;
   rate_ = info.samplerate;
   if (info.frames != SF_COUNT_MAX) frames_ = info.frames;

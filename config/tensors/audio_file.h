@@ -13,8 +13,15 @@ namespace pl {
 /// An audio file in any format that libsndfile reads, scaled to [-1, 1).
 class AudioFile {
  public:
-  /// Throws an Error with the cause, to which the caller adds the path.
+  /// A file's bytes, and how far libsndfile has read them.
+  struct InMemory {
+    std::string_view bytes;
+    std::int64_t position = 0;
+  };
+
+  /// These throw an Error with the cause, to which the caller adds the path.
   explicit AudioFile(const std::filesystem::path& path);
+  explicit AudioFile(InMemory contents);
 
   Index channels() const { return channels_; }
   double rate() const { return rate_; }
@@ -30,6 +37,10 @@ class AudioFile {
   bool is_truncated() const { return is_truncated_; }
 
  private:
+  template <class Open>
+  void open(const Open& open_sound);
+
+  std::unique_ptr<InMemory> contents_;
   std::unique_ptr<sf_private_tag, int (*)(sf_private_tag*)> file_;
   Index channels_ = 0;
   double rate_ = 0;

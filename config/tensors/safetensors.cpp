@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <fstream>
 #include <nlohmann/json.hpp>
 
 #include "config/tensors/element_type.h"
@@ -17,44 +16,19 @@ using Kind = ElementType::Kind;
 
 constexpr std::string_view kSaveAgain = "save or copy the file again";
 
-/// A file of which only parts are read, each checked against its size first.
-class Parts {
- public:
-  explicit Parts(const std::filesystem::path& path) : file_(path, std::ios::binary) {
-    std::error_code fault(file_ ? 0 : errno, std::generic_category());
-    if (!fault) size_ = static_cast<Index>(std::filesystem::file_size(path, fault));
-    if (fault) {
-      throw Error(fmt::format("cannot read the file ({})", fault.message()),
-                  "check its path and permissions");
-    }
-  }
-
-  Index size() const { return size_; }
-
-  std::string read(Index offset, Index bytes) {
-    std::string part(bytes, '\0');
-    if (!file_.seekg(offset).read(part.data(), bytes)) throw Error("the file is truncated", kSaveAgain);
-    return part;
-  }
-
- private:
-  std::ifstream file_;
-  Index size_ = 0;
-};
-
 /// The header is a JSON object, after its length as 8 bytes.
-std::string read_header(Parts& file) {
+std::string_view read_header(std::string_view file) {
   constexpr Index kLengthBytes = 8;
-  const std::string start = file.read(0, kLengthBytes + 1);
-  if (start.back() != '{') {
+  if (std::ssize(file) <= kLengthBytes) throw Error("the file is truncated", kSaveAgain);
+  if (file[kLengthBytes] != '{') {
     throw Error("this is not a .safetensors file", "save the tensors with safetensors' save_file");
   }
   double length = 0;
-  decode_elements({Kind::Unsigned, kLengthBytes}, start.data(), 1, DType::Float64, &length);
+  decode_elements({Kind::Unsigned, kLengthBytes}, file.data(), 1, DType::Float64, &length);
   if (length > static_cast<double>(file.size() - kLengthBytes)) {
     throw Error("the file is truncated within its header", kSaveAgain);
   }
-  return file.read(kLengthBytes, static_cast<Index>(length));
+  return file.substr(kLengthBytes, static_cast<Index>(length));
 }
 
 const Json& find_entry(const Json& entries, const std::string& key) {
@@ -97,9 +71,8 @@ Shape sizes_in(const Json& list) {
 
 }  // namespace
 
-Tensor read_safetensor(const std::filesystem::path& path, const std::string& key) try {
-  Parts file(path);
-  const std::string header = read_header(file);
+Tensor parse_safetensor(std::string_view file, const std::string& key) try {
+  const std::string_view header = read_header(file);
   const Index data_start = 8 + std::ssize(header);
   Json entries = Json::parse(header);
   entries.erase("__metadata__");
@@ -107,13 +80,13 @@ Tensor read_safetensor(const std::filesystem::path& path, const std::string& key
   const Json& entry = find_entry(entries, key);
   const Shape span = sizes_in(entry.at("data_offsets"));
   if (span.size() != 2 || span[0] > span[1]) throw damaged_header();
-  if (span[1] > file.size() - data_start) {
+  if (span[1] > std::ssize(file) - data_start) {
     throw Error(fmt::format("the file is truncated: the tensor ends at byte {} of the data, and there are {}",
                             span[1], file.size() - data_start),
                 kSaveAgain);
   }
   return decode_tensor(element_type(entry.at("dtype").get<std::string>()), sizes_in(entry.at("shape")),
-                       file.read(data_start + span[0], span[1] - span[0]));
+                       file.substr(data_start + span[0], span[1] - span[0]));
 } catch (const Json::exception&) {
   throw damaged_header();
 }

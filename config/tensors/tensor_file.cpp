@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "config/file_contents.h"
 #include "config/tensors/audio_file.h"
 #include "config/tensors/npy.h"
 #include "config/tensors/safetensors.h"
@@ -11,9 +10,9 @@
 namespace pl {
 namespace {
 
-Tensor read_audio(const std::filesystem::path& path) {
+TensorFile read_audio(std::string_view bytes) {
   constexpr Frames kBlock = 4096;
-  AudioFile file(path);
+  AudioFile file(AudioFile::InMemory{bytes});
   // Growing with what is really there keeps a false header from sizing an allocation.
   std::vector<double> samples;
   Frames frames = 0;
@@ -25,12 +24,12 @@ Tensor read_audio(const std::filesystem::path& path) {
     throw Error(fmt::format("the file is truncated after {} frames", frames), "save or copy it again");
   }
   samples.resize(frames * file.channels());
-  return {{frames, file.channels()}, samples, file.precision()};
+  return {{{frames, file.channels()}, samples, file.precision()}, file.rate()};
 }
 
 }  // namespace
 
-Tensor read_tensor_file(std::string_view reference, const std::filesystem::path& folder) {
+TensorFile read_tensor_file(std::string_view reference, const std::filesystem::path& folder, Files& files) {
   // A '#' anywhere else is part of a file's name.
   constexpr std::string_view kKeyed = ".safetensors#";
   std::string key;
@@ -39,21 +38,16 @@ Tensor read_tensor_file(std::string_view reference, const std::filesystem::path&
     reference.remove_suffix(key.size() + 1);
   }
   const std::filesystem::path path = folder / reference;
-  return at_place(path.string(), [&] {
-    if (path.extension() == ".npy") return parse_npy(read_file(path));
-    if (path.extension() == ".safetensors") return read_safetensor(path, key);
+  return at_place(path.string(), [&]() -> TensorFile {
+    if (path.extension() == ".npy") return {parse_npy(files.read(path))};
+    if (path.extension() == ".safetensors") return {parse_safetensor(files.read(path), key)};
     for (const std::string_view archive : {".npz", ".pt", ".pth", ".ckpt", ".h5"}) {
       if (path.extension().string().starts_with(archive)) {
         throw Error("tensors cannot be read from this kind of file", "save them as .npy or .safetensors");
       }
     }
-    return read_audio(path);
+    return read_audio(files.read(path));
   });
-}
-
-std::optional<double> tensor_file_rate(std::string_view reference, const std::filesystem::path& folder) {
-  if (reference.ends_with(".npy") || reference.find(".safetensors") != std::string_view::npos) return {};
-  return AudioFile(folder / reference).rate();
 }
 
 }  // namespace pl

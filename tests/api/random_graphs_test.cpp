@@ -4,12 +4,14 @@
 
 #include "ops/activation.h"
 #include "ops/arithmetic.h"
+#include "ops/cast.h"
 #include "ops/conv.h"
 #include "ops/conv_transpose.h"
 #include "ops/crop.h"
 #include "ops/framing.h"
 #include "ops/global_pool.h"
 #include "ops/pad.h"
+#include "ops/parameter.h"
 #include "ops/pool.h"
 #include "ops/rearrange.h"
 #include "pulse/stream.h"
@@ -38,9 +40,9 @@ class RandomGraph {
     graph.add_output("last", values_.back());
     if (random_.one_in(3)) graph.add_output("other", random_.pick(values_));
     if (random_.one_in(6)) {
-      graph.add_output("pooled",
-                       activation(add(make_global_pool(random_.one_in(2) ? Reduction::Mean : Reduction::Max),
-                                      {random_.pick(values_)})));
+      const NodeId pooled = add(make_global_pool(random_.one_in(2) ? Reduction::Mean : Reduction::Max),
+                                {random_.pick(values_)});
+      graph.add_output("pooled", random_.one_in(3) ? scaled_by_parameter(pooled) : activation(pooled));
     }
   }
 
@@ -162,8 +164,16 @@ class RandomGraph {
                {x, y});
   }
 
+  NodeId scaled_by_parameter(NodeId x) {
+    const Index parameter = std::ssize(graph.parameters());
+    graph.add_parameter({"p" + std::to_string(parameter), random_.number()});
+    NodeId gain = add(std::make_shared<Parameter>(parameter), {});
+    if (dtype_ == DType::Float32) gain = add(make_cast(graph[gain].type), {gain});
+    return add(make_arithmetic(Binary::Mul), {x, random_.one_in(2) ? gain : activation(gain)});
+  }
+
   NodeId grow(NodeId x, bool may_expand) {
-    switch (random_.between(0, 13)) {
+    switch (random_.between(0, 15)) {
       case 0: return may_expand && element_count(shape(x)) < 200 ? conv_transpose(x) : conv(x);
       case 1: return pool(x);
       case 2: return add(make_crop(random_.between(0, 6), random_.between(0, 6)), {x});
@@ -190,6 +200,8 @@ class RandomGraph {
       case 9:
       case 10:
       case 11: return join(x);
+      case 12: return add(make_running(Reduction::Mean), {x});
+      case 13: return scaled_by_parameter(x);
       default: return conv(x);
     }
   }

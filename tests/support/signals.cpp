@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "api/clips.h"
+#include "api/state_file.h"
 #include "config/json/pipeline_file.h"
 #include "engine/evaluate.h"
 #include "pulse/batch.h"
@@ -30,12 +31,12 @@ struct Member {
     }
   }
 
-  BatchItem offer(Frames chunk) {
+  BatchItem offer(Frames chunk, bool may_end = true) {
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       const Port& port = state.plan().inputs[i];
       const Frames left = inputs[i].shape()[0] - taken[i];
       const Frames frames = std::min(left, port.ratio.ceil_of(chunk));
-      offers[i] = {inputs[i].bytes() + taken[i] * port.type.bytes(), frames, frames == left};
+      offers[i] = {inputs[i].bytes() + taken[i] * port.type.bytes(), frames, may_end && frames == left};
     }
     for (std::size_t i = 0; i < outputs.size(); ++i) {
       rooms[i] = {outputs[i].bytes() + produced[i] * state.plan().outputs[i].type.bytes(),
@@ -85,6 +86,36 @@ void check_batch(const Pipeline& pipeline, const std::vector<Tensor>& inputs,
   }
 }
 
+/// Moves a stream through saved state to a new one of `resumed`, several times on its way.
+std::vector<Tensor> stream_with_breaks(const Pipeline& pipeline, const Pipeline& resumed,
+                                       const std::vector<Tensor>& inputs, const std::vector<Tensor>& expected,
+                                       Random& random) {
+  Member member(pipeline, inputs, expected);
+  for (Tensor& output : member.outputs) {
+    Shape shape = output.shape();
+    shape[0] += resumed.plan->outputs[&output - member.outputs.data()].most_frames;
+    output = Tensor(shape, output.dtype());
+  }
+  std::shared_ptr<const Plan> plan = pipeline.plan;
+  const auto push = [&](Frames chunk, bool may_end) {
+    BatchItem item = member.offer(chunk, may_end);
+    Batch(plan).push({&item, 1});
+    member.collect();
+    return item.status;
+  };
+  for (const Frames most : {Frames{3}, inputs[0].shape()[0], inputs[0].shape()[0] / 2}) {
+    push(random.between(0, most), /*may_end=*/false);
+    const std::string bytes = encode_state(member.state.save());
+    plan = resumed.plan;
+    member.state = StreamState(plan);
+    member.state.restore(decode_state(bytes));
+  }
+  while (push(INT32_MAX, /*may_end=*/true) == StreamStatus::Open) continue;
+  for (std::size_t i = 0; i < expected.size(); ++i)
+    member.outputs[i] = member.outputs[i].sliced(0, 0, member.produced[i]);
+  return member.outputs;
+}
+
 }  // namespace
 
 Tensor Random::tensor(const Shape& shape, DType dtype, double scale) {
@@ -116,7 +147,9 @@ bool same_bits(const Tensor& a, const Tensor& b) {
 
 Graph graph_of(std::string_view json) {
   Graph graph;
-  read_pipeline(json, ".", {}, graph);
+  const LoadOptions options;
+  Files files(options);
+  read_pipeline(json, ".", options, files, graph);
   return graph;
 }
 
@@ -153,12 +186,17 @@ void check_promises(const Graph& graph, const std::vector<Tensor>& inputs, Frame
   stream.reset();
   const std::vector<Tensor> chunked =
       stream_clips(stream, inputs, [&] { return random.between(0, 2 * pulse); });
+  const std::vector<Tensor> resumed = stream_with_breaks(pipeline, pipeline, inputs, plain, random);
+  const std::vector<Tensor> repulsed =
+      stream_with_breaks(pipeline, plan_pipeline(graph, random.between(1, 2 * pulse)), inputs, plain, random);
   for (std::size_t i = 0; i < whole.size(); ++i) {
     CAPTURE(i);
     REQUIRE(to_string(plain[i].shape()) == to_string(whole[i].shape()));
     CHECK(distance(rewritten[i], whole[i]) <= tolerance);
     CHECK(distance(plain[i], whole[i]) <= tolerance);
     CHECK(same_bits(chunked[i], plain[i]));
+    CHECK(same_bits(resumed[i], plain[i]));
+    CHECK(distance(repulsed[i], whole[i]) <= tolerance);
   }
   check_batch(pipeline, inputs, plain, random);
 }

@@ -40,8 +40,8 @@ std::string refusal_of(std::string_view json);
 std::vector<Tensor> whole_clip(const Graph& graph, const std::vector<Tensor>& inputs);
 std::vector<Tensor> streamed(const Pipeline& pipeline, const std::vector<Tensor>& inputs);
 
-/// Checks the promises on one graph: streaming gives the whole-clip result; random chunks, a reset and a
-/// batch change no bit; and nothing allocates from the first push to the reset.
+/// Checks the promises on one graph: streaming gives the whole-clip result; random chunks, a reset, a
+/// batch and saved state change no bit; and nothing allocates from the first push to the reset.
 void check_promises(const Graph& graph, const std::vector<Tensor>& inputs, Frames pulse,
                     double tolerance = 0);
 

@@ -3,10 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <functional>
 #include <thread>
 
+#include "api/state_file.h"
 #include "apps/io/interruption.h"
 #include "apps/io/text.h"
+#include "config/file_contents.h"
 #include "engine/error.h"
 
 namespace pl {
@@ -45,18 +48,42 @@ Sources open_sources(const RunSetup& setup, std::vector<NamedFile> files) {
   return sources;
 }
 
+void resume(const RunSetup& setup, std::vector<QueuedStream>& streams) {
+  const std::vector<SavedState> saved = decode_states(read_file(setup.command.load_state));
+  if (saved.size() != streams.size()) {
+    throw Error(fmt::format("it was saved from {}, and the input makes {}",
+                            count_of(std::ssize(saved), "stream"), streams.size()),
+                "resume on a file with as many channels as before");
+  }
+  for (std::size_t i = 0; i < streams.size(); ++i) streams[i].state().restore(saved[i]);
+  const Frames position = streams.front().state().position();
+  for (const Change& change : setup.changes) {
+    if (change.frame.value_or(position) >= position) continue;
+    throw Error(
+        fmt::format("the stream resumes at frame {}, after the change at frame {}", position, *change.frame),
+        "count a change's frame from the start of the whole signal");
+  }
+}
+
+std::vector<QueuedStream> open_streams(const RunSetup& setup, Index channels) {
+  std::vector<QueuedStream> streams;
+  for (Index channel = 0; channel < channels; ++channel)
+    streams.emplace_back(StreamState(setup.plan), block_pulses(*setup.plan, channels), setup.command,
+                         setup.changes);
+  if (!setup.command.load_state.empty()) at_place(setup.command.load_state, [&] { resume(setup, streams); });
+  return streams;
+}
+
 }  // namespace
 
 Job::Job(RunSetup& setup, std::vector<NamedFile> files)
     : command_(setup.command),
       plan_(*setup.plan),
       sources_(open_sources(setup, std::move(files))),
-      outputs_(setup, sources_),
-      frames_read_(plan_.inputs.size()),
-      frames_written_(plan_.outputs.size()) {
-  for (Index channel = 0; channel < sources_.channels; ++channel) {
-    streams_.emplace_back(setup.plan, block_pulses(plan_, sources_.channels), command_.chunking);
-  }
+      streams_(open_streams(setup, sources_.channels)),
+      outputs_(setup, sources_, streams_.front().state()),
+      frames_read_(plan_.inputs.size()) {
+  earlier_non_finite_ = non_finite_count();
 }
 
 void Job::read() {
@@ -106,9 +133,12 @@ void Job::wait_for_real_time(Index input) const {
 void Job::write() {
   if (command_.reading.strict) report_non_finite(sources_, non_finite_count(), /*strict=*/true);
   for (Index output = 0; output < std::ssize(plan_.outputs); ++output) write_output(output);
-  if (std::any_of(streams_.begin(), streams_.end(),
-                  [](auto& stream) { return stream.status() == StreamStatus::Open; }))
-    return;
+  if (!std::all_of(streams_.begin(), streams_.end(), std::mem_fn(&QueuedStream::is_done))) return;
+  if (!command_.save_state.empty()) {
+    std::vector<SavedState> saved;
+    for (QueuedStream& stream : streams_) saved.push_back(stream.state().save());
+    outputs_.write_state(saved);
+  }
   outputs_.commit();
   is_finished_ = true;
 }
@@ -131,12 +161,11 @@ void Job::write_output(Index output) {
     stream.output(output).pop(frames);
     stream.output(output).compact();
   }
-  frames_written_[output] += frames;
 }
 
 Index Job::non_finite_count() const {
-  Index count = 0;
-  for (const QueuedStream& stream : streams_) count += stream.non_finite_count();
+  Index count = -earlier_non_finite_;
+  for (const QueuedStream& stream : streams_) count += stream.state().non_finite_count();
   return count;
 }
 
@@ -145,11 +174,27 @@ std::string Job::describe_position() const {
   return fmt::format("{:.1f} s of signal", static_cast<double>(frames_read_.front()) / *sources_.rate);
 }
 
+void Job::report_what_was_left() const {
+  const QueuedStream& stream = streams_.front();
+  if (const Index changes = std::ssize(stream.changes_left()); changes > 0) {
+    report_warning("--set", fmt::format("the input ends at frame {}, so {} came too late to take effect",
+                                        stream.state().position(), count_of(changes, "change")));
+  }
+  for (Index input = 0; !command_.save_state.empty() && input < std::ssize(plan_.inputs); ++input) {
+    const Frames unused = stream.queued(input);
+    if (unused == 0) continue;
+    report_warning(sources_.signals[input].place,
+                   fmt::format("another input ended first, so only {} of this one went in; resume from there",
+                               count_of(frames_read_[input] - unused, "frame")));
+  }
+}
+
 void Job::report_warnings() const {
   for (const Source& source : sources_.signals) {
     for (const std::string& warning : source.reader->warnings()) report_warning(source.place, warning);
   }
   report_non_finite(sources_, non_finite_count(), /*strict=*/false);
+  report_what_was_left();
 
   const std::string& place = sources_.signals.front().place;
   const std::string length = count_of(frames_read_.front(), "frame");
@@ -159,9 +204,9 @@ void Job::report_warnings() const {
         fmt::format(
             "at {} the input is too short to pad by reflection, so frames are missing; give a longer one",
             length));
-  } else {
+  } else if (command_.save_state.empty()) {
     for (std::size_t output = 0; output < plan_.outputs.size(); ++output) {
-      if (frames_written_[output] > 0) continue;
+      if (streams_.front().state().produced(static_cast<Index>(output)) > 0) continue;
       report_warning(
           place, fmt::format("at {} the input is too short, so output '{}' has no frames; give a longer one",
                              length, plan_.outputs[output].name));

@@ -32,16 +32,18 @@ class Job {
   void write_output(Index output);
   void wait_for_real_time(Index input) const;
   Index non_finite_count() const;
+  void report_what_was_left() const;
 
   const RunCommand& command_;
   const Plan& plan_;
   Sources sources_;
-  JobOutputs outputs_;
   std::vector<QueuedStream> streams_;
+  JobOutputs outputs_;
+  /// Those that a resumed stream had met before.
+  Index earlier_non_finite_ = 0;
   /// A block of frames with their channels side by side, as files have them.
   std::vector<std::byte> interleaved_;
   std::vector<Frames> frames_read_;
-  std::vector<Frames> frames_written_;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   bool is_finished_ = false;
 };

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "api/state_file.h"
 #include "apps/io/interruption.h"
 #include "engine/error.h"
 
@@ -29,14 +30,15 @@ SignalLayout layout_of(const Port& port, const Sources& sources) {
 
 }  // namespace
 
-JobOutputs::JobOutputs(RunSetup& setup, const Sources& sources)
+JobOutputs::JobOutputs(RunSetup& setup, const Sources& sources, const StreamState& start)
     : input_count_(std::ssize(setup.plan->inputs)),
       plot_unit_(sources.rate ? TimeUnit::Second : TimeUnit::InputFrame) {
   const RunCommand& command = setup.command;
   const std::vector<Port>& ports = setup.plan->outputs;
   bool writes_audio = false;
   for (const Destination& destination : setup.destinations) {
-    const SignalLayout layout = layout_of(ports[destination.output], sources);
+    SignalLayout layout = layout_of(ports[destination.output], sources);
+    layout.first_frame = start.produced(destination.output);
     const Target target = choose_target(destination, layout, sources.signals.front(), command);
     setup.claims.claim_for_writing(target.path);
     auto file = std::make_unique<OutputFile>(target.path);
@@ -53,7 +55,12 @@ JobOutputs::JobOutputs(RunSetup& setup, const Sources& sources)
     setup.claims.claim_for_writing(command.plot);
     start_plot(setup, sources);
   }
-  for (Index output = 0; command.delayed && output < std::ssize(ports); ++output) {
+  if (!command.save_state.empty()) {
+    setup.claims.claim_for_writing(command.save_state);
+    state_file_ = std::make_unique<OutputFile>(command.save_state);
+  }
+  for (Index output = 0; command.delayed && command.load_state.empty() && output < std::ssize(ports);
+       ++output) {
     if (ports[output].events == EventKind::None) write_silence(output, ports[output], sources.channels);
   }
 }
@@ -88,6 +95,11 @@ void JobOutputs::write(Index output, const std::byte* frames, Frames count) {
   if (plot_file_) plot_rows_[input_count_ + output].lane->write(frames, count);
 }
 
+void JobOutputs::write_state(std::span<const SavedState> streams) {
+  state_file_->write(encode_states(streams));
+  state_file_->close();
+}
+
 void JobOutputs::commit() {
   for (const Sink& sink : sinks_) {
     sink.writer->finish();
@@ -100,6 +112,8 @@ void JobOutputs::commit() {
   throw_if_interrupted();
   for (const Sink& sink : sinks_) sink.file->commit();
   if (plot_file_) plot_file_->commit();
+  // Last, so that the state never runs ahead of the results.
+  if (state_file_) state_file_->commit();
 }
 
 void JobOutputs::report_warnings() const {

@@ -1,7 +1,9 @@
 #pragma once
 
+#include "apps/cli/run/changes.h"
 #include "apps/cli/run/destinations.h"
 #include "apps/plot/plot.h"
+#include "pulse/stream.h"
 
 namespace pl {
 
@@ -11,16 +13,19 @@ struct RunSetup {
   std::shared_ptr<const Plan> plan;
   std::vector<Destination> destinations;
   PathClaims claims;
+  std::vector<Change> changes;
 };
 
-/// All that one job writes: a file for each destination, and the plot. None appears before `commit`.
+/// All that one job writes: a file for each destination, the plot and the saved state. None appears before
+/// `commit`.
 class JobOutputs {
  public:
-  JobOutputs(RunSetup& setup, const Sources& sources);
+  JobOutputs(RunSetup& setup, const Sources& sources, const StreamState& start);
 
   /// Frames as they were read, for the plot.
   void note_input(Index input, const std::byte* frames, Frames count);
   void write(Index output, const std::byte* frames, Frames count);
+  void write_state(std::span<const SavedState> streams);
   /// Completes every file, and only then gives each its name.
   void commit();
 
@@ -37,6 +42,7 @@ class JobOutputs {
   void write_silence(Index output, const Port& port, Index channels);
 
   std::vector<Sink> sinks_;
+  std::unique_ptr<OutputFile> state_file_;
   std::unique_ptr<OutputFile> plot_file_;
   /// The plan's inputs, and then its outputs. Empty without a plot.
   std::vector<PlotRow> plot_rows_;

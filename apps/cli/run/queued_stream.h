@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "apps/cli/commands.h"
+#include "apps/cli/run/changes.h"
 #include "apps/cli/run/frame_queue.h"
 #include "pulse/batch.h"
 
@@ -11,16 +11,23 @@ namespace pl {
 /// A stream with a queue at each port, so that files move in blocks of many pulses.
 class QueuedStream {
  public:
-  QueuedStream(const std::shared_ptr<const Plan>& plan, Index block_pulses, Chunking chunking);
+  QueuedStream(StreamState state, Index block_pulses, const RunCommand& command,
+               std::span<const Change> changes);
 
   FrameQueue& input(Index port) { return inputs_[port]; }
+  Frames queued(Index input) const { return inputs_[input].size(); }
   FrameQueue& output(Index port) { return outputs_[port]; }
   /// No more frames will join this input's queue.
   void end_input(Index port) { ended_[port] = true; }
   bool has_ended(Index port) const { return ended_[port]; }
 
   StreamStatus status() const { return status_; }
-  Index non_finite_count() const { return state_.non_finite_count(); }
+  /// Whether it has been flushed, or if it is to be saved, has gone as far as its inputs allow.
+  bool is_done() const;
+  StreamState& state() { return state_; }
+  const StreamState& state() const { return state_; }
+  /// The changes whose frames have not come.
+  std::span<const Change> changes_left() const { return changes_; }
 
   /// The next chunk of each input's queue, for a batch to push.
   BatchItem offer();
@@ -29,6 +36,7 @@ class QueuedStream {
 
  private:
   Frames next_chunk();
+  Frames frames_to_next_change() const;
 
   StreamState state_;
   std::vector<FrameQueue> inputs_;
@@ -38,12 +46,18 @@ class QueuedStream {
   std::vector<OutputChunk> room_;
   StreamStatus status_ = StreamStatus::Open;
 
+  std::span<const Change> changes_;
+  bool flushes_;
+  bool is_starved_ = false;
+
   Chunking chunking_;
   std::minstd_rand random_;
   /// The size of the last offer, if none of it could be used: a chunk may be less than a frame of a slower
   /// input.
   Frames refused_ = 0;
   Frames chunk_ = 0;
+  /// Whether the chunk's size kept frames out of the last offer.
+  bool withheld_ = false;
 };
 
 /// Pushes all that the streams' queues allow, in batches.

@@ -8,7 +8,9 @@ namespace pl {
 class EventReader {
  public:
   explicit EventReader(const SignalLayout& layout)
-      : dtype_(layout.type.dtype), channels_(layout.type.size() / kEventFrameSize) {}
+      : dtype_(layout.type.dtype),
+        channels_(layout.type.size() / kEventFrameSize),
+        length_(layout.first_frame) {}
 
   /// Above 1 if a mono pipeline runs once for each channel of a file.
   Index channels() const { return channels_; }
@@ -31,7 +33,7 @@ class EventReader {
  private:
   DType dtype_;
   Index channels_;
-  Frames length_ = 0;
+  Frames length_;
 };
 
 }  // namespace pl

@@ -4,22 +4,11 @@
 
 #include <algorithm>
 
+#include "apps/io/text.h"
 #include "engine/error.h"
 
 namespace pl {
 namespace {
-
-std::string_view trimmed(std::string_view text) {
-  constexpr std::string_view kNoBreakSpace = "\u00A0";
-  for (std::size_t size = 0; size != text.size();) {
-    size = text.size();
-    for (const std::string_view space : {std::string_view(" "), kNoBreakSpace}) {
-      if (text.starts_with(space)) text.remove_prefix(space.size());
-      if (text.ends_with(space)) text.remove_suffix(space.size());
-    }
-  }
-  return text;
-}
 
 /// A lone "" is not blank: it is how a table of one column writes an empty cell.
 bool is_blank(const TableRow& row) { return row.width() == 0 && row.cells.size() != 1; }

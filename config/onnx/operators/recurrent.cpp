@@ -154,7 +154,7 @@ class RecurrentNode {
       const Value first = expand(given.framewise(), {1, projected.shape[1], size_});
       require(first.size() == projected.shape[1] * size_,
               "its initial state does not suit its batch and size");
-      if (x_.has_time_on(0) && !first.has_constant_node())
+      if (x_.has_time_on(0) && (first.is_symbolic() || builder.is_signal(first.node)))
         refuse_streaming("its initial state depends on the signal");
       inputs.push_back(builder.stored(first));
     }

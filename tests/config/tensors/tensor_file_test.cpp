@@ -49,7 +49,9 @@ Tensor read_saved(const std::string& reference, const std::string& bytes) {
     ~Folder() { std::filesystem::remove_all(path); }
   } const folder;
   std::ofstream(folder.path + "/" + reference.substr(0, reference.find('#')), std::ios::binary) << bytes;
-  return read_tensor_file(reference, folder.path);
+  const LoadOptions options;
+  Files files(options);
+  return read_tensor_file(reference, folder.path, files).tensor;
 }
 
 std::string two_tensors() {

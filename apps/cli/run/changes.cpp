@@ -1,0 +1,70 @@
+#include "apps/cli/run/changes.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <sstream>
+
+#include "apps/io/text.h"
+#include "config/file_contents.h"
+#include "ops/parameter.h"
+
+namespace pl {
+namespace {
+
+/// Takes from `text` what follows `mark`, if it is there.
+std::optional<std::string_view> split_off(std::string_view& text, char mark) {
+  const std::size_t at = text.rfind(mark);
+  if (at == std::string_view::npos) return std::nullopt;
+  const std::string_view rest = text.substr(at + 1);
+  text = text.substr(0, at);
+  return rest;
+}
+
+Frames parse_frames(std::string_view text) {
+  const Frames frames = parse_all<Frames>(trimmed(text)).value_or(-1);
+  if (frames >= 0) return frames;
+  throw Error(fmt::format("'{}' is not a number of frames", text), "give a whole number, 0 or more");
+}
+
+Change parse_change(std::string_view text, const Plan& plan) {
+  std::string_view name = text;
+  std::optional<std::string_view> value = split_off(name, '=');
+  if (!value) throw Error(fmt::format("'{}' has no value", text), "write NAME=VALUE, or NAME=VALUE@FRAME");
+  std::optional<std::string_view> frame = split_off(*value, '@');
+  Change change{find_parameter(plan.parameters, trimmed(name)),
+                parse_all<double>(trimmed(*value)).value_or(NAN)};
+  if (!std::isfinite(change.value))
+    throw Error(fmt::format("'{}' is not a number", *value), "give a finite one, such as 0.5");
+  if (!frame) return change;
+  if (const auto ramp = split_off(*frame, '+')) change.ramp = parse_frames(*ramp);
+  change.frame = parse_frames(*frame);
+  return change;
+}
+
+void read_change_file(const std::string& path, const Plan& plan, std::vector<Change>& changes) {
+  std::string text = read_file(path);
+  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+  std::istringstream lines(text);
+  Index number = 0;
+  for (std::string line; std::getline(lines, line);) {
+    at_place(fmt::format("line {}", ++number), [&] {
+      if (!trimmed(line).empty()) changes.push_back(parse_change(trimmed(line), plan));
+    });
+  }
+}
+
+}  // namespace
+
+std::vector<Change> read_changes(const RunCommand& command, const Plan& plan) {
+  std::vector<Change> changes;
+  if (!command.change_file.empty())
+    at_place(command.change_file, [&] { read_change_file(command.change_file, plan, changes); });
+  for (const std::string& word : command.changes)
+    changes.push_back(at_place("--set", [&] { return parse_change(word, plan); }));
+  std::stable_sort(changes.begin(), changes.end(), [](auto& a, auto& b) { return a.frame < b.frame; });
+  return changes;
+}
+
+}  // namespace pl

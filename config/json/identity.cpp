@@ -1,0 +1,61 @@
+#include "config/json/identity.h"
+
+#include <fmt/format.h>
+
+#include <set>
+
+namespace pl {
+namespace {
+
+std::set<std::string> keys_of(const Json& object) {
+  std::set<std::string> keys;
+  for (const auto& item : object.items()) {
+    if (!item.value().is_null()) keys.insert(item.key());
+  }
+  return keys;
+}
+
+void add_tensor(Digest& digest, const Json& written, const Tensor& tensor, bool is_live) {
+  if (is_live) return add_json(digest, written);
+  digest.add_word(tensor.rank());
+  for (const Index size : tensor.shape()) digest.add_word(size);
+  for (Index i = 0; i < tensor.size(); ++i) digest.add_number(tensor.at(i));
+}
+
+}  // namespace
+
+void add_json(Digest& digest, const Json& value) {
+  if (value.is_number()) return digest.add_number(value.get<double>());
+  if (value.is_string()) return digest.add_bytes(value.get<std::string>());
+  if (value.is_primitive()) return digest.add_bytes(value.dump());
+  if (value.is_array()) {
+    digest.add_word(value.size());
+    for (const Json& item : value) add_json(digest, item);
+    return;
+  }
+  for (const std::string& key : keys_of(value)) {
+    digest.add_bytes(key);
+    add_json(digest, value[key]);
+  }
+}
+
+void add_node(Digest& digest, const Json& node, const OpSpec& op, const NodeRequest& request) {
+  for (const std::string& key : keys_of(node)) {
+    digest.add_bytes(key);
+    const auto attribute = std::find_if(op.attributes.begin(), op.attributes.end(),
+                                        [&](const Attribute& known) { return known.name == key; });
+    const AttributeKind kind = attribute == op.attributes.end() ? AttributeKind::Text : attribute->kind;
+    if (kind == AttributeKind::Tensor) {
+      add_tensor(digest, node[key], request.get<Tensor>(key), request.live.contains(key));
+    } else if (kind == AttributeKind::TensorMap) {
+      for (const auto& [name, tensor] : request.get<std::map<std::string, Tensor>>(key)) {
+        digest.add_bytes(name);
+        add_tensor(digest, node[key][name], tensor, request.live.contains(fmt::format("{}.{}", key, name)));
+      }
+    } else if (kind != AttributeKind::File) {
+      add_json(digest, node[key]);
+    }
+  }
+}
+
+}  // namespace pl

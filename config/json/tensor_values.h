@@ -1,0 +1,22 @@
+#pragma once
+
+#include "config/files.h"
+#include "config/json/json_values.h"
+#include "ops/op_spec.h"
+
+namespace pl {
+
+/// Where a pipeline's tensors come from.
+struct TensorSources {
+  /// What paths are relative to.
+  std::filesystem::path folder;
+  const LoadOptions& options;
+  Files& files;
+};
+
+/// Reads a number, nested lists, a file or an array in memory. If the attribute may be live and has "$name"
+/// in it, its node is added to `request.live` under `key`, and the result is its first value.
+Tensor read_tensor(const Json& value, const TensorSources& sources, const Attribute& attribute,
+                   const std::string& key, NodeRequest& request);
+
+}  // namespace pl

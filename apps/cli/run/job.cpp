@@ -19,12 +19,8 @@ namespace {
 Index block_pulses(const Plan& plan, Index channels) {
   constexpr Index kBlockBytes = Index{1} << 17;
   constexpr double kBlockMacs = 1e9;
-  Index pulse_bytes = 1;
-  for (const auto* ports : {&plan.inputs, &plan.outputs}) {
-    for (const Port& port : *ports) pulse_bytes = std::max(pulse_bytes, port.most_frames * port.type.bytes());
-  }
   const auto affordable = static_cast<Index>(kBlockMacs / (plan.macs_per_pulse() + 1));
-  return std::max<Index>(2, std::min(kBlockBytes / pulse_bytes, affordable) / channels);
+  return std::max<Index>(2, std::min(pulses_in(plan, kBlockBytes), affordable) / channels);
 }
 
 void copy_frames(const std::byte* source, Index source_step, std::byte* target, Index target_step,
@@ -48,14 +44,14 @@ Sources open_sources(const RunSetup& setup, std::vector<NamedFile> files) {
   return sources;
 }
 
-void resume(const RunSetup& setup, std::vector<QueuedStream>& streams) {
+void resume(const RunSetup& setup, std::vector<JobStream>& streams) {
   const std::vector<SavedState> saved = decode_states(read_file(setup.command.load_state));
   if (saved.size() != streams.size()) {
     throw Error(fmt::format("it was saved from {}, and the input makes {}",
                             count_of(std::ssize(saved), "stream"), streams.size()),
                 "resume on a file with as many channels as before");
   }
-  for (std::size_t i = 0; i < streams.size(); ++i) streams[i].state().restore(saved[i]);
+  for (std::size_t i = 0; i < streams.size(); ++i) streams[i].restore(saved[i]);
   const Frames position = streams.front().state().position();
   for (const Change& change : setup.changes) {
     if (change.frame.value_or(position) >= position) continue;
@@ -65,11 +61,10 @@ void resume(const RunSetup& setup, std::vector<QueuedStream>& streams) {
   }
 }
 
-std::vector<QueuedStream> open_streams(const RunSetup& setup, Index channels) {
-  std::vector<QueuedStream> streams;
+std::vector<JobStream> open_streams(const RunSetup& setup, Index channels) {
+  std::vector<JobStream> streams;
   for (Index channel = 0; channel < channels; ++channel)
-    streams.emplace_back(StreamState(setup.plan), block_pulses(*setup.plan, channels), setup.command,
-                         setup.changes);
+    streams.emplace_back(setup.plan, block_pulses(*setup.plan, channels), setup.command, setup.changes);
   if (!setup.command.load_state.empty()) at_place(setup.command.load_state, [&] { resume(setup, streams); });
   return streams;
 }
@@ -81,14 +76,14 @@ Job::Job(RunSetup& setup, std::vector<NamedFile> files)
       plan_(*setup.plan),
       sources_(open_sources(setup, std::move(files))),
       streams_(open_streams(setup, sources_.channels)),
-      outputs_(setup, sources_, streams_.front().state()),
+      outputs_(setup, sources_, streams_.front()),
       frames_read_(plan_.inputs.size()) {
   earlier_non_finite_ = non_finite_count();
 }
 
 void Job::read() {
   for (Index input = 0; input < std::ssize(plan_.inputs); ++input) {
-    const bool runs_low = std::all_of(streams_.begin(), streams_.end(), [&](QueuedStream& stream) {
+    const bool runs_low = std::all_of(streams_.begin(), streams_.end(), [&](JobStream& stream) {
       return !stream.has_ended(input) && stream.input(input).size() < plan_.inputs[input].most_frames;
     });
     if (runs_low) at_place(sources_.signals[input].place, [&] { read_input(input); });
@@ -100,7 +95,7 @@ void Job::read_input(Index input) {
   const Index bytes = port.type.bytes();
   const Index channels = sources_.channels;
   Frames room = command_.realtime ? port.most_frames : INT64_MAX;
-  for (QueuedStream& stream : streams_) {
+  for (JobStream& stream : streams_) {
     stream.input(input).compact();
     room = std::min(room, stream.input(input).room());
   }
@@ -133,10 +128,10 @@ void Job::wait_for_real_time(Index input) const {
 void Job::write() {
   if (command_.reading.strict) report_non_finite(sources_, non_finite_count(), /*strict=*/true);
   for (Index output = 0; output < std::ssize(plan_.outputs); ++output) write_output(output);
-  if (!std::all_of(streams_.begin(), streams_.end(), std::mem_fn(&QueuedStream::is_done))) return;
+  if (!std::all_of(streams_.begin(), streams_.end(), std::mem_fn(&JobStream::is_done))) return;
   if (!command_.save_state.empty()) {
     std::vector<SavedState> saved;
-    for (QueuedStream& stream : streams_) saved.push_back(stream.state().save());
+    for (JobStream& stream : streams_) saved.push_back(stream.state().save());
     outputs_.write_state(saved);
   }
   outputs_.commit();
@@ -147,7 +142,7 @@ void Job::write_output(Index output) {
   const Index bytes = plan_.outputs[output].type.bytes();
   const Index channels = sources_.channels;
   Frames frames = INT64_MAX;
-  for (QueuedStream& stream : streams_) frames = std::min(frames, stream.output(output).size());
+  for (JobStream& stream : streams_) frames = std::min(frames, stream.output(output).size());
   if (frames == 0) return;
 
   if (channels > 1) interleaved_.resize(frames * channels * bytes);
@@ -157,7 +152,7 @@ void Job::write_output(Index output) {
   }
   outputs_.write(output, channels > 1 ? interleaved_.data() : streams_.front().output(output).front(),
                  frames);
-  for (QueuedStream& stream : streams_) {
+  for (JobStream& stream : streams_) {
     stream.output(output).pop(frames);
     stream.output(output).compact();
   }
@@ -165,7 +160,7 @@ void Job::write_output(Index output) {
 
 Index Job::non_finite_count() const {
   Index count = -earlier_non_finite_;
-  for (const QueuedStream& stream : streams_) count += stream.state().non_finite_count();
+  for (const JobStream& stream : streams_) count += stream.state().non_finite_count();
   return count;
 }
 
@@ -175,13 +170,13 @@ std::string Job::describe_position() const {
 }
 
 void Job::report_what_was_left() const {
-  const QueuedStream& stream = streams_.front();
+  const JobStream& stream = streams_.front();
   if (const Index changes = std::ssize(stream.changes_left()); changes > 0) {
     report_warning("--set", fmt::format("the input ends at frame {}, so {} came too late to take effect",
                                         stream.state().position(), count_of(changes, "change")));
   }
   for (Index input = 0; !command_.save_state.empty() && input < std::ssize(plan_.inputs); ++input) {
-    const Frames unused = stream.queued(input);
+    const Frames unused = stream.input(input).size();
     if (unused == 0) continue;
     report_warning(sources_.signals[input].place,
                    fmt::format("another input ended first, so only {} of this one went in; resume from there",

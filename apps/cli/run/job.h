@@ -3,7 +3,7 @@
 #include <chrono>
 
 #include "apps/cli/run/job_outputs.h"
-#include "apps/cli/run/queued_stream.h"
+#include "apps/cli/run/job_stream.h"
 
 namespace pl {
 
@@ -14,7 +14,7 @@ class Job {
   /// Throws an Error if the files do not suit the plan.
   Job(RunSetup& setup, std::vector<NamedFile> files);
 
-  std::vector<QueuedStream>& streams() { return streams_; }
+  std::vector<JobStream>& streams() { return streams_; }
 
   /// Refills each input's queue that has less than a pulse.
   void read();
@@ -37,7 +37,7 @@ class Job {
   const RunCommand& command_;
   const Plan& plan_;
   Sources sources_;
-  std::vector<QueuedStream> streams_;
+  std::vector<JobStream> streams_;
   JobOutputs outputs_;
   /// Those that a resumed stream had met before.
   Index earlier_non_finite_ = 0;

@@ -30,7 +30,7 @@ SignalLayout layout_of(const Port& port, const Sources& sources) {
 
 }  // namespace
 
-JobOutputs::JobOutputs(RunSetup& setup, const Sources& sources, const StreamState& start)
+JobOutputs::JobOutputs(RunSetup& setup, const Sources& sources, const QueuedStream& start)
     : input_count_(std::ssize(setup.plan->inputs)),
       plot_unit_(sources.rate ? TimeUnit::Second : TimeUnit::InputFrame) {
   const RunCommand& command = setup.command;
@@ -38,7 +38,7 @@ JobOutputs::JobOutputs(RunSetup& setup, const Sources& sources, const StreamStat
   bool writes_audio = false;
   for (const Destination& destination : setup.destinations) {
     SignalLayout layout = layout_of(ports[destination.output], sources);
-    layout.first_frame = start.produced(destination.output);
+    layout.first_frame = start.delivered(destination.output);
     const Target target = choose_target(destination, layout, sources.signals.front(), command);
     setup.claims.claim_for_writing(target.path);
     auto file = std::make_unique<OutputFile>(target.path);

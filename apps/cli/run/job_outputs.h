@@ -1,5 +1,6 @@
 #pragma once
 
+#include "api/queued_stream.h"
 #include "apps/cli/run/changes.h"
 #include "apps/cli/run/destinations.h"
 #include "apps/plot/plot.h"
@@ -20,7 +21,7 @@ struct RunSetup {
 /// `commit`.
 class JobOutputs {
  public:
-  JobOutputs(RunSetup& setup, const Sources& sources, const StreamState& start);
+  JobOutputs(RunSetup& setup, const Sources& sources, const QueuedStream& start);
 
   /// Frames as they were read, for the plot.
   void note_input(Index input, const std::byte* frames, Frames count);

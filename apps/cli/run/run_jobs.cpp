@@ -56,17 +56,17 @@ class Runner {
     pool_.for_each(std::ssize(open_), [&](Index i) { attempt(open_[i], [&] { (*open_[i].job.*step)(); }); });
   }
 
-  std::vector<QueuedStream*> open_streams() {
-    std::vector<QueuedStream*> streams;
+  std::vector<JobStream*> open_streams() {
+    std::vector<JobStream*> streams;
     for (const Slot& slot : open_) {
       if (slot.fault) continue;
-      for (QueuedStream& stream : slot.job->streams()) streams.push_back(&stream);
+      for (JobStream& stream : slot.job->streams()) streams.push_back(&stream);
     }
     return streams;
   }
 
   void advance_streams() {
-    std::vector<QueuedStream*> streams = open_streams();
+    std::vector<JobStream*> streams = open_streams();
     const Index shares = std::min(pool_.size(), std::ssize(streams));
     const auto push_share = [&](Index share) {
       push_queued(batches_[share], share_of(streams, share, shares));

@@ -3,6 +3,7 @@ project(pulseline VERSION 0.1.0 LANGUAGES CXX)
 
 option(PULSELINE_APPS "Build the pulseline command" ${PROJECT_IS_TOP_LEVEL})
 option(PULSELINE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+set(PULSELINE_PYTHON "" CACHE FILEPATH "An interpreter, with nanobind, for which to build the Python module")
 option(PULSELINE_WERROR "Treat warnings as errors" OFF)
 set(PULSELINE_SANITIZERS "" CACHE STRING "The value of -fsanitize=, such as address,undefined")
 
@@ -32,6 +33,9 @@ target_compile_definitions(pulseline_config PRIVATE ONNX_ML=1 ONNX_NAMESPACE=onn
 
 if(PULSELINE_APPS)
   add_subdirectory(apps)
+endif()
+if(PULSELINE_PYTHON OR SKBUILD)
+  add_subdirectory(python)
 endif()
 if(PULSELINE_TESTS)
   enable_testing()

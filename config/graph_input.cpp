@@ -1,5 +1,9 @@
 #include "config/graph_input.h"
 
+#include <fmt/format.h>
+
+#include <cmath>
+
 #include "ops/resample.h"
 
 namespace pl {
@@ -7,6 +11,8 @@ namespace pl {
 NodeId add_graph_input(Graph& graph, const std::string& name, FrameType type, std::optional<double> stated,
                        const LoadOptions& options, bool is_only_input) {
   const std::optional<double> given = options.rate_of(name);
+  if (given && (!std::isnormal(*given) || *given < 0))
+    throw Error(fmt::format("the rate is {}", *given), "give the frames a second, above zero");
   // Among several inputs, a rate with no name may be another's.
   const bool is_its_own = is_only_input || options.rates.contains(name);
   if (!options.resample || !is_its_own || !stated || !given || *stated == *given) {

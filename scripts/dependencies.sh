@@ -7,10 +7,11 @@ BUILD_PACKAGES=(
   libsndfile1-dev nlohmann-json3-dev
 )
 DEMO_PACKAGES=(sox)
+PYTHON_PACKAGES=(python3-venv python3-dev)
 # PyPI's PyTorch would bring gigabytes of CUDA.
-TEST_PACKAGES=(python3-venv python3-dev python3-torch ffmpeg sox time)
+TEST_PACKAGES=("${PYTHON_PACKAGES[@]}" python3-torch ffmpeg sox time)
 BENCH_PACKAGES=(python3-venv)
-LINT_PACKAGES=(python3-venv git clang-format clang-tidy shellcheck)
+LINT_PACKAGES=("${PYTHON_PACKAGES[@]}" git clang-format clang-tidy shellcheck)
 CI_PACKAGES=(ccache clang libclang-rt-dev)
 
 # Installs those of the named packages that are missing on Debian 12. Elsewhere it only names them.
@@ -49,6 +50,9 @@ need_python() {
   fi
   PATH=$venv/bin:$PATH
 }
+
+# CMake's option to build the Python module too, for the interpreter that need_python has put on the path.
+with_python() { echo "-DPULSELINE_PYTHON=$(command -v python3)"; }
 
 # The jobs to run at once: $CMAKE_BUILD_PARALLEL_LEVEL, or one a core.
 job_count() { echo "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc 2>/dev/null || getconf _NPROCESSORS_ONLN)}"; }

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+// The module pulseline._native. It is private, and as thin as it can be: the package around it checks and
+// converts what users give. python/pulseline/_native.pyi declares it.
+
+namespace pl::python {
+
+namespace nb = nanobind;
+
+void bind_pipeline(nb::module_& module);
+void bind_stream(nb::module_& module);
+
+}  // namespace pl::python

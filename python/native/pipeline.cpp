@@ -1,0 +1,87 @@
+#include "api/pipeline.h"
+
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include "bindings.h"
+
+namespace pl::python {
+namespace {
+
+namespace fs = std::filesystem;
+using Array = nb::ndarray<nb::ro, nb::c_contig, nb::device::cpu>;
+
+/// The array holds float32 or float64.
+Tensor tensor_of(const Array& array) {
+  Tensor tensor({array.shape_ptr(), array.shape_ptr() + array.ndim()},
+                array.itemsize() == sizeof(float) ? DType::Float32 : DType::Float64);
+  std::copy_n(static_cast<const std::byte*>(array.data()), tensor.size() * size_of(tensor.dtype()),
+              tensor.bytes());
+  return tensor;
+}
+
+Pipeline load(const fs::path& path, LoadOptions options, const std::map<fs::path, nb::bytes>& files,
+              const std::map<std::string, Array>& tensors) {
+  for (const auto& [name, bytes] : files) options.files[name] = {bytes.c_str(), bytes.size()};
+  for (const auto& [name, array] : tensors) options.tensors[name] = tensor_of(array);
+  const nb::gil_scoped_release others_run;
+  return load_pipeline(path, options);
+}
+
+/// The getter of a member of a pipeline's plan.
+template <class T>
+auto of_plan(T Plan::*member) {
+  return [member](const Pipeline& pipeline) { return (*pipeline.plan).*member; };
+}
+
+}  // namespace
+
+void bind_pipeline(nb::module_& module) {
+  nb::class_<LoadOptions>(module, "Options")
+      .def(nb::init<>())
+      .def_rw("pulse", &LoadOptions::pulse, nb::for_setter(nb::arg().none()))
+      .def_rw("outputs", &LoadOptions::outputs)
+      .def_rw("rates", &LoadOptions::rates)
+      .def_rw("resample", &LoadOptions::resample)
+      .def_rw("axis", &LoadOptions::axis, nb::for_setter(nb::arg().none()))
+      .def_rw("window", &LoadOptions::window, nb::for_setter(nb::arg().none()))
+      .def_rw("hop", &LoadOptions::hop, nb::for_setter(nb::arg().none()));
+
+  nb::class_<Port>(module, "Port")
+      .def_ro("name", &Port::name)
+      .def_ro("rate", &Port::rate)
+      .def_ro("lookahead", &Port::lookahead)
+      .def_ro("delay", &Port::delay)
+      .def_prop_ro("shape", [](const Port& port) { return port.type.shape; })
+      .def_prop_ro("dtype", [](const Port& port) { return std::string(to_string(port.type.dtype)); })
+      .def_prop_ro("ratio", [](const Port& port) { return std::pair(port.ratio.up, port.ratio.down); })
+      .def_prop_ro("events", [](const Port& port) { return port.events != EventKind::None; });
+
+  nb::class_<GraphParameter>(module, "Parameter")
+      .def_ro("name", &GraphParameter::name)
+      .def_ro("value", &GraphParameter::value);
+
+  nb::class_<Pipeline>(module, "Pipeline")
+      .def_ro("files", &Pipeline::files)
+      .def_prop_ro("inputs", of_plan(&Plan::inputs))
+      .def_prop_ro("outputs", of_plan(&Plan::outputs))
+      .def_prop_ro("parameters", of_plan(&Plan::parameters))
+      .def_prop_ro("pulse", of_plan(&Plan::pulse))
+      .def_prop_ro("stream_bytes", of_plan(&Plan::stream_bytes))
+      .def_prop_ro("identity", of_plan(&Plan::identity))
+      .def_prop_ro("period", of_plan(&Plan::period))
+      .def_prop_ro("receptive_field", of_plan(&Plan::receptive_field))
+      .def_prop_ro("forgets", of_plan(&Plan::forgets));
+
+  module.def("load", load);
+  module.def("suggest", [](const std::string& unknown, const std::vector<std::string>& known) {
+    return suggest(unknown, known);
+  });
+}
+
+}  // namespace pl::python

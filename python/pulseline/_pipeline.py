@@ -1,0 +1,163 @@
+"""Loading a pipeline, and running it on whole signals."""
+
+import os
+import warnings
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from types import MappingProxyType
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pulseline._native import Error
+from pulseline._ports import (
+    EVENT,
+    Port,
+    Signals,
+    as_numbers,
+    by_input,
+    ports_of,
+    unknown_name,
+    without_unit_axes,
+)
+from pulseline._recipe import Recipe, recipe_of_dict
+from pulseline._stream import Stream
+
+
+class Pipeline:
+    """A graph that is ready to stream. `load` and `from_torch` make it.
+
+    It never changes, and any number of threads may share it. A pickle of it holds its files too.
+    """
+
+    inputs: Mapping[str, Port]
+    outputs: Mapping[str, Port]
+    parameters: Mapping[str, float]
+    """The live parameters, with the values that each stream starts from."""
+    pulse: int
+    """The frames of the first input that the plan is tuned for. Chunks may have any size."""
+    dtype: np.dtype[Any]
+    stream_bytes: int
+    """The memory of one stream's delay lines and state."""
+
+    def __init__(self, recipe: Recipe) -> None:
+        self._native = native = recipe.load()
+        self._recipe = recipe.with_files(native.files)
+        self.inputs = MappingProxyType(ports_of(native.inputs))
+        self.outputs = MappingProxyType(ports_of(native.outputs))
+        self.parameters = MappingProxyType({each.name: each.value for each in native.parameters})
+        self.pulse = native.pulse
+        self.dtype = np.dtype(native.inputs[0].dtype)
+        self.stream_bytes = native.stream_bytes
+
+    def __reduce__(self) -> tuple[type["Pipeline"], tuple[Recipe]]:
+        return Pipeline, (self._recipe,)
+
+    def __repr__(self) -> str:
+        inputs, outputs = (
+            ", ".join(f"{name} {list(port.shape)}" for name, port in ports.items())
+            for ports in (self.inputs, self.outputs)
+        )
+        return f"<pulseline.Pipeline {self._recipe.path.name}: {inputs} -> {outputs}, pulse {self.pulse}>"
+
+    def stream(self) -> Stream:
+        """A new stream, at the start of a signal."""
+        return Stream(self)
+
+    def run(self, signal: Signals, parameters: Mapping[str, float] | None = None) -> Any:
+        """Streams a whole signal, time first, and returns the whole result.
+
+        Several inputs come in a dict, and so do several outputs. A pipeline with one mono input runs once for
+        each channel of a [time, channels] array.
+        """
+        given = by_input(signal, self.inputs)
+        for name in self.inputs:
+            if name not in given:
+                raise Error(f"input {name!r} has no signal; give one for each of {list(self.inputs)}")
+        stream = self.stream()
+        for name, value in (parameters or {}).items():
+            stream.set(name, value)
+
+        results = []
+        for channel in self._channels_of(given):
+            stream.reset()
+            results.append(stream._push(channel, last=True))
+            _warn_of_faults(stream)
+        if len(results) == 1:
+            return results[0]
+        if len(self.outputs) == 1:
+            return _side_by_side(results)
+        return {name: _side_by_side([result[name] for result in results]) for name in self.outputs}
+
+    def _channels_of(self, given: Mapping[str, Any]) -> Sequence[Signals]:
+        (name, port), *others = self.inputs.items()
+        if others or without_unit_axes(port.shape):
+            return [given]
+        array = as_numbers(name, given[name])
+        # An array with time last would pass for a few frames of very many channels.
+        if array.ndim == 2 and 1 < array.shape[1] <= min(max(len(array), 32), 1024):
+            return list(array.T)
+        return [array]
+
+
+def _side_by_side(channels: list[NDArray[Any]]) -> NDArray[Any]:
+    if channels[0].dtype != EVENT:
+        shape = (len(channels[0]), *without_unit_axes(channels[0].shape[1:]))
+        return np.stack([frames.reshape(shape) for frames in channels], axis=1)
+    events = sorted((*event, channel) for channel, found in enumerate(channels) for event in found.tolist())
+    return np.array(events, [*EVENT.descr, ("channel", np.int64)])
+
+
+def _warn_of_faults(stream: Stream) -> None:
+    if count := stream.non_finite_count:
+        samples = "1 sample is" if count == 1 else f"{count} samples are"
+        warnings.warn(f"{samples} NaN or infinite; each was read as zero", RuntimeWarning, stacklevel=3)
+    if stream._native.was_too_short():
+        message = "the input is too short to pad by reflection, so frames are missing; give a longer one"
+        warnings.warn(message, RuntimeWarning, stacklevel=3)
+
+
+def load(
+    source: str | os.PathLike[str] | Mapping[str, Any],
+    *,
+    pulse: int | None = None,
+    outputs: str | Sequence[str] | None = None,
+    rate: float | Mapping[str, float] | None = None,
+    resample: bool = False,
+    axis: int | None = None,
+    window: int | None = None,
+    hop: int | None = None,
+    files: Mapping[str, bytes] | None = None,
+) -> Pipeline:
+    """Loads a pipeline file, a bare .onnx or .nam, or a dict like a pipeline file with arrays for tensors.
+
+    Args:
+        pulse: Overrides the file's.
+        outputs: Those to keep. The rest of the graph is pruned.
+        rate: Frames a second, for inputs that state none; a dict names the inputs.
+        resample: Whether `rate` also holds for an input that states another, which is then resampled.
+        axis: For a bare .onnx, the time axis of its input.
+        window: For a bare .onnx, calls it on each window of this many frames.
+        hop: The frames from one window to the next.
+        files: Bytes that stand for the files with these paths, `source` among them if you like.
+    """
+    rates = {} if rate is None else dict(rate) if isinstance(rate, Mapping) else {"": rate}
+    options = {
+        "pulse": pulse,
+        "outputs": [outputs] if isinstance(outputs, str) else list(outputs or ()),
+        "rates": rates,
+        "resample": resample,
+        "axis": axis,
+        "window": window,
+        "hop": hop,
+    }
+    held = {Path(name): bytes(memoryview(data)) for name, data in (files or {}).items()}
+    pipeline = Pipeline(
+        recipe_of_dict(source, options, held)
+        if isinstance(source, Mapping)
+        else Recipe(Path(source), options, held)
+    )
+    for name in rates.keys() - {"", *pipeline.inputs}:
+        raise unknown_name("input", name, pipeline.inputs)
+    return pipeline

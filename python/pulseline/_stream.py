@@ -1,0 +1,104 @@
+"""One signal going through a pipeline."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from pulseline import _native
+from pulseline._native import Error
+from pulseline._ports import EVENT, Inlet, Signals, by_input, unknown_name
+
+if TYPE_CHECKING:
+    from pulseline._pipeline import Pipeline
+
+
+class Stream:
+    """One signal going through a pipeline. `Pipeline.stream` makes it.
+
+    Other threads run while it computes. One thread at a time may use it, but any may call `set`, `get` and
+    `changed_at`.
+    """
+
+    def __init__(self, pipeline: "Pipeline") -> None:
+        self._native = _native.Stream(pipeline._native)
+        self._inputs = pipeline.inputs
+        self._inlets = [Inlet(name, port, pipeline.dtype) for name, port in pipeline.inputs.items()]
+        self._outputs = list(pipeline.outputs)
+        self._events = [i for i, port in enumerate(pipeline.outputs.values()) if port.events]
+        self._parameters = list(pipeline.parameters)
+
+    def push(self, chunk: Signals) -> Any:
+        """Takes any number of frames, time first, and returns those that are now ready.
+
+        Several inputs come in a dict, from which any may be missing: one that is ahead waits for the others.
+        The result is an array, or a dict of them if there are several outputs.
+        """
+        return self._push(chunk, last=False)
+
+    def flush(self) -> Any:
+        """Ends the signal, and returns the rest of the frames as `push` does."""
+        return self._push({}, last=True)
+
+    def reset(self) -> None:
+        """Goes back to the start of a signal. Parameters keep their values."""
+        self._native.reset()
+
+    @property
+    def position(self) -> int:
+        """How many frames of the first input have been pushed, counting those before a restored state."""
+        return self._native.received(0)
+
+    @property
+    def non_finite_count(self) -> int:
+        """How many NaNs and infinities the inputs have held. Each was read as zero."""
+        return self._native.non_finite_count()
+
+    def set(self, name: str, value: float, ramp: int = 0) -> None:
+        """Changes a live parameter from the next push on, in a line over `ramp` frames of the first input."""
+        if not self._native.set(self._parameter(name), value, ramp):
+            raise Error(
+                f"parameter {name!r}: it cannot go to {value} over {ramp} frames; "
+                "give a finite value, and a ramp of 0 or more"
+            )
+
+    def get(self, name: str) -> float:
+        """The value that a live parameter was last set to."""
+        return self._native.get(self._parameter(name))
+
+    def changed_at(self, name: str) -> int | None:
+        """The frame of the first input at which the last change began, or None while it waits for a push."""
+        return self._native.changed_at(self._parameter(name))
+
+    def save(self, path: str | os.PathLike[str] | None = None) -> bytes:
+        """Returns the state from which `restore` carries on, and writes it atomically to any `path`."""
+        state = self._native.save()
+        if path is not None:
+            _native.replace_file(Path(path), state)
+        return state
+
+    def restore(self, state: bytes | str | os.PathLike[str]) -> None:
+        """Carries on from saved state, or from a file of it. After an Error, the stream is as it was."""
+        if not isinstance(state, str | os.PathLike):
+            return self._native.restore(bytes(memoryview(state)))
+        try:
+            self._native.restore(Path(state).read_bytes())
+        except Error as error:
+            raise Error(f"{os.fspath(state)}: {error}") from None
+
+    def _parameter(self, name: str) -> int:
+        if name not in self._parameters:
+            raise unknown_name("parameter", name, self._parameters)
+        return self._parameters.index(name)
+
+    def _push(self, signals: Signals, last: bool) -> Any:
+        if isinstance(signals, (np.ndarray, list)) and len(self._inlets) == 1:
+            arrays = [self._inlets[0](signals)]
+        else:
+            given = by_input(signals, self._inputs)
+            arrays = [inlet(given.get(inlet.name, ())) for inlet in self._inlets]
+        results = self._native.push(arrays, last)
+        for output in self._events:
+            results[output] = np.array(results[output], EVENT)
+        return results[0] if len(results) == 1 else dict(zip(self._outputs, results))

@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
-project(pulseline VERSION 0.1.0 LANGUAGES CXX)
+project(pulseline VERSION 0.1.0 DESCRIPTION "Runs whole-clip signal models live" LANGUAGES CXX)
 
 option(PULSELINE_APPS "Build the pulseline command" ${PROJECT_IS_TOP_LEVEL})
 option(PULSELINE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
@@ -31,6 +31,7 @@ target_compile_definitions(pulseline_ops PRIVATE EIGEN_MPL2_ONLY
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
 target_compile_definitions(pulseline_config PRIVATE ONNX_ML=1 ONNX_NAMESPACE=onnx)
 
+add_subdirectory(api/abi)
 if(PULSELINE_APPS)
   add_subdirectory(apps)
 endif()
@@ -41,4 +42,7 @@ if(PULSELINE_TESTS)
   enable_testing()
   add_subdirectory(tests)
   add_subdirectory(bench EXCLUDE_FROM_ALL)
+endif()
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/install.cmake)
 endif()

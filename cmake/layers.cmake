@@ -35,6 +35,7 @@ endif()
 function(pulseline_layer folder)
   cmake_parse_arguments(PARSE_ARGV 1 layer "" "ABOVE" "PUBLIC;PRIVATE")
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${folder}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/api/abi/[^/]*$")  # Those are the shared library's.
   set(view ${PROJECT_BINARY_DIR}/layers/${folder})
   file(MAKE_DIRECTORY ${view})
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${view}/${folder} SYMBOLIC)

@@ -1,18 +1,23 @@
 # shellcheck shell=bash disable=SC2034
 # What the scripts need, and how they get it. They source this file from the project's root.
 
-BUILD_PACKAGES=(
-  g++ cmake ninja-build pkg-config
-  doctest-dev libcli11-dev libcsv-dev libeigen3-dev libfmt-dev libhwy-dev libonnx-dev libprotobuf-dev
-  libsndfile1-dev nlohmann-json3-dev
+LIBRARY_PACKAGES=(
+  libeigen3-dev libfmt-dev libhwy-dev libonnx-dev libprotobuf-dev libsndfile1-dev nlohmann-json3-dev
 )
+# The tests build the library again as a wheel and as a subproject, which ccache makes quick.
+BUILD_PACKAGES=(
+  g++ ccache cmake ninja-build pkg-config "${LIBRARY_PACKAGES[@]}"
+  doctest-dev libcli11-dev libcsv-dev
+)
+PACKAGING_PACKAGES=(dpkg-dev file)
+CROSS_PACKAGES=(g++-aarch64-linux-gnu cmake mmdebstrap ninja-build pkg-config qemu-user)
 DEMO_PACKAGES=(sox)
 PYTHON_PACKAGES=(python3-venv python3-dev)
 # PyPI's PyTorch would bring gigabytes of CUDA.
-TEST_PACKAGES=("${PYTHON_PACKAGES[@]}" python3-torch ffmpeg sox time)
+TEST_PACKAGES=("${PYTHON_PACKAGES[@]}" "${PACKAGING_PACKAGES[@]}" git python3-torch ffmpeg sox time)
 BENCH_PACKAGES=(python3-venv)
 LINT_PACKAGES=("${PYTHON_PACKAGES[@]}" git clang-format clang-tidy shellcheck)
-CI_PACKAGES=(ccache clang libclang-rt-dev)
+CI_PACKAGES=(clang libclang-rt-dev)
 
 # Installs those of the named packages that are missing on Debian 12. Elsewhere it only names them.
 need_packages() {

@@ -7,7 +7,7 @@ target_include_directories(pulseline_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_
 target_link_libraries(pulseline_test_support PUBLIC pulseline_api doctest::doctest)
 target_compile_definitions(pulseline_test_support PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
 
-foreach(folder engine pulse ops config api)
+foreach(folder engine pulse ops config api abi)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   if(sources)
     add_executable(${folder}_tests ${sources})
@@ -15,3 +15,4 @@ foreach(folder engine pulse ops config api)
     add_test(NAME ${folder} COMMAND ${folder}_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   endif()
 endforeach()
+target_link_libraries(abi_tests PRIVATE pulseline::pulseline Threads::Threads)

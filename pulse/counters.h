@@ -57,10 +57,13 @@ struct Counters {
 
   /// Completes a stage's call. False if the stage has no frames to compute.
   [[gnu::always_inline]] bool open(const Program& program, const Stage& stage, Call& call) const {
-    const Advance frames = advances[stage.clock];
+    return open(program.lines[stage.line], views[stage.line], advances[stage.clock], stage, call);
+  }
+  [[gnu::always_inline]] bool open(const Line& line, LineView& view, const Advance frames, const Stage& stage,
+                                   Call& call) const {
     call.first = frames.first;
     call.count = frames.count;
-    call.output = program.lines[stage.line].open(views[stage.line], frames);
+    call.output = line.open(view, frames);
     call.state = reinterpret_cast<std::byte*>(header) + stage.state_offset;
     call.operands = stage.operands.data();
     return frames.count > 0;

@@ -21,7 +21,6 @@ struct Line {
 
   Kind kind = Kind::Scratch;
   int clock = 0;
-  FrameType type;
   Index frame_bytes = 0;
   /// The frames kept from earlier pulses, and those plus a pulse's.
   Frames history = 0;
@@ -31,6 +30,7 @@ struct Line {
   Frames replayed = 0;
   /// In the stream's memory, or for scratch in the workspace.
   Index offset = 0;
+  FrameType type;
   /// A constant's value, or the frame that stands before and after the signal as padding.
   std::optional<Tensor> fill;
 

@@ -99,7 +99,7 @@ class Pulsifier {
   }
 
   Operand add_line(const FrameType& type, int clock) {
-    program_.lines.push_back({.clock = clock, .type = type, .frame_bytes = type.bytes()});
+    program_.lines.push_back({.clock = clock, .frame_bytes = type.bytes(), .type = type});
     return {static_cast<int>(program_.lines.size()) - 1, clock, 0};
   }
 

@@ -75,9 +75,13 @@ class Runner {
   /// Every stage, for this stream alone. At small pulses this loop is a good part of the cost.
   [[gnu::always_inline]] void run_alone() const {
     Call call = make_call();
+    const Line* const lines = program_->lines.data();
     for (const Stage& stage : program_->stages) {
-      if (open(stage, call)) stage.step->run(call);
-      close(stage);
+      const Line& line = lines[stage.line];
+      LineView& view = counters_.views[stage.line];
+      const Advance& frames = counters_.advances[stage.clock];
+      if (counters_.open(line, view, frames, stage, call)) stage.step->run(call);
+      line.close(view, frames);
     }
   }
 

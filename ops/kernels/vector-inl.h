@@ -46,10 +46,12 @@ HWY_INLINE void store_within(D d, hn::Vec<D> v, hn::TFromD<D>* to, Index room) {
 }
 
 /// Fills `count` elements from `value(i)`, the vector that begins at element i. The tail goes through the
-/// same code as the rest, so an element's bits do not depend on where it falls.
+/// same operations as the rest, so an element's bits do not depend on where it falls.
 template <class D, class Value>
 HWY_INLINE void generate(D d, hn::TFromD<D>* to, Index count, const Value& value) {
-  for (Index i = 0; i < count; i += kLanes<D>) store_within(d, value(i), to + i, count - i);
+  Index i = 0;
+  for (; i + kLanes<D> <= count; i += kLanes<D>) hn::StoreU(value(i), d, to + i);
+  if (i < count) store_first(d, value(i), to + i, count - i);
 }
 
 /// x, or slope * x below zero.

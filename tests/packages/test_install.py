@@ -1,0 +1,84 @@
+"""The installed command and library, FetchContent, and the Debian package."""
+
+import re
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = ROOT / "build/release"
+STRICT = ["-Wall", "-Wextra", "-pedantic", "-Werror"]
+
+
+@pytest.fixture(scope="module")
+def prefix(run, tmp_path_factory):
+    """An install that has since been moved, so that nothing in it can depend on where it was put."""
+    folder = tmp_path_factory.mktemp("install")
+    run("cmake", "--install", BUILD, "--prefix", folder / "first")
+    return (folder / "first").rename(folder / "moved")
+
+
+def run_command(run, command, model, *flags):
+    np.save("x.npy", model.x)
+    run(command, "run", model.path, "x.npy", "-o", "y.npy", *flags)
+    return np.load("y.npy")
+
+
+def test_the_installed_command(run, prefix, model):
+    model.check(run_command(run, prefix / "bin/pulseline", model).tobytes())
+
+
+def test_the_c_example_with_pkg_config(run, prefix, model):
+    library = next(prefix.rglob("libpulseline.so")).parent
+    flags = run(
+        "pkg-config", "--cflags", "--libs", "pulseline", env={"PKG_CONFIG_PATH": library / "pkgconfig"}
+    )
+    run("cc", "-std=c99", *STRICT, shutil.copy(ROOT / "examples/c/filter.c", "."), *flags.decode().split())
+    model.check(run("./a.out", model.path, input=model.x.tobytes(), env={"LD_LIBRARY_PATH": library}))
+
+
+def test_the_cmake_example_with_find_package(run, prefix, model):
+    shutil.copytree(ROOT / "examples/cmake", "project")
+    flags = f"-DCMAKE_CXX_FLAGS={' '.join(STRICT)}", "-DCMAKE_NO_SYSTEM_FROM_IMPORTED=ON"
+    run("cmake", "-S", "project", "-B", "build", "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={prefix}", *flags)
+    run("cmake", "--build", "build")
+    heard = run("build/callback", model.path, input=model.x.tobytes())
+    model.check(heard, delayed=True)
+    assert heard == run_command(run, prefix / "bin/pulseline", model, "--delayed")[: len(model.x)].tobytes()
+
+
+def test_the_cmake_example_with_fetch_content(run, checkout, same_flags, model):
+    # The build folder lies as deep as a preset's, and the link gives the layers their usual paths. Every
+    # object then comes from ccache, which saves minutes.
+    build = checkout / "build/project"
+    (build / "layers").mkdir(parents=True)
+    (build / "_deps/pulseline-build").mkdir(parents=True)
+    (build / "_deps/pulseline-build/layers").symlink_to(build / "layers")
+
+    shutil.copytree(ROOT / "examples/cmake", "project")
+    run("cmake", "-S", "project", "-B", build, "-G", "Ninja", f"-DPULSELINE_SOURCE={checkout}", *same_flags)
+    run("cmake", "--build", build)
+    model.check(run(build / "callback", model.path, input=model.x.tobytes()), delayed=True)
+
+
+def test_the_library_exports_its_header_and_nothing_else(run, prefix):
+    symbols = run(
+        "nm", "-D", "--defined-only", "--format=just-symbols", next(prefix.rglob("libpulseline.so"))
+    )
+    exported = {symbol.partition("@")[0] for symbol in symbols.decode().split()} - {"PULSELINE_0"}
+    header = (prefix / "include/pulseline/pulseline.h").read_text()
+    assert exported == set(re.findall(r"\b(pulseline_\w+)\(", header))
+    assert sorted(path.name for path in prefix.glob("include/*/*")) == ["pulseline.h", "pulseline.hpp"]
+
+
+def test_the_debian_package(run, model, tmp_path):
+    run("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", tmp_path)
+    (package,) = tmp_path.glob("pulseline_*.deb")
+    assert b"libsndfile1" in run("dpkg-deb", "--field", package, "Depends")
+    run("dpkg-deb", "--extract", package, "root")
+    assert {"pulseline.hpp", "pulseline.pc", "pulselineConfig.cmake", "libpulseline.so.0"} <= {
+        path.name for path in Path("root/usr").rglob("*")
+    }
+    model.check(run_command(run, "root/usr/bin/pulseline", model).tobytes())

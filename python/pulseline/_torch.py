@@ -7,6 +7,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from pulseline._native import Error
 from pulseline._pipeline import Pipeline, load
 
@@ -25,11 +27,47 @@ class _Export:
     axis: int | None
     """The axis whose length is left free. A model for a window has none."""
 
-    def by_tracing(self, **options: Any) -> bytes:
+    def load(self, **options: Any) -> Pipeline:
+        """Tracing takes a moment. The newer exporter takes many seconds, but knows more ops."""
+        path = f"{type(self.module).__name__}.onnx"
+        faults: list[Exception] = []
+        for export in (self.by_tracing, self.by_dynamo) if _has_dynamo() else (self.by_tracing,):
+            try:
+                pipeline = load(path, files={path: export()}, **options)
+                self.check(pipeline)
+                return pipeline
+            except (Error, ImportError, RuntimeError, TypeError) as fault:
+                faults.append(fault)
+        raise next((fault for fault in faults if isinstance(fault, Error)), faults[-1])
+
+    def check(self, pipeline: Pipeline) -> None:
+        """An export keeps Python's loops and tests as they went for the example, so try another length."""
         import torch
 
-        if _has_dynamo():
-            options["dynamo"] = False
+        if self.axis is None:
+            return
+        longer = [torch.cat([tensor, tensor.flip(self.axis)], self.axis) for tensor in self.example]
+        wanted = _named_tensors(self.module(*longer))
+        signals = dict(zip(self.inputs, (tensor.movedim(self.axis, 0).cpu().double() for tensor in longer)))
+        found = pipeline.run({name: signals[name] for name in pipeline.inputs})
+        for name in pipeline.outputs:
+            # Sorted, since the two order their axes differently.
+            ours = np.sort(found[name] if isinstance(found, dict) else found, axis=None)
+            theirs = np.sort(wanted[name].cpu().double(), axis=None)
+            if (
+                ours.size != theirs.size
+                or np.linalg.norm(ours - theirs) > 0.01 * np.linalg.norm(theirs) + 1e-5
+            ):
+                raise Error(
+                    f"{type(self.module).__name__}: its export gives another {name!r} on a signal "
+                    "twice as long as the example; write it with no Python loop over time or test of a "
+                    "length, or call it on a sliding window with window= and hop="
+                )
+
+    def by_tracing(self) -> bytes:
+        import torch
+
+        options = {"dynamo": False} if _has_dynamo() else {}
         free = {} if self.axis is None else dict(zip(self.inputs, self._on_time_axes("time")))
         file = io.BytesIO()
         torch.onnx.export(
@@ -76,19 +114,15 @@ def _input_names(module: "torch.nn.Module", count: int) -> list[str]:
     return names[:count] if len(names) >= count else [f"input_{i}" for i in range(count)]
 
 
-def _output_names(result: Any, name: str = "") -> list[str]:
-    """One for each tensor, in the order in which the exporters flatten them."""
+def _named_tensors(result: Any, name: str = "") -> dict[str, "torch.Tensor"]:
+    """Those in a module's result, in the order in which the exporters flatten them."""
     if isinstance(result, Mapping):
-        return [
-            each
-            for key, item in result.items()
-            for each in _output_names(item, f"{name}_{key}" if name else key)
-        ]
-    if isinstance(result, Sequence):
-        return [
-            each for i, item in enumerate(result) for each in _output_names(item, f"{name or 'output'}_{i}")
-        ]
-    return [] if result is None else [name or "output"]
+        parts = {f"{name}_{key}" if name else str(key): item for key, item in result.items()}
+    elif isinstance(result, Sequence):
+        parts = {f"{name or 'output'}_{i}": item for i, item in enumerate(result)}
+    else:
+        return {} if result is None else {name or "output": result}
+    return {key: tensor for part, item in parts.items() for key, tensor in _named_tensors(item, part).items()}
 
 
 def _find_time_axis(module: "torch.nn.Module", example: tuple["torch.Tensor", ...]) -> int:
@@ -134,41 +168,21 @@ def from_torch(
     except ImportError as error:
         raise ImportError("from_torch needs PyTorch; run: pip install 'pulseline[torch]'") from error
 
-    tensors = (example,) if isinstance(example, torch.Tensor) else tuple(example)
+    tensors = tuple(each.detach() for each in ([example] if isinstance(example, torch.Tensor) else example))
     modes = {part: part.training for part in module.modules()}
     module.eval()
     try:
         with torch.no_grad(), warnings.catch_warnings():
             # The exporters remark on much that has no bearing here.
             warnings.simplefilter("ignore")
-            names = _output_names(module(*tensors))
+            names = list(_named_tensors(module(*tensors)))
             if axis is None:
                 axis = -1 if window else _find_time_axis(module, tensors)
             export = _Export(
                 module, tensors, _input_names(module, len(tensors)), names, None if window else axis
             )
-            path = f"{type(module).__name__}.onnx"
-
-            def load_model(model: bytes) -> Pipeline:
-                return load(
-                    path,
-                    files={path: model},
-                    axis=axis,
-                    pulse=pulse,
-                    outputs=outputs,
-                    rate=rate,
-                    window=window,
-                    hop=hop,
-                )
-
-            # Tracing takes a moment, where the newer exporter takes many seconds, but it knows fewer ops.
-            try:
-                model = export.by_tracing()
-            except (RuntimeError, TypeError):
-                if not _has_dynamo():
-                    raise
-                model = export.by_dynamo()
-            return load_model(model)
+            options = {"pulse": pulse, "outputs": outputs, "rate": rate, "window": window, "hop": hop}
+            return export.load(axis=axis, **options)
     finally:
         for part, training in modes.items():
             part.training = training

@@ -51,6 +51,13 @@ class Spectrum(nn.Module):
         return torch.stft(audio, 32, 8, window=torch.hann_window(32), return_complex=True).abs()
 
 
+class Switch(nn.Module):
+    """A trace takes one branch for good."""
+
+    def forward(self, audio):
+        return audio.tanh() if len(audio[0]) < 30 else audio.exp()
+
+
 def time_first(tensor, axis):
     return tensor.detach().movedim(axis, 0).numpy()
 
@@ -102,6 +109,10 @@ class FromTorch(unittest.TestCase):
             pl.from_torch(module, x[..., :16])
         found = pl.from_torch(module, x[..., :16], window=16, hop=8).run(x[0, 0])
         np.testing.assert_allclose(found, module(x[0, 0].unfold(0, 16, 8)[:, None]).detach(), atol=1e-5)
+
+    def test_an_export_that_only_suits_the_example_is_refused(self):
+        with self.assertRaisesRegex(pl.Error, "Switch: its export gives another 'output'"):
+            pl.from_torch(Switch(), torch.randn(1, 20))
 
     def test_parameters_serve_as_weights(self):
         conv, x = nn.Conv1d(3, 5, 4), torch.randn(1, 3, 30)

@@ -18,7 +18,7 @@ int main(int argc, char** argv) {
   pulseline::Output output{result.data(), pipeline.output().most_frames};
 
   double best = INFINITY;
-  for (int round = 0; round < 20; ++round) {
+  for (int round = 0; round < 200; ++round) {
     const auto start = std::chrono::steady_clock::now();
     for (int i = 0; i < pushes; ++i) pulseline::check(stream.push(input, output));
     best = std::min(

@@ -9,7 +9,7 @@ import numpy as np
 
 import pulseline
 
-PUSHES = 5000
+PUSHES = 1000
 
 
 def main(program: str, path: str) -> None:
@@ -25,7 +25,7 @@ def main(program: str, path: str) -> None:
     print(f"{'C++':22} {native:6.0f} ns")
     for name, chunk in chunks.items():
         timer = timeit.Timer("stream.push(chunk)", globals={"stream": pipeline.stream(), "chunk": chunk})
-        nanoseconds = min(timer.repeat(20, PUSHES)) / PUSHES * 1e9
+        nanoseconds = min(timer.repeat(200, PUSHES)) / PUSHES * 1e9
         print(f"{'Python, ' + name:22} {nanoseconds:6.0f} ns, {nanoseconds - native:.0f} ns more")
 
 

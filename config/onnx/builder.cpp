@@ -3,13 +3,16 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "config/onnx/elementwise.h"
 #include "config/onnx/movement.h"
 #include "engine/evaluate.h"
 #include "ops/cast.h"
 #include "ops/counter.h"
+#include "ops/opening.h"
 #include "ops/rearrange.h"
+#include "pulse/timing.h"
 
 namespace pl::onnx {
 
@@ -27,8 +30,38 @@ std::string Builder::unique(const std::string& name) {
   return names_.insert(name).second ? name : fmt::format("{}.{}", name, graph().size());
 }
 
+void Builder::refuse_first_frame(NodeId node) const {
+  if (is_first_frame(node))
+    at_place(openings_.at(node), [] { refuse_streaming("it keeps only the first frames of the clip"); });
+}
+
+NodeId Builder::spread_first_frame(NodeId node, NodeId partner, std::optional<Frames> run) {
+  const Timing timing(graph());
+  const Ratio ratio = timing.ratio(partner) * timing.ratio(node).inverse();
+  const Length length = timing.length(partner);
+  const double lead = std::ceil((length / ratio.value() - timing.length(node)).range().second);
+  return graph().add(fmt::format("{}/opening.{}", name_, graph().size()),
+                     make_opening({ratio, length, std::max<Frames>(std::llround(lead), 0), run}), {node});
+}
+
+const std::string* Builder::settle_first_frames(bool is_framewise, std::vector<NodeId>& inputs) {
+  const auto is_first = [&](NodeId input) { return is_first_frame(input); };
+  const auto first = std::find_if(inputs.begin(), inputs.end(), is_first);
+  if (first == inputs.end()) return nullptr;
+  const auto waits = [&](NodeId input) { return reducers_.contains(input); };
+  if (!is_framewise || std::any_of(inputs.begin(), inputs.end(), waits)) refuse_first_frame(*first);
+  const auto partner = std::find_if(inputs.begin(), inputs.end(),
+                                    [&](NodeId input) { return is_signal(input) && !is_first(input); });
+  if (partner == inputs.end()) return &openings_[*first];
+  for (NodeId& input : inputs) {
+    if (is_first(input)) input = spread_first_frame(input, *partner);
+  }
+  return nullptr;
+}
+
 NodeId Builder::add(OpPtr op, std::vector<NodeId> inputs) {
   const TimeRule rule = dynamic_cast<const Streamable&>(*op).time_rule();
+  const std::string* opening = settle_first_frames(rule.is_framewise(), inputs);
   const std::string* reducer = nullptr;
   bool streams = !rule.is_framewise();
   for (const NodeId input : inputs) {
@@ -49,6 +82,7 @@ NodeId Builder::add(OpPtr op, std::vector<NodeId> inputs) {
   const NodeId id = add_or_fold(graph(), std::move(name), std::move(op), std::move(inputs));
   if (reducer != nullptr || rule.whole_stream) reducers_[id] = reducer != nullptr ? *reducer : place_;
   if (reducer == nullptr && !streams && !graph()[id].constant) live_.insert(id);
+  if (opening != nullptr) openings_[id] = *opening;
   return id;
 }
 
@@ -101,7 +135,8 @@ NodeId Builder::stored(const Value& value, const Shape& order, Element element) 
 }
 
 Value Builder::signal(const Value& value) {
-  if (!value.time || value.is_symbolic() || is_signal(value.node)) return value;
+  if (!value.time || value.is_symbolic() || (is_signal(value.node) && !is_first_frame(value.node)))
+    return value;
   const Length& length = value.time->length;
   if (!length.is_monotone() || length.slope() <= 0)
     refuse_streaming("it makes a tensor whose length does not grow with the clip's");

@@ -57,10 +57,21 @@ class Builder {
   NodeId stored(const Value& value) { return stored(value, identity_order(value.rank())); }
   NodeId shaped(NodeId node, const Shape& shape);
 
+  /// Makes a node stand for its first frame alone, as does any framewise function of such nodes.
+  void keep_first_frame(NodeId node) { openings_[node] = place_; }
+  bool is_first_frame(NodeId node) const { return openings_.contains(node); }
+  /// That frame as a signal that keeps time with `partner`; see OpeningParams for `run`.
+  NodeId spread_first_frame(NodeId node, NodeId partner, std::optional<Frames> run = {});
+  /// Throws if the node stands for a first frame, which is not a signal by itself.
+  void refuse_first_frame(NodeId node) const;
+
   /// The same value in a node that is a signal.
   Value signal(const Value& value);
 
  private:
+  /// Spreads first frames that meet a signal. If they meet none, returns the model's node that one comes
+  /// from.
+  const std::string* settle_first_frames(bool is_framewise, std::vector<NodeId>& inputs);
   std::string unique(const std::string& name);
 
   Graph* graph_;
@@ -74,6 +85,8 @@ class Builder {
   std::set<NodeId> live_;
   /// For each node that waits for the end of the signal, the model's node that makes it wait.
   std::map<NodeId, std::string> reducers_;
+  /// Likewise for each that stands for its first frame.
+  std::map<NodeId, std::string> openings_;
 };
 
 }  // namespace pl::onnx

@@ -5,6 +5,7 @@
 
 #include "config/onnx/movement.h"
 #include "config/onnx/time.h"
+#include "ops/arithmetic.h"
 #include "ops/crop.h"
 #include "ops/global_pool.h"
 #include "ops/rearrange.h"
@@ -50,6 +51,14 @@ Value crop(const Value& x, Index start, const Length& stop) {
   return along_time(x, make_crop_to(start, x.builder->in_pipeline(kept)), kept);
 }
 
+/// Frames [start, stop) of plain time, as a tensor with no time axis.
+Value first_frames(const Value& x, Index start, Index stop) {
+  const Index axis = x.time->axis;
+  const Value windows = unfold(x, axis, {.taps = stop - start, .pad_before = -start});
+  x.builder->keep_first_frame(windows.node);
+  return squeeze(windows.framewise(), {axis});
+}
+
 Value slice_time(const Value& value, Length start, Length end, Index step) {
   const Length size = value.dimension(value.time->axis);
   const ClipTerms& clip = value.builder->clip();
@@ -75,6 +84,10 @@ Value slice_time(const Value& value, Length start, Length end, Index step) {
   Value x = with_plain_time(value);
   if (size - start == Length(1) && min(end, size) == size)
     return along_time(x, make_global_pool(Reduction::Last), 1).framewise();
+  if (!clip.fixed_length && start.constant() && end.constant() && *end.constant() > *start.constant()) {
+    const Value first = first_frames(x, std::llround(*start.constant()), std::llround(*end.constant()));
+    return slice(first, x.time->axis, 0, end, step);
+  }
   x = crop(
       x,
       bounded(whole(start,
@@ -103,9 +116,28 @@ Value pad_time(const Value& value, const Length& before, const Length& after, Pa
   return along_time(x, make_pad(std::move(params)), length);
 }
 
+/// `x` after frames that were made from the start of the clip.
+Value lead_in(const Value& x, const Value& first) {
+  Builder& builder = *x.builder;
+  const Index axis = x.time->axis;
+  Value padded = pad_time(x, first.dimension(axis), 0, PadMode::Constant, 0);
+  Shape shape = padded.shape;
+  shape[axis] = first.shape[axis];
+  require(first.shape == shape, "its inputs differ on another axis than the one that it joins");
+  Shape order = padded.order;
+  std::stable_partition(order.begin(), order.end(), [&](Index other) { return other == axis; });
+  const NodeId rest = builder.stored(padded, order);
+  const NodeId run = builder.spread_first_frame(builder.stored(first, order, x.element), rest, shape[axis]);
+  const NodeId sum =
+      builder.add(make_arithmetic(Binary::Add), {rest, builder.shaped(run, permuted(padded.shape, order))});
+  return builder.wrap(sum, x.element, padded.shape, padded.time, order);
+}
+
 /// A constant that is joined to a signal along time is padding, if it holds one number throughout.
 Value pad_with(const Value& x, const Value& constant, bool in_front) {
   const Index axis = x.time->axis;
+  if (in_front && !constant.time && x.builder->is_first_frame(constant.node))
+    return constant.size() == 0 ? x : lead_in(x, constant);
   if (!constant.has_constant_node() || constant.slope) refuse_streaming("it joins signals end to end");
   const std::vector<double> values = constant.framewise().tensor().to_vector();
   if (values.empty()) return x;

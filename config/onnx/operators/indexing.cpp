@@ -168,10 +168,11 @@ Value gather_frames(const Value& data, const Value& indices, Index axis) {
     if (indices.size() != 1 || !(indices.is_constant() || indices.is_symbolic()))
       refuse_streaming("it picks single frames out of the clip");
     const Length at = indices.lengths().front();
-    if (at != Length(-1) && at != data.dimension(axis) - 1)
-      refuse_streaming("it picks a single frame out of the clip");
-    const Value last = slice(data, axis, -1, INT32_MAX);
-    return indices.rank() == 0 ? squeeze(last, {axis}) : last;
+    const bool is_last = at == Length(-1) || at == data.dimension(axis) - 1;
+    const bool is_early = at.constant().value_or(-1) >= 0 && !data.builder->clip().fixed_length;
+    if (!is_last && !is_early) refuse_streaming("it picks a single frame out of the clip");
+    const Value frame = is_last ? slice(data, axis, -1, INT32_MAX) : slice(data, axis, at, at + 1);
+    return indices.rank() == 0 ? squeeze(frame, {axis}) : frame;
   }
   Builder& builder = *data.builder;
   const Shape slopes =

@@ -103,6 +103,10 @@ def spectrum(m, x):
     return m.Transpose(m.STFT(signal, 3, m.noise(10, scale=1), 10), perm=[0, 2, 1, 3])
 
 
+def first(m, x, frames):
+    return m.Slice(x, [0], [frames], [2])
+
+
 ALONG_TIME = {
     "a gather that slides a window": unfolded,
     "assignment to a slice": assigned_in_place,
@@ -113,6 +117,22 @@ ALONG_TIME = {
     "a short-time transform": spectrum,
     "zeros joined in front": lambda m, x: m.Conv(
         m.Concat(np.zeros((1, 4, 2), np.float32), x, axis=2), m.noise(2, 4, 3)
+    ),
+    "the first frame repeated in front": lambda m, x: m.Conv(
+        m.Concat(m.Tile(first(m, x, 1), [1, 1, 4]), x, axis=2), m.noise(2, 4, 5)
+    ),
+    "the first frame before the differences": lambda m, x: m.Concat(
+        first(m, x, 1), m.Sub(m.Slice(x, [1], [END], [2]), m.Slice(x, [0], [-1], [2])), axis=2
+    ),
+    "zeros like the first frames": lambda m, x: m.Concat(
+        m.ConstantOfShape(m.Shape(first(m, x, 2))), x, axis=2
+    ),
+    "a mirror made by hand": lambda m, x: m.Concat(
+        m.Sub(m.Mul(first(m, x, 1), 2.0), m.Gather(m.Slice(x, [1], [4], [2]), [2, 1, 0], axis=2)), x, axis=2
+    ),
+    "the first frame taken off": lambda m, x: m.Sub(x, m.Unsqueeze(m.Gather(x, 0, axis=2), [2])),
+    "a baseline taken off at another rate": lambda m, x: m.Sub(
+        m.ConvTranspose(x, m.noise(4, 4, 7), strides=[3]), m.ReduceMean(first(m, x, 6), [2])
     ),
     "zeros like the input": lambda m, x: m.Concat(x, m.ConstantOfShape(m.Shape(x)), axis=1),
     "a position signal": lambda m, x: m.Mul(x, m.Sin(m.Cast(frame_numbers(m, x), to=TensorProto.FLOAT))),
@@ -154,6 +174,12 @@ def test_streams_as_the_whole_clip(pulseline, name, frames):
     check_against_runtime(
         pulseline, path, m.noise(1, 4, frames, scale=1), axis_out=2 if name in ALONG_TIME else None
     )
+
+
+def test_repeating_the_first_frame_costs_no_lookahead(pulseline):
+    m = Model()
+    path = m.save(ALONG_TIME["the first frame repeated in front"](m, m.input([1, 4, "T"])))
+    assert json.loads(pulseline("inspect", path, "--json").stdout)["outputs"][0]["lookahead"] == 0
 
 
 def backwards(m, x):

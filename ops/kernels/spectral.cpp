@@ -113,7 +113,7 @@ template <class T>
 void deinterleave(const T* pairs, Split<T> to, Index n) {
   using D = FftTag<T>;
   for (Index i = 0; i < n; i += kLanes<D>) {
-    Complex<D> z;
+    Complex<D> z{hn::Zero(D()), hn::Zero(D())};
     hn::LoadInterleaved2(D(), pairs + 2 * i, z.re, z.im);
     z.store(to, i);
   }

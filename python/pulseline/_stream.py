@@ -28,6 +28,9 @@ class Stream:
         self._outputs = list(pipeline.outputs)
         self._events = [i for i, port in enumerate(pipeline.outputs.values()) if port.events]
         self._parameters = list(pipeline.parameters)
+        shape = next(iter(self._inputs.values())).shape
+        is_plain = len(self._inputs) == len(self._outputs) == 1 and not self._events
+        self._plain_layout = (pipeline.dtype, 1 + len(shape), shape) if is_plain else None
 
     def push(self, chunk: Signals) -> Any:
         """Takes any number of frames, time first, and returns those that are now ready.
@@ -35,6 +38,13 @@ class Stream:
         Several inputs come in a dict, from which any may be missing: one that is ahead waits for the others.
         The result is an array, or a dict of them if there are several outputs.
         """
+        # At one frame a push, the general checks would cost more than many a model.
+        if (
+            type(chunk) is np.ndarray
+            and (chunk.dtype, chunk.ndim, chunk.shape[1:]) == self._plain_layout
+            and chunk.flags.c_contiguous
+        ):
+            return self._native.push([chunk], False)[0]
         return self._push(chunk, last=False)
 
     def flush(self) -> Any:

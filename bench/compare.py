@@ -10,6 +10,7 @@ from pathlib import Path
 from chart import draw_chart
 from contests import Contest, all_contests
 from corpus import Corpus
+from engine import Engine, Failure
 from machine import ONE_CORE, describe_hardware, describe_software, running_on
 from peers import Unavailable
 from peers.tract_pulsed import pulsify
@@ -17,8 +18,6 @@ from race import race
 from report import Figures, markdown, rewrite_page
 from rounds import QUICK, THOROUGH, Effort
 from scaling import STUDIES
-
-from engine import Engine, Failure
 
 ROOT = Path(__file__).resolve().parent.parent
 

@@ -8,7 +8,6 @@ from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
-
 from engine import Engine, call
 
 ALL_CORES = os.sched_getaffinity(0)

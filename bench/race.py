@@ -8,11 +8,10 @@ from statistics import median
 
 import numpy as np
 from contests import Contest, Rival
+from engine import Engine, FileRuns
 from peers import Peer, Unavailable
 from rounds import Effort, interleave, median_ratio
 from workload import Signal, Workload
-
-from engine import Engine, FileRuns
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,10 @@ from statistics import median
 
 import numpy as np
 from corpus import Corpus
+from engine import Engine, FileRuns
 from machine import ALL_CORES, running_on
 from rounds import Effort, interleave, median_ratio
 from workload import Workload
-
-from engine import Engine, FileRuns
 
 
 @dataclass(frozen=True)

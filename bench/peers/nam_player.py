@@ -4,9 +4,9 @@ import math
 from pathlib import Path
 
 import numpy as np
+from engine import call
 from workload import Signal, Workload
 
-from engine import call
 from peers import Unavailable
 
 

@@ -30,7 +30,8 @@ class Stream:
         self._parameters = list(pipeline.parameters)
         shape = next(iter(self._inputs.values())).shape
         is_plain = len(self._inputs) == len(self._outputs) == 1 and not self._events
-        self._plain_layout = (pipeline.dtype, 1 + len(shape), shape) if is_plain else None
+        self._plain_layout = ("f", 1 + len(shape), shape) if is_plain else None
+        self._dtype = pipeline.dtype
 
     def push(self, chunk: Signals) -> Any:
         """Takes any number of frames, time first, and returns those that are now ready.
@@ -41,10 +42,9 @@ class Stream:
         # At one frame a push, the general checks would cost more than many a model.
         if (
             type(chunk) is np.ndarray
-            and (chunk.dtype, chunk.ndim, chunk.shape[1:]) == self._plain_layout
-            and chunk.flags.c_contiguous
+            and (chunk.dtype.kind, chunk.ndim, chunk.shape[1:]) == self._plain_layout
         ):
-            return self._native.push([chunk], False)[0]
+            return self._native.push([np.ascontiguousarray(chunk, self._dtype)], False)[0]
         return self._push(chunk, last=False)
 
     def flush(self) -> Any:

@@ -35,19 +35,8 @@ void add_memory(const Plan& plan, Survey& survey) {
   }
 }
 
-}  // namespace
-
-Survey survey_pipeline(const std::filesystem::path& path, const LoadOptions& options) {
-  Survey survey;
-  Graph graph;
-  try {
-    Pipeline pipeline = load_pipeline(path, options, graph);
-    graph = std::move(pipeline.source);
-    survey.plan = pipeline.plan;
-  } catch (const Error& error) {
-    survey.obstacle = error.within(path.string()).what();
-  }
-
+/// Adds the nodes to a survey that has its plan or its obstacle.
+Survey with_nodes(const Graph& graph, Survey survey) {
   std::vector<Index> positions(graph.size());
   for (NodeId id = 0; id < graph.size(); ++id) {
     const Node& node = graph[id];
@@ -66,6 +55,23 @@ Survey survey_pipeline(const std::filesystem::path& path, const LoadOptions& opt
   add_timing(graph, positions, survey);
   if (survey.plan) add_memory(*survey.plan, survey);
   return survey;
+}
+
+}  // namespace
+
+Survey survey_pipeline(const Pipeline& pipeline) {
+  return with_nodes(pipeline.source, {.plan = pipeline.plan});
+}
+
+Survey survey_pipeline(const std::filesystem::path& path, const LoadOptions& options) {
+  Graph as_read;
+  Pipeline pipeline;
+  try {
+    pipeline = load_pipeline(path, options, as_read);
+  } catch (const Error& error) {
+    return with_nodes(as_read, {.obstacle = error.within(path.string()).what()});
+  }
+  return survey_pipeline(pipeline);
 }
 
 }  // namespace pl

@@ -34,5 +34,6 @@ struct Survey {
 };
 
 Survey survey_pipeline(const std::filesystem::path& path, const LoadOptions& options = {});
+Survey survey_pipeline(const Pipeline& pipeline);
 
 }  // namespace pl

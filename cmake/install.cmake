@@ -8,6 +8,7 @@ install(DIRECTORY api/include/pulseline TYPE INCLUDE)
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright)
 if(PULSELINE_APPS)
   install(TARGETS pulseline)
+  install(FILES apps/daemon/pulseline.service DESTINATION lib/systemd/system)
 endif()
 
 # The library hides all that it depends on, so its targets are the whole of the package's configuration.

@@ -7,7 +7,7 @@ LIBRARY_PACKAGES=(
 # The tests build the library again as a wheel and as a subproject, which ccache makes quick.
 BUILD_PACKAGES=(
   g++ ccache cmake ninja-build pkg-config "${LIBRARY_PACKAGES[@]}"
-  doctest-dev libcli11-dev libcsv-dev
+  doctest-dev libcli11-dev libcsv-dev libboost1.81-dev libspdlog-dev prometheus-cpp-dev
 )
 PACKAGING_PACKAGES=(dpkg-dev file)
 CROSS_PACKAGES=(g++-aarch64-linux-gnu cmake mmdebstrap ninja-build pkg-config qemu-user)

@@ -51,11 +51,17 @@ Chunking parse_chunking(const std::string& word) {
   return {.size = size};
 }
 
-void add_pipeline(CLI::App& app, PipelineChoice& pipeline) {
-  LoadOptions& options = pipeline.options;
-  app.add_option("PIPELINE", pipeline.path, "A .json pipeline, or a bare .onnx or .nam")
-      ->type_name("")
-      ->required();
+CLI::Option* add_seconds(CLI::App& app, const std::string& flag, double& target, const std::string& help) {
+  const auto set = [=, &target](const std::string& text) {
+    target = parse_all<double>(text).value_or(0);
+    if (std::isnormal(target) && target > 0 && target <= 1e9) return;
+    throw Error(flag, fmt::format("'{}' is not a duration", text), "give a number above 0");
+  };
+  return app.add_option_function<std::string>(flag, set, fmt::format("{} (default {})", help, target))
+      ->type_name("S");
+}
+
+void add_loading(CLI::App& app, LoadOptions& options) {
   add_number(app, "--pulse", options.pulse, 1, kMostFrames, "Plan for N input frames at a time");
   app.add_option_function<std::vector<std::string>>(
          "--rate", [&](const auto& words) { parse_rates(words, options); },
@@ -69,6 +75,13 @@ void add_pipeline(CLI::App& app, PipelineChoice& pipeline) {
       ->group(group);
   add_number(app, "--hop", options.hop, 1, kMostFrames, "The frames from one window to the next")
       ->group(group);
+}
+
+void add_pipeline(CLI::App& app, PipelineChoice& pipeline) {
+  app.add_option("PIPELINE", pipeline.path, "A .json pipeline, or a bare .onnx or .nam")
+      ->type_name("")
+      ->required();
+  add_loading(app, pipeline.options);
 }
 
 void add_reading(CLI::App& app, ReadOptions& reading) {
@@ -115,9 +128,7 @@ void add_control(CLI::App& app, RunCommand& command) {
 void describe(CLI::App& app, RunCommand& command) {
   app.description("Stream signals through a pipeline");
   add_pipeline(app, command.pipeline);
-  app.add_option("INPUT", command.inputs, "[NAME=]FILE, a folder, or - for standard input")
-      ->type_name("")
-      ->required();
+  app.add_option("INPUT", command.inputs, "[NAME=]FILE, a folder, or - for standard input")->type_name("");
   app.add_option("-o,--output", command.outputs, "A file, a folder, or - for standard output")
       ->type_name("[NAME=]FILE")
       ->allow_extra_args(false)
@@ -129,6 +140,9 @@ void describe(CLI::App& app, RunCommand& command) {
   app.add_flag("--delayed", command.delayed, "Write what a live listener gets, with silence first");
   app.add_flag("--realtime", command.realtime, "Pace the input at its rate");
   add_threads(app, command.threads);
+  app.add_option("--remote", command.remote, "Have a daemon run its pipeline of that name")->type_name("URL");
+  app.add_option("--token-file", command.token_file, "The daemon's token (default: $PULSELINE_TOKEN)")
+      ->type_name("FILE");
   add_control(app, command);
   add_reading(app, command.reading);
 
@@ -148,6 +162,7 @@ void describe(CLI::App& app, RunCommand& command) {
   pulseline run model.onnx speech.wav -o pitch=pitch.csv -o confidence=confidence.npy
   pulseline run filter.json imu.csv --columns x,y,z -o smooth.csv --plot smooth.svg
   pulseline run denoise.json recordings/ -o clean/ --threads 4
+  pulseline run denoise talk.wav -o clean.wav --remote http://127.0.0.1:8700
   ffmpeg -i talk.mp4 -ac 1 -ar 16000 -f wav - | pulseline run denoise.json - -o clean.flac)");
 }
 
@@ -172,13 +187,7 @@ void describe(CLI::App& app, BenchCommand& command) {
   add_pipeline(app, command.pipeline);
   add_number(app, "--streams", command.streams, 1, 1'000'000, "Step N streams together (default 1)");
   add_threads(app, command.threads);
-  const auto set_seconds = [&](const std::string& text) {
-    command.seconds = parse_all<double>(text).value_or(0);
-    if (std::isnormal(command.seconds) && command.seconds > 0) return;
-    throw Error("--seconds", fmt::format("'{}' is not a duration", text), "give a number above 0");
-  };
-  app.add_option_function<std::string>("--seconds", set_seconds, "Measure for this long (default 1)")
-      ->type_name("S");
+  add_seconds(app, "--seconds", command.seconds, "Measure for this long");
   app.add_flag("--profile", command.profile, "Also time each step of the plan");
   app.add_flag("--json", command.json, "Print JSON");
   app.footer("Example:\n  pulseline bench amp.nam --pulse 64 --profile");
@@ -189,6 +198,55 @@ void describe(CLI::App& app, OpsCommand& command) {
   CLI::Option* op = app.add_option("OP", command.op, "The op to describe")->type_name("");
   app.add_flag("--schema", command.schema, "Print the JSON Schema of pipeline files")->excludes(op);
   app.footer("Example:\n  pulseline ops conv");
+}
+
+void add_access(CLI::App& app, ServeOptions& options) {
+  const auto add = [&](const std::string& flag, auto& target, const std::string& type,
+                       const std::string& help) {
+    app.add_option(flag, target, help)->type_name(type)->allow_extra_args(false)->group("Access");
+  };
+  add("--listen", options.listen, "HOST:PORT",
+      fmt::format("Port 0 takes a free one (default {})", options.listen));
+  add("--token-file", options.token_file, "FILE",
+      "The token that clients must give (default: $PULSELINE_TOKEN)");
+  add("--allow-host", options.allowed_hosts, "NAME", "Also answer to this name, such as a proxy's");
+  add("--allow-origin", options.allowed_origins, "URL", "Let pages from this origin use the daemon");
+  add("--models", options.models, "DIR", "The files that a pipeline sent by PUT may read");
+}
+
+void add_limits(CLI::App& app, ServeOptions& options) {
+  const std::string group = "Limits";
+  const auto add = [&](const std::string& flag, Index& target, const std::string& help) {
+    add_number(app, flag, target, 1, 1 << 24, fmt::format("{} (default {})", help, target))->group(group);
+  };
+  add("--max-streams", options.most_streams, "Streams in memory");
+  add("--max-memory", options.memory_mib, "MiB for all streams and their queues");
+  add("--max-message", options.message_mib, "MiB in a WebSocket message or a PUT");
+  add("--max-upload", options.upload_mib, "MiB in a file sent to be run");
+  add_seconds(app, "--idle-timeout", options.idle_seconds, "Close a stream that gets no input")->group(group);
+  add_seconds(app, "--stall-timeout", options.stall_seconds, "Close a client that does not read")
+      ->group(group);
+  add_seconds(app, "--drain-timeout", options.drain_seconds, "Wait for clients when shutting down")
+      ->group(group);
+}
+
+void describe(CLI::App& app, ServeOptions& options) {
+  app.description("Serve pipelines to live streams over the network");
+  app.add_option("PIPELINE", options.pipelines, "Pipelines or bare models; the examples if there are none")
+      ->type_name("");
+  add_loading(app, options.loading);
+  add_threads(app, options.threads);
+  app.add_option("--state", options.state, "Keep streams that have a key here, across restarts")
+      ->type_name("DIR");
+  add_seconds(app, "--checkpoint-interval", options.checkpoint_seconds, "Save them this often");
+  app.add_option("--record", options.record, "Keep each stream's input here, for 'pulseline run'")
+      ->type_name("DIR");
+  app.add_flag("--verbose", options.verbose, "Also log each stream and each refusal");
+  add_access(app, options);
+  add_limits(app, options);
+  app.footer(R"(Examples:
+  pulseline serve
+  pulseline serve denoise.json amp.nam --state state/ --listen 0.0.0.0:8700 --token-file token)");
 }
 
 template <class Command>
@@ -236,6 +294,7 @@ ExitStatus execute_command_line(int argc, char** argv) {
   add_command<VerifyCommand>(program, "verify", status);
   add_command<BenchCommand>(program, "bench", status);
   add_command<OpsCommand>(program, "ops", status);
+  add_command<ServeOptions>(program, "serve", status);
   program.footer(R"(See 'pulseline COMMAND --help' for each one's flags.
 Exit status: 0; 1 for a failure while running, or a mismatch; 2 for a bad call, pipeline or input.)");
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "apps/cli/console.h"
+#include "apps/daemon/serve_options.h"
 #include "apps/io/signal_reader.h"
 #include "config/load_options.h"
 
@@ -40,6 +41,9 @@ struct RunCommand {
   std::string change_file;
   std::string save_state;
   std::string load_state;
+  /// The URL of a daemon that does the work.
+  std::string remote;
+  std::string token_file;
   Chunking chunking;
   bool delayed = false;
   bool realtime = false;
@@ -72,11 +76,15 @@ struct OpsCommand {
   bool schema = false;
 };
 
+/// Throws an Error for a format, a sample size or a plot that cannot be written.
+void check_flags(const RunCommand& command);
+
 ExitStatus execute(const RunCommand& command);
 ExitStatus execute(const InspectCommand& command);
 ExitStatus execute(const VerifyCommand& command);
 ExitStatus execute(const BenchCommand& command);
 ExitStatus execute(const OpsCommand& command);
+ExitStatus execute(const ServeOptions& options);
 
 /// Parses the arguments, and executes the command that they name.
 ExitStatus execute_command_line(int argc, char** argv);

@@ -185,7 +185,7 @@ Sources match_inputs(const Plan& plan, std::vector<NamedFile> files, const Pipel
   return sources;
 }
 
-void report_non_finite(const Sources& sources, Index count, bool strict) {
+void report_non_finite(const Sources& sources, Index count, bool strict, const Warn& warn) {
   if (count == 0) return;
   std::vector<std::string_view> files;
   for (const Source& source : sources.signals) files.push_back(source.place);
@@ -193,7 +193,7 @@ void report_non_finite(const Sources& sources, Index count, bool strict) {
   const std::string cause =
       fmt::format("{} {} NaN or infinite", count_of(count, "sample"), count == 1 ? "is" : "are");
   if (strict) throw Error(place, cause, "mend the signal, or leave out --strict to have each read as zero");
-  report_warning(place, cause + "; each was read as zero");
+  warn(place, cause + "; each was read as zero");
 }
 
 }  // namespace pl

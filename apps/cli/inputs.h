@@ -55,6 +55,6 @@ Sources match_inputs(const Plan& plan, std::vector<NamedFile> files, const Pipel
                      const ReadOptions& reading);
 
 /// Warns that `count` samples were NaN or infinite, or with `strict` throws an Error.
-void report_non_finite(const Sources& sources, Index count, bool strict);
+void report_non_finite(const Sources& sources, Index count, bool strict, const Warn& warn = report_warning);
 
 }  // namespace pl

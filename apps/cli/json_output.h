@@ -15,8 +15,10 @@ Json or_null(const std::optional<T>& value) {
 }
 
 /// A model's names need not be valid UTF-8, but JSON must be.
-inline void print_json(const Json& json) {
-  fmt::print("{}\n", json.dump(2, ' ', false, Json::error_handler_t::replace));
+inline std::string dump_json(const Json& json, int indent = -1) {
+  return json.dump(indent, ' ', false, Json::error_handler_t::replace);
 }
+
+inline void print_json(const Json& json) { fmt::print("{}\n", dump_json(json, 2)); }
 
 }  // namespace pl

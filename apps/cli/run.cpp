@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "api/pipeline.h"
+#include "apps/cli/run/remote.h"
+#include "apps/cli/run/replay.h"
 #include "apps/cli/run/run_jobs.h"
 #include "apps/io/interruption.h"
 #include "apps/io/text.h"
@@ -12,23 +14,6 @@ namespace pl {
 namespace {
 
 namespace fs = std::filesystem;
-
-bool is_folder(const NamedPath& named) {
-  std::error_code ignored;
-  return named.path != "-" && (!named.path.has_filename() || fs::is_directory(named.path, ignored));
-}
-
-void check_flags(const RunCommand& command) {
-  if (!command.output_format.empty() && !find_format(command.output_format)) {
-    throw Error("--output-format", fmt::format("there is no format '{}'", command.output_format),
-                fmt::format("choose from {}", quoted_list(format_names())));
-  }
-  if (command.bits.value_or(16) % 8 != 0)
-    throw Error("--bits", "samples are whole bytes", "give 16, 24 or 32");
-  const std::string picture = lower_case(fs::path(command.plot).extension().string());
-  if (!picture.empty() && picture != ".svg")
-    throw Error(command.plot, "a plot is an SVG", "end its name in .svg");
-}
 
 /// Whether each input is a job of its own, with results in folders.
 bool runs_file_by_file(const std::vector<NamedPath>& inputs, const std::vector<NamedPath>& outputs) {
@@ -65,23 +50,8 @@ RunSetup prepare(const RunCommand& command, LoadOptions options, const std::vect
   if (std::error_code ignored;
       !command.load_state.empty() && !fs::equivalent(command.load_state, command.save_state, ignored))
     setup.claims.claim_for_reading(command.load_state);
-  for (const Port& port : setup.plan->outputs) {
-    if (!command.delayed || port.delay) continue;
-    throw Error(command.pipeline.path,
-                fmt::format("output '{}' waits for the end, so it has no delay", port.name),
-                "leave out --delayed");
-  }
+  for (const Port& port : setup.plan->outputs) check_delay(port, command);
   return setup;
-}
-
-void create_folders(const std::vector<Destination>& destinations) {
-  for (const Destination& destination : destinations) {
-    std::error_code fault;
-    if (destination.is_folder) fs::create_directories(destination.path, fault);
-    if (!fault) continue;
-    throw Error(destination.path.string(), fmt::format("cannot create the folder ({})", fault.message()),
-                "choose a place where you may write");
-  }
 }
 
 /// The signal files in a folder, by name. Hidden files and subfolders are left alone.
@@ -188,8 +158,26 @@ ExitStatus run_once(const RunCommand& command, const std::vector<NamedPath>& inp
 
 }  // namespace
 
+void check_flags(const RunCommand& command) {
+  if (!command.output_format.empty() && !find_format(command.output_format)) {
+    throw Error("--output-format", fmt::format("there is no format '{}'", command.output_format),
+                fmt::format("choose from {}", quoted_list(format_names())));
+  }
+  if (command.bits.value_or(16) % 8 != 0)
+    throw Error("--bits", "samples are whole bytes", "give 16, 24 or 32");
+  const std::string picture = lower_case(fs::path(command.plot).extension().string());
+  if (!picture.empty() && picture != ".svg")
+    throw Error(command.plot, "a plot is an SVG", "end its name in .svg");
+}
+
 ExitStatus execute(const RunCommand& command) {
   check_flags(command);
+  if (!command.remote.empty()) return run_remotely(command);
+  if (!command.token_file.empty()) throw Error("--token-file is for --remote", "leave it out");
+  if (command.inputs.empty()) {
+    if (is_recording(command.pipeline.path)) return replay_recording(command);
+    throw Error("INPUT is required", "see 'pulseline run --help'");
+  }
   const std::vector<NamedPath> inputs = parse_named_paths(command.inputs);
   const std::vector<NamedPath> outputs = parse_named_paths(command.outputs);
   defer_interruptions();

@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <csignal>
+#include <thread>
 
 namespace pl {
 namespace {
@@ -34,6 +35,14 @@ void wait_until_ready(int descriptor, short events) {
   constexpr int kMilliseconds = 100;
   pollfd request{.fd = descriptor, .events = events};
   while (poll(&request, 1, kMilliseconds) <= 0) throw_if_interrupted();
+}
+
+void wait_until(std::chrono::steady_clock::time_point start, double seconds) {
+  using Seconds = std::chrono::duration<double>;
+  for (Seconds left; (left = Seconds(seconds) - (std::chrono::steady_clock::now() - start)) > Seconds(0);) {
+    throw_if_interrupted();
+    std::this_thread::sleep_for(std::min(left, Seconds(0.1)));
+  }
 }
 
 }  // namespace pl

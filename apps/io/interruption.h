@@ -1,5 +1,7 @@
 #pragma once
 
+#include <chrono>
+
 namespace pl {
 
 /// Unwinds the stack after Ctrl-C or a request to terminate, so that unfinished files are removed.
@@ -15,5 +17,8 @@ void throw_if_interrupted();
 
 /// Waits until `descriptor` is ready for the poll(2) `events`, or throws an Interruption.
 void wait_until_ready(int descriptor, short events);
+
+/// Waits until `seconds` after `start`, or throws an Interruption.
+void wait_until(std::chrono::steady_clock::time_point start, double seconds);
 
 }  // namespace pl

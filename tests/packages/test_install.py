@@ -81,4 +81,5 @@ def test_the_debian_package(run, model, tmp_path):
     assert {"pulseline.hpp", "pulseline.pc", "pulselineConfig.cmake", "libpulseline.so.0"} <= {
         path.name for path in Path("root/usr").rglob("*")
     }
+    assert "pulseline serve" in Path("root/usr/lib/systemd/system/pulseline.service").read_text()
     model.check(run_command(run, "root/usr/bin/pulseline", model).tobytes())

@@ -38,6 +38,34 @@ fs::path identity_of(const fs::path& path) {
 
 }  // namespace
 
+bool is_folder(const NamedPath& named) {
+  std::error_code ignored;
+  return named.path != "-" && (!named.path.has_filename() || fs::is_directory(named.path, ignored));
+}
+
+void create_folders(const std::vector<Destination>& destinations) {
+  for (const Destination& destination : destinations) {
+    std::error_code fault;
+    if (destination.is_folder) fs::create_directories(destination.path, fault);
+    if (!fault) continue;
+    throw Error(destination.path.string(), fmt::format("cannot create the folder ({})", fault.message()),
+                "choose a place where you may write");
+  }
+}
+
+Index find_output(const Plan& plan, const std::string& name) {
+  const std::string chosen = select_outputs(plan.outputs, {name}).front().name;
+  const auto is_chosen = [&](const Port& port) { return port.name == chosen; };
+  return std::find_if(plan.outputs.begin(), plan.outputs.end(), is_chosen) - plan.outputs.begin();
+}
+
+void check_delay(const Port& output, const RunCommand& command) {
+  if (!command.delayed || output.delay) return;
+  throw Error(command.pipeline.path,
+              fmt::format("output '{}' waits for the end, so it has no delay", output.name),
+              "leave out --delayed");
+}
+
 Target choose_target(const Destination& destination, const SignalLayout& layout, const Source& source,
                      const RunCommand& command) {
   const fs::path& path = destination.path;

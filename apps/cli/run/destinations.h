@@ -15,6 +15,15 @@ struct Destination {
   bool is_folder = false;
 };
 
+bool is_folder(const NamedPath& named);
+void create_folders(const std::vector<Destination>& destinations);
+
+/// The position of the output with this name; "" is the first. Throws an Error if there is none.
+Index find_output(const Plan& plan, const std::string& name);
+
+/// Throws an Error if --delayed is given, and the output has no delay.
+void check_delay(const Port& output, const RunCommand& command);
+
 /// The file that one signal goes to.
 struct Target {
   std::filesystem::path path;

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <functional>
-#include <thread>
 
 #include "api/state_file.h"
 #include "apps/io/interruption.h"
@@ -31,17 +30,6 @@ void copy_frames(const std::byte* source, Index source_step, std::byte* target, 
   };
   if (bytes == sizeof(float)) return copy(std::integral_constant<Index, sizeof(float)>{});
   copy(bytes);
-}
-
-Sources open_sources(const RunSetup& setup, std::vector<NamedFile> files) {
-  const RunCommand& command = setup.command;
-  Sources sources = match_inputs(*setup.plan, std::move(files), command.pipeline, command.reading);
-  if (command.realtime && !sources.rate) {
-    throw Error(sources.signals.front().place,
-                "--realtime needs a rate, and neither the file nor the pipeline states one",
-                "give it with --rate");
-  }
-  return sources;
 }
 
 void resume(const RunSetup& setup, std::vector<JobStream>& streams) {
@@ -76,7 +64,7 @@ Job::Job(RunSetup& setup, std::vector<NamedFile> files)
       plan_(*setup.plan),
       sources_(open_sources(setup, std::move(files))),
       streams_(open_streams(setup, sources_.channels)),
-      outputs_(setup, sources_, streams_.front()),
+      outputs_(setup, sources_, &streams_.front()),
       frames_read_(plan_.inputs.size()) {
   earlier_non_finite_ = non_finite_count();
 }
@@ -116,13 +104,8 @@ void Job::read_input(Index input) {
 }
 
 void Job::wait_for_real_time(Index input) const {
-  using Seconds = std::chrono::duration<double>;
-  const Seconds due(static_cast<double>(frames_read_[input]) /
-                    sources_.rate_of(plan_.inputs[input]).value_or(1));
-  for (Seconds left; (left = due - (std::chrono::steady_clock::now() - start_)) > Seconds(0);) {
-    throw_if_interrupted();
-    std::this_thread::sleep_for(std::min(left, Seconds(0.1)));
-  }
+  wait_until(start_,
+             static_cast<double>(frames_read_[input]) / sources_.rate_of(plan_.inputs[input]).value_or(1));
 }
 
 void Job::write() {
@@ -169,45 +152,43 @@ std::string Job::describe_position() const {
   return fmt::format("{:.1f} s of signal", static_cast<double>(frames_read_.front()) / *sources_.rate);
 }
 
-void Job::report_what_was_left() const {
+void Job::report_what_was_left(const Warn& warn) const {
   const JobStream& stream = streams_.front();
   if (const Index changes = std::ssize(stream.changes_left()); changes > 0) {
-    report_warning("--set", fmt::format("the input ends at frame {}, so {} came too late to take effect",
-                                        stream.state().position(), count_of(changes, "change")));
+    warn("--set", fmt::format("the input ends at frame {}, so {} came too late to take effect",
+                              stream.state().position(), count_of(changes, "change")));
   }
   for (Index input = 0; !command_.save_state.empty() && input < std::ssize(plan_.inputs); ++input) {
     const Frames unused = stream.input(input).size();
     if (unused == 0) continue;
-    report_warning(sources_.signals[input].place,
-                   fmt::format("another input ended first, so only {} of this one went in; resume from there",
-                               count_of(frames_read_[input] - unused, "frame")));
+    warn(sources_.signals[input].place,
+         fmt::format("another input ended first, so only {} of this one went in; resume from there",
+                     count_of(frames_read_[input] - unused, "frame")));
   }
 }
 
-void Job::report_warnings() const {
+void Job::report_warnings(const Warn& warn) const {
   for (const Source& source : sources_.signals) {
-    for (const std::string& warning : source.reader->warnings()) report_warning(source.place, warning);
+    for (const std::string& warning : source.reader->warnings()) warn(source.place, warning);
   }
-  report_non_finite(sources_, non_finite_count(), /*strict=*/false);
-  report_what_was_left();
+  report_non_finite(sources_, non_finite_count(), /*strict=*/false, warn);
+  report_what_was_left(warn);
 
   const std::string& place = sources_.signals.front().place;
   const std::string length = count_of(frames_read_.front(), "frame");
   if (streams_.front().status() == StreamStatus::TooShort) {
-    report_warning(
-        place,
-        fmt::format(
-            "at {} the input is too short to pad by reflection, so frames are missing; give a longer one",
-            length));
+    warn(place,
+         fmt::format(
+             "at {} the input is too short to pad by reflection, so frames are missing; give a longer one",
+             length));
   } else if (command_.save_state.empty()) {
     for (std::size_t output = 0; output < plan_.outputs.size(); ++output) {
       if (streams_.front().state().produced(static_cast<Index>(output)) > 0) continue;
-      report_warning(
-          place, fmt::format("at {} the input is too short, so output '{}' has no frames; give a longer one",
-                             length, plan_.outputs[output].name));
+      warn(place, fmt::format("at {} the input is too short, so output '{}' has no frames; give a longer one",
+                              length, plan_.outputs[output].name));
     }
   }
-  outputs_.report_warnings();
+  outputs_.report_warnings(warn);
 }
 
 }  // namespace pl

@@ -25,14 +25,14 @@ class Job {
   std::optional<double> progress() const { return sources_.signals.front().reader->progress(); }
   /// How much of the first input has been read: "12.5 s" or "600 frames".
   std::string describe_position() const;
-  void report_warnings() const;
+  void report_warnings(const Warn& warn) const;
 
  private:
   void read_input(Index input);
   void write_output(Index output);
   void wait_for_real_time(Index input) const;
   Index non_finite_count() const;
-  void report_what_was_left() const;
+  void report_what_was_left(const Warn& warn) const;
 
   const RunCommand& command_;
   const Plan& plan_;

@@ -30,7 +30,18 @@ SignalLayout layout_of(const Port& port, const Sources& sources) {
 
 }  // namespace
 
-JobOutputs::JobOutputs(RunSetup& setup, const Sources& sources, const QueuedStream& start)
+Sources open_sources(const RunSetup& setup, std::vector<NamedFile> files) {
+  const RunCommand& command = setup.command;
+  Sources sources = match_inputs(*setup.plan, std::move(files), command.pipeline, command.reading);
+  if (command.realtime && !sources.rate) {
+    throw Error(sources.signals.front().place,
+                "--realtime needs a rate, and neither the file nor the pipeline states one",
+                "give it with --rate");
+  }
+  return sources;
+}
+
+JobOutputs::JobOutputs(RunSetup& setup, const Sources& sources, const QueuedStream* start)
     : input_count_(std::ssize(setup.plan->inputs)),
       plot_unit_(sources.rate ? TimeUnit::Second : TimeUnit::InputFrame) {
   const RunCommand& command = setup.command;
@@ -38,7 +49,7 @@ JobOutputs::JobOutputs(RunSetup& setup, const Sources& sources, const QueuedStre
   bool writes_audio = false;
   for (const Destination& destination : setup.destinations) {
     SignalLayout layout = layout_of(ports[destination.output], sources);
-    layout.first_frame = start.delivered(destination.output);
+    if (start != nullptr) layout.first_frame = start->delivered(destination.output);
     const Target target = choose_target(destination, layout, sources.signals.front(), command);
     setup.claims.claim_for_writing(target.path);
     auto file = std::make_unique<OutputFile>(target.path);
@@ -116,9 +127,9 @@ void JobOutputs::commit() {
   if (state_file_) state_file_->commit();
 }
 
-void JobOutputs::report_warnings() const {
+void JobOutputs::report_warnings(const Warn& warn) const {
   for (const Sink& sink : sinks_) {
-    for (const std::string& warning : sink.writer->warnings()) report_warning(sink.file->name(), warning);
+    for (const std::string& warning : sink.writer->warnings()) warn(sink.file->name(), warning);
   }
 }
 

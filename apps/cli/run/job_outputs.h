@@ -17,11 +17,15 @@ struct RunSetup {
   std::vector<Change> changes;
 };
 
+/// Throws an Error if the files do not suit the plan.
+Sources open_sources(const RunSetup& setup, std::vector<NamedFile> files);
+
 /// All that one job writes: a file for each destination, the plot and the saved state. None appears before
 /// `commit`.
 class JobOutputs {
  public:
-  JobOutputs(RunSetup& setup, const Sources& sources, const QueuedStream& start);
+  /// Frames are numbered on from those that `start` has delivered, if there is one.
+  JobOutputs(RunSetup& setup, const Sources& sources, const QueuedStream* start);
 
   /// Frames as they were read, for the plot.
   void note_input(Index input, const std::byte* frames, Frames count);
@@ -30,7 +34,7 @@ class JobOutputs {
   /// Completes every file, and only then gives each its name.
   void commit();
 
-  void report_warnings() const;
+  void report_warnings(const Warn& warn) const;
 
  private:
   struct Sink {

@@ -78,7 +78,7 @@ class Runner {
     for (const Slot& slot : open_) {
       try {
         if (slot.fault) std::rethrow_exception(slot.fault);
-        if (slot.job->is_finished()) slot.job->report_warnings();
+        if (slot.job->is_finished()) slot.job->report_warnings(report_warning);
       } catch (const std::exception& fault) {
         status_ = std::max(status_, report_fault(fault));
         ++failed_;

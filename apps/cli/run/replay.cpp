@@ -1,0 +1,44 @@
+#include "apps/cli/run/replay.h"
+
+#include "apps/io/recording.h"
+#include "config/file_contents.h"
+
+namespace pl {
+
+namespace fs = std::filesystem;
+
+bool is_recording(const fs::path& path) {
+  std::error_code ignored;
+  return fs::exists(path / kRecordingManifest, ignored);
+}
+
+ExitStatus replay_recording(RunCommand command) {
+  if (!command.load_state.empty() || !command.change_file.empty()) {
+    throw Error("a recording has its own state and changes", "leave out --load-state and --set-file");
+  }
+  const fs::path folder = command.pipeline.path;
+  const auto read = [](const fs::path& path) {
+    return at_place(path.string(), [&] { return read_file(path); });
+  };
+  const std::string text = read(folder / kRecordingManifest);
+  const RecordingManifest manifest =
+      at_place((folder / kRecordingManifest).string(), [&] { return parse_manifest(text); });
+  if (manifest.inputs.empty()) throw Error(folder.string(), "the recording names no input", "choose another");
+
+  LoadOptions options{.pulse = command.pipeline.options.pulse.value_or(manifest.pulse),
+                      .rates = manifest.rates,
+                      .resample = manifest.resample,
+                      .axis = manifest.axis,
+                      .window = manifest.window,
+                      .hop = manifest.hop,
+                      .root = ""};
+  std::map<std::string, std::string> contents;
+  for (const auto& [path, copy] : manifest.copies) options.files[path] = contents[path] = read(folder / copy);
+  command.pipeline = {manifest.pipeline, std::move(options)};
+  for (const std::string& file : manifest.inputs) command.inputs.push_back(folder / file);
+  command.change_file = folder / kRecordedChanges;
+  if (fs::exists(folder / kRecordedState)) command.load_state = folder / kRecordedState;
+  return execute(command);
+}
+
+}  // namespace pl

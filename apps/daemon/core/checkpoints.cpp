@@ -1,0 +1,61 @@
+#include "apps/daemon/core/checkpoints.h"
+
+#include "api/state_file.h"
+#include "apps/daemon/net/url.h"
+#include "config/file_contents.h"
+#include "engine/error.h"
+
+namespace pl {
+namespace {
+
+namespace fs = std::filesystem;
+
+Opening open_checkpoint(const fs::path& path, const std::shared_ptr<const Plan>& plan) {
+  if (!fs::exists(path)) return {ReloadableStream(plan)};
+  const std::string bytes = at_place("the stream's checkpoint", [&] { return read_file(path); });
+  try {
+    const SavedState saved = decode_state(bytes);
+    Opening opening{ReloadableStream(plan, saved)};
+    opening.outbox.restore(saved);
+    opening.is_resumed = true;
+    return opening;
+  } catch (const Error& error) {
+    fs::rename(path, fs::path(path) += ".unused");
+    Opening opening{ReloadableStream(plan)};
+    opening.refusal.emplace(
+        reasons::kCheckpoint,
+        error.within("the checkpoint was set aside, and the stream starts at frame 0").what());
+    return opening;
+  }
+}
+
+}  // namespace
+
+fs::path Checkpoints::path_of(const std::string& pipeline, const std::string& key) const {
+  return folder_ / percent_encoded(pipeline) / (percent_encoded(key) + ".state");
+}
+
+void Checkpoints::open(const std::string& pipeline, const std::string& key,
+                       const std::shared_ptr<const Plan>& plan, const std::function<void(Opening)>& done,
+                       const OnRefusal& refused) {
+  disk_.run([path = path_of(pipeline, key), plan] { return open_checkpoint(path, plan); }, done, refused);
+}
+
+void Checkpoints::write(const std::string& pipeline, const std::string& key, SavedState saved, Task done,
+                        OnRefusal refused) {
+  disk_.run_tasks(
+      [path = path_of(pipeline, key), saved = std::move(saved)] {
+        fs::create_directories(path.parent_path());
+        replace_file(path, encode_state(saved));
+      },
+      std::move(done), std::move(refused));
+}
+
+void Checkpoints::remove(const std::string& pipeline, const std::string& key) {
+  disk_.post([path = path_of(pipeline, key)] {
+    std::error_code ignored;
+    fs::remove(path, ignored);
+  });
+}
+
+}  // namespace pl

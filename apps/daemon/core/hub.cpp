@@ -1,0 +1,167 @@
+#include "apps/daemon/core/hub.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "apps/daemon/log.h"
+#include "apps/daemon/net/url.h"
+
+namespace pl {
+namespace {
+
+/// So that a key, with what is added to it, fits in the name of a file.
+constexpr std::size_t kLongestKey = 200;
+/// A stream that opens waits behind these.
+constexpr Index kMostCheckpointsAtOnce = 64;
+
+Refusal shutting_down() {
+  return {reasons::kShutdown, "the daemon is shutting down", "connect again when it is back"};
+}
+
+}  // namespace
+
+Hub::Hub(EventLoop& loop, const ServeOptions& options)
+    : loop_(loop), catalogue_(loop), services_(loop, options) {
+  services_.on_gone = [this](const LiveStream& stream) { forget(stream); };
+  loop.every(std::chrono::milliseconds(100), [this] { tick(); });
+}
+
+void Hub::open(const StreamRequest& request, const std::function<void(const StreamPtr&)>& done,
+               const OnRefusal& refused) try {
+  if (percent_encoded(request.key).size() > kLongestKey) {
+    throw Refusal(reasons::kBadRequest,
+                  fmt::format("the key is over {} characters long, once percent-encoded", kLongestKey),
+                  "use a shorter one");
+  }
+  if (const StreamPtr stream = find_keyed(request)) return done(stream);
+  const auto start = [=, this](const ServedPtr& served) {
+    check_room(*served->plan);
+    const auto finish = [=, this](Opening opening) {
+      // Another client may have opened the same key meanwhile.
+      const StreamPtr other = find_keyed(request);
+      done(other ? other : add(request, served, std::move(opening)));
+    };
+    if (request.key.empty() || !services_.checkpoints) return finish({ReloadableStream(served->plan)});
+    services_.checkpoints->open(request.pipeline, request.key, served->plan, finish, refused);
+  };
+  catalogue_.find(request.pipeline, request.rate, start, refused);
+} catch (const std::exception& fault) {
+  refused(as_refusal(fault));
+}
+
+StreamPtr Hub::find_keyed(const StreamRequest& request) const {
+  if (is_shutting_down_) throw shutting_down();
+  const auto found = keyed_.find({request.pipeline, request.key});
+  if (found == keyed_.end()) return nullptr;
+  if (request.rate && request.rate != found->second->served()->plan->inputs.front().rate) {
+    throw Refusal(reasons::kConflict, fmt::format("{} is at another rate", found->second->title()),
+                  "flush it first, or use another key");
+  }
+  return found->second;
+}
+
+void Hub::check_room(const Plan& plan) const {
+  const ServeOptions& options = services_.options;
+  if (std::ssize(streams_) >= options.most_streams) {
+    throw Refusal(reasons::kLimit, fmt::format("the limit of {} streams is reached", options.most_streams),
+                  "try later, or raise --max-streams");
+  }
+  if (reserved_bytes_ + reserved_bytes(plan) > options.memory_mib * kMebibyte) {
+    throw Refusal(reasons::kLimit,
+                  fmt::format("another stream would pass the limit of {} MiB of memory", options.memory_mib),
+                  "try later, or raise --max-memory");
+  }
+}
+
+StreamPtr Hub::add(const StreamRequest& request, const ServedPtr& served, Opening opening) {
+  check_room(*served->plan);
+  StreamPtr stream = std::make_shared<LiveStream>(services_, ++last_id_, request, served, std::move(opening));
+  streams_[last_id_] = stream;
+  if (!request.key.empty()) keyed_[{request.pipeline, request.key}] = stream;
+  reserved_bytes_ += reservations_[last_id_] = reserved_bytes(*served->plan);
+  share_out_memory();
+  metrics().note_stream(request.pipeline);
+  log_debug(fmt::format("{}: open, at frame {}", stream->title(), stream->position()));
+  // The pipeline may have been replaced while a checkpoint was being read.
+  if (!request.key.empty()) loop_.post([this, stream] { follow_catalogue(stream, nullptr); });
+  return stream;
+}
+
+void Hub::forget(const LiveStream& stream) {
+  reserved_bytes_ -= reservations_.extract(stream.id()).mapped();
+  keyed_.erase({stream.request().pipeline, stream.request().key});
+  streams_.erase(stream.id());
+}
+
+void Hub::load(const std::string& name, PipelineSource source,
+               const std::function<void(Catalogue::Outcome)>& done, const OnRefusal& refused) {
+  const auto move_streams = [=, this](Catalogue::Outcome outcome) {
+    if (outcome == Catalogue::Outcome::Unchanged) return done(outcome);
+    log_info(fmt::format("pipeline '{}' is at revision {}", name, catalogue_.at(name)->revision));
+    if (outcome == Catalogue::Outcome::Replaced) metrics().note_reload(name);
+    const ReloadTicket ticket(nullptr,
+                              [&loop = loop_, done, outcome](void*) { loop.post([=] { done(outcome); }); });
+    for (const StreamPtr& stream : list_streams()) {
+      if (stream->request().pipeline == name) follow_catalogue(stream, ticket);
+    }
+  };
+  catalogue_.load(name, std::move(source), move_streams, refused);
+}
+
+void Hub::follow_catalogue(const StreamPtr& stream, const ReloadTicket& ticket) {
+  catalogue_.find(
+      stream->request().pipeline, stream->request().rate,
+      [=](const ServedPtr& served) { stream->move_to(served, ticket); },
+      [=](const Refusal& refusal) {
+        log_warning(fmt::format("{} stays on its plan: {}", stream->title(), refusal.what()));
+      });
+}
+
+std::vector<StreamPtr> Hub::list_streams() const {
+  std::vector<StreamPtr> all;
+  for (const auto& [id, stream] : streams_) all.push_back(stream);
+  return all;
+}
+
+/// Queues are long while there is memory to spare, and shrink so that together they keep within the limit.
+void Hub::share_out_memory() {
+  const Index spare = std::max<Index>(services_.options.memory_mib * kMebibyte - reserved_bytes_, 0);
+  services_.queue_bytes = std::min(
+      kLeastQueueBytes + spare / (kQueuesOfAStream * std::max<Index>(std::ssize(streams_), 1)), kMebibyte);
+}
+
+void Hub::tick() {
+  const Moment time = now();
+  std::vector<std::pair<Moment, StreamPtr>> unsaved;
+  for (const StreamPtr& stream : list_streams()) {
+    stream->check_timeouts(time);
+    const std::optional<Moment> since = stream->unsaved_since();
+    if (since && seconds_between(*since, time) >= services_.options.checkpoint_seconds)
+      unsaved.emplace_back(*since, stream);
+  }
+  std::sort(unsaved.begin(), unsaved.end());
+  for (Index i = 0; i < std::ssize(unsaved) && i + services_.checkpoints->backlog() < kMostCheckpointsAtOnce;
+       ++i)
+    unsaved[i].second->checkpoint();
+  share_out_memory();
+}
+
+void Hub::measure() {
+  std::map<std::string, Levels> pipelines;
+  for (const ServedPtr& served : catalogue_.list()) pipelines[served->name];
+  for (const auto& [id, stream] : streams_) {
+    Levels& levels = pipelines[stream->request().pipeline];
+    levels.streams += 1;
+    levels.input_bytes += stream->inbox().bytes();
+    levels.output_bytes += stream->outbox().bytes();
+  }
+  metrics().set_levels(pipelines);
+}
+
+void Hub::shut_down(bool at_once) {
+  is_shutting_down_ = true;
+  for (const StreamPtr& stream : list_streams()) stream->leave(shutting_down(), at_once);
+}
+
+}  // namespace pl

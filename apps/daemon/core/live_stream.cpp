@@ -1,0 +1,176 @@
+// A stream and its client. live_stream_turns.cpp has its dealings with the other threads.
+
+#include "apps/daemon/core/live_stream.h"
+
+#include <fmt/format.h>
+
+#include "apps/daemon/log.h"
+#include "apps/io/text.h"
+
+namespace pl {
+
+std::string LiveStream::title() const {
+  return fmt::format("stream {} ({}{})", id_, request_.pipeline,
+                     request_.key.empty() ? "" : ", key '" + request_.key + "'");
+}
+
+void LiveStream::attach(std::shared_ptr<StreamClient> client, const std::vector<Frames>& received) {
+  if (client_)
+    dismiss(
+        {reasons::kReplaced, "another connection has taken this key", "give each signal a key of its own"});
+  client_ = std::move(client);
+  leaving_.reset();
+  last_input_ = last_delivery_ = now();
+  outbox_.seek(received);
+}
+
+void LiveStream::detach() {
+  client_.reset();
+  inbox_.drop_fragment();
+  last_input_ = now();
+  if (request_.key.empty()) end({reasons::kConflict, "the stream's client has gone", "watch another"});
+}
+
+void LiveStream::dismiss(const Refusal& refusal) {
+  const auto self = shared_from_this();
+  // Nobody can come back for these.
+  if (request_.key.empty()) deliver(/*regardless_of_room=*/true);
+  if (!client_) return;
+  log_debug(fmt::format("{}: {}", title(), refusal.what()));
+  services_.metrics.note_error(refusal.reason());
+  std::exchange(client_, nullptr)->deliver(Problem{refusal, true, position_}, *served_->plan);
+  detach();
+}
+
+bool LiveStream::has_room() const {
+  // Complaints go straight to the outbox, so a client that never reads could fill it with them.
+  return inbox_.bytes() < services_.queue_bytes && outbox_.bytes() < 2 * services_.queue_bytes;
+}
+
+void LiveStream::write(std::string_view bytes, ElementType type) {
+  if (is_flushed_ || leaving_) return;
+  last_input_ = now();
+  inbox_.add_samples(bytes, type);
+  advance();
+}
+
+void LiveStream::set(std::string name, double value, Frames ramp) {
+  if (is_flushed_ || leaving_) return;
+  last_input_ = now();
+  inbox_.add_change({std::move(name), value, ramp});
+  advance();
+}
+
+void LiveStream::flush() {
+  if (is_flushed_ || leaving_) return;
+  is_flushed_ = true;
+  inbox_.add_flush();
+  if (const Index bytes = inbox_.drop_fragment(); bytes > 0) {
+    complain({reasons::kBadRequest,
+              fmt::format("the input ends {} into a frame, which was left out", count_of(bytes, "byte")),
+              "check its format and channels"});
+  }
+  advance();
+}
+
+void LiveStream::complain(const Refusal& refusal) {
+  post(Problem{refusal, false, position_});
+  advance();
+}
+
+void LiveStream::unwatch(const StreamClient* observer) {
+  std::erase_if(observers_, [&](const auto& known) { return known.get() == observer; });
+}
+
+void LiveStream::post(Message message) {
+  if (const auto* problem = std::get_if<Problem>(&message))
+    services_.metrics.note_error(problem->refusal.reason());
+  for (const auto& observer : observers_) {
+    if (observer->has_room() || is_last(message)) observer->deliver(message, *served_->plan);
+  }
+  if (is_last(message)) observers_.clear();
+  if (outbox_.is_empty()) last_delivery_ = now();
+  outbox_.add(std::move(message));
+}
+
+void LiveStream::deliver(bool regardless_of_room) {
+  while (client_ && !outbox_.is_empty() && (regardless_of_room || client_->has_room())) {
+    client_->deliver(outbox_.front(), *served_->plan);
+    const bool was_last = is_last(outbox_.front());
+    const bool was_end = std::holds_alternative<End>(outbox_.front());
+    outbox_.pop(request_.key.empty() ? 0 : services_.queue_bytes);
+    last_delivery_ = now();
+    ++edits_;
+    if (!was_last) continue;
+    if (was_end && !request_.key.empty() && services_.checkpoints)
+      services_.checkpoints->remove(request_.pipeline, request_.key);
+    client_.reset();
+    end({reasons::kConflict, "the stream has ended", "watch another"});
+  }
+}
+
+void LiveStream::advance() {
+  const auto self = shared_from_this();
+  deliver(/*regardless_of_room=*/false);
+  if (leaving_ && !is_gone_ && !turn_) try_to_leave(*leaving_);
+  if (!is_gone_ && !turn_) start_turn();
+  if (client_ && has_room()) client_->on_room();
+}
+
+void LiveStream::check_timeouts(Moment time) {
+  const ServeOptions& options = services_.options;
+  if (client_ && !outbox_.is_empty()) {
+    if (seconds_between(last_delivery_, time) <= options.stall_seconds) return;
+    const Refusal stalled(reasons::kStalled,
+                          fmt::format("the client has read nothing for {} s", options.stall_seconds),
+                          "read results while you send, or raise --stall-timeout");
+    log_warning(fmt::format("{}: {}", title(), stalled.what()));
+    return dismiss(stalled);
+  }
+  const bool is_working = turn_ || can_take_orders();
+  if (leaving_ || is_working || seconds_between(last_input_, time) <= options.idle_seconds) return;
+  if (request_.flushes_when_idle && client_ && !is_saveable()) return flush();
+  const Refusal idle(reasons::kIdle, fmt::format("no input has come for {} s", options.idle_seconds),
+                     "open the stream again, or raise --idle-timeout");
+  // Where it cannot be saved, a keyed stream waits as long again for its client to come back.
+  if (client_ && !is_saveable()) return dismiss(idle);
+  dismiss(idle);
+  leave(idle, /*at_once=*/false);
+}
+
+void LiveStream::leave(const Refusal& why, bool at_once) {
+  if (!leaving_ && !is_flushed_ && !is_saveable()) {
+    is_flushed_ = is_cut_short_ = true;
+    inbox_.add_flush();
+  }
+  leaving_ = why;
+  is_in_a_hurry_ = at_once;
+  if (at_once) inbox_.clear();
+  advance();
+}
+
+void LiveStream::try_to_leave(const Refusal& why) {
+  const bool waits_for_client = client_ && !is_in_a_hurry_;
+  if (!is_saveable()) return waits_for_client ? void() : end(why);
+  if (can_take_orders() || (waits_for_client && !outbox_.is_empty()) || saving_ == Saving::Writing) return;
+  if (edits_ == saved_edits_) return end(why);
+  if (saving_ != Saving::Failed) {
+    saving_ = Saving::Wanted;
+  } else if (is_in_a_hurry_) {  // Until then it stays in memory, and periodic checkpoints try again.
+    services_.has_lost_state = true;
+    end(why);
+  }
+}
+
+void LiveStream::end(const Refusal& why) {
+  if (std::exchange(is_gone_, true)) return;
+  const auto self = shared_from_this();
+  dismiss(why);
+  for (const auto& observer : std::exchange(observers_, {}))
+    observer->deliver(Problem{why, true, position_}, *served_->plan);
+  log_debug(fmt::format("{}: gone, at frame {}", title(), position_));
+  ticket_.reset();
+  services_.on_gone(*this);
+}
+
+}  // namespace pl

@@ -1,0 +1,136 @@
+#pragma once
+
+#include "apps/daemon/core/services.h"
+#include "apps/daemon/core/usage.h"
+
+namespace pl {
+
+struct StreamRequest {
+  std::string pipeline;
+  /// A stream with a key outlives its client, and with --state the daemon.
+  std::string key;
+  /// The input's rate, if it may differ from the pipeline's.
+  std::optional<double> rate;
+  /// What /v1/streams calls the transport.
+  std::string source;
+  /// An idle stream that cannot be saved is flushed, where otherwise its client would only be dismissed.
+  bool flushes_when_idle = false;
+};
+
+/// Held by each stream that is still warming a new plan. The last to let go runs its deleter.
+using ReloadTicket = std::shared_ptr<void>;
+
+/// One signal going through the daemon: its queues, its client, and what it needs next from the workers. All
+/// calls are on the event loop.
+class LiveStream : public std::enable_shared_from_this<LiveStream> {
+ public:
+  LiveStream(Services& services, Index id, StreamRequest request, ServedPtr served, Opening opening);
+
+  // For a client.
+
+  /// Takes the place of any other client. Nothing is delivered before the next `advance`. `received` says how
+  /// many frames the client has of the first outputs, if it knows.
+  void attach(std::shared_ptr<StreamClient> client, const std::vector<Frames>& received = {});
+  /// The client has gone. A stream without a key goes with it.
+  void detach();
+  /// Sends the client a last message, and detaches it.
+  void dismiss(const Refusal& refusal);
+  /// A client that finds no room should write no more until `on_room`.
+  bool has_room() const;
+  /// The bytes may be cut anywhere.
+  void write(std::string_view bytes, ElementType type);
+  /// Takes effect after all the frames that have been written.
+  void set(std::string name, double value, Frames ramp);
+  void flush();
+  /// Puts a fault that is not fatal among the client's messages.
+  void complain(const Refusal& refusal);
+  /// Delivers what the client has room for, and starts whatever can be started.
+  void advance();
+
+  void watch(std::shared_ptr<StreamClient> observer) { observers_.push_back(std::move(observer)); }
+  void unwatch(const StreamClient* observer);
+
+  // For reports.
+
+  Index id() const { return id_; }
+  const StreamRequest& request() const { return request_; }
+  const ServedPtr& served() const { return served_; }
+  const Inbox& inbox() const { return inbox_; }
+  const Outbox& outbox() const { return outbox_; }
+  const Usage& usage() const { return usage_; }
+  /// The input frames that have been processed.
+  Frames position() const { return position_; }
+  const std::vector<GraphParameter>& parameters() const { return parameters_; }
+  bool has_client() const { return client_ != nullptr; }
+  bool is_recording() const { return recording_ != nullptr; }
+  bool is_flushed() const { return is_flushed_; }
+  /// "stream 7 (amp, key 'left')"
+  std::string title() const;
+
+  // For the hub.
+
+  /// Moves to another revision if it can follow this one, and otherwise stays.
+  void move_to(ServedPtr served, ReloadTicket ticket);
+  void check_timeouts(Moment time);
+  /// Since when it has waited for a periodic checkpoint, if it has.
+  std::optional<Moment> unsaved_since() const;
+  void checkpoint();
+  /// Takes no more input, processes what it has, and is then saved or flushed. With `at_once` it waits
+  /// neither for its queued input nor for its client.
+  void leave(const Refusal& why, bool at_once);
+
+ private:
+  bool is_saveable() const { return !request_.key.empty() && services_.checkpoints && !is_flushed_; }
+  bool can_take_orders() const;
+  void note_parameters();
+  void post(Message message);
+  void deliver(bool regardless_of_room);
+  void start_turn();
+  void plan_reload(Turn& turn);
+  void finish_turn(Turn turn);
+  void warm(Warmup warmup);
+  void write_checkpoint(SavedState saved);
+  void try_to_leave(const Refusal& why);
+  void end(const Refusal& why);
+
+  Services& services_;
+  Index id_;
+  StreamRequest request_;
+  ServedPtr served_;
+  /// A worker's, while there is a turn.
+  ReloadableStream stream_;
+  std::optional<Turn> turn_;
+  Inbox inbox_;
+  Outbox outbox_;
+  Usage usage_;
+  Frames position_;
+  std::vector<GraphParameter> parameters_;
+  std::shared_ptr<Recording> recording_;
+
+  std::shared_ptr<StreamClient> client_;
+  std::vector<std::shared_ptr<StreamClient>> observers_;
+  Moment last_input_ = now();
+  Moment last_delivery_ = now();
+
+  /// A revision is wanted, then next (warming, warmed, and running beside the old), and then served.
+  ServedPtr wanted_;
+  ServedPtr next_;
+  std::unique_ptr<Leg> warmed_;
+  std::optional<Frames> warming_since_;
+  ReloadTicket ticket_;
+
+  /// Counts whatever makes a checkpoint out of date.
+  Index edits_ = 0;
+  Index saved_edits_ = 0;
+  Moment last_checkpoint_ = now();
+  enum class Saving { No, Wanted, Writing, Failed } saving_ = Saving::No;
+
+  std::optional<Refusal> leaving_;
+  bool is_in_a_hurry_ = false;
+  bool is_flushed_ = false;
+  /// Whether the flush was the daemon's idea, so that the client must not take it for the end of its signal.
+  bool is_cut_short_ = false;
+  bool is_gone_ = false;
+};
+
+}  // namespace pl

@@ -1,0 +1,85 @@
+#pragma once
+
+// What a stream tells its client and its observers, whatever the transport.
+
+#include <chrono>
+#include <variant>
+
+#include "api/reload/reloadable_stream.h"
+#include "apps/daemon/core/refusal.h"
+
+namespace pl {
+
+using Moment = std::chrono::steady_clock::time_point;
+inline Moment now() { return std::chrono::steady_clock::now(); }
+inline double seconds_between(Moment from, Moment to) {
+  return std::chrono::duration<double>(to - from).count();
+}
+
+/// An event, and the output frame that told of it.
+struct Detection {
+  Frames at;
+  Event event;
+};
+
+/// Frames [start, end) of an output: their bytes in the plan's precision, or the events that they tell of.
+struct OutputBlock {
+  Index output = 0;
+  Frames start = 0;
+  Frames end = 0;
+  std::string bytes;
+  std::vector<Detection> events;
+};
+
+struct ParameterChange {
+  std::string name;
+  double value = 0;
+  Frames ramp = 0;
+  /// The input frame at which it began.
+  Frames frame = 0;
+};
+
+struct Reload {
+  Changeover changeover;
+  Index revision = 0;
+};
+
+struct Problem {
+  Refusal refusal;
+  /// If so, this is the last message.
+  bool is_fatal = false;
+  /// The input frames that had been processed.
+  Frames frame = 0;
+};
+
+/// The last message after a flush.
+struct End {
+  Frames frame = 0;
+  std::vector<Frames> lengths;
+  Index non_finite = 0;
+  bool is_too_short = false;
+};
+
+using Message = std::variant<OutputBlock, ParameterChange, Reload, Problem, End>;
+
+inline bool is_last(const Message& message) {
+  const auto* problem = std::get_if<Problem>(&message);
+  return problem != nullptr ? problem->is_fatal : std::holds_alternative<End>(message);
+}
+
+/// The far end of a stream, such as a WebSocket, or an observer of one. All calls are on the event loop, and
+/// none may call back into the stream.
+class StreamClient {
+ public:
+  virtual ~StreamClient() = default;
+
+  /// While this is false a client's messages wait, and soon its stream does. Call `LiveStream::advance` when
+  /// that changes. An observer holds nothing up: it misses those messages.
+  virtual bool has_room() const = 0;
+  /// After a message that `is_last`, the stream has let go of this client, which must leave it alone.
+  virtual void deliver(const Message& message, const Plan& plan) = 0;
+  /// The stream has room for input.
+  virtual void on_room() {}
+};
+
+}  // namespace pl

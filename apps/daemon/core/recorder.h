@@ -1,0 +1,37 @@
+#pragma once
+
+#include <atomic>
+
+#include "apps/daemon/core/message.h"
+#include "apps/daemon/core/served.h"
+#include "apps/daemon/core/task_queue.h"
+
+namespace pl {
+
+/// What one stream gave one plan, on its way to a folder. The folder appears with the first input.
+struct Recording;
+
+/// Writes recordings on a thread of its own. Files are only appended to, so a crash leaves them readable.
+class Recorder {
+ public:
+  /// `on_failure` is called on the event loop, once for each recording that has had to stop.
+  Recorder(EventLoop& loop, std::filesystem::path folder, OnRefusal on_failure);
+
+  /// `label` ends the folder's name. `state` is that of a stream that has a past.
+  std::shared_ptr<Recording> begin(const ServedPtr& served, const std::string& label,
+                                   ReloadableStream& stream, std::optional<SavedState> state) const;
+  /// False if the recording has stopped.
+  bool write(const std::shared_ptr<Recording>& recording, const std::vector<Message>& messages,
+             std::vector<std::string> inputs);
+
+ private:
+  void stop(Recording& recording, std::string_view cause);
+
+  EventLoop& loop_;
+  std::filesystem::path folder_;
+  OnRefusal on_failure_;
+  std::atomic<Index> waiting_bytes_ = 0;
+  TaskQueue disk_;
+};
+
+}  // namespace pl

@@ -1,0 +1,44 @@
+#include "apps/daemon/core/served.h"
+
+#include "apps/cli/survey_json.h"
+#include "config/digest.h"
+#include "config/file_contents.h"
+
+namespace pl {
+namespace {
+
+Pipeline load(const PipelineSource& source, LoadOptions options, Served& served) {
+  for (const auto& [path, file] : source.files) options.files[path] = file.bytes;
+  Pipeline pipeline = load_pipeline(source.path, options);
+  served.plan = pipeline.plan;
+  served.description = dump_json(to_json(survey_pipeline(pipeline)));
+  return pipeline;
+}
+
+}  // namespace
+
+Served load_served(const std::string& name, PipelineSource source) {
+  Served served{.name = name};
+  const Pipeline pipeline = load(source, source.options, served);
+  for (const std::filesystem::path& path : pipeline.files) {
+    const auto [entry, is_new] = source.files.try_emplace(path);
+    PipelineSource::File& file = entry->second;
+    if (is_new) file.bytes = at_place(path.string(), [&] { return read_file(path); });
+    Digest digest;
+    digest.add_bytes(file.bytes);
+    file.digest = digest.value();
+  }
+  served.source = std::make_shared<const PipelineSource>(std::move(source));
+  return served;
+}
+
+Served resample_served(const Served& served, double rate) {
+  Served variant{served.name, served.revision, served.source, rate};
+  LoadOptions options = served.source->options;
+  options.rates[served.plan->inputs.front().name] = rate;
+  options.resample = true;
+  load(*served.source, options, variant);
+  return variant;
+}
+
+}  // namespace pl

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "config/load_options.h"
+#include "pulse/plan.h"
+
+namespace pl {
+
+/// Where a pipeline comes from.
+struct PipelineSource {
+  struct File {
+    std::string bytes;
+    std::uint64_t digest = 0;
+  };
+
+  std::filesystem::path path;
+  LoadOptions options;
+  /// Read in place of the disk. After a load, all that it read, so that later edits reach neither the plans
+  /// for other rates nor a recording.
+  std::map<std::filesystem::path, File> files;
+};
+
+/// One revision of a pipeline, planned for one input rate. It lasts as long as any stream is on it.
+struct Served {
+  std::string name;
+  Index revision = 1;
+  std::shared_ptr<const PipelineSource> source;
+  /// The rate from which the input is resampled, if it is.
+  std::optional<double> resampled_from;
+  std::shared_ptr<const Plan> plan;
+  /// What `inspect --json` prints.
+  std::string description;
+};
+
+using ServedPtr = std::shared_ptr<const Served>;
+
+/// These are slow, and throw an Error.
+Served load_served(const std::string& name, PipelineSource source);
+Served resample_served(const Served& served, double rate);
+
+}  // namespace pl

@@ -1,0 +1,21 @@
+#include "apps/daemon/core/services.h"
+
+#include "apps/daemon/log.h"
+
+namespace pl {
+
+Services::Services(EventLoop& loop, const ServeOptions& serve_options)
+    : options(serve_options), warmer(loop), workers(loop, metrics, options.threads) {
+  if (!options.state.empty()) checkpoints = std::make_unique<Checkpoints>(loop, options.state);
+  if (!options.record.empty()) {
+    recorder =
+        std::make_unique<Recorder>(loop, options.record, [this](const Refusal& refusal) { report(refusal); });
+  }
+}
+
+void Services::report(const Refusal& refusal) {
+  log_error(refusal.what());
+  metrics.note_error(refusal.reason());
+}
+
+}  // namespace pl

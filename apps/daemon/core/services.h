@@ -1,0 +1,32 @@
+#pragma once
+
+#include "apps/daemon/core/checkpoints.h"
+#include "apps/daemon/core/recorder.h"
+#include "apps/daemon/core/workers.h"
+#include "apps/daemon/serve_options.h"
+
+namespace pl {
+
+class LiveStream;
+
+/// What all streams share.
+struct Services {
+  Services(EventLoop& loop, const ServeOptions& serve_options);
+
+  /// Logs a fault of the daemon's own work, and counts it.
+  void report(const Refusal& refusal);
+
+  const ServeOptions& options;
+  Metrics metrics;
+  /// Null without --state, and without --record.
+  std::unique_ptr<Checkpoints> checkpoints;
+  std::unique_ptr<Recorder> recorder;
+  TaskQueue warmer;
+  Workers workers;
+  /// What each queue of each stream may hold at present.
+  Index queue_bytes = kMebibyte;
+  bool has_lost_state = false;
+  std::function<void(const LiveStream&)> on_gone;
+};
+
+}  // namespace pl

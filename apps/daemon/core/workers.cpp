@@ -1,0 +1,120 @@
+#include "apps/daemon/core/workers.h"
+
+#include <algorithm>
+
+#include "pulse/program.h"
+
+namespace pl {
+namespace {
+
+/// A worker's scratch memory for each plan. It is let go when unused, since it keeps the plan alive.
+class Batches {
+ public:
+  Batch& of(const std::shared_ptr<const Plan>& plan) {
+    auto found = entries_.find(plan.get());
+    if (found == entries_.end()) found = entries_.emplace(plan.get(), Entry{Batch(plan)}).first;
+    found->second.last_use = now();
+    return found->second.batch;
+  }
+
+  void drop_unused() {
+    std::erase_if(entries_, [time = now()](const auto& entry) {
+      return seconds_between(entry.second.last_use, time) > 2;
+    });
+  }
+
+ private:
+  struct Entry {
+    Batch batch;
+    Moment last_use;
+  };
+  std::map<const Plan*, Entry> entries_;
+};
+
+template <class Action>
+void attempt(std::span<Turn* const> turns, Action action) try {
+  action();
+} catch (const std::exception& fault) {
+  for (Turn* turn : turns) turn->failure = as_refusal(fault);
+}
+
+void run_turns(const std::vector<Turn*>& turns, Batches& batches) {
+  std::map<const Plan*, std::vector<Leg*>> by_plan;
+  for (Turn* const& turn : turns) {
+    attempt({&turn, 1}, [&] {
+      for (Leg* leg : turn->begin()) by_plan[leg->plan().get()].push_back(leg);
+    });
+  }
+  attempt(turns, [&] {
+    for (const auto& [plan, legs] : by_plan) push_legs(batches.of(legs.front()->plan()), legs);
+  });
+  for (Turn* const& turn : turns) {
+    if (!turn->failure) attempt({&turn, 1}, [&] { turn->finish(); });
+  }
+}
+
+void share_out(double seconds, const std::vector<Turn*>& turns) {
+  Frames total = 0;
+  for (const Turn* turn : turns) total += turn->frames + 1;
+  for (Turn* turn : turns)
+    turn->seconds = seconds * static_cast<double>(turn->frames + 1) / static_cast<double>(total);
+}
+
+}  // namespace
+
+Workers::Workers(EventLoop& loop, Metrics& metrics, Index threads)
+    : loop_(loop), metrics_(metrics), thread_count_(threads) {
+  for (Index i = 0; i < threads; ++i) threads_.emplace_back([this] { serve(); });
+}
+
+Workers::~Workers() {
+  {
+    const std::lock_guard lock(mutex_);
+    is_stopping_ = true;
+  }
+  wake_.notify_all();
+  for (std::thread& thread : threads_) thread.join();
+}
+
+void Workers::submit(Turn& turn) {
+  const Plan* plan = turn.stream->leg().plan().get();
+  {
+    const std::lock_guard lock(mutex_);
+    waiting_.push_back({&turn, plan});
+  }
+  wake_.notify_one();
+}
+
+std::optional<std::vector<Turn*>> Workers::take_batch() {
+  std::unique_lock lock(mutex_);
+  wake_.wait_for(lock, std::chrono::seconds(2), [this] { return is_stopping_ || !waiting_.empty(); });
+  if (is_stopping_) return std::nullopt;
+  std::vector<Turn*> turns;
+  if (waiting_.empty()) return turns;
+  // Leave the other threads their share.
+  const Index most = std::min<Index>(kMostLanes, ceil_div(std::ssize(waiting_), thread_count_));
+  const Plan* plan = waiting_.front().plan;
+  for (auto at = waiting_.begin(); at != waiting_.end() && std::ssize(turns) < most;) {
+    if (at->plan == plan) turns.push_back(at->turn);
+    at = at->plan == plan ? waiting_.erase(at) : std::next(at);
+  }
+  return turns;
+}
+
+void Workers::serve() {
+  Batches batches;
+  while (std::optional<std::vector<Turn*>> taken = take_batch()) {
+    batches.drop_unused();
+    if (taken->empty()) continue;
+    const Moment start = now();
+    run_turns(*taken, batches);
+    const double seconds = seconds_between(start, now());
+    share_out(seconds, *taken);
+    loop_.post([this, seconds, turns = std::move(*taken)] {
+      metrics_.note_batch(std::ssize(turns), seconds);
+      for (Turn* turn : turns) std::exchange(turn->done, nullptr)();
+    });
+  }
+}
+
+}  // namespace pl

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+
+#include "apps/daemon/core/metrics.h"
+#include "apps/daemon/core/turn.h"
+
+namespace pl {
+
+/// The threads that compute. Each takes the oldest turn, and with it whichever others of that plan are
+/// waiting. A stream has one turn at a time and turns are short, so a greedy one only goes to the back.
+class Workers {
+ public:
+  Workers(EventLoop& loop, Metrics& metrics, Index threads);
+  ~Workers();
+
+  /// `turn.done` is later called on the event loop.
+  void submit(Turn& turn);
+
+ private:
+  struct Waiting {
+    Turn* turn;
+    const Plan* plan;
+  };
+
+  /// Waits for turns, but not for long. Nothing means that it is time to stop.
+  std::optional<std::vector<Turn*>> take_batch();
+  void serve();
+
+  EventLoop& loop_;
+  Metrics& metrics_;
+  Index thread_count_;
+  std::mutex mutex_;
+  std::condition_variable wake_;
+  std::deque<Waiting> waiting_;
+  bool is_stopping_ = false;
+  std::vector<std::thread> threads_;
+};
+
+}  // namespace pl

@@ -1,0 +1,128 @@
+#include "apps/daemon/daemon.h"
+
+#include <fmt/format.h>
+#include <sys/resource.h>
+
+#include <csignal>
+
+#include "apps/daemon/log.h"
+#include "apps/daemon/sources.h"
+#include "apps/io/descriptor.h"
+#include "apps/io/text.h"
+
+namespace pl {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace std::chrono_literals;
+
+/// Beyond one for each stream.
+constexpr Index kSpareConnections = 256;
+
+Authority parse_listen(const std::string& text) {
+  Authority address = parse_authority(text);
+  if (address.host.empty() || !parse_all<std::uint16_t>(address.port)) {
+    throw Error("--listen", fmt::format("'{}' is not an address", text),
+                "give HOST:PORT, as in 127.0.0.1:8700");
+  }
+  return address;
+}
+
+void prepare_folder(const std::string& folder) {
+  if (folder.empty()) return;
+  std::error_code fault;
+  fs::create_directories(folder, fault);
+  if (!fault && access(folder.c_str(), W_OK) == 0) return;
+  throw Error(folder,
+              fmt::format("cannot write in the folder ({})", fault ? fault.message() : describe_errno()),
+              "choose a place where the daemon may write");
+}
+
+/// The usual soft limit of 1,024 descriptors is there for select(2), which nothing here uses.
+void allow_many_descriptors() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+}  // namespace
+
+Daemon::Daemon(const ServeOptions& options)
+    : options_(options),
+      access_(options),
+      server_(loop_, parse_listen(options.listen), options.most_streams + kSpareConnections),
+      hub_(loop_, options),
+      routes_(loop_, hub_, access_, options) {
+  if (!server_.is_loopback() && !access_.has_token()) {
+    throw Error("--listen", fmt::format("other machines can reach {}, so it needs a token", options.listen),
+                "give --token-file FILE, or set PULSELINE_TOKEN");
+  }
+  if (std::error_code ignored; !options.models.empty() && !fs::is_directory(options.models, ignored)) {
+    throw Error(options.models, "there is no such folder", "give --models the folder that holds the models");
+  }
+  if (options.verbose) show_debug_log();
+  for (auto& [name, source] : sources_from_files(options))
+    hub_.catalogue().install(load_served(name, std::move(source)));
+  if (options.pipelines.empty()) {
+    for (Served& example : load_examples(options)) hub_.catalogue().install(std::move(example));
+  }
+  prepare_folder(options.state);
+  prepare_folder(options.record);
+}
+
+bool Daemon::run() {
+  allow_many_descriptors();
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  loop_.on_signals({SIGHUP, SIGINT, SIGTERM},
+                   [this](int signal) { signal == SIGHUP ? reload_files() : shut_down(); });
+  server_.start([this](const auto& exchange) { routes_.handle(exchange); });
+
+  std::vector<std::string> names;
+  for (const ServedPtr& served : hub_.catalogue().list()) names.push_back(served->name);
+  log_info(fmt::format("serving {} at http://{}", quoted_list(names), to_string(server_.address())));
+  while (true) {
+    try {
+      loop_.run();
+      return !hub_.has_lost_state();
+    } catch (const std::exception& fault) {  // One request's fault must not end every stream.
+      log_error(fault.what());
+      hub_.metrics().note_error(reasons::kInternal);
+    }
+  }
+}
+
+void Daemon::reload_files() {
+  log_info("reading the pipeline files again");
+  for (auto& entry : sources_from_files(options_)) {
+    const auto report = [this, name = entry.first](const Refusal& refusal) {
+      log_error(fmt::format("pipeline '{}' stays as it was: {}", name, refusal.what()));
+      hub_.metrics().note_error(reasons::kReload);
+    };
+    hub_.load(
+        entry.first, std::move(entry.second), [](Catalogue::Outcome) {}, report);
+  }
+}
+
+void Daemon::shut_down() {
+  if (deadline_) {  // A second signal
+    deadline_ = std::min(*deadline_, now());
+    return;
+  }
+  log_info(fmt::format("shutting down, with {}", count_of(std::ssize(hub_.streams()), "stream")));
+  deadline_ = now() + std::chrono::duration_cast<Moment::duration>(
+                          std::chrono::duration<double>(options_.drain_seconds));
+  server_.stop_accepting();
+  hub_.shut_down(/*at_once=*/false);
+  loop_.every(10ms, [this] { check_shutdown(); });
+}
+
+void Daemon::check_shutdown() {
+  const Moment deadline = deadline_.value_or(now());
+  if (now() > deadline) hub_.shut_down(/*at_once=*/true);
+  // Saving is never cut short. Last messages get a moment more to leave.
+  if (hub_.streams().empty() && (!server_.is_busy() || now() > deadline + 1s)) loop_.stop();
+}
+
+}  // namespace pl

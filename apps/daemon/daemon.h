@@ -1,0 +1,31 @@
+#pragma once
+
+#include "apps/daemon/http/routes.h"
+
+namespace pl {
+
+/// The hub and its transports, from start to shutdown.
+class Daemon {
+ public:
+  /// Takes the port and loads the pipelines, or throws.
+  explicit Daemon(const ServeOptions& options);
+
+  /// Serves until SIGTERM or SIGINT. False if a stream's state could not be saved.
+  bool run();
+
+ private:
+  void reload_files();
+  void shut_down();
+  void check_shutdown();
+
+  const ServeOptions& options_;
+  Access access_;
+  EventLoop loop_;
+  HttpServer server_;
+  Hub hub_;
+  Routes routes_;
+  /// When streams stop waiting for their clients, once a shutdown has begun.
+  std::optional<Moment> deadline_;
+};
+
+}  // namespace pl

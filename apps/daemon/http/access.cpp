@@ -1,0 +1,97 @@
+#include "apps/daemon/http/access.h"
+
+#include <arpa/inet.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+
+#include "apps/daemon/core/refusal.h"
+#include "apps/io/text.h"
+#include "config/file_contents.h"
+
+namespace pl {
+namespace {
+
+/// Only a name can be made to point here by someone else.
+bool is_address(const std::string& host) {
+  in6_addr ignored{};
+  return inet_pton(AF_INET, host.c_str(), &ignored) == 1 || inet_pton(AF_INET6, host.c_str(), &ignored) == 1;
+}
+
+bool contains(const std::vector<std::string>& list, std::string_view item) {
+  return std::find(list.begin(), list.end(), item) != list.end();
+}
+
+/// Takes as long wherever the first difference is.
+bool is_same_secret(std::string_view offered, std::string_view secret) {
+  std::size_t difference = offered.size() ^ secret.size();
+  for (std::size_t i = 0; i < offered.size(); ++i)
+    difference |= static_cast<unsigned char>(offered[i] ^ secret[i % secret.size()]);
+  return difference == 0;
+}
+
+std::string offered_token(const HttpRequest& request) {
+  const std::vector<std::string> words = split_list(request.header("authorization"), ' ');
+  if (words.size() == 2 && lower_case(words[0]) == "bearer") return words[1];
+  constexpr std::string_view kPrefix = "bearer.";
+  for (const std::string& protocol : split_list(request.header("sec-websocket-protocol"), ',')) {
+    if (protocol.starts_with(kPrefix)) return percent_decoded(protocol.substr(kPrefix.size()));
+  }
+  return "";
+}
+
+}  // namespace
+
+std::string read_token(const std::string& file) {
+  const char* variable = std::getenv("PULSELINE_TOKEN");
+  if (file.empty() && (variable == nullptr || *variable == '\0')) return "";
+  std::string text = file.empty() ? variable : at_place(file, [&] { return read_file(file); });
+  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+  const std::vector<std::string> lines = split_list(text, '\n');
+  const auto is_visible = [](char letter) { return letter > ' ' && letter <= '~'; };
+  if (lines.size() == 1 && std::all_of(lines[0].begin(), lines[0].end(), is_visible)) return lines[0];
+  throw Error(file.empty() ? "PULSELINE_TOKEN" : file, "a token is one word of ASCII",
+              "make one with 'openssl rand -hex 32'");
+}
+
+Access::Access(const ServeOptions& options) : token_(read_token(options.token_file)) {
+  std::array<char, 256> name{};
+  gethostname(name.data(), name.size() - 1);
+  const std::string machine = lower_case(name.data());
+  hosts_ = {"localhost", machine, machine + ".local", lower_case(parse_authority(options.listen).host)};
+  for (const std::string& host : options.allowed_hosts)
+    hosts_.push_back(lower_case(parse_authority(host).host));
+  for (const std::string& origin : options.allowed_origins) {
+    const std::vector<std::string> parts = split_list(lower_case(origin), '/');
+    if (parts.size() != 2 || !parts[0].ends_with(':')) {
+      throw Error("--allow-origin", fmt::format("'{}' is not an origin", origin),
+                  "give one such as https://example.org:8443");
+    }
+    origins_.push_back(parts[0] + "//" + parts[1]);
+  }
+}
+
+void Access::check_site(const HttpRequest& request) const {
+  const std::string authority = lower_case(request.header("host"));
+  const std::string host = parse_authority(authority).host;
+  if (!authority.empty() && !is_address(host) && !contains(hosts_, host)) {
+    throw Refusal(reasons::kForbidden, fmt::format("the daemon does not answer to the name '{}'", host),
+                  "use its address, or start it with --allow-host");
+  }
+  const std::string origin = lower_case(request.header("origin"));
+  if (origin.empty() || origin == "http://" + authority || origin == "https://" + authority ||
+      contains(origins_, origin))
+    return;
+  throw Refusal(reasons::kForbidden, fmt::format("pages from '{}' may not use the daemon", origin),
+                "start it with --allow-origin");
+}
+
+void Access::check_token(const HttpRequest& request) const {
+  if (token_.empty() || is_same_secret(offered_token(request), token_)) return;
+  throw Refusal(reasons::kUnauthorised, "the token is missing or wrong",
+                "send the header 'Authorization: Bearer TOKEN'");
+}
+
+}  // namespace pl

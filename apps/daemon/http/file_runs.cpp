@@ -1,0 +1,132 @@
+#include "apps/daemon/http/file_runs.h"
+
+#include <sys/resource.h>
+
+#include "apps/cli/run/job.h"
+#include "apps/io/failure.h"
+#include "apps/io/pcm.h"
+#include "apps/io/text.h"
+
+namespace pl {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr Index kMostRuns = 64;
+
+class TemporaryFolder {
+ public:
+  TemporaryFolder() : path_(fs::temp_directory_path() / "pulseline-XXXXXX") {
+    if (mkdtemp(path_.data()) != nullptr) return;
+    throw Failure(path_, fmt::format("cannot make the folder ({})", describe_errno()),
+                  "set TMPDIR to a folder where the daemon may write");
+  }
+  TemporaryFolder(const TemporaryFolder&) = delete;
+  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+  ~TemporaryFolder() {
+    std::error_code ignored;
+    fs::remove_all(path_, ignored);
+  }
+
+  fs::path operator/(std::string_view name) const { return fs::path(path_) / name; }
+
+  /// The text without this folder's path, which would mean nothing to a client.
+  std::string hidden_in(std::string text) const {
+    for (std::size_t at; (at = text.find(path_ + "/")) != std::string::npos;)
+      text.erase(at, path_.size() + 1);
+    return text;
+  }
+
+ private:
+  std::string path_;
+};
+
+struct Run {
+  std::shared_ptr<void> ticket;
+  ServedPtr served;
+  RunCommand command;
+  std::string output;
+  TemporaryFolder folder;
+  OutputFile body{folder / "body"};
+};
+
+/// The query's keys are the flags of `pulseline run`.
+RunCommand parse_command(const Call& call, const Served& served) {
+  call.expect_keys(
+      {"output", "output-format", "bits", "format", "columns", "rate", "resample", "strict", "set"});
+  RunCommand command{
+      .pipeline = {served.name},
+      .reading = {call.text("format"), split_list(call.text("columns"), ','), call.flag("strict")},
+      .output_format = call.text("output-format"),
+      .changes = call.values("set")};
+  if (!command.reading.pcm_type.empty()) at_place("format", [&] { pcm_type(command.reading.pcm_type); });
+  if (!call.values("bits").empty()) command.bits = parse_all<Index>(call.text("bits")).value_or(1);
+  if (const auto rate = call.rate()) command.pipeline.options.rates[""] = *rate;
+  command.pipeline.options.resample = call.flag("resample");
+  check_flags(command);
+  return command;
+}
+
+std::shared_ptr<const Plan> choose_plan(const Run& run, std::vector<NamedFile>& files) {
+  const LoadOptions options = with_stated_rates(run.command.pipeline.options, files, run.command.reading);
+  const std::optional<double> rate = options.rate_of("");
+  const bool resamples = options.resample && rate && rate != run.served->plan->inputs.front().rate;
+  return resamples ? resample_served(*run.served, *rate).plan : run.served->plan;
+}
+
+HttpResponse execute(const Run& run, const std::atomic<bool>& is_cancelled) try {
+  // On Linux this is for one thread. Live streams come first.
+  setpriority(PRIO_PROCESS, 0, 10);
+  std::vector<NamedFile> files = open_files({{.path = run.folder / "body"}});
+  RunSetup setup{.command = run.command, .plan = choose_plan(run, files)};
+  fs::create_directory(run.folder / "result");
+  setup.destinations = {{find_output(*setup.plan, run.output), run.folder / "result", /*is_folder=*/true}};
+  setup.changes = read_changes(run.command, *setup.plan);
+
+  Job job(setup, std::move(files));
+  std::vector<JobStream*> streams;
+  for (JobStream& stream : job.streams()) streams.push_back(&stream);
+  for (Batch batch(setup.plan); !job.is_finished(); job.write()) {
+    if (is_cancelled)
+      throw Refusal(reasons::kShutdown, "the daemon is shutting down", "try again when it is back");
+    job.read();
+    push_queued(batch, streams);
+  }
+
+  const fs::path result = fs::directory_iterator(run.folder / "result")->path();
+  HttpResponse response{.headers = {{"content-type", content_type(result.extension().string().substr(1))}},
+                        .file = std::make_shared<InputFile>(result)};
+  job.report_warnings([&](std::string_view place, std::string_view message) {
+    response.headers.emplace("pulseline-warning",
+                             run.folder.hidden_in(fmt::format("{}: {}", place, message)));
+  });
+  return response;
+} catch (const std::exception& fault) {
+  throw Refusal(as_refusal(fault).reason(), run.folder.hidden_in(fault.what()));
+}
+
+}  // namespace
+
+void FileRuns::start(const Call& call, const ServedPtr& served) {
+  if (ticket_.use_count() > kMostRuns) {
+    throw Refusal(reasons::kLimit, fmt::format("{} files are being run, which is the limit", kMostRuns),
+                  "try later");
+  }
+  if (served->plan->inputs.size() > 1) {
+    throw Refusal(reasons::kBadRequest, "a file holds one signal, and the pipeline has several inputs",
+                  "use the WebSocket, or 'pulseline run --remote'");
+  }
+  const std::shared_ptr<Run> run(new Run{ticket_, served, parse_command(call, *served), call.text("output")});
+  call.read_body(
+      options_.upload_mib, "--max-upload", [this, call, run](std::string_view piece, bool is_last) {
+        run->body.write(piece);
+        if (!is_last) return;
+        run->body.close();
+        run->body.commit();
+        runners_.run([this, run] { return execute(*run, is_cancelled_); },
+                     [call](HttpResponse response) { call.exchange().respond(std::move(response)); },
+                     call.refuser());
+      });
+}
+
+}  // namespace pl

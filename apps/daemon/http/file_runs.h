@@ -1,0 +1,28 @@
+#pragma once
+
+#include <atomic>
+
+#include "apps/daemon/core/hub.h"
+#include "apps/daemon/http/call.h"
+
+namespace pl {
+
+/// `pulseline run` for a request's body. The body and the result pass through temporary files: most clients
+/// read nothing until they have sent everything, and most formats need to seek.
+class FileRuns {
+ public:
+  FileRuns(EventLoop& loop, const ServeOptions& options)
+      : options_(options), runners_(loop, options.threads + 1) {}
+  ~FileRuns() { is_cancelled_ = true; }
+
+  void start(const Call& call, const ServedPtr& served);
+
+ private:
+  const ServeOptions& options_;
+  /// Each run holds a copy, and so they are counted.
+  std::shared_ptr<void> ticket_ = std::make_shared<char>();
+  std::atomic<bool> is_cancelled_ = false;
+  TaskQueue runners_;
+};
+
+}  // namespace pl

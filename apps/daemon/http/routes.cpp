@@ -1,0 +1,175 @@
+#include "apps/daemon/http/routes.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "apps/daemon/embedded_files.h"
+#include "apps/daemon/http/stream_sockets.h"
+#include "apps/daemon/protocol.h"
+#include "apps/daemon/sources.h"
+#include "apps/io/text.h"
+
+namespace pl {
+namespace {
+
+constexpr Index kMostPuts = 16;
+constexpr std::size_t kLongestName = 100;
+
+/// In a pattern, * stands for any one part of the path.
+bool matches(std::string_view pattern, const std::vector<std::string>& path) {
+  const std::vector<std::string> parts = split_list(pattern, '/');
+  return std::equal(parts.begin(), parts.end(), path.begin(), path.end(),
+                    [](const auto& part, const auto& given) { return part == "*" || part == given; });
+}
+
+/// The files of apps/daemon/web/ hold no secrets, and a page must load before it can ask for the token.
+bool serve_page(const Call& call) {
+  const std::string name =
+      call.path().empty() ? "index.html" : fmt::format("{}", fmt::join(call.path(), "/"));
+  const auto found = embedded_files().find("apps/daemon/web/" + name);
+  if (found == embedded_files().end()) return false;
+  call.exchange().add_header("x-frame-options", "DENY");
+  call.reply(200, std::string(found->second), content_type(name.substr(name.rfind('.') + 1)));
+  return true;
+}
+
+std::string json_list(const std::vector<std::string>& items) {
+  return fmt::format("[{}]", fmt::join(items, ",\n"));
+}
+
+}  // namespace
+
+void Routes::handle(const std::shared_ptr<HttpExchange>& exchange) {
+  const Call call(exchange, hub_.metrics());
+  exchange->add_header("cache-control", "no-store");
+  exchange->add_header("x-content-type-options", "nosniff");
+  try {
+    access_.check_site(call.request());
+    if (const std::string origin = call.request().header("origin"); !origin.empty()) {
+      exchange->add_header("access-control-allow-origin", origin);
+      exchange->add_header("access-control-expose-headers", "pulseline-warning");
+    }
+    if (hub_.is_shutting_down())
+      throw Refusal(reasons::kShutdown, "the daemon is shutting down", "try again when it is back");
+    dispatch(call);
+  } catch (const std::exception& fault) {
+    call.refuse(as_refusal(fault));
+  }
+}
+
+void Routes::dispatch(const Call& call) {
+  struct Route {
+    std::string_view method;
+    std::string_view pattern;
+    void (Routes::*answer)(const Call&);
+  };
+  static constexpr Route kRoutes[] = {
+      {"GET", "/healthz", &Routes::health},
+      {"GET", "/metrics", &Routes::metrics},
+      {"GET", "/v1/pipelines", &Routes::list_pipelines},
+      {"GET", "/v1/pipelines/*", &Routes::get_pipeline},
+      {"PUT", "/v1/pipelines/*", &Routes::put_pipeline},
+      {"DELETE", "/v1/pipelines/*", &Routes::delete_pipeline},
+      {"POST", "/v1/pipelines/*/run", &Routes::run_file},
+      {"GET", "/v1/pipelines/*/stream", &Routes::open_stream},
+      {"GET", "/v1/streams", &Routes::list_streams},
+      {"GET", "/v1/streams/*/watch", &Routes::watch_stream},
+  };
+  const std::string method = call.request().method == "HEAD" ? "GET" : call.request().method;
+  if (method == "GET" && serve_page(call)) return;
+  if (method != "OPTIONS" && !matches("/healthz", call.path())) access_.check_token(call.request());
+
+  std::string allowed;
+  for (const Route& route : kRoutes) {
+    if (!matches(route.pattern, call.path())) continue;
+    if (route.method == method) return (this->*route.answer)(call);
+    allowed += fmt::format("{}{}", allowed.empty() ? "" : ", ", route.method);
+  }
+  if (allowed.empty()) throw Refusal(reasons::kNotFound, "there is no such route", "see /openapi.json");
+  call.exchange().add_header("allow", allowed);
+  if (method != "OPTIONS")
+    throw Refusal(reasons::kWrongMethod, fmt::format("this route takes no {}", method), "use " + allowed);
+  call.exchange().respond({204,
+                           {{"access-control-allow-methods", allowed},
+                            {"access-control-allow-headers", "authorization, content-type"}}});
+}
+
+void Routes::health(const Call& call) { call.reply(200, R"({"status":"ok"})"); }
+
+void Routes::metrics(const Call& call) {
+  hub_.measure();
+  call.reply(200, hub_.metrics().text(), "text/plain; version=0.0.4; charset=utf-8");
+}
+
+std::string Routes::describe(const Served& served) const {
+  const auto is_its = [&](const auto& entry) { return entry.second->request().pipeline == served.name; };
+  return format_pipeline(served, std::count_if(hub_.streams().begin(), hub_.streams().end(), is_its));
+}
+
+void Routes::list_pipelines(const Call& call) {
+  std::vector<std::string> items;
+  for (const ServedPtr& served : hub_.catalogue().list()) items.push_back(describe(*served));
+  call.reply(200, json_list(items));
+}
+
+void Routes::get_pipeline(const Call& call) {
+  call.reply(200, hub_.catalogue().at(call.path()[2])->description);
+}
+
+void Routes::put_pipeline(const Call& call) {
+  call.expect_keys({});
+  const std::string name = call.path()[2];
+  const std::vector<ServedPtr> known = hub_.catalogue().list();
+  const bool exists =
+      std::any_of(known.begin(), known.end(), [&](const ServedPtr& served) { return served->name == name; });
+  if (!exists && (name != percent_encoded(name) || name.size() > kLongestName)) {
+    throw Refusal(
+        reasons::kBadRequest, fmt::format("'{}' cannot name a pipeline", name),
+        fmt::format("use up to {} letters, digits, '-', '_' and '.', with no dot first", kLongestName));
+  }
+  if (put_ticket_.use_count() > kMostPuts) {
+    throw Refusal(reasons::kLimit,
+                  fmt::format("{} pipelines are being loaded, which is the limit", kMostPuts), "try later");
+  }
+  const auto answer = [this, call, name, ticket = put_ticket_](Catalogue::Outcome outcome) {
+    const auto reply = [&](const ServedPtr& served) {
+      call.reply(outcome == Catalogue::Outcome::Added ? 201 : 200, describe(*served));
+    };
+    hub_.catalogue().find(name, std::nullopt, reply, call.refuser());
+  };
+  call.read_body(options_.message_mib, "--max-message",
+                 [=, this, text = std::string()](std::string_view piece, bool is_last) mutable {
+                   text += piece;
+                   if (is_last)
+                     hub_.load(name, source_from_text(name, std::move(text), options_), answer,
+                               call.refuser());
+                 });
+}
+
+void Routes::delete_pipeline(const Call& call) {
+  hub_.catalogue().remove(call.path()[2]);
+  hub_.measure();
+  call.exchange().respond({204});
+}
+
+void Routes::run_file(const Call& call) { runs_.start(call, hub_.catalogue().at(call.path()[2])); }
+
+void Routes::open_stream(const Call& call) { open_stream_socket(call, hub_, call.path()[2], options_); }
+
+void Routes::list_streams(const Call& call) {
+  std::vector<std::string> items;
+  for (const auto& [id, stream] : hub_.streams()) items.push_back(format_stream(*stream));
+  call.reply(200, json_list(items));
+}
+
+void Routes::watch_stream(const Call& call) {
+  const auto found = hub_.streams().find(parse_all<Index>(call.path()[2]).value_or(0));
+  if (found == hub_.streams().end()) {
+    throw Refusal(reasons::kNotFound, fmt::format("there is no stream '{}'", call.path()[2]),
+                  "take an id from /v1/streams");
+  }
+  open_watch_socket(call, found->second);
+}
+
+}  // namespace pl

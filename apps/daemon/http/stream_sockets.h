@@ -1,0 +1,14 @@
+#pragma once
+
+#include "apps/daemon/core/hub.h"
+#include "apps/daemon/http/call.h"
+
+namespace pl {
+
+/// Makes the call a WebSocket that is the client of a stream of this pipeline.
+void open_stream_socket(const Call& call, Hub& hub, const std::string& pipeline, const ServeOptions& options);
+
+/// Makes the call a WebSocket that is told all that a stream's client is, in JSON, as far as it keeps up.
+void open_watch_socket(const Call& call, const StreamPtr& stream);
+
+}  // namespace pl

@@ -1,0 +1,70 @@
+#include "apps/daemon/net/event_loop.h"
+
+#include <boost/asio/executor_work_guard.hpp>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/post.hpp>
+#include <boost/asio/signal_set.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <list>
+
+namespace pl {
+namespace {
+
+namespace asio = boost::asio;
+
+struct Ticker {
+  asio::steady_timer timer;
+  std::chrono::milliseconds period;
+  Task task;
+
+  void wait() {
+    timer.expires_after(period);
+    timer.async_wait([this](boost::system::error_code cancelled) {
+      if (cancelled) return;
+      wait();
+      task();
+    });
+  }
+};
+
+}  // namespace
+
+struct EventLoop::Parts {
+  asio::io_context context{1};
+  asio::signal_set signals{context};
+  std::list<Ticker> tickers;
+
+  void wait_for_signal(const std::function<void(int)>& handler) {
+    signals.async_wait([this, handler](boost::system::error_code cancelled, int signal) {
+      if (cancelled) return;
+      wait_for_signal(handler);
+      handler(signal);
+    });
+  }
+};
+
+EventLoop::EventLoop() : parts_(std::make_unique<Parts>()) {}
+EventLoop::~EventLoop() = default;
+
+void EventLoop::run() {
+  const auto even_when_idle = asio::make_work_guard(context());
+  context().run();
+}
+
+void EventLoop::stop() { context().stop(); }
+
+void EventLoop::post(Task task) { asio::post(context(), std::move(task)); }
+
+void EventLoop::every(std::chrono::milliseconds period, Task task) {
+  parts_->tickers.push_back({asio::steady_timer(context()), period, std::move(task)});
+  parts_->tickers.back().wait();
+}
+
+void EventLoop::on_signals(const std::vector<int>& signals, const std::function<void(int)>& handler) {
+  for (const int signal : signals) parts_->signals.add(signal);
+  parts_->wait_for_signal(handler);
+}
+
+asio::io_context& EventLoop::context() { return parts_->context; }
+
+}  // namespace pl

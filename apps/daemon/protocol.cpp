@@ -1,0 +1,199 @@
+#include "apps/daemon/protocol.h"
+
+#include <cmath>
+
+#include "apps/cli/json_output.h"
+#include "apps/io/signal_writer.h"
+
+namespace pl {
+namespace {
+
+/// With no more digits than its precision needs.
+std::string format_number(double value, DType dtype) {
+  if (!std::isfinite(value)) return "null";
+  if (value == 0 && std::signbit(value)) return "-0.0";  // Parsers take "-0" for an integer.
+  return dtype == DType::Float32 ? fmt::to_string(static_cast<float>(value)) : fmt::to_string(value);
+}
+
+std::string format_event(const Detection& found, const Port& port) {
+  const auto seconds = [&](Frames frame) { return static_cast<double>(frame) / port.rate.value_or(1); };
+  Json json = {{"type", "event"},
+               {"output", port.name},
+               {"frame", port.ratio.inverse().floor_of(found.event.start)},
+               {"time", seconds(found.event.start)}};
+  if (port.events == EventKind::Spans) json["end"] = seconds(found.event.end);
+  json["value"] = Json::parse(format_number(found.event.value, port.type.dtype));
+  json["at"] = found.at;
+  return dump_json(json);
+}
+
+Json to_json(const ParameterChange& change, const Plan& /*plan*/) {
+  return {{"type", "set"},
+          {"name", change.name},
+          {"value", change.value},
+          {"frame", change.frame},
+          {"ramp", change.ramp}};
+}
+
+Json to_json(const Reload& reload, const Plan& /*plan*/) {
+  Json json = {{"type", "reload"}, {"revision", reload.revision}, {"frame", reload.changeover.frame}};
+  for (const Changeover::Fade& fade : reload.changeover.outputs)
+    json["outputs"].push_back({{"start", fade.start}, {"end", fade.end}});
+  return json;
+}
+
+Json to_json(const Problem& problem, const Plan& /*plan*/) {
+  return {{"type", "error"},
+          {"reason", problem.refusal.reason().name},
+          {"message", problem.refusal.what()},
+          {"fatal", problem.is_fatal},
+          {"frame", problem.frame}};
+}
+
+Json to_json(const End& end, const Plan& /*plan*/) {
+  return {{"type", "end"},
+          {"frame", end.frame},
+          {"lengths", end.lengths},
+          {"non_finite", end.non_finite},
+          {"too_short", end.is_too_short}};
+}
+
+Json to_json(const Port& port) {
+  return {{"name", port.name},
+          {"shape", port.type.shape},
+          {"rate", or_null(port.rate)},
+          {"ratio", {port.ratio.up, port.ratio.down}}};
+}
+
+Json to_json(const std::vector<GraphParameter>& parameters) {
+  Json json = Json::object();
+  for (const GraphParameter& parameter : parameters) json[parameter.name] = parameter.value;
+  return json;
+}
+
+void add_ports(Json& json, const Plan& plan) {
+  json["pulse"] = plan.pulse;
+  for (const Port& port : plan.inputs) json["inputs"].push_back(to_json(port));
+  for (const Port& port : plan.outputs) {
+    Json& output = json["outputs"].emplace_back(to_json(port));
+    output["lookahead"] = or_null(port.lookahead);
+    output["delay"] = or_null(port.delay);
+    output["events"] = port.events == EventKind::None
+                           ? Json(nullptr)
+                           : Json(port.events == EventKind::Spans ? "spans" : "points");
+  }
+}
+
+Json identify(const LiveStream& stream) {
+  const StreamRequest& request = stream.request();
+  return {{"id", stream.id()},
+          {"pipeline", request.pipeline},
+          {"revision", stream.served()->revision},
+          {"key", request.key.empty() ? Json(nullptr) : Json(request.key)},
+          {"parameters", to_json(stream.parameters())}};
+}
+
+void obey_set(const Json& json, LiveStream& stream) {
+  constexpr Frames kLongestRamp = Frames{1} << 40;
+  const Json name = json.value("name", Json());
+  const Json value = json.value("value", Json());
+  const Json ramp = json.value("ramp", Json(0U));
+  if (!name.is_string() || !value.is_number() || !ramp.is_number_unsigned() ||
+      ramp.get<std::uint64_t>() > kLongestRamp) {
+    throw Refusal(reasons::kBadRequest, "a 'set' needs a name, a number, and perhaps a ramp in whole frames",
+                  R"(send {"type": "set", "name": "gain", "value": 0.5, "ramp": 480})");
+  }
+  stream.set(name.get<std::string>(), value.get<double>(), ramp.get<Frames>());
+}
+
+}  // namespace
+
+std::vector<std::string> format_message(const Message& message, const Plan& plan) {
+  const auto format = [&]<class Kind>(const Kind& kind) -> std::vector<std::string> {
+    if constexpr (std::is_same_v<Kind, OutputBlock>) {
+      const Port& port = plan.outputs[kind.output];
+      std::vector<std::string> texts;
+      for (const Detection& found : kind.events) texts.push_back(format_event(found, port));
+      if (port.events != EventKind::None) return texts;
+      return {fmt::format(R"({{"type":"frames","output":{},"start":{},"frames":{}}})", dump_json(port.name),
+                          kind.start, format_frames(kind, plan))};
+    } else {
+      return {dump_json(to_json(kind, plan))};
+    }
+  };
+  return std::visit(format, message);
+}
+
+std::string format_frames(const OutputBlock& block, const Plan& plan) {
+  const FrameType& type = plan.outputs[block.output].type;
+  const Index size = type.size();
+  std::string text = "[[";
+  Index count = 0;
+  for_each_value(type, reinterpret_cast<const std::byte*>(block.bytes.data()), block.end - block.start,
+                 [&](double value) {
+                   if (count > 0) text += count % size == 0 ? "],[" : ",";
+                   text += format_number(value, type.dtype);
+                   ++count;
+                 });
+  return text + "]]";
+}
+
+std::string pack_frames(const OutputBlock& block, const Plan& plan) {
+  if (plan.outputs[block.output].type.dtype == DType::Float32) return block.bytes;
+  std::string packed(block.bytes.size() / 2, '\0');
+  decode_elements(ElementType::of(DType::Float64), block.bytes.data(), std::ssize(packed) / 4, DType::Float32,
+                  packed.data());
+  return packed;
+}
+
+std::string format_ready(const LiveStream& stream) {
+  Json json = {{"type", "ready"}, {"frame", stream.inbox().position()}};
+  json.update(identify(stream));
+  add_ports(json, *stream.served()->plan);
+  for (std::size_t i = 0; i < json["outputs"].size(); ++i)
+    json["outputs"][i]["frame"] = stream.outbox().positions()[i];
+  return dump_json(json);
+}
+
+std::string format_stream(const LiveStream& stream) {
+  const std::optional<double> latency = stream.usage().latency();
+  Json json = identify(stream);
+  json.update({{"source", stream.request().source},
+               {"connected", stream.has_client()},
+               {"recording", stream.is_recording()},
+               {"rate", or_null(stream.served()->plan->inputs.front().rate)},
+               {"frames", stream.position()},
+               {"load", stream.usage().load()},
+               {"latency_ms", latency ? Json(1000 * *latency) : Json(nullptr)},
+               {"queued_input_bytes", stream.inbox().bytes()},
+               {"queued_output_bytes", stream.outbox().bytes()}});
+  return dump_json(json);
+}
+
+std::string format_pipeline(const Served& served, Index streams) {
+  Json json = {{"name", served.name},
+               {"revision", served.revision},
+               {"streams", streams},
+               {"parameters", to_json(served.plan->parameters)}};
+  add_ports(json, *served.plan);
+  return dump_json(json);
+}
+
+std::string format_refusal(const Refusal& refusal) {
+  return dump_json({{"type", "error"}, {"reason", refusal.reason().name}, {"message", refusal.what()}});
+}
+
+void obey(std::string_view text, LiveStream& stream) {
+  // Nothing here is nested, and copying what is would recurse without limit.
+  const auto is_shallow = [](int depth, Json::parse_event_t, Json&) { return depth <= 1; };
+  const Json json = Json::parse(text, is_shallow, /*allow_exceptions=*/false);
+  const Json type = json.is_object() ? json.value("type", Json()) : Json();
+  if (type == "flush") return stream.flush();
+  if (type == "set") return obey_set(json, stream);
+  throw Refusal(reasons::kBadRequest,
+                type.is_string() ? fmt::format("there is no message of type {:.64}", dump_json(type))
+                                 : "a text message must be a JSON object with a 'type'",
+                R"(send frames as binary messages, and as text only {"type": "flush"} or a 'set')");
+}
+
+}  // namespace pl

@@ -1,0 +1,28 @@
+#pragma once
+
+// The JSON that clients send and get.
+
+#include "apps/daemon/core/live_stream.h"
+
+namespace pl {
+
+/// One object for each message, but for a block of events, one for each event.
+std::vector<std::string> format_message(const Message& message, const Plan& plan);
+
+/// A block's frames as a JSON array of arrays, and as float32.
+std::string format_frames(const OutputBlock& block, const Plan& plan);
+std::string pack_frames(const OutputBlock& block, const Plan& plan);
+
+/// The stream's ports and parameters, and the frames from which it carries on.
+std::string format_ready(const LiveStream& stream);
+
+/// An entry of /v1/streams, and one of /v1/pipelines.
+std::string format_stream(const LiveStream& stream);
+std::string format_pipeline(const Served& served, Index streams);
+
+std::string format_refusal(const Refusal& refusal);
+
+/// Does what a client's text message asks. Throws a Refusal if it makes no sense.
+void obey(std::string_view text, LiveStream& stream);
+
+}  // namespace pl

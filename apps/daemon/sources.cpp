@@ -1,0 +1,65 @@
+#include "apps/daemon/sources.h"
+
+#include <fmt/format.h>
+
+#include "apps/daemon/embedded_files.h"
+#include "apps/daemon/log.h"
+#include "config/model_op.h"
+
+namespace pl {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Pipeline files may be served beside bare models, whose flags are not for them.
+LoadOptions options_for(const fs::path& path, LoadOptions options) {
+  if (!is_model_file(path)) options.axis = options.window = options.hop = std::nullopt;
+  return options;
+}
+
+}  // namespace
+
+std::map<std::string, PipelineSource> sources_from_files(const ServeOptions& options) {
+  std::map<std::string, PipelineSource> sources;
+  for (const std::string& word : options.pipelines) {
+    const fs::path path = word;
+    if (sources.try_emplace(path.stem(), PipelineSource{path, options_for(path, options.loading)}).second)
+      continue;
+    throw Error(word, fmt::format("another pipeline is also called '{}'", path.stem().string()),
+                "rename one of the files");
+  }
+  return sources;
+}
+
+PipelineSource source_from_text(const std::string& name, std::string text, const ServeOptions& options) {
+  const fs::path path = fs::path(options.models) / (name + ".json");
+  PipelineSource source{path, options_for(path, options.loading)};
+  source.options.root = options.models;
+  source.files[path].bytes = std::move(text);
+  return source;
+}
+
+std::vector<Served> load_examples(const ServeOptions& options) {
+  constexpr double kSpeechRate = 16000;
+  std::vector<Served> examples;
+  std::vector<std::string> left_out;
+  for (const auto& [embedded, text] : embedded_files()) {
+    const fs::path path = embedded;
+    if (path.parent_path() != "examples") continue;
+    PipelineSource source = source_from_text(path.stem(), std::string(text), options);
+    if (!source.options.resample) source.options.rates.emplace("", kSpeechRate);
+    try {
+      examples.push_back(load_served(path.stem(), std::move(source)));
+    } catch (const Error& error) {
+      log_debug(error.what());
+      left_out.push_back(path.stem());
+    }
+  }
+  if (!left_out.empty()) {
+    log_info(fmt::format("not serving {}, whose files are not in DIR/models/ for --models DIR",
+                         quoted_list(left_out)));
+  }
+  return examples;
+}
+
+}  // namespace pl

@@ -1,0 +1,51 @@
+#include "apps/io/recording.h"
+
+#include "apps/cli/json_output.h"
+#include "engine/error.h"
+
+namespace pl {
+namespace {
+
+constexpr int kVersion = 1;
+
+std::optional<Index> optional_number(const Json& json) {
+  return json.is_null() ? std::nullopt : std::optional(json.get<Index>());
+}
+
+}  // namespace
+
+std::string format_manifest(const RecordingManifest& manifest) {
+  const Json json = {{"version", kVersion},
+                     {"pipeline", manifest.pipeline},
+                     {"copies", manifest.copies},
+                     {"pulse", manifest.pulse},
+                     {"rates", manifest.rates},
+                     {"resample", manifest.resample},
+                     {"axis", or_null(manifest.axis)},
+                     {"window", or_null(manifest.window)},
+                     {"hop", or_null(manifest.hop)},
+                     {"inputs", manifest.inputs},
+                     {"first_frame", manifest.first_frame}};
+  return dump_json(json, 2) + "\n";
+}
+
+RecordingManifest parse_manifest(std::string_view text) try {
+  const Json json = Json::parse(text);
+  if (json.at("version") != kVersion) throw Error("it is of a newer version", "update pulseline");
+  RecordingManifest manifest{.axis = optional_number(json.at("axis")),
+                             .window = optional_number(json.at("window")),
+                             .hop = optional_number(json.at("hop"))};
+  json.at("pipeline").get_to(manifest.pipeline);
+  json.at("copies").get_to(manifest.copies);
+  json.at("pulse").get_to(manifest.pulse);
+  json.at("rates").get_to(manifest.rates);
+  json.at("resample").get_to(manifest.resample);
+  json.at("inputs").get_to(manifest.inputs);
+  json.at("first_frame").get_to(manifest.first_frame);
+  return manifest;
+} catch (const Json::exception& fault) {
+  throw Error(fmt::format("it is damaged ({})", fault.what()),
+              "give the pipeline and the recorded input yourself");
+}
+
+}  // namespace pl

@@ -1,0 +1,96 @@
+import json
+import resource
+import shutil
+import signal
+from pathlib import Path
+
+import numpy as np
+from apps.daemon.pipelines import gain, recurrent, two_inputs
+from apps.daemon.serving import same_bits, until, write
+from apps.signals import noise
+
+
+def recordings():
+    return sorted(path.parent for path in Path("record").glob("*/*/recording.json"))
+
+
+def replay(pulseline, folder):
+    pulseline("run", folder, "-o", "replay.npy")
+    return np.load("replay.npy").ravel()
+
+
+def test_run_reproduces_a_stream_even_once_its_pipeline_is_gone(pulseline, serve):
+    x = (noise(5000) * 32768).astype("<i2")
+    np.save("w.npy", np.float32([0.7]))
+    description = recurrent()
+    description["nodes"].append({"op": "mul", "value": "w.npy"})
+    daemon = serve(write("p.json", description), "--record", "record", "--pulse", 48, "--rate", 100)
+    Path("p.json").unlink(), Path("w.npy").unlink()
+    stream = daemon.open(format="s16le", rate=11025).send(x[:1234].tobytes())
+    stream.say("set", name="gain", value=0.1, ramp=999).say("set", name="none", value=1).send(
+        x[1234:].tobytes()
+    )
+    y = stream.finish()
+    assert daemon.stop() == 0
+    (folder,) = recordings()
+    assert (folder / "changes.txt").read_text() == "gain=0.1@1234+999\n"
+    assert same_bits(replay(pulseline, folder), y)
+
+
+def test_each_input_has_a_file(pulseline, serve):
+    daemon = serve(write("p.json", two_inputs()), "--record", "record")
+    y = daemon.open().send(noise(100, 7)).finish()
+    assert daemon.stop() == 0
+    assert same_bits(replay(pulseline, *recordings()), y)
+
+
+def test_a_recording_is_readable_after_kill_9(pulseline, serve):
+    daemon = serve(write("p.json", recurrent()), "--record", "record")
+    stream = daemon.open().send(noise(1000)).say("set", name="gain", value=3).send(noise(1000, seed=1))
+    stream.wait_for_values(1998)
+    until(lambda: [(folder / "input.f32le").stat().st_size for folder in recordings()] == [8000])
+    daemon.stop(signal.SIGKILL)
+    assert same_bits(replay(pulseline, *recordings())[:1998], stream.values)
+
+
+def test_a_reload_and_a_restart_each_begin_a_recording_that_carries_on(pulseline, serve):
+    x = noise(30000)
+    args = "--record", "record", "--state", "state"
+    daemon = serve(write("p.json", recurrent(400)), *args)
+    first = daemon.open(key="k").send(x[:15000]).wait_for_values(14998)
+    daemon.put("p", recurrent(90))
+    first.send(x[15000:19000]).say("set", name="gain", value=2, ramp=3000).send(
+        x[19000:20000]
+    ).wait_for_values(19998)
+    assert daemon.stop() == 0
+    daemon = serve(write("p.json", recurrent(90)), *args)
+    second = daemon.open(key="k").send(x[20000:25000]).say("set", name="gain", value=4).send(x[25000:])
+    y = np.concatenate([first.values, second.finish()])
+    assert daemon.stop() == 0
+
+    starts = [json.loads((folder / "recording.json").read_text())["first_frame"] for folder in recordings()]
+    before, reloaded, restarted = (replay(pulseline, folder) for folder in recordings())
+    assert starts[0] == 0 and 15000 < starts[1] < 19000 and starts[2] == 20000
+    assert same_bits(before[:14998], y[:14998])
+    assert same_bits(reloaded[:-2], y[starts[1] - 2 : 19998])
+    assert same_bits(restarted, y[19998:])
+
+
+def test_a_full_disk_stops_only_the_recording(pulseline, serve):
+    x = noise(100_000)
+    limit = lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100_001, 100_001))  # noqa: E731
+    daemon = serve(write("p.json", gain()), "--record", "record", preexec_fn=limit)
+    stream = daemon.open().send(x[:50000])
+    until(lambda: daemon.metric("errors_total", reason="recording") == 1)
+    stream.send(x[50000:]).wait_for_values(len(x))
+    assert not daemon.streams()[0]["recording"] and "recording has stopped" in daemon.log
+    assert same_bits(stream.finish(), x)
+    kept = replay(pulseline, *recordings())
+    assert 0 < len(kept) <= 25000 and same_bits(kept, x[: len(kept)])
+
+
+def test_a_recording_of_version_1_still_replays(pulseline):
+    shutil.copytree(Path(__file__).parent / "samples/record", "record")
+    assert replay(pulseline, *recordings()).tolist() == [1, 2, 8, 12]
+    (recordings()[0] / "recording.json").write_text("{}")
+    assert "damaged" in pulseline("run", *recordings(), "-o", "y.npy", status=2).stderr

@@ -24,7 +24,7 @@ pulseline_layer(pulse ABOVE engine)
 pulseline_layer(ops ABOVE pulse PRIVATE Eigen3::Eigen hwy::hwy)
 pulseline_layer(config ABOVE ops
   PRIVATE nlohmann_json::nlohmann_json PkgConfig::sndfile ${ONNX_PROTO_LIBRARY} protobuf::libprotobuf)
-pulseline_layer(api ABOVE config)
+pulseline_layer(api ABOVE config PUBLIC Threads::Threads)
 
 # The kernels hold arrays of vectors, which SVE forbids. The other two would only lengthen the build.
 target_compile_definitions(pulseline_ops PRIVATE EIGEN_MPL2_ONLY

@@ -19,16 +19,16 @@ std::uint64_t bare_model_identity(const LoadOptions& options, Files& files) {
 }  // namespace
 
 GraphFacts read_graph(const std::filesystem::path& path, const LoadOptions& options, Files& files,
-                      Graph& graph) {
+                      Graph& graph, WeightTrace* trace) {
   if (is_model_file(path)) {
-    read_bare_model(path, options, files, graph);
+    read_bare_model(path, options, files, graph, trace);
     return {.identity = bare_model_identity(options, files)};
   }
   if (options.axis || options.window || options.hop) {
     throw Error("--axis, --window and --hop are for a bare model",
                 "in a pipeline file, set them on its `model` node");
   }
-  return read_pipeline(files.read(path), path.parent_path(), options, files, graph);
+  return read_pipeline(files.read(path), path.parent_path(), options, files, graph, trace);
 }
 
 }  // namespace pl

@@ -7,6 +7,8 @@
 
 namespace pl {
 
+struct WeightTrace;
+
 /// What a pipeline file or a bare model says besides its graph.
 struct GraphFacts {
   std::optional<Frames> pulse;
@@ -15,7 +17,8 @@ struct GraphFacts {
 };
 
 /// Builds the graph in a pipeline file or a bare model. After an Error, `graph` holds what had been built.
+/// With a `trace`, the graph also gets a constant for each tensor that can be trained.
 GraphFacts read_graph(const std::filesystem::path& path, const LoadOptions& options, Files& files,
-                      Graph& graph);
+                      Graph& graph, WeightTrace* trace = nullptr);
 
 }  // namespace pl

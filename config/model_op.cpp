@@ -30,7 +30,7 @@ NodeId add_model(NodeRequest& request, const LoadOptions& bare) {
   const std::filesystem::path path = request.get<std::string>("file");
   if (!is_model_file(path))
     throw Error("its name ends in neither .onnx nor .nam", "name a model of one of those kinds");
-  if (ending_of(path) == ".nam") {
+  if (is_nam_file(path)) {
     refuse_attributes(request, {"axis", "window", "hop", "output_axis", "state", "constants", "outputs"},
                       "a .nam");
     return add_nam_model(request, bare);
@@ -42,8 +42,10 @@ NodeId add_model(NodeRequest& request, const LoadOptions& bare) {
 }  // namespace
 
 bool is_model_file(const std::filesystem::path& path) {
-  return ending_of(path) == ".onnx" || ending_of(path) == ".nam";
+  return ending_of(path) == ".onnx" || is_nam_file(path);
 }
+
+bool is_nam_file(const std::filesystem::path& path) { return ending_of(path) == ".nam"; }
 
 OpSpec model_op() {
   using Kind = AttributeKind;
@@ -60,6 +62,8 @@ OpSpec model_op() {
         .kind = Kind::TensorMap,
         .doc = "Values for inputs that are not signals, reshaped to fit.",
         .may_be_live = true},
+       {"weights", Kind::TensorMap,
+        "Tensors that replace the model's own of the same names, as `fit` writes."},
        {"outputs", Kind::Names, "The outputs to keep. The rest of the model is pruned."},
        {"window", Kind::Integer, "Call the model on each complete window of this many frames.", "", false, 1},
        {"hop", Kind::Integer, "The frames from one window to the next; by default, `window`.", "", false, 1},
@@ -74,9 +78,11 @@ OpSpec model_op() {
 }
 
 void read_bare_model(const std::filesystem::path& path, const LoadOptions& options, Files& files,
-                     Graph& graph) {
-  NodeRequest request{
-      .graph = graph, .attributes = {{"file", path.string()}}, .wanted_outputs = options.outputs};
+                     Graph& graph, WeightTrace* trace) {
+  NodeRequest request{.graph = graph,
+                      .attributes = {{"file", path.string()}},
+                      .wanted_outputs = options.outputs,
+                      .trace = trace};
   request.read_file = [&](const std::string& file) { return files.read(file); };
   if (options.axis) request.attributes["axis"] = Shape{*options.axis};
   for (const auto& [name, frames] : {std::pair("window", options.window), std::pair("hop", options.hop)}) {

@@ -12,9 +12,10 @@ OpSpec model_op();
 
 /// Whether the path's ending is a model's.
 bool is_model_file(const std::filesystem::path& path);
+bool is_nam_file(const std::filesystem::path& path);
 
 /// Builds a model by itself, with inputs of its own.
 void read_bare_model(const std::filesystem::path& path, const LoadOptions& options, Files& files,
-                     Graph& graph);
+                     Graph& graph, WeightTrace* trace);
 
 }  // namespace pl

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <limits>
 
+#include "ops/backward.h"
 #include "ops/kernels/elementwise.h"
+#include "ops/kernels/slopes.h"
 #include "ops/op_spec.h"
 
 namespace pl {
@@ -89,6 +91,17 @@ Tensor Activation::evaluate(const Clips& clips) const {
 
 std::unique_ptr<Step> Activation::make_step(const StepContext& context) const {
   return make_typed_step<ActivationStep>(context.output.dtype, function_, context.output.size());
+}
+
+Backward Activation::make_backward(const BackwardContext& context) const {
+  const bool from_result = has_slope_in_result(function_);
+  const auto pass = [function = function_, from_result, size = context.output.size()]<class T>(
+                        const GradientKernels<T>& kernels, const BackwardCall& call) {
+    kernels.add_slopes(function, from_result ? call.out<T>(call.first) : call.in<T>(0, call.first),
+                       call.out_gradient<T>(call.first), call.in_gradient<T>(0, call.first),
+                       call.count * size);
+  };
+  return {kernel_pass(context.output.dtype, pass), !from_result, from_result};
 }
 
 void add_activation_ops(std::vector<OpSpec>& table) {

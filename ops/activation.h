@@ -1,12 +1,13 @@
 #pragma once
 
+#include "engine/gradient.h"
 #include "ops/kernels/functions.h"
 #include "pulse/streamable.h"
 
 namespace pl {
 
 /// A function of each element.
-class Activation final : public Streamable {
+class Activation final : public Streamable, public Differentiable {
  public:
   explicit Activation(Unary function) : function_(function) {}
   const Unary& function() const { return function_; }
@@ -15,6 +16,7 @@ class Activation final : public Streamable {
   FrameType infer(std::span<const FrameType> inputs) const override { return inputs[0]; }
   Tensor evaluate(const Clips& clips) const override;
   std::unique_ptr<Step> make_step(const StepContext& context) const override;
+  Backward make_backward(const BackwardContext& context) const override;
 
  private:
   Unary function_;

@@ -1,12 +1,13 @@
 #pragma once
 
+#include "engine/gradient.h"
 #include "ops/kernels/functions.h"
 #include "pulse/streamable.h"
 
 namespace pl {
 
 /// A function of two inputs, whose frames broadcast as in NumPy.
-class Arithmetic final : public Streamable {
+class Arithmetic final : public Streamable, public Differentiable {
  public:
   explicit Arithmetic(Binary function) : function_(function) {}
   Binary function() const { return function_; }
@@ -17,6 +18,7 @@ class Arithmetic final : public Streamable {
   }
   Tensor evaluate(const Clips& clips) const override;
   std::unique_ptr<Step> make_step(const StepContext& context) const override;
+  Backward make_backward(const BackwardContext& context) const override;
 
  private:
   Binary function_;

@@ -2,12 +2,13 @@
 
 #include <algorithm>
 
+#include "engine/gradient.h"
 #include "ops/frame_op.h"
 
 namespace pl {
 namespace {
 
-class Cast final : public FrameOp<Cast> {
+class Cast final : public FrameOp<Cast>, public Differentiable {
  public:
   explicit Cast(Index size) : size_(size) {}
 
@@ -21,6 +22,15 @@ class Cast final : public FrameOp<Cast> {
     using Other = std::conditional_t<std::is_same_v<T, float>, double, float>;
     std::transform(inputs.get<Other>(0), inputs.get<Other>(0) + size_, output,
                    [](Other x) { return static_cast<T>(x); });
+  }
+
+  Backward make_backward(const BackwardContext& context) const override {
+    return {typed_pass(context.output.dtype, [size = size_]<class T>(T, const BackwardCall& call) {
+      using Other = std::conditional_t<std::is_same_v<T, float>, double, float>;
+      const T* dy = call.out_gradient<T>(call.first);
+      auto* dx = call.in_gradient<Other>(0, call.first);
+      for (Index i = 0; i < call.count * size; ++i) dx[i] += static_cast<Other>(dy[i]);
+    })};
   }
 
  private:

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "engine/error.h"
+#include "ops/conv_backward.h"
 #include "ops/conv_step.h"
 #include "ops/geometry.h"
 #include "ops/im2col.h"
@@ -115,6 +116,17 @@ double Conv::macs(std::span<const FrameType> /*inputs*/, const FrameType& output
 
 std::unique_ptr<Step> Conv::make_step(const StepContext& context) const {
   return make_conv_step(params_, context);
+}
+
+Backward Conv::make_backward(const BackwardContext& context) const {
+  return make_conv_backward(params_, context);
+}
+
+OpPtr Conv::with_weights(std::span<const Tensor> weights) const {
+  ConvParams params = params_;
+  params.weights = weights[0];
+  params.bias = weights[1];
+  return make_conv(std::move(params));
 }
 
 void add_conv_ops(std::vector<OpSpec>& table) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/gradient.h"
 #include "ops/kernels/functions.h"
 #include "pulse/streamable.h"
 
@@ -38,7 +39,7 @@ struct ConvParams {
 };
 
 /// A convolution along time and any number of frame axes, with channels last.
-class Conv final : public Streamable {
+class Conv final : public Streamable, public Differentiable, public Weighted {
  public:
   explicit Conv(ConvParams params) : params_(std::move(params)) {}
   const ConvParams& params() const { return params_; }
@@ -49,6 +50,9 @@ class Conv final : public Streamable {
   double macs(std::span<const FrameType> inputs, const FrameType& output) const override;
   TimeRule time_rule() const override { return {.window = params_.time(), .fill = params_.fill}; }
   std::unique_ptr<Step> make_step(const StepContext& context) const override;
+  Backward make_backward(const BackwardContext& context) const override;
+  std::vector<Tensor> weights() const override { return {params_.weights, params_.bias}; }
+  OpPtr with_weights(std::span<const Tensor> weights) const override;
 
  private:
   ConvParams params_;

@@ -46,8 +46,9 @@ struct Polyphase {
   Index cut_after;
 };
 
-/// Along time this gives every interleaved frame, and a crop follows.
-class ConvTranspose final : public Streamable {
+/// Along time this gives every interleaved frame, and a crop follows. Its gradient is that of the ops that
+/// it is lowered to.
+class ConvTranspose final : public Streamable, public Weighted {
  public:
   explicit ConvTranspose(ConvTransposeParams params) : params_(std::move(params)) {}
 
@@ -126,6 +127,12 @@ class ConvTranspose final : public Streamable {
       return graph.add(node.name, make_remap(sources.reshaped(node.type.shape)), {phases});
     const NodeId runs = graph.add(node.name + "/runs", make_remap(sources), {phases});
     return graph.add(node.name, make_unframe(axes[0].stride), {runs});
+  }
+
+  std::vector<Tensor> weights() const override { return {params_.weights, params_.bias}; }
+  OpPtr with_weights(std::span<const Tensor> weights) const override {
+    return std::make_shared<ConvTranspose>(
+        ConvTransposeParams{weights[0], weights[1], params_.groups, params_.axes});
   }
 
  private:

@@ -1,5 +1,6 @@
 #include "ops/crop.h"
 
+#include "ops/backward.h"
 #include "ops/op_spec.h"
 
 namespace pl {
@@ -8,6 +9,10 @@ Tensor Crop::evaluate(const Clips& clips) const {
   Frames frames = time_rule().window.length(clips.length(0));
   if (length_) frames = std::min(frames, length_->frames_at(clips.graph_length));
   return clips.inputs[0].sliced(1, start_, start_ + frames);
+}
+
+Backward Crop::make_backward(const BackwardContext& context) const {
+  return copying_backward(context.output, start_);
 }
 
 void add_crop_ops(std::vector<OpSpec>& table) {

@@ -1,11 +1,12 @@
 #pragma once
 
+#include "engine/gradient.h"
 #include "pulse/streamable.h"
 
 namespace pl {
 
 /// Drops frames from each end of a signal. Its readers read the input in place, so it costs nothing.
-class Crop final : public Streamable {
+class Crop final : public Streamable, public Differentiable {
  public:
   /// With a `length`, it also drops all that lies beyond that.
   Crop(Frames start, Frames end, std::optional<Length> length)
@@ -17,6 +18,7 @@ class Crop final : public Streamable {
   TimeRule time_rule() const override {
     return {.window = {.pad_before = -start_, .pad_after = -end_}, .length = length_};
   }
+  Backward make_backward(const BackwardContext& context) const override;
 
  private:
   Frames start_;

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "engine/error.h"
+#include "engine/gradient.h"
 #include "ops/kernels/real_fft.h"
 #include "ops/plain_fft.h"
 
@@ -69,7 +70,7 @@ class FftStep final : public Step {
   Index rows_;
 };
 
-class Fft final : public Streamable {
+class Fft final : public Streamable, public Differentiable {
  public:
   Fft(Direction direction, Index size) : direction_(direction), size_(size), bins_(size / 2 + 1) {
     constexpr Index kLargest = 1 << 22;
@@ -127,6 +128,37 @@ class Fft final : public Streamable {
 
   std::unique_ptr<Step> make_step(const StepContext& context) const override {
     return make_typed_step<FftStep>(context.output.dtype, direction_, size_, context);
+  }
+
+  /// Each direction's adjoint is the other, but for a scale, and for the bins that also stand for their
+  /// mirror images.
+  Backward make_backward(const BackwardContext& context) const override {
+    const bool is_forward = direction_ == Direction::Forward;
+    const Index samples = (is_forward ? context.inputs[0] : context.output).shape.back();
+    const Index rows = (is_forward ? context.inputs[0] : context.output).size() / samples;
+    const auto pass = [=, size = size_, bins = bins_]<class T>(T, const BackwardCall& call) {
+      const auto scale = [&](Index k) {
+        return (k == 0 || 2 * k == size ? 1 : 2) / static_cast<double>(size);
+      };
+      const T* dy = call.out_gradient<T>(call.first);
+      T* dx = call.in_gradient<T>(0, call.first);
+      for (Index row = 0; row < call.count * rows; ++row) {
+        if (is_forward) {
+          Spectrum spectrum(bins);
+          for (Index k = 0; k < bins; ++k, dy += 2) spectrum[k] = {dy[0] / scale(k), dy[1] / scale(k)};
+          const std::vector<double> signal = plain_inverse_fft(spectrum, size);
+          for (Index i = 0; i < samples; ++i) *dx++ += static_cast<T>(signal[i]);
+        } else {
+          const Spectrum spectrum = plain_fft({dy, dy + samples}, size);
+          dy += samples;
+          for (Index k = 0; k < bins; ++k) {
+            *dx++ += static_cast<T>(spectrum[k].real() * scale(k));
+            *dx++ += static_cast<T>(spectrum[k].imag() * scale(k));
+          }
+        }
+      }
+    };
+    return {typed_pass(context.output.dtype, pass)};
   }
 
  private:

@@ -88,7 +88,7 @@ class FirTail final : public Filter {
 };
 
 /// Streams its first taps as a depthwise conv, which adds no delay, and any others in FFT blocks.
-class Fir final : public Filter {
+class Fir final : public Filter, public Weighted {
  public:
   using Filter::Filter;
 
@@ -107,6 +107,10 @@ class Fir final : public Filter {
     const NodeId early = graph.add(node.name + "/head", head_conv(node.type), node.inputs);
     return graph.add(node.name, make_arithmetic(Binary::Add), {early, late});
   }
+
+  std::vector<Tensor> weights() const override { return {taps_}; }
+  /// Without FFT blocks it is lowered to one conv, which has a gradient.
+  OpPtr with_weights(std::span<const Tensor> weights) const override { return make_fir(weights[0], {}); }
 
  private:
   Frames head() const { return blocks_.empty() ? count() : blocks_.front(); }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "ops/backward.h"
 #include "ops/geometry.h"
 
 namespace pl {
@@ -32,7 +33,7 @@ class FrameStep final : public Step {
   Index run_bytes_;
 };
 
-class Frame final : public Streamable {
+class Frame final : public Streamable, public Differentiable {
  public:
   explicit Frame(const Window& window) : window_(window) {}
 
@@ -56,6 +57,20 @@ class Frame final : public Streamable {
     return is_framewise() ? nullptr : std::make_unique<FrameStep>(window_, context.inputs[0].bytes());
   }
 
+  Backward make_backward(const BackwardContext& context) const override {
+    const auto pass = [window = window_, size = context.inputs[0].size()]<class T>(
+                          const GradientKernels<T>& kernels, const BackwardCall& call) {
+      const Frames run = window.dilation == 1 ? window.taps : 1;
+      for (Frames t = call.first; t < call.first + call.count; ++t) {
+        for (Frames tap = 0; tap < window.taps; tap += run) {
+          kernels.add(call.out_gradient<T>(t) + tap * size,
+                      call.in_gradient<T>(0, window.start(t) + tap * window.dilation), run * size);
+        }
+      }
+    };
+    return {kernel_pass(context.output.dtype, pass)};
+  }
+
  private:
   Window window_;
 };
@@ -72,7 +87,7 @@ class UnframeStep final : public Step {
   Index frame_bytes_;
 };
 
-class Unframe final : public Streamable {
+class Unframe final : public Streamable, public Differentiable {
  public:
   explicit Unframe(Frames run) : run_(run) {}
 
@@ -86,6 +101,14 @@ class Unframe final : public Streamable {
   }
   std::unique_ptr<Step> make_step(const StepContext& context) const override {
     return is_framewise() ? nullptr : std::make_unique<UnframeStep>(run_, context.output.bytes());
+  }
+  Backward make_backward(const BackwardContext& context) const override {
+    const auto pass = [run = run_, size = context.output.size()]<class T>(const GradientKernels<T>& kernels,
+                                                                          const BackwardCall& call) {
+      kernels.add(call.out_gradient<T>(call.first), call.in_gradient<T>(0, call.first / run),
+                  call.count * size);
+    };
+    return {kernel_pass(context.output.dtype, pass)};
   }
 
  private:

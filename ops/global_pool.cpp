@@ -40,7 +40,7 @@ class TimeReduceStep final : public Step {
   Index output_step_;
 };
 
-class TimeReduce final : public Streamable {
+class TimeReduce final : public Streamable, public Differentiable {
  public:
   TimeReduce(Reduction reduction, bool every_frame) : reduction_(reduction), every_frame_(every_frame) {}
 
@@ -60,6 +60,18 @@ class TimeReduce final : public Streamable {
   std::unique_ptr<Step> make_step(const StepContext& context) const override {
     return make_typed_step<TimeReduceStep>(context.output.dtype, reduction_, every_frame_,
                                            context.output.size());
+  }
+
+  /// For the global pool. A running result is recurrent, and so is never asked.
+  Backward make_backward(const BackwardContext& context) const override {
+    const auto pass = [reduction = reduction_, size = context.output.size()]<class T>(
+                          T, const BackwardCall& call) {
+      for (Index i = 0; i < size; ++i) {
+        reduce_back(reduction, call.in<T>(0, 0) + i, call.in_gradient<T>(0, 0) + i, call.input_end, size,
+                    call.out_gradient<T>(0)[i]);
+      }
+    };
+    return {typed_pass(context.output.dtype, pass), /*reads_inputs=*/true};
   }
 
  private:

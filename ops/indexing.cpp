@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "engine/gradient.h"
 #include "ops/frame_op.h"
 
 namespace pl {
@@ -13,7 +14,7 @@ Index within(double index, Index size) {
   return index > 0 ? static_cast<Index>(std::min<double>(index, size - 1)) : 0;
 }
 
-class Lookup final : public FrameOp<Lookup> {
+class Lookup final : public FrameOp<Lookup>, public Differentiable {
  public:
   Lookup(Index data_size, Shape shape)
       : data_size_(data_size), shape_(std::move(shape)), size_(element_count(shape_)) {}
@@ -25,6 +26,17 @@ class Lookup final : public FrameOp<Lookup> {
   void apply(const Operands& inputs, T* output, std::byte* /*work*/) const noexcept {
     for (Index i = 0; i < size_; ++i)
       output[i] = inputs.get<T>(0)[within(inputs.get<double>(1)[i], data_size_)];
+  }
+
+  Backward make_backward(const BackwardContext& context) const override {
+    const auto pass = [size = size_, data_size = data_size_]<class T>(T, const BackwardCall& call) {
+      for (Frames t = call.first; call.wants(0) && t < call.first + call.count; ++t) {
+        for (Index i = 0; i < size; ++i)
+          call.in_gradient<T>(0, t)[within(call.in<double>(1, t)[i], data_size)] +=
+              call.out_gradient<T>(t)[i];
+      }
+    };
+    return {typed_pass(context.output.dtype, pass), /*reads_inputs=*/true};
   }
 
  private:
@@ -57,7 +69,7 @@ class Scatter final : public FrameOp<Scatter> {
   std::optional<Binary> combine_;
 };
 
-class Where final : public FrameOp<Where> {
+class Where final : public FrameOp<Where>, public Differentiable {
  public:
   explicit Where(Index size) : size_(size) {}
 
@@ -67,6 +79,18 @@ class Where final : public FrameOp<Where> {
   template <class T>
   void apply(const Operands& inputs, T* output, std::byte* /*work*/) const noexcept {
     for (Index i = 0; i < size_; ++i) output[i] = inputs.get<T>(inputs.get<T>(0)[i] != 0 ? 1 : 2)[i];
+  }
+
+  Backward make_backward(const BackwardContext& context) const override {
+    const auto pass = [size = size_]<class T>(T, const BackwardCall& call) {
+      for (Frames t = call.first; t < call.first + call.count; ++t) {
+        for (Index i = 0; i < size; ++i) {
+          const Index chosen = call.in<T>(0, t)[i] != 0 ? 1 : 2;
+          if (call.wants(chosen)) call.in_gradient<T>(chosen, t)[i] += call.out_gradient<T>(t)[i];
+        }
+      }
+    };
+    return {typed_pass(context.output.dtype, pass), /*reads_inputs=*/true};
   }
 
  private:

@@ -1,5 +1,6 @@
 #include "ops/matmul.h"
 
+#include "ops/backward.h"
 #include "ops/kernels/matmul.h"
 
 namespace pl {
@@ -35,7 +36,31 @@ class MatmulStep final : public Step {
   MatmulKernel<T> kernel_ = matmul_kernel<T>();
 };
 
-class Matmul final : public Streamable {
+/// For product `i` of frame `t`, C = A B: dA += dC B' and dB += A' dC.
+template <class T>
+void multiply_back(const GradientKernels<T>& kernels, const Sizes& sizes, const BackwardCall& call, Frames t,
+                   Index i) {
+  const auto [batch, rows, depth, columns] = sizes;
+  const Index a = i * rows * depth;
+  const Index b = i * depth * columns;
+  const T* dc = call.out_gradient<T>(t) + i * rows * columns;
+  if (call.wants(1)) {
+    kernels.add_outer_products({call.in<T>(0, t) + a, depth}, {dc, columns}, call.in_gradient<T>(1, t) + b,
+                               columns, rows, depth, columns);
+  }
+  if (!call.wants(0)) return;
+  T* dc_turned = call.scratch.take<T>(columns * (rows + depth));
+  T* b_turned = dc_turned + columns * rows;
+  for (Index column = 0; column < columns; ++column) {
+    for (Index row = 0; row < rows; ++row) dc_turned[column * rows + row] = dc[row * columns + column];
+    for (Index k = 0; k < depth; ++k)
+      b_turned[column * depth + k] = call.in<T>(1, t)[b + k * columns + column];
+  }
+  kernels.add_outer_products({dc_turned, rows}, {b_turned, depth}, call.in_gradient<T>(0, t) + a, depth,
+                             columns, rows, depth);
+}
+
+class Matmul final : public Streamable, public Differentiable {
  public:
   std::string_view name() const override { return "matmul"; }
   FrameType infer(std::span<const FrameType> inputs) const override {
@@ -61,6 +86,16 @@ class Matmul final : public Streamable {
 
   std::unique_ptr<Step> make_step(const StepContext& context) const override {
     return make_typed_step<MatmulStep>(context.output.dtype, context);
+  }
+
+  Backward make_backward(const BackwardContext& context) const override {
+    const auto pass = [sizes = Sizes(context.inputs[0].shape, context.inputs[1].shape)]<class T>(
+                          const GradientKernels<T>& kernels, const BackwardCall& call) {
+      for (Frames t = call.first; t < call.first + call.count; ++t) {
+        for (Index i = 0; i < sizes.batch; ++i) multiply_back(kernels, sizes, call, t, i);
+      }
+    };
+    return {kernel_pass(context.output.dtype, pass), /*reads_inputs=*/true};
   }
 };
 

@@ -12,6 +12,8 @@
 
 namespace pl {
 
+struct WeightTrace;
+
 /// What a pipeline file may write for an attribute, and the C++ type that the op then reads.
 enum class AttributeKind {
   Boolean,   ///< bool
@@ -69,6 +71,8 @@ struct NodeRequest {
   std::function<std::string_view(const std::string& path)> read_file;
   /// The parts of this node are numbered from here, so that their names do not depend on other nodes.
   NodeId first_part = graph.size();
+  /// Null unless the pipeline is being loaded for training.
+  WeightTrace* trace = nullptr;
 
   bool has(std::string_view attribute) const { return attributes.contains(attribute); }
   /// An attribute that is required, has a default, or is known to be there.

@@ -2,6 +2,7 @@
 
 // Each line names a file's `void add_NAME_ops(std::vector<OpSpec>&)`.
 #define PULSELINE_OP_FILES(X) \
+  X(adaptive_fir)             \
   X(arithmetic)               \
   X(activation)               \
   X(channels)                 \

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "engine/error.h"
+#include "engine/gradient.h"
 
 namespace pl {
 namespace {
@@ -76,7 +77,7 @@ class OverlapAddStep final : public Step {
   T least_;
 };
 
-class OverlapAdd final : public Streamable {
+class OverlapAdd final : public Streamable, public Differentiable {
  public:
   OverlapAdd(std::vector<double> window, Frames hop)
       : window_(std::move(window)), hop_(hop), least_(least_divisor(window_, hop)) {}
@@ -111,6 +112,26 @@ class OverlapAdd final : public Streamable {
 
   std::unique_ptr<Step> make_step(const StepContext& context) const override {
     return make_typed_step<OverlapAddStep>(context.output.dtype, window_, hop_, context.output.size());
+  }
+
+  Backward make_backward(const BackwardContext& context) const override {
+    const auto pass = [window = window_, hop = hop_, least = least_,
+                       channels = context.output.size()]<class T>(T, const BackwardCall& call) {
+      const Index size = std::ssize(window);
+      for (Frames t = call.first; t < call.first + call.count; ++t) {
+        const Index begin = std::max(t % hop, t - (call.input_end - 1) * hop);
+        const Index end = std::min(size, t + 1);
+        double weight = 0;
+        for (Index i = begin; i < end; i += hop) weight += window[i] * window[i];
+        for (Index i = begin; i < end; i += hop) {
+          const auto share = static_cast<T>(window[i] / std::max(weight, least));
+          for (Index channel = 0; channel < channels; ++channel)
+            call.in_gradient<T>(0, (t - i) / hop)[channel * size + i] +=
+                share * call.out_gradient<T>(t)[channel];
+        }
+      }
+    };
+    return {typed_pass(context.output.dtype, pass)};
   }
 
  private:

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "engine/error.h"
+#include "ops/backward.h"
 #include "ops/op_spec.h"
 #include "ops/rearrange.h"
 #include "pulse/clock.h"
@@ -133,6 +134,18 @@ Tensor Pad::evaluate(const Clips& clips) const {
 
 std::unique_ptr<Step> Pad::make_step(const StepContext& context) const {
   return is_framewise() ? nullptr : std::make_unique<PadStep>(params_, context.output.bytes());
+}
+
+Backward Pad::make_backward(const BackwardContext& context) const {
+  if (params_.mode == PadMode::Constant) return copying_backward(context.output, -params_.before);
+  const auto pass = [before = params_.before, mode = params_.mode, size = context.output.size()]<class T>(
+                        const GradientKernels<T>& kernels, const BackwardCall& call) {
+    for (Frames t = call.first; t < call.first + call.count; ++t) {
+      kernels.add(call.out_gradient<T>(t),
+                  call.in_gradient<T>(0, source_of(t - before, call.input_end, mode)), size);
+    }
+  };
+  return {kernel_pass(context.output.dtype, pass)};
 }
 
 void add_pad_ops(std::vector<OpSpec>& table) {

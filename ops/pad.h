@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/gradient.h"
 #include "pulse/streamable.h"
 
 namespace pl {
@@ -17,7 +18,7 @@ struct PadParams {
 };
 
 /// Adds frames to each end of a signal.
-class Pad final : public Streamable {
+class Pad final : public Streamable, public Differentiable {
  public:
   explicit Pad(PadParams params) : params_(std::move(params)) {}
   const PadParams& params() const { return params_; }
@@ -27,6 +28,7 @@ class Pad final : public Streamable {
   Tensor evaluate(const Clips& clips) const override;
   TimeRule time_rule() const override;
   std::unique_ptr<Step> make_step(const StepContext& context) const override;
+  Backward make_backward(const BackwardContext& context) const override;
 
  private:
   PadParams params_;

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 
+#include "engine/gradient.h"
 #include "ops/geometry.h"
 #include "ops/kernels/elementwise.h"
 #include "ops/window_attributes.h"
@@ -110,7 +112,55 @@ class PoolStep final : public Step {
   BinaryKernel<T> combine_;
 };
 
-class Pool final : public Streamable {
+/// An average shares its gradient among its taps. A maximum gives it to the first tap that has its value.
+class PoolBackward {
+ public:
+  PoolBackward(const Pooling& pooling, const Shape& input)
+      : pooling_(pooling),
+        geometry_(space_of(input), pooling.space_axes()),
+        counts_(pooling.counts_in_space(space_of(input))),
+        channels_(input.back()) {}
+
+  template <class T>
+  void operator()(T /*type*/, const BackwardCall& call) const {
+    T* shares = call.scratch.take<T>(channels_);
+    for (Frames t = call.first; t < call.first + call.count; ++t) {
+      const auto in_time = static_cast<double>(pooling_.counted(0, t, call.input_end));
+      for (const Strip& strip : geometry_.strips()) {
+        for (Index row = 0; row < strip.rows; ++row) {
+          const Index position = strip.output + row * strip.output_step;
+          const auto count = static_cast<T>(pooling_.averages() ? in_time * counts_[position] : 1);
+          const T* dy = call.out_gradient<T>(t) + position * channels_;
+          for (Index c = 0; c < channels_; ++c) shares[c] = dy[c] / count;
+          share_out(call, t, strip, row, shares);
+        }
+      }
+    }
+  }
+
+ private:
+  template <class T>
+  void share_out(const BackwardCall& call, Frames t, const Strip& strip, Index row, T* shares) const {
+    const Window& time = pooling_.axes[0];
+    const T* y = call.out<T>(t) + (strip.output + row * strip.output_step) * channels_;
+    for (Frames source = time.start(t); source < time.start(t) + time.extent(); source += time.dilation) {
+      for (const Tap& tap : geometry_.zones()[strip.zone]) {
+        const Index at = (strip.input + row * strip.input_step + tap.offset) * channels_;
+        const T* x = call.in<T>(0, source) + at;
+        T* dx = call.in_gradient<T>(0, source) + at;
+        for (Index c = 0; c < channels_; ++c)
+          dx[c] += pooling_.averages() ? shares[c] : x[c] == y[c] ? std::exchange(shares[c], 0) : 0;
+      }
+    }
+  }
+
+  Pooling pooling_;
+  Geometry geometry_;
+  std::vector<double> counts_;
+  Index channels_;
+};
+
+class Pool final : public Streamable, public Differentiable {
  public:
   explicit Pool(PoolParams params) : pooling_(std::move(params)) {}
 
@@ -157,6 +207,11 @@ class Pool final : public Streamable {
 
   std::unique_ptr<Step> make_step(const StepContext& context) const override {
     return make_typed_step<PoolStep>(context.output.dtype, pooling_, context);
+  }
+
+  Backward make_backward(const BackwardContext& context) const override {
+    return {typed_pass(context.output.dtype, PoolBackward(pooling_, context.inputs[0].shape)),
+            /*reads_inputs=*/true, /*reads_output=*/true};
   }
 
  private:

@@ -1,11 +1,12 @@
 #include "ops/prefix_sum.h"
 
+#include "engine/gradient.h"
 #include "ops/frame_op.h"
 
 namespace pl {
 namespace {
 
-class PrefixSum final : public FrameOp<PrefixSum> {
+class PrefixSum final : public FrameOp<PrefixSum>, public Differentiable {
  public:
   PrefixSum(const Shape& shape, Index axis)
       : size_(element_count(shape)),
@@ -21,6 +22,20 @@ class PrefixSum final : public FrameOp<PrefixSum> {
       for (Index i = start; i < start + block_; ++i)
         output[i] = inputs.get<T>(0)[i] + (i < start + inner_ ? 0 : output[i - inner_]);
     }
+  }
+
+  Backward make_backward(const BackwardContext& context) const override {
+    const auto pass = [size = size_, inner = inner_, block = block_]<class T>(T, const BackwardCall& call) {
+      const T* dy = call.out_gradient<T>(call.first);
+      T* dx = call.in_gradient<T>(0, call.first);
+      for (Index start = 0; start < call.count * size; start += block) {
+        for (Index last = start + block - inner; last < start + block; ++last) {
+          T later = 0;
+          for (Index i = last; i >= start; i -= inner) dx[i] += later += dy[i];
+        }
+      }
+    };
+    return {typed_pass(context.output.dtype, pass)};
   }
 
  private:

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "engine/error.h"
+#include "ops/backward.h"
 #include "ops/op_spec.h"
 
 namespace pl {
@@ -30,6 +31,12 @@ struct Moves {
     for (const Block& block : blocks)
       std::memcpy(output + block.to, input + block.from, block.count * sizeof(T));
     for (const Single& single : singles) output[single.to] = input[single.from];
+  }
+
+  template <class T>
+  void add_back(const GradientKernels<T>& kernels, const T* output, T* input) const {
+    for (const Block& block : blocks) kernels.add(output + block.to, input + block.from, block.count);
+    for (const Single& single : singles) input[single.from] += output[single.to];
   }
 
   std::vector<Single> singles;
@@ -188,6 +195,19 @@ std::unique_ptr<Step> Remap::make_step(const StepContext& context) const {
   return make_typed_step<RemapStep>(context.output.dtype, sources_, context);
 }
 
+Backward Remap::make_backward(const BackwardContext& context) const {
+  Shape sizes;
+  for (const FrameType& input : context.inputs) sizes.push_back(input.size());
+  const auto pass = [moves = plan_moves(sources_, sizes)]<class T>(const GradientKernels<T>& kernels,
+                                                                   const BackwardCall& call) {
+    for (Index i = 0; i < std::ssize(moves); ++i) {
+      for (Frames t = call.first; call.wants(i) && t < call.first + call.count; ++t)
+        moves[i].add_back(kernels, call.out_gradient<T>(t), call.in_gradient<T>(i, t));
+    }
+  };
+  return {kernel_pass(context.output.dtype, pass)};
+}
+
 FrameType Reshape::infer(std::span<const FrameType> inputs) const {
   if (element_count(shape_) != inputs[0].size() ||
       std::any_of(shape_.begin(), shape_.end(), [](Index n) { return n < 0; })) {
@@ -200,6 +220,10 @@ FrameType Reshape::infer(std::span<const FrameType> inputs) const {
 
 Tensor Reshape::evaluate(const Clips& clips) const {
   return clips.inputs[0].reshaped(concatenated({clips.batch, clips.length(0)}, shape_));
+}
+
+Backward Reshape::make_backward(const BackwardContext& context) const {
+  return copying_backward(context.output);
 }
 
 OpPtr make_remap(const Tensor& sources) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "engine/gradient.h"
 #include "pulse/streamable.h"
 
 // Moving elements within a frame. One op does it all, from a table of where each element comes from. The
@@ -19,7 +20,7 @@ Tensor concatenate(const std::vector<Tensor>& parts, Index axis);
 Tensor take(const Tensor& tensor, Index axis, std::span<const Index> indices);
 
 /// Each output element is a copy of an input element. The inputs' elements are numbered in one sequence.
-class Remap final : public Streamable {
+class Remap final : public Streamable, public Differentiable {
  public:
   Remap(Shape shape, std::vector<std::int32_t> sources)
       : shape_(std::move(shape)), sources_(std::move(sources)) {}
@@ -29,6 +30,7 @@ class Remap final : public Streamable {
   FrameType infer(std::span<const FrameType> inputs) const override { return {shape_, inputs[0].dtype}; }
   Tensor evaluate(const Clips& clips) const override;
   std::unique_ptr<Step> make_step(const StepContext& context) const override;
+  Backward make_backward(const BackwardContext& context) const override;
 
  private:
   Shape shape_;
@@ -36,13 +38,14 @@ class Remap final : public Streamable {
 };
 
 /// The same elements in another shape. It costs nothing.
-class Reshape final : public Streamable {
+class Reshape final : public Streamable, public Differentiable {
  public:
   explicit Reshape(Shape shape) : shape_(std::move(shape)) {}
 
   std::string_view name() const override { return "reshape"; }
   FrameType infer(std::span<const FrameType> inputs) const override;
   Tensor evaluate(const Clips& clips) const override;
+  Backward make_backward(const BackwardContext& context) const override;
 
  private:
   Shape shape_;

@@ -62,7 +62,7 @@ class ReduceStep final : public Step {
   BinaryKernel<T> kernel_;
 };
 
-class Reduce final : public Streamable {
+class Reduce final : public Streamable, public Differentiable {
  public:
   Reduce(Reduction reduction, Index first, Index end) : reduction_(reduction), first_(first), end_(end) {}
 
@@ -90,6 +90,20 @@ class Reduce final : public Streamable {
   std::unique_ptr<Step> make_step(const StepContext& context) const override {
     const auto [outer, size, inner] = split(context.inputs[0].shape);
     return make_typed_step<ReduceStep>(context.output.dtype, reduction_, outer, size, inner);
+  }
+
+  Backward make_backward(const BackwardContext& context) const override {
+    const auto pass = [reduction = reduction_, axes = split(context.inputs[0].shape)]<class T>(
+                          T, const BackwardCall& call) {
+      const auto [outer, size, inner] = axes;
+      const T* x = call.in<T>(0, call.first);
+      T* dx = call.in_gradient<T>(0, call.first);
+      const T* dy = call.out_gradient<T>(call.first);
+      for (Index row = 0; row < call.count * outer; ++row, x += size * inner, dx += size * inner) {
+        for (Index i = 0; i < inner; ++i) reduce_back(reduction, x + i, dx + i, size, inner, *dy++);
+      }
+    };
+    return {typed_pass(context.output.dtype, pass), /*reads_inputs=*/true};
   }
 
  private:
@@ -122,6 +136,33 @@ double combine(Reduction reduction, double so_far, double x) noexcept {
     default: return so_far + x;
   }
 }
+
+template <class T>
+void reduce_back(Reduction reduction, const T* x, T* dx, Index count, Index stride, T dy) {
+  const Index end = count * stride;
+  if (reduction == Reduction::Sum || reduction == Reduction::Mean) {
+    if (reduction == Reduction::Mean) dy /= static_cast<T>(count);
+    for (Index i = 0; i < end; i += stride) dx[i] += dy;
+  } else if (reduction == Reduction::Product) {
+    // Dividing the product by each factor would fail at a zero.
+    Index zeros = 0;
+    for (Index i = 0; i < end; i += stride) {
+      zeros += x[i] == 0 ? 1 : 0;
+      dy *= x[i] == 0 ? 1 : x[i];
+    }
+    for (Index i = 0; i < end; i += stride)
+      dx[i] += zeros == 0 ? dy / x[i] : zeros == 1 && x[i] == 0 ? dy : 0;
+  } else if (count > 0) {
+    Index chosen = 0;
+    for (Index i = stride; i < end; i += stride) {
+      if (reduction == Reduction::Last || combine(reduction, x[chosen], x[i]) != x[chosen]) chosen = i;
+    }
+    dx[chosen] += dy;
+  }
+}
+
+template void reduce_back(Reduction, const float*, float*, Index, Index, float);
+template void reduce_back(Reduction, const double*, double*, Index, Index, double);
 
 OpPtr make_reduce(Reduction reduction, Index first, Index end) {
   return std::make_shared<Reduce>(reduction, first, end);

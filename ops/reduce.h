@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/gradient.h"
 #include "pulse/streamable.h"
 
 namespace pl {
@@ -9,6 +10,11 @@ enum class Reduction { Sum, Mean, Max, Min, Product, Last };
 /// Where a reduction starts, and how it takes in one more number. A mean is divided at the end.
 double neutral_of(Reduction reduction) noexcept;
 double combine(Reduction reduction, double so_far, double x) noexcept;
+
+/// Adds to the gradient `dx` of `count` numbers `x`, `stride` apart, given that of their reduction. Of equal
+/// extremes, the first gets it all.
+template <class T>
+void reduce_back(Reduction reduction, const T* x, T* dx, Index count, Index stride, T dy);
 
 /// Reduces the frame's axes [first, end), leaving each with size 1.
 OpPtr make_reduce(Reduction reduction, Index first, Index end);

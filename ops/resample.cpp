@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "engine/error.h"
+#include "engine/gradient.h"
 #include "ops/design/windowed_sinc.h"
 #include "ops/kernels/spectral.h"
 #include "ops/signal_attributes.h"
@@ -115,7 +116,7 @@ class ResampleStep final : public Step {
   decltype(SpectralKernels<T>::dot) dot_ = spectral_kernels<T>().dot;
 };
 
-class Resample final : public Streamable {
+class Resample final : public Streamable, public Differentiable {
  public:
   Resample(Ratio ratio, const ResampleQuality& quality) : filter_(ratio, quality) {}
 
@@ -148,6 +149,24 @@ class Resample final : public Streamable {
 
   std::unique_ptr<Step> make_step(const StepContext& context) const override {
     return make_typed_step<ResampleStep>(context.output.dtype, filter_, context);
+  }
+
+  Backward make_backward(const BackwardContext& context) const override {
+    const auto pass = [filter = filter_, channels = context.output.size()]<class T>(
+                          T, const BackwardCall& call) {
+      const Window& window = filter.window();
+      for (Frames t = call.first; t < call.first + call.count; ++t) {
+        const auto [row, blend] = filter.phase(t);
+        const double* taps = filter.table().template data<double>() + row;
+        const T* dy = call.out_gradient<T>(t);
+        T* dx = call.in_gradient<T>(0, window.start(t));
+        for (Frames k = 0; k < window.taps; ++k) {
+          const auto tap = static_cast<T>(taps[k] + blend * (taps[k + window.taps] - taps[k]));
+          for (Index channel = 0; channel < channels; ++channel) *dx++ += tap * dy[channel];
+        }
+      }
+    };
+    return {typed_pass(context.output.dtype, pass)};
   }
 
  private:

@@ -16,3 +16,8 @@ foreach(folder engine pulse ops config api abi)
   endif()
 endforeach()
 target_link_libraries(abi_tests PRIVATE pulseline::pulseline Threads::Threads)
+
+# A program for the Python test that compares gradients with PyTorch's.
+add_executable(gradients tools/gradients.cpp)
+target_include_directories(gradients PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(gradients PRIVATE pulseline_api)

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "apps/cli/thread_pool.h"
+#include "api/thread_pool.h"
 #include "pulse/batch.h"
 
 namespace pl {

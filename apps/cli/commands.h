@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "api/training/options.h"
 #include "apps/cli/console.h"
 #include "apps/daemon/serve_options.h"
 #include "apps/io/signal_reader.h"
@@ -71,6 +72,18 @@ struct BenchCommand {
   bool json = false;
 };
 
+struct FitCommand {
+  PipelineChoice pipeline;
+  /// Each of these is [NAME=]PATH.
+  std::vector<std::string> inputs;
+  std::string target;
+  ReadOptions reading;
+  std::vector<std::string> target_columns;
+  std::string output;
+  std::string plot;
+  FitOptions options;
+};
+
 struct OpsCommand {
   std::string op;
   bool schema = false;
@@ -83,6 +96,7 @@ ExitStatus execute(const RunCommand& command);
 ExitStatus execute(const InspectCommand& command);
 ExitStatus execute(const VerifyCommand& command);
 ExitStatus execute(const BenchCommand& command);
+ExitStatus execute(const FitCommand& command);
 ExitStatus execute(const OpsCommand& command);
 ExitStatus execute(const ServeOptions& options);
 

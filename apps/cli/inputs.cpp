@@ -92,8 +92,6 @@ Index count_channels(const Port& port, const Source& source) {
               remedy);
 }
 
-bool same_rate(double a, double b) { return std::abs(a - b) <= 1e-7 * b; }
-
 /// The rate of a file: its own, or else the one on the command line.
 std::optional<double> file_rate(const Port& port, const SignalInfo& info, const LoadOptions& options,
                                 bool only_input) {
@@ -118,6 +116,8 @@ void check_rate(const Port& port, double found, double wanted, bool only_input) 
 }
 
 }  // namespace
+
+bool same_rate(double a, double b) { return std::abs(a - b) <= 1e-7 * b; }
 
 std::vector<NamedPath> parse_named_paths(const std::vector<std::string>& words) {
   std::vector<NamedPath> paths;

@@ -9,6 +9,9 @@
 
 namespace pl {
 
+/// Whether two rates differ only as a file's rounding can make them.
+bool same_rate(double a, double b);
+
 struct NamedPath {
   /// Empty if none was given.
   std::string name;

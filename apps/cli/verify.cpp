@@ -3,51 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
-#include <cstring>
 
-#include "apps/cli/inputs.h"
 #include "apps/cli/text_table.h"
+#include "apps/cli/whole_signals.h"
 #include "apps/io/text.h"
 #include "engine/error.h"
 
 namespace pl {
 namespace {
-
-/// The whole signal, as [time, channels, frame size].
-Tensor read_clip(SignalReader& reader, const FrameType& type, Index channels) {
-  const Index frame_bytes = channels * type.bytes();
-  const Frames block = ceil_div(Index{1} << 18, frame_bytes);
-  std::vector<std::byte> bytes;
-  Frames frames = 0;
-  for (Frames added = 1; added > 0; frames += added) {
-    bytes.resize((frames + block) * frame_bytes);
-    added = reader.read(type.dtype, &bytes[frames * frame_bytes], block);
-  }
-  Tensor clip({frames, channels, type.size()}, type.dtype);
-  std::memcpy(clip.bytes(), bytes.data(), frames * frame_bytes);
-  return clip;
-}
-
-/// For each channel that the plan runs on, a clip for each input.
-std::vector<std::vector<Tensor>> read_clips(const Plan& plan, const Sources& sources, bool strict) {
-  std::vector<std::vector<Tensor>> clips(sources.channels);
-  Index non_finite = 0;
-  for (std::size_t input = 0; input < plan.inputs.size(); ++input) {
-    const Source& source = sources.signals[input];
-    const FrameType& type = plan.inputs[input].type;
-    const Tensor all =
-        at_place(source.place, [&] { return read_clip(*source.reader, type, sources.channels); });
-    for (const std::string& warning : source.reader->warnings()) report_warning(source.place, warning);
-    for (Index i = 0; i < all.size(); ++i) non_finite += std::isfinite(all.at(i)) ? 0 : 1;
-    for (Index channel = 0; channel < sources.channels; ++channel) {
-      clips[channel].push_back(
-          all.sliced(1, channel, channel + 1).reshaped(concatenated({all.shape()[0]}, type.shape)));
-    }
-  }
-  report_non_finite(sources, non_finite, strict);
-  return clips;
-}
 
 std::string describe_difference(const Comparison& value) {
   if (value.streamed_frames != value.whole_frames) {
@@ -85,7 +48,7 @@ ExitStatus execute(const VerifyCommand& command) {
   const std::vector<std::vector<Tensor>> clips =
       files.empty()
           ? std::vector<std::vector<Tensor>>{make_test_signals(pipeline)}
-          : read_clips(plan, match_inputs(plan, std::move(files), command.pipeline, command.reading),
+          : read_clips(plan.inputs, match_inputs(plan, std::move(files), command.pipeline, command.reading),
                        command.reading.strict);
 
   bool passed = true;

@@ -30,6 +30,11 @@ void throw_if_interrupted() {
   if (const int signal = noted_signal) throw Interruption{signal};
 }
 
+std::optional<Interruption> take_interruption() {
+  const int signal = noted_signal.exchange(0);
+  return signal == 0 ? std::nullopt : std::optional(Interruption{signal});
+}
+
 void wait_until_ready(int descriptor, short events) {
   // The signal may go to another thread, or come just before the wait, so look up now and then.
   constexpr int kMilliseconds = 100;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <optional>
 
 namespace pl {
 
@@ -14,6 +15,8 @@ struct Interruption {
 void defer_interruptions();
 
 void throw_if_interrupted();
+/// For work that has something to save first: forgets the signal, if one was noted, and returns it.
+std::optional<Interruption> take_interruption();
 
 /// Waits until `descriptor` is ready for the poll(2) `events`, or throws an Interruption.
 void wait_until_ready(int descriptor, short events);

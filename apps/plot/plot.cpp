@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 
 namespace pl {
 namespace {
@@ -27,18 +26,6 @@ double duration_of(const std::vector<PlotRow>& rows) {
   return duration > 0 ? duration : 1;
 }
 
-/// About ten round numbers from 0 to `duration`.
-std::vector<double> choose_ticks(double duration) {
-  const double power = std::pow(10, std::floor(std::log10(duration / 12)));
-  double step = 10 * power;
-  for (const double factor : {5, 2}) {
-    if (duration / (factor * power) <= 12) step = factor * power;
-  }
-  std::vector<double> ticks;
-  for (int i = 0; i * step <= duration; ++i) ticks.push_back(i * step);
-  return ticks;
-}
-
 }  // namespace
 
 std::string draw_plot(const std::vector<PlotRow>& rows, TimeUnit unit) {
@@ -47,17 +34,11 @@ std::string draw_plot(const std::vector<PlotRow>& rows, TimeUnit unit) {
   const double unit_width = last.width / duration;
   const std::vector<double> ticks = choose_ticks(duration);
 
-  std::string svg = fmt::format(
-      "<svg xmlns='http://www.w3.org/2000/svg' width='{0}' height='{1}' viewBox='0 0 {0} {1}' "
-      "font-family='sans-serif' "
-      "font-size='12' fill='#333'>\n<rect width='{0}' height='{1}' fill='white'/>\n",
-      kPageWidth, last.bottom() + kAxisHeight);
+  std::string svg = svg_page(kPageWidth, last.bottom() + kAxisHeight);
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const PlotRow& row = rows[i];
     const Box box = box_of(i);
-    svg += fmt::format("<g font-weight='bold'>{}</g>\n", svg_text(box.left, box.top - 7, row.title));
-    svg += fmt::format("<rect x='{}' y='{}' width='{}' height='{}' fill='#f4f5f7'/>\n", box.left, box.top,
-                       box.width, box.height);
+    svg += svg_panel(box, row.title);
     for (const double tick : ticks) {
       svg += fmt::format("<path d='M{:.1f} {}v{}' stroke='#d5d8de'/>\n", box.left + tick * unit_width,
                          box.top, box.height + 4);

@@ -95,7 +95,11 @@ void read_attributes(const Json& node, const OpSpec& op, const TensorSources& so
   check_keys(node, known);
 
   auto& values = request.attributes;
-  for (const Attribute& attribute : op.attributes) {
+  // Weights that are given as a shape are initialised to suit their layout, so that is read first.
+  std::vector<Attribute> attributes = op.attributes;
+  std::stable_partition(attributes.begin(), attributes.end(),
+                        [](const Attribute& attribute) { return attribute.name == "weights_layout"; });
+  for (const Attribute& attribute : attributes) {
     const auto read = [&](const Json& value) { return read_value(value, attribute, sources, request); };
     if (node.contains(attribute.name) && !node[attribute.name].is_null()) {
       values[attribute.name] = read_key(node, attribute.name, read);

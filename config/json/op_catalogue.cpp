@@ -116,10 +116,16 @@ std::string describe_type(const Attribute& attribute) {
 std::string pipeline_schema() {
   Json pair = list_of(at_least("integer", 0));
   pair["minItems"] = pair["maxItems"] = 2;
+  const Json initialised{{"type", "object"},
+                         {"properties",
+                          {{"shape", list_of(at_least("integer", 1))},
+                           {"init", any_of({typed("number"), Json{{"const", "random"}}})}}},
+                         {"required", Json::array({"shape"})},
+                         {"additionalProperties", false}};
   Json definitions{
       {"numbers", any_of({typed("number"), typed("boolean"), Json{{"type", "string"}, {"pattern", "^\\$"}},
                           list_of(reference("numbers"))})},
-      {"tensor", any_of({typed("string"), reference("numbers")})},
+      {"tensor", any_of({typed("string"), reference("numbers"), initialised})},
       {"padding", any_of({Json{{"enum", padding_names()}}, at_least("integer", 0), pair})},
   };
   // With a condition for each op, an editor reports the faults of that op alone.

@@ -8,6 +8,7 @@
 #include "config/json/attributes.h"
 #include "config/json/identity.h"
 #include "config/json/op_catalogue.h"
+#include "config/json/trainable_attributes.h"
 
 namespace pl {
 namespace {
@@ -219,8 +220,11 @@ class PipelineReader {
 
   void build(Entry& entry) {
     const OpSpec& op = *entry.op;
-    NodeRequest request{
-        .graph = graph_, .name = entry.name, .dtype = dtype_, .wanted_outputs = entry.wanted_outputs};
+    NodeRequest request{.graph = graph_,
+                        .name = entry.name,
+                        .dtype = dtype_,
+                        .wanted_outputs = entry.wanted_outputs,
+                        .trace = sources_.trace};
     request.read_file = [this](const std::string& path) {
       const std::string_view bytes = sources_.files.read(path);
       identity_.add_bytes(bytes);
@@ -240,6 +244,7 @@ class PipelineReader {
     }
     const NodeId first_new = graph_.size();
     entry.result = op.build(request);
+    if (request.trace != nullptr) trace_attributes(op, request, first_new);
     entry.named_outputs = std::move(request.named_outputs);
     if (entry.result >= first_new && entry.named_outputs.empty()) graph_.rename(entry.result, entry.name);
     entry.state = Entry::Built;
@@ -266,7 +271,7 @@ class PipelineReader {
 }  // namespace
 
 GraphFacts read_pipeline(std::string_view text, const std::filesystem::path& folder,
-                         const LoadOptions& options, Files& files, Graph& graph) {
+                         const LoadOptions& options, Files& files, Graph& graph, WeightTrace* trace) {
   const Json file = parse_json(text);
   if (as_object(file).contains("version") && file["version"] != 1) {
     throw Error(
@@ -274,7 +279,7 @@ GraphFacts read_pipeline(std::string_view text, const std::filesystem::path& fol
         R"(write "version": 1, or use a newer pulseline)");
   }
   check_keys(file, {"version", "pulse", "dtype", "parameters", "inputs", "nodes", "outputs", "$schema"});
-  GraphFacts facts{.identity = PipelineReader(file, {folder, options, files}, graph).read()};
+  GraphFacts facts{.identity = PipelineReader(file, {folder, options, files, trace}, graph).read()};
   if (file.contains("pulse"))
     facts.pulse = read_key(file, "pulse", [](const Json& value) { return as_integer(value, 1); });
   return facts;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "config/json/trainable_attributes.h"
 #include "config/tensors/tensor_file.h"
 #include "ops/cast.h"
 #include "ops/parameter.h"
@@ -79,6 +80,7 @@ Tensor read_tensor(const Json& value, const TensorSources& sources, const Attrib
     if (file.rate) request.attributes[key + ".rate"] = *file.rate;
     return file.tensor;
   }
+  if (value.is_object() && is_trainable(attribute)) return initialise_tensor(value, key, request);
   if (value.is_object() || value.is_null()) {
     throw wrong_value(value, "a number, nested lists, 'file.npy', 'file.safetensors#key' or an audio file");
   }

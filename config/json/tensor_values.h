@@ -12,10 +12,12 @@ struct TensorSources {
   std::filesystem::path folder;
   const LoadOptions& options;
   Files& files;
+  WeightTrace* trace = nullptr;
 };
 
-/// Reads a number, nested lists, a file or an array in memory. If the attribute may be live and has "$name"
-/// in it, its node is added to `request.live` under `key`, and the result is its first value.
+/// Reads a number, nested lists, a file, an array in memory or a shape to initialise. If the attribute may be
+/// live and has "$name" in it, its node is added to `request.live` under `key`, and the result is its first
+/// value.
 Tensor read_tensor(const Json& value, const TensorSources& sources, const Attribute& attribute,
                    const std::string& key, NodeRequest& request);
 

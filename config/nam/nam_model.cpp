@@ -17,37 +17,44 @@ namespace pl::nam {
 namespace {
 
 Signal build_linear(Network& network, const Json& config, Weights& weights, const Signal& input) {
-  const Tensor response = weights.take({count_at(config, "receptive_field")});
-  const Signal filtered{network.request().add(make_fir(response), {input.node}), input.at_rest};
-  return flag_at(config, "bias", false) ? network.apply(Binary::Add, filtered, weights.take({}).at(0))
-                                        : filtered;
+  const NamedTensor response = weights.take("taps", {count_at(config, "receptive_field")});
+  const Signal filtered{network.request().add(make_fir(response.values), {input.node}), input.at_rest};
+  network.note_holder(filtered.node, response);
+  return flag_at(config, "bias", false)
+             ? network.apply(Binary::Add, filtered, network.constant(weights.take("bias", {1})))
+             : filtered;
 }
 
 Signal build_convnet(Network& network, const Json& config, Weights& weights, const Signal& input) {
   const Index channels = count_at(config, "channels");
   const bool normalises = flag_at(config, "batchnorm", false);
   Signal x = input;
-  for (const Index dilation : counts_at(config, "dilations")) {
-    x = network.conv(
-        x, weights.take_filter(x.channels(), channels, 2, !normalises, count_at(config, "groups", 1)),
-        dilation);
+  for (Index block = 0; const Index dilation : counts_at(config, "dilations")) {
+    const std::string name = fmt::format("blocks.{}.", block++);
+    x = network.conv(x,
+                     weights.take_filter(name + "conv", x.channels(), channels, 2, !normalises,
+                                         count_at(config, "groups", 1)),
+                     dilation);
     if (normalises) {
       const Tensor mean = weights.take({channels});
       const Tensor variance = weights.take({channels});
-      Tensor scale = weights.take({channels});
-      Tensor shift = weights.take({channels});
+      const NamedTensor scale = weights.take(name + "batchnorm.weights", {channels});
+      const NamedTensor shift = weights.take(name + "batchnorm.bias", {channels});
       const double epsilon = weights.take({}).at(0);
+      Tensor standardise({channels}, DType::Float64), centre({channels}, DType::Float64);
       for (Index i = 0; i < channels; ++i) {
-        scale.set(i, scale.at(i) / std::sqrt(variance.at(i) + epsilon));
-        shift.set(i, shift.at(i) - scale.at(i) * mean.at(i));
+        standardise.set(i, 1 / std::sqrt(variance.at(i) + epsilon));
+        centre.set(i, -mean.at(i));
       }
-      const Signal scaled = network.apply(Binary::Mul, x, network.constant(scale));
-      x = network.apply(Binary::Add, scaled, network.constant(shift));
+      x = network.apply(Binary::Add, x, network.constant(centre));
+      x = network.apply(Binary::Mul, x, network.constant(standardise));
+      x = network.apply(Binary::Mul, x, network.constant(scale));
+      x = network.apply(Binary::Add, x, network.constant(shift));
     }
     x = read_key(config, "activation",
                  [&](const Json& activation) { return network.activate(activation, x); });
   }
-  return network.conv(x, weights.take_filter(channels, count_at(config, "out_channels", 1), 1, true));
+  return network.conv(x, weights.take_filter("head", channels, count_at(config, "out_channels", 1), 1, true));
 }
 
 /// Each layer starts from its stored state, and then has half a second of silence to settle.
@@ -65,13 +72,18 @@ Signal build_lstm(Network& network, const Json& config, Weights& weights, const 
   };
   Signal x = input;
   Tensor silence = input.at_rest.broadcast_to({1, settling, 1, 1, input.channels()});
-  for (Index layer = count_at(config, "num_layers"); layer > 0; --layer) {
+  for (Index layer = 0; layer < count_at(config, "num_layers"); ++layer) {
     // The file's gates are input, forget, candidate, output.
     const Shape gate_order{0, 3, 1, 2};
     const Index inputs = x.channels();
-    const Tensor matrix =
-        take(weights.take({4, size, inputs + size}), 0, gate_order).reshaped({4 * size, inputs + size});
-    const Tensor bias = take(weights.take({4, size}), 0, gate_order).reshaped({4 * size});
+    const NamedTensor stored =
+        weights.take(fmt::format("layers.{}.weights", layer), {4 * size, inputs + size});
+    const NamedTensor stored_bias = weights.take(fmt::format("layers.{}.bias", layer), {4 * size});
+    const auto reordered = [&](const Tensor& gates) {
+      return take(gates.reshaped({4, gates.size() / 4}), 0, gate_order).reshaped(gates.shape());
+    };
+    const Tensor matrix = reordered(stored.values);
+    const Tensor bias = reordered(stored_bias.values);
     const Tensor hidden = weights.take({size});
     const Tensor cell = weights.take({size});
 
@@ -90,9 +102,11 @@ Signal build_lstm(Network& network, const Json& config, Weights& weights, const 
     const NodeId first_hidden = request.add_constant(settled.sliced(0, 0, 1));
     const NodeId frames =
         request.add(lstm, {projected, first_hidden, request.add_constant(settled.sliced(0, 1, 2))});
+    network.note_holder(frames, stored);
+    network.note_holder(frames, stored_bias);
     x = {request.add(make_reshape({size}), {frames}), settled.sliced(0, 0, 1).reshaped({size})};
   }
-  return network.conv(x, weights.take_filter(size, count_at(config, "out_channels", 1), 1, true));
+  return network.conv(x, weights.take_filter("head", size, count_at(config, "out_channels", 1), 1, true));
 }
 
 /// The first of a container's models whose `max_value` is above the size, or else the last.
@@ -119,17 +133,17 @@ Index input_channels_of(const Json& model, double size) {
 
 }  // namespace
 
-Signal Network::build(const Json& model, const Signal& input) {
+Signal Network::build(const Json& model, const Signal& input, const std::string& prefix) {
   const std::string architecture = read_key(model, "architecture", as_text);
   const Json& config = read_key(model, "config", as_object);
-  if (architecture == "SlimmableContainer") return build(choose_submodel(config, size_), input);
+  if (architecture == "SlimmableContainer") return build(choose_submodel(config, size_), input, prefix);
   const std::map<std::string, decltype(&build_wavenet)> builders{
       {"WaveNet", build_wavenet}, {"LSTM", build_lstm}, {"ConvNet", build_convnet}, {"Linear", build_linear}};
   if (!builders.contains(architecture)) {
     throw Error(fmt::format("the architecture '{}' is not supported", architecture),
                 "use a WaveNet, LSTM, ConvNet or Linear model");
   }
-  Weights weights(model);
+  Weights weights(*this, model, prefix);
   Signal output = builders.at(architecture)(*this, config, weights, input);
   weights.finish();
   return output;
@@ -147,7 +161,7 @@ pl::NodeId pl::add_nam_model(NodeRequest& request, const LoadOptions& bare) {
   if (request.inputs.empty()) {
     request.inputs = {
         add_graph_input(graph, "audio", {{channels}, request.dtype}, rate, bare, /*is_only_input=*/true)};
-    request.name = "model";
+    request.name = kBareModelName;
   }
   if (request.inputs.size() != 1 || element_count(request.input_shape()) != channels) {
     throw Error(
@@ -162,5 +176,8 @@ pl::NodeId pl::add_nam_model(NodeRequest& request, const LoadOptions& bare) {
   const NodeId input = request.input_shape() == Shape{channels}
                            ? request.inputs[0]
                            : request.add(make_reshape({channels}), request.inputs);
-  return nam::Network(request, rate, size).build(model, {input, Tensor({channels}, request.dtype)}).node;
+  nam::Network network(request, rate, size);
+  const NodeId output = network.build(model, {input, Tensor({channels}, request.dtype)}).node;
+  network.named_weights().check_all_used();
+  return output;
 }

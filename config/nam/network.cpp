@@ -73,9 +73,10 @@ Shape counts_at(const Json& config, const std::string& key) {
   });
 }
 
-Weights::Weights(const Json& model)
-    : values_(
-          read_key(model, "weights", [](const Json& list) { return read_each(as_list(list), as_number); })) {}
+Weights::Weights(Network& network, const Json& model, std::string prefix)
+    : network_(network), prefix_(std::move(prefix)), values_(read_key(model, "weights", [](const Json& list) {
+        return read_each(as_list(list), as_number);
+      })) {}
 
 Tensor Weights::take(const Shape& shape) {
   const Index count = element_count(shape);
@@ -87,16 +88,35 @@ Tensor Weights::take(const Shape& shape) {
   return {shape, std::span(values_).subspan(next_ - count, count)};
 }
 
-Filter Weights::take_filter(Width in, Width out, Index taps, bool has_bias, Index groups) {
+NamedTensor Weights::take(const std::string& name, const Shape& shape, bool trained_by_default) {
+  ModelWeights& named = network_.named_weights();
+  const Tensor values = named.choose(prefix_ + name, take(shape));
+  if (named.trace() == nullptr) return {values};
+  const NodeId constant = network_.request().add_constant(values);
+  named.note(prefix_ + name, constant, {}, trained_by_default);
+  return {values, constant};
+}
+
+Filter Weights::take_filter(const std::string& name, Width in, Width out, Index taps, bool has_bias,
+                            Index groups) {
   check_channels(in.stored, in.stored, out.stored, groups);
   if (in.used > in.stored || out.used > out.stored ||
       (groups > 1 && (in.used < in.stored || out.used < out.stored))) {
     throw Error("its channels cannot be slimmed to this size", "use a 'size' of 1");
   }
-  const Tensor weights =
-      take({out.stored, in.stored / groups, taps}).sliced(0, 0, out.used).sliced(1, 0, in.used / groups);
-  return {weights, has_bias ? take({out.stored}).sliced(0, 0, out.used) : Tensor::filled({out.used}, 0),
-          groups};
+  Filter filter{.name = prefix_ + name, .groups = groups};
+  const auto take_used = [&](Index place, const std::string& part, const Shape& shape) {
+    const auto used = [&](const Tensor& all) {
+      const Tensor outputs = all.sliced(0, 0, out.used);
+      return all.rank() == 1 ? outputs : outputs.sliced(1, 0, in.used / groups);
+    };
+    const NamedTensor stored = take(name + part, shape);
+    if (stored.constant) filter.copies[place] = {*stored.constant, used(positions(shape))};
+    return used(stored.values);
+  };
+  filter.weights = take_used(0, ".weights", {out.stored, in.stored / groups, taps});
+  filter.bias = has_bias ? take_used(1, ".bias", {out.stored}) : Tensor::filled({out.used}, 0);
+  return filter;
 }
 
 void Weights::finish() const {
@@ -121,15 +141,32 @@ Signal Network::constant(const Tensor& value) {
   return {request_.add_constant(value), value.cast(request_.dtype)};
 }
 
+Signal Network::constant(const NamedTensor& tensor) {
+  return tensor.constant ? Signal{*tensor.constant, tensor.values.cast(request_.dtype)}
+                         : constant(tensor.values);
+}
+
+void Network::note_holder(NodeId node, const NamedTensor& tensor) const {
+  if (!tensor.constant) return;
+  auto& copies = request_.trace->copies[node];
+  copies.emplace(std::ssize(copies), WeightTrace::Copy{*tensor.constant, positions(tensor.values.shape())});
+}
+
 Signal Network::conv(const Signal& x, const Filter& filter, Index dilation) {
   const Index taps = filter.weights.shape()[2];
   const Window time{.taps = taps, .dilation = dilation, .pad_before = checked_product(taps - 1, dilation)};
-  return add(make_conv({.weights = filter.weights,
-                        .bias = filter.bias,
-                        .groups = filter.groups,
-                        .axes = {time},
-                        .fill = x.at_rest}),
-             {x});
+  Signal result = add(make_conv({.weights = filter.weights,
+                                 .bias = filter.bias,
+                                 .groups = filter.groups,
+                                 .axes = {time},
+                                 .fill = x.at_rest}),
+                      {x});
+  request_.graph.rename(result.node, request_.name + "/" + filter.name);
+  if (WeightTrace* trace = request_.trace) {
+    trace->copies[result.node] = filter.copies;
+    trace->pads_from_weights = true;
+  }
+  return result;
 }
 
 Signal Network::apply(Binary function, const Signal& x, const Signal& y) {

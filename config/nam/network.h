@@ -1,6 +1,7 @@
 #pragma once
 
 #include "config/json/json_values.h"
+#include "config/model_weights.h"
 #include "ops/kernels/functions.h"
 #include "ops/op_spec.h"
 
@@ -26,24 +27,45 @@ struct Width {
   Index used;
 };
 
+/// A run of the file's weights that can be replaced and trained.
+struct NamedTensor {
+  Tensor values;
+  /// Its node, if the model is being traced.
+  std::optional<NodeId> constant;
+};
+
 struct Filter {
+  std::string name;
   /// [out, in / groups, taps] and [out].
   Tensor weights;
   Tensor bias;
   Index groups;
+  /// Where those two come from, if the model is being traced.
+  std::map<Index, WeightTrace::Copy> copies;
 };
 
-/// Hands out a model's flat list of weights in order.
+class Network;
+
+/// Hands out a model's flat list of weights in order. The names that they are given here are in users'
+/// files, so they cannot change.
 class Weights {
  public:
-  explicit Weights(const Json& model);
+  /// Each name begins with `prefix`.
+  Weights(Network& network, const Json& model, std::string prefix);
+
+  const std::string& prefix() const { return prefix_; }
 
   Tensor take(const Shape& shape);
-  Filter take_filter(Width in, Width out, Index taps, bool has_bias, Index groups = 1);
+  NamedTensor take(const std::string& name, const Shape& shape, bool trained_by_default = true);
+  /// Its tensors are NAME.weights and NAME.bias.
+  Filter take_filter(const std::string& name, Width in, Width out, Index taps, bool has_bias,
+                     Index groups = 1);
   /// Throws if any are left.
   void finish() const;
 
  private:
+  Network& network_;
+  std::string prefix_;
   std::vector<double> values_;
   Index next_ = 0;
 };
@@ -51,18 +73,23 @@ class Weights {
 /// Adds ops to the graph, and works out what silence leaves in each.
 class Network {
  public:
-  Network(NodeRequest& request, double rate, double size) : request_(request), rate_(rate), size_(size) {}
+  Network(NodeRequest& request, double rate, double size)
+      : request_(request), named_(request), rate_(rate), size_(size) {}
 
-  /// Any model, by its architecture.
-  Signal build(const Json& model, const Signal& input);
+  /// Any model, by its architecture. The names of its weights begin with `prefix`.
+  Signal build(const Json& model, const Signal& input, const std::string& prefix = "");
 
   double rate() const { return rate_; }
   /// Which size of a slimmable model, from 0 to 1.
   double size() const { return size_; }
   NodeRequest& request() const { return request_; }
+  ModelWeights& named_weights() { return named_; }
 
   Signal add(const OpPtr& op, const std::vector<Signal>& inputs);
   Signal constant(const Tensor& value);
+  Signal constant(const NamedTensor& tensor);
+  /// Traces that the op of `node` holds `tensor` as its next weights.
+  void note_holder(NodeId node, const NamedTensor& tensor) const;
   /// A causal convolution.
   Signal conv(const Signal& x, const Filter& filter, Index dilation = 1);
   Signal apply(Binary function, const Signal& x, const Signal& y);
@@ -76,6 +103,7 @@ class Network {
 
  private:
   NodeRequest& request_;
+  ModelWeights named_;
   double rate_;
   double size_;
 };

@@ -40,8 +40,9 @@ Width channels_of(const Json& array, double size) {
 /// A stack of residual layers with one width. Each adds to the signal that goes on, and to the head.
 class LayerArray {
  public:
-  LayerArray(Network& network, const Json& config, Weights& weights, Signal condition)
+  LayerArray(Network& network, std::size_t number, const Json& config, Weights& weights, Signal condition)
       : network_(network),
+        name_(fmt::format("layers.{}.", number)),
         config_(config),
         weights_(weights),
         condition_(std::move(condition)),
@@ -56,7 +57,8 @@ class LayerArray {
   /// `head_used` is how many of the head's outputs the next array keeps, if there is one.
   void run(Signal& x, std::optional<Signal>& head, std::optional<Index> head_used) {
     x = network_.conv(
-        x, weights_.take_filter({count_at(config_, "input_size"), x.channels()}, channels_, 1, false));
+        x, weights_.take_filter(name_ + "rechannel", {count_at(config_, "input_size"), x.channels()},
+                                channels_, 1, false));
     const Shape dilations = counts_at(config_, "dilations");
     for (std::size_t layer = 0; layer < dilations.size(); ++layer) {
       const Signal to_head =
@@ -68,8 +70,9 @@ class LayerArray {
         settings.empty() ? count_at(config_, "head_size") : count_at(settings, "out_channels");
     const bool has_bias =
         settings.empty() ? flag_at(config_, "head_bias", false) : flag_at(settings, "bias", false);
-    const Filter filter = weights_.take_filter(head_channels_, {outputs, head_used.value_or(outputs)},
-                                               count_at(settings, "kernel_size", 1), has_bias);
+    const Filter filter =
+        weights_.take_filter(name_ + "head", head_channels_, {outputs, head_used.value_or(outputs)},
+                             count_at(settings, "kernel_size", 1), has_bias);
     head = network_.conv(*head, filter, count_at(settings, "head_dilation", 1));
   }
 
@@ -80,11 +83,11 @@ class LayerArray {
     bool shifts = false;
   };
 
-  Film take_film(const std::string& key, Width channels) {
+  Film take_film(const std::string& layer, const std::string& key, Width channels) {
     const Json& settings = section(config_, key);
     if (!is_set(config_, key) || config_[key] == false || !flag_at(settings, "active", true)) return {};
     const bool shifts = flag_at(settings, "shift", true);
-    return {weights_.take_filter(condition_.channels(), channels * (shifts ? 2 : 1), 1, true,
+    return {weights_.take_filter(layer + key, condition_.channels(), channels * (shifts ? 2 : 1), 1, true,
                                  count_at(settings, "groups", 1)),
             shifts};
   }
@@ -124,27 +127,29 @@ class LayerArray {
     const Width inner = bottleneck_ * (gating == "none" ? 1 : 2);
     const Index taps = as_integer(
         of_layer(config_, is_set(config_, "kernel_sizes") ? "kernel_sizes" : "kernel_size", layer), 1);
+    const std::string name = fmt::format("{}{}.", name_, layer);
     // In the order of the file's weights.
-    const Filter conv =
-        weights_.take_filter(channels_, inner, taps, true, count_at(config_, "groups_input", 1));
-    const Filter mixin = weights_.take_filter(count_at(config_, "condition_size"), inner, 1, false,
-                                              count_at(config_, "groups_input_mixin", 1));
+    const Filter conv = weights_.take_filter(name + "conv", channels_, inner, taps, true,
+                                             count_at(config_, "groups_input", 1));
+    const Filter mixin = weights_.take_filter(name + "input_mixin", count_at(config_, "condition_size"),
+                                              inner, 1, false, count_at(config_, "groups_input_mixin", 1));
     std::optional<Filter> to_next;
     std::optional<Filter> to_head;
     if (const Json& settings = section(config_, "layer1x1"); flag_at(settings, "active", true)) {
-      to_next = weights_.take_filter(bottleneck_, channels_, 1, true, count_at(settings, "groups", 1));
+      to_next = weights_.take_filter(name + "layer1x1", bottleneck_, channels_, 1, true,
+                                     count_at(settings, "groups", 1));
     }
     if (has_head_1x1_)
-      to_head = weights_.take_filter(bottleneck_, head_channels_, 1, true,
+      to_head = weights_.take_filter(name + "head1x1", bottleneck_, head_channels_, 1, true,
                                      count_at(config_["head1x1"], "groups", 1));
-    const Film before_conv = take_film("conv_pre_film", channels_);
-    const Film after_conv = take_film("conv_post_film", inner);
-    const Film before_mixin = take_film("input_mixin_pre_film", condition_.channels());
-    const Film after_mixin = take_film("input_mixin_post_film", inner);
-    const Film before_activation = take_film("activation_pre_film", inner);
-    const Film after_activation = take_film("activation_post_film", bottleneck_);
-    const Film after_next = take_film("layer1x1_post_film", channels_);
-    const Film after_head = take_film("head1x1_post_film", head_channels_);
+    const Film before_conv = take_film(name, "conv_pre_film", channels_);
+    const Film after_conv = take_film(name, "conv_post_film", inner);
+    const Film before_mixin = take_film(name, "input_mixin_pre_film", condition_.channels());
+    const Film after_mixin = take_film(name, "input_mixin_post_film", inner);
+    const Film before_activation = take_film(name, "activation_pre_film", inner);
+    const Film after_activation = take_film(name, "activation_post_film", bottleneck_);
+    const Film after_next = take_film(name, "layer1x1_post_film", channels_);
+    const Film after_head = take_film(name, "head1x1_post_film", head_channels_);
 
     const Signal convolved = modulate(after_conv, network_.conv(modulate(before_conv, x), conv, dilation));
     const Signal mixed = modulate(after_mixin, network_.conv(modulate(before_mixin, condition_), mixin));
@@ -159,6 +164,7 @@ class LayerArray {
   }
 
   Network& network_;
+  std::string name_;
   const Json& config_;
   Weights& weights_;
   Signal condition_;
@@ -173,7 +179,10 @@ class LayerArray {
 Signal build_wavenet(Network& network, const Json& config, Weights& weights, const Signal& input) {
   const Signal condition =
       is_set(config, "condition_dsp")
-          ? read_key(config, "condition_dsp", [&](const Json& model) { return network.build(model, input); })
+          ? read_key(config, "condition_dsp",
+                     [&](const Json& model) {
+                       return network.build(model, input, weights.prefix() + "condition_dsp.");
+                     })
           : input;
   const Json& arrays = read_key(config, "layers", as_list);
   if (arrays.empty()) throw Error("'layers' is empty", "export the model again");
@@ -182,7 +191,7 @@ Signal build_wavenet(Network& network, const Json& config, Weights& weights, con
   for (std::size_t i = 0; i < arrays.size(); ++i) {
     at_place(fmt::format("layer array {}", i + 1), [&] {
       const Width next = i + 1 < arrays.size() ? channels_of(arrays[i + 1], network.size()) : Width(0);
-      LayerArray(network, as_object(arrays[i]), weights, condition)
+      LayerArray(network, i, as_object(arrays[i]), weights, condition)
           .run(x, head, next.used < next.stored ? std::optional(next.used) : std::nullopt);
     });
   }
@@ -192,10 +201,12 @@ Signal build_wavenet(Network& network, const Json& config, Weights& weights, con
   const Shape kernels = last.empty() ? Shape{} : counts_at(last, "kernel_sizes");
   for (Index channels = head->channels(); const Index taps : kernels) {
     const Index outputs = count_at(last, filters.size() + 1 == kernels.size() ? "out_channels" : "channels");
-    filters.push_back(weights.take_filter(std::exchange(channels, outputs), outputs, taps, true));
+    filters.push_back(weights.take_filter(fmt::format("head.{}", filters.size()),
+                                          std::exchange(channels, outputs), outputs, taps, true));
   }
   // The scale that counts is the last weight, not the configuration's.
-  Signal output = network.apply(Binary::Mul, *head, weights.take({}).at(0));
+  Signal output = network.apply(
+      Binary::Mul, *head, network.constant(weights.take("head_scale", {1}, /*trained_by_default=*/false)));
   for (const Filter& filter : filters)
     output = network.conv(network.activate(of_layer(last, "activation", 0), output), filter);
   return output;

@@ -7,6 +7,7 @@
 
 #include "config/onnx/elementwise.h"
 #include "config/onnx/movement.h"
+#include "config/onnx/weights.h"
 #include "engine/evaluate.h"
 #include "ops/cast.h"
 #include "ops/counter.h"
@@ -79,7 +80,9 @@ NodeId Builder::add(OpPtr op, std::vector<NodeId> inputs) {
                           *reducer));
   }
   std::string name = fmt::format("{}/{}.{}", name_, op->name(), graph().size());
-  const NodeId id = add_or_fold(graph(), std::move(name), std::move(op), std::move(inputs));
+  const NodeId id = add_or_fold(graph(), std::move(name), op, inputs);
+  if (weights_ != nullptr && graph()[id].constant)
+    weights_->trace()->foldings[id] = {std::move(op), std::move(inputs)};
   if (reducer != nullptr || rule.whole_stream) reducers_[id] = reducer != nullptr ? *reducer : place_;
   if (reducer == nullptr && !streams && !graph()[id].constant) live_.insert(id);
   if (opening != nullptr) openings_[id] = *opening;
@@ -148,6 +151,18 @@ Value Builder::signal(const Value& value) {
   Value result = cast(wrap(counter, Element::Double, {}) * slope + start, value.element);
   result.time = value.time;
   return result;
+}
+
+void Builder::note_stored(const std::string& name, const Value& constant) const {
+  if (weights_ != nullptr) weights_->note(name, constant.node);
+}
+
+void Builder::note_held(NodeId node, Index place, const Value& constant,
+                        const std::function<Tensor(const Tensor&)>& arrange) const {
+  if (weights_ == nullptr) return;
+  const Tensor in_node =
+      positions(permuted(constant.shape, constant.order)).transposed(inverse_order(constant.order));
+  weights_->trace()->copies[node][place] = {constant.node, arrange(in_node)};
 }
 
 }  // namespace pl::onnx

@@ -1,11 +1,14 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <set>
 
 #include "config/onnx/value.h"
 
 namespace pl::onnx {
+
+class Weights;
 
 /// What the importer knows of the clip. Lengths count from T, the frames of the model's fastest input.
 struct ClipTerms {
@@ -21,9 +24,13 @@ struct ClipTerms {
 /// Adds a model's ops to a graph, folding those whose inputs are constant.
 class Builder {
  public:
-  /// Nodes are named `prefix` and then as in the model.
-  Builder(Graph& graph, DType precision, std::string prefix, ClipTerms clip)
-      : graph_(&graph), precision_(precision), prefix_(std::move(prefix)), clip_(std::move(clip)) {}
+  /// Nodes are named `prefix` and then as in the model. `weights` is given only if they are being traced.
+  Builder(Graph& graph, DType precision, std::string prefix, ClipTerms clip, const Weights* weights = nullptr)
+      : graph_(&graph),
+        precision_(precision),
+        prefix_(std::move(prefix)),
+        clip_(std::move(clip)),
+        weights_(weights) {}
 
   Graph& graph() const { return *graph_; }
   const ClipTerms& clip() const { return clip_; }
@@ -68,6 +75,12 @@ class Builder {
   /// The same value in a node that is a signal.
   Value signal(const Value& value);
 
+  /// Traces that a constant is the model's stored value `name`.
+  void note_stored(const std::string& name, const Value& constant) const;
+  /// Traces that a node's op holds `arrange(constant.tensor())` at this place among its weights.
+  void note_held(NodeId node, Index place, const Value& constant,
+                 const std::function<Tensor(const Tensor&)>& arrange = std::identity()) const;
+
  private:
   /// Spreads first frames that meet a signal. If they meet none, returns the model's node that one comes
   /// from.
@@ -78,6 +91,7 @@ class Builder {
   DType precision_;
   std::string prefix_;
   ClipTerms clip_;
+  const Weights* weights_;
   std::string name_;
   std::string place_;
   NodeId first_new_ = 0;

@@ -70,14 +70,16 @@ Value multiply_and_sum(const Value& a, const Value& b, const Shape& summed,
   if (element_count(sizes) == 0) return builder.constant(Tensor::filled(shape, 0), a.element);
 
   if (b.has_constant_node() && !b.slope) {
-    const Tensor weights = b.framewise()
-                               .tensor()
-                               .transposed(joined(batch, columns, depth, rows))
-                               .reshaped({sizes[0] * sizes[3], sizes[2]});
+    const auto as_matrix = [&](const Tensor& weights) {
+      return weights.transposed(joined(batch, columns, depth, rows))
+          .reshaped({sizes[0] * sizes[3], sizes[2]});
+    };
     const Shape frame{sizes[1], sizes[0] * sizes[2]};
     const NodeId input = builder.shaped(builder.stored(a, joined(rows, batch, depth, columns)), frame);
-    return builder.wrap(builder.add(make_dense(frame, weights, {}, sizes[0]), {input}), a.element, shape,
-                        time, joined(rows, batch, columns, depth));
+    const NodeId dense =
+        builder.add(make_dense(frame, as_matrix(b.framewise().tensor()), {}, sizes[0]), {input});
+    builder.note_held(dense, 0, b, as_matrix);
+    return builder.wrap(dense, a.element, shape, time, joined(rows, batch, columns, depth));
   }
   const NodeId left =
       builder.shaped(builder.stored(a, joined(batch, rows, depth, columns)), {sizes[0], sizes[1], sizes[2]});

@@ -160,7 +160,10 @@ Value cast(const Value& x, Element element) {
   if (element == Element::Bool) return logical_not(apply(Binary::Equal, x, 0));
   Value result = element == Element::Integer && x.element != Element::Bool ? apply(Unary::Kind::Trunc, x) : x;
   // A constant is rounded now, so that every reader sees the same number.
-  if (result.is_constant()) return x.builder->constant(result.tensor(), element);
+  if (result.is_constant()) {
+    const NodeId rounded = x.builder->stored(result, identity_order(x.rank()), element);
+    return x.builder->wrap(rounded, element, x.shape);
+  }
   if (result.slope && element == Element::Float) result = x.builder->signal(result);
   result.element = element;
   return result;

@@ -42,8 +42,9 @@ class Importer {
     std::set<std::string> needed;
     const std::vector<bool> live = find_live(graph, outputs, needed);
     for (const auto& [name, literal] : graph.initialisers) {
-      if (needed.contains(name))
-        values_.insert_or_assign(name, builder_.constant(literal.tensor, literal.element));
+      if (!needed.contains(name)) continue;
+      values_.insert_or_assign(name, builder_.constant(literal.tensor, literal.element));
+      builder_.note_stored(name, values_.at(name));
     }
     for (std::size_t i = 0; i < graph.nodes.size(); ++i) {
       if (!live[i]) continue;
@@ -101,6 +102,7 @@ class Importer {
     builder_.begin(node);
     const Results results = op->second.import(operands);
     builder_.end(results.front());
+    if (node.type == "Constant") builder_.note_stored(node.outputs.front(), results.front());
     for (std::size_t i = 0; i < node.outputs.size(); ++i) {
       if (!operands.wants(i)) continue;
       if (i >= results.size())

@@ -12,6 +12,7 @@
 #include "config/onnx/importer.h"
 #include "config/onnx/movement.h"
 #include "config/onnx/time.h"
+#include "config/onnx/weights.h"
 #include "ops/crop.h"
 #include "ops/feedback.h"
 #include "pulse/timing.h"
@@ -33,6 +34,7 @@ class ModelNode {
   ModelNode(NodeRequest& request, const LoadOptions& bare)
       : request_(request),
         model_(read_model(request.get<std::string>("file"), request.read_file)),
+        weights_(model_.graph, request),
         binding_(bind(model_.graph, request, bare)),
         prefix_(request.name.empty() ? "" : request.name + "/") {
     const Timing timing(request.graph);
@@ -58,7 +60,8 @@ class ModelNode {
       clip_.fixed_length = windows_[std::find(rates_.begin(), rates_.end(), Ratio{}) - rates_.begin()].taps;
       clip_.in_window = true;
     }
-    Builder builder(request_.graph, request_.dtype, prefix_, clip_);
+    Builder builder(request_.graph, request_.dtype, prefix_, clip_,
+                    request_.trace != nullptr ? &weights_ : nullptr);
     const std::vector<Value> outputs = !windowed                  ? import_as_stream(builder)
                                        : !binding_.states.empty() ? import_with_state(builder)
                                                                   : import_inlined_or_by_window(builder);
@@ -174,6 +177,7 @@ class ModelNode {
     if (windows_.size() == 1 && windows_[0].stride < windows_[0].taps && request_.live.empty()) {
       const Graph before = builder.graph();
       const Builder fresh = builder;
+      const WeightTrace traced = request_.trace != nullptr ? *request_.trace : WeightTrace{};
       try {
         if (auto outputs = try_to_inline(builder)) return *outputs;
       } catch (const Error&) {
@@ -181,9 +185,19 @@ class ModelNode {
       }
       builder.graph() = before;
       builder = fresh;
+      if (request_.trace != nullptr) *request_.trace = traced;
     }
     const std::vector<Value> windows = window_values(builder);
     return import(builder, windows, live_values(builder));
+  }
+
+  /// Traces that one node holds all of the model's weights.
+  void note_all_held(Builder& builder, NodeId node) const {
+    for (Index place = 0; const auto& [name, found] : weights_.found()) {
+      const Value constant = builder.constant(found.literal.tensor, found.literal.element);
+      builder.note_stored(name, constant);
+      builder.note_held(node, place++, constant);
+    }
   }
 
   std::vector<Value> import_with_state(Builder& builder) const {
@@ -225,6 +239,7 @@ class ModelNode {
 
     builder.begin({.name = "calls", .type = "model"});
     const NodeId calls = builder.add(make_feedback(std::move(body), std::ssize(binding_.states)), operands);
+    if (request_.trace != nullptr) note_all_held(builder, calls);
     const Value all = builder.wrap(calls, border, builder.graph()[calls].type.shape);
     builder.end(all);
     Index next = 0;
@@ -253,6 +268,7 @@ class ModelNode {
 
   NodeRequest& request_;
   ModelData model_;
+  Weights weights_;
   Binding binding_;
   std::string prefix_;
   ClipTerms clip_;

@@ -91,4 +91,24 @@ Tensor parse_safetensor(std::string_view file, const std::string& key) try {
   throw damaged_header();
 }
 
+std::string format_safetensors(const std::map<std::string, Tensor>& tensors) {
+  Json entries = Json::object();
+  std::string data;
+  // The wider type goes first, so that every tensor is aligned.
+  for (const DType dtype : {DType::Float64, DType::Float32}) {
+    for (const auto& [key, tensor] : tensors) {
+      if (tensor.dtype() != dtype) continue;
+      const std::size_t start = data.size();
+      data.append(reinterpret_cast<const char*>(tensor.bytes()), tensor.size() * size_of(dtype));
+      entries[key] = {{"dtype", dtype == DType::Float64 ? "F64" : "F32"},
+                      {"shape", tensor.shape()},
+                      {"data_offsets", {start, data.size()}}};
+    }
+  }
+  std::string header = entries.dump();
+  header.resize(round_up(std::ssize(header), 8), ' ');
+  const std::uint64_t length = header.size();
+  return std::string(reinterpret_cast<const char*>(&length), sizeof length) + header + data;
+}
+
 }  // namespace pl

@@ -11,5 +11,6 @@ namespace nb = nanobind;
 
 void bind_pipeline(nb::module_& module);
 void bind_stream(nb::module_& module);
+void bind_training(nb::module_& module);
 
 }  // namespace pl::python

@@ -1,6 +1,5 @@
 #include "api/pipeline.h"
 
-#include <nanobind/ndarray.h>
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
@@ -8,27 +7,16 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include "arrays.h"
 #include "bindings.h"
 
 namespace pl::python {
 namespace {
 
 namespace fs = std::filesystem;
-using Array = nb::ndarray<nb::ro, nb::c_contig, nb::device::cpu>;
 
-/// The array holds float32 or float64.
-Tensor tensor_of(const Array& array) {
-  Tensor tensor({array.shape_ptr(), array.shape_ptr() + array.ndim()},
-                array.itemsize() == sizeof(float) ? DType::Float32 : DType::Float64);
-  std::copy_n(static_cast<const std::byte*>(array.data()), tensor.size() * size_of(tensor.dtype()),
-              tensor.bytes());
-  return tensor;
-}
-
-Pipeline load(const fs::path& path, LoadOptions options, const std::map<fs::path, nb::bytes>& files,
-              const std::map<std::string, Array>& tensors) {
-  for (const auto& [name, bytes] : files) options.files[name] = {bytes.c_str(), bytes.size()};
-  for (const auto& [name, array] : tensors) options.tensors[name] = tensor_of(array);
+Pipeline load(const fs::path& path, LoadOptions options, const HeldFiles& files, const HeldArrays& tensors) {
+  hold(options, files, tensors);
   const nb::gil_scoped_release others_run;
   return load_pipeline(path, options);
 }

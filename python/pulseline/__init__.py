@@ -12,6 +12,7 @@ from pulseline._pipeline import Pipeline, load
 from pulseline._ports import Port
 from pulseline._stream import Stream
 from pulseline._torch import from_torch
+from pulseline._training import Training
 
-__all__ = ["Error", "Pipeline", "Port", "Stream", "from_torch", "load"]
+__all__ = ["Error", "Pipeline", "Port", "Stream", "Training", "from_torch", "load"]
 __version__ = _native.version

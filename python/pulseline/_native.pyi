@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -57,6 +58,42 @@ class Stream:
     def get(self, parameter: int, /) -> float: ...
     def changed_at(self, parameter: int, /) -> int | None: ...
 
+class FitOptions:
+    # api/training/options.h lists the rest.
+    steps: int
+    seed: int
+
+class Checkpoint:
+    step: int
+    training: float | None
+    held_out: float
+    error_to_signal: float
+
+class FitResult:
+    steps: int
+    latency: int
+    curve: list[Checkpoint]
+    best: Checkpoint
+    stopped: bool
+    diverged: bool
+    text: bytes
+    arrays: dict[str, tuple[list[int], str, bytes]]
+    def describe_divergence(self, options: FitOptions, /) -> str: ...
+    def describe_doubt(self) -> str | None: ...
+
+class Trainable:
+    def fit(
+        self,
+        takes: list[list[tuple[str, NDArray[Any]]]],
+        options: FitOptions,
+        progress: Callable[[int, float], object],
+        /,
+    ) -> FitResult: ...
+    def format_files(self, path: Path, moved: dict[Path, Path], /) -> tuple[bytes, bytes]: ...
+
+def load_trainable(
+    path: Path, options: Options, files: dict[Path, bytes], tensors: dict[str, NDArray[Any]], seed: int, /
+) -> Trainable: ...
 def load(
     path: Path, options: Options, files: dict[Path, bytes], tensors: dict[str, NDArray[Any]], /
 ) -> Pipeline: ...

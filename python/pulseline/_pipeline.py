@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from pulseline import _training
 from pulseline._native import Error
 from pulseline._ports import (
     EVENT,
@@ -40,8 +41,11 @@ class Pipeline:
     dtype: np.dtype[Any]
     stream_bytes: int
     """The memory of one stream's delay lines and state."""
+    training: _training.Training | None
+    """For the result of `fit`, how that went."""
 
-    def __init__(self, recipe: Recipe) -> None:
+    def __init__(self, recipe: Recipe, training: _training.Training | None = None) -> None:
+        self.training = training
         self._native = native = recipe.load()
         self._recipe = recipe.with_files(native.files)
         self.inputs = MappingProxyType(ports_of(native.inputs))
@@ -51,8 +55,8 @@ class Pipeline:
         self.dtype = np.dtype(native.inputs[0].dtype)
         self.stream_bytes = native.stream_bytes
 
-    def __reduce__(self) -> tuple[type["Pipeline"], tuple[Recipe]]:
-        return Pipeline, (self._recipe,)
+    def __reduce__(self) -> tuple[type["Pipeline"], tuple[Any, ...]]:
+        return Pipeline, (self._recipe, self.training)
 
     def __repr__(self) -> str:
         inputs, outputs = (
@@ -71,10 +75,7 @@ class Pipeline:
         Several inputs come in a dict, and so do several outputs. A pipeline with one mono input runs once for
         each channel of a [time, channels] array.
         """
-        given = by_input(signal, self.inputs)
-        for name in self.inputs:
-            if name not in given:
-                raise Error(f"input {name!r} has no signal; give one for each of {list(self.inputs)}")
+        given = self._for_each_input(signal)
         stream = self.stream()
         for name, value in (parameters or {}).items():
             stream.set(name, value)
@@ -89,6 +90,52 @@ class Pipeline:
         if len(self.outputs) == 1:
             return _side_by_side(results)
         return {name: _side_by_side([result[name] for result in results]) for name in self.outputs}
+
+    def fit(
+        self, x: Signals, y: Signals, *, progress: _training.Progress | None = None, **settings: Any
+    ) -> "Pipeline":
+        """Returns a pipeline whose weights are trained to make `y` of `x`. Ctrl-C keeps the best so far.
+
+        Args:
+            x: As for `run`.
+            y: For the first output, or in a dict for the one that it names.
+            progress: Is called with the step and the loss now and then, in place of the progress bar.
+            settings: The flags of `pulseline fit`: train, freeze, loss, pre_emphasis, learning_rate, steps,
+                batch, segment, held_out, patience, seed, threads, align and latency.
+        """
+        targets = y if isinstance(y, Mapping) else {next(iter(self.outputs)): y}
+        if len(targets) != 1:
+            raise Error(f"y has {len(targets)} signals; give the one output to fit")
+        [(output, signal)] = targets.items()
+        if output not in self.outputs:
+            raise unknown_name("output", output, self.outputs)
+        target = as_numbers("y", signal)
+        channels = self._channels_of(self._for_each_input(x))
+        if len(channels) > 1 and target.shape[1:2] != (len(channels),):
+            raise Error(
+                f"x has {len(channels)} channels, and y's shape is {list(target.shape)}; pair them up"
+            )
+        takes = []
+        for number, channel in enumerate(channels):
+            given = by_input(channel, self.inputs)
+            take = [
+                ("x" if len(given) == 1 else f"x[{name!r}]", as_numbers(name, given[name]))
+                for name in self.inputs
+            ]
+            take.append(("y", target[:, number] if len(channels) > 1 else target))
+            takes.append([(place, np.ascontiguousarray(frames, self.dtype)) for place, frames in take])
+        return Pipeline(*_training.fit(self._recipe, output, takes, progress, settings))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes a pipeline file, with a .safetensors beside it for the trained weights and other arrays."""
+        _training.save(self._recipe, Path(path))
+
+    def _for_each_input(self, signals: Signals) -> Mapping[str, Any]:
+        given = by_input(signals, self.inputs)
+        for name in self.inputs:
+            if name not in given:
+                raise Error(f"input {name!r} has no signal; give one for each of {list(self.inputs)}")
+        return given
 
     def _channels_of(self, given: Mapping[str, Any]) -> Sequence[Signals]:
         (name, port), *others = self.inputs.items()

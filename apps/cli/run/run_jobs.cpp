@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "apps/cli/thread_pool.h"
+#include "api/thread_pool.h"
 #include "apps/io/interruption.h"
 
 namespace pl {

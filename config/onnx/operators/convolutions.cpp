@@ -135,6 +135,11 @@ Index read_groups(const Operands& in, const Tensor& weights) {
   return in.integer("group", 1);
 }
 
+void note_weights(const Operands& in, const Sliding& sliding, NodeId node) {
+  in.builder.note_held(node, 0, in[1], [&](const Tensor& weights) { return sliding.arrange(weights); });
+  if (in.has(2)) in.builder.note_held(node, 1, in[2]);
+}
+
 Results conv(const Operands& in) {
   const Sliding sliding(in[0]);
   const Tensor weights = in[1].tensor();
@@ -143,7 +148,9 @@ Results conv(const Operands& in) {
       sliding.arrange(padded_windows(in, sliding, {weights.shape().begin() + 2, weights.shape().end()}));
   const OpPtr op =
       make_conv({sliding.arrange(weights), read_bias(in, weights.shape()[0]), groups, axes, sliding.space()});
-  return sliding.result(in.builder.add(op, {sliding.frames()}), axes[0]);
+  const NodeId node = in.builder.add(op, {sliding.frames()});
+  note_weights(in, sliding, node);
+  return sliding.result(node, axes[0]);
 }
 
 Results conv_transpose(const Operands& in) {
@@ -169,7 +176,10 @@ Results conv_transpose(const Operands& in) {
   }
   const std::vector<Window> axes = sliding.arrange(windows);
   const AddNode add = [&](OpPtr op, std::vector<NodeId> inputs) {
-    return in.builder.add(std::move(op), std::move(inputs));
+    const bool holds_weights = dynamic_cast<const Weighted*>(op.get()) != nullptr;
+    const NodeId node = in.builder.add(std::move(op), std::move(inputs));
+    if (holds_weights) note_weights(in, sliding, node);
+    return node;
   };
   const NodeId result = add_conv_transpose(
       add, sliding.frames(),

@@ -161,6 +161,7 @@ class RecurrentNode {
     RecurrentParams params = read_params(direction, part(bias, 0, width, 2 * width));
     params.reverse = reverse;
     const NodeId states = builder.add(make_recurrent(std::move(params)), inputs);
+    builder.note_held(states, 0, in_[2]);
     return builder.wrap(states, x_.element, builder.graph()[states].type.shape, projected.time);
   }
 

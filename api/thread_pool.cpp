@@ -1,4 +1,4 @@
-#include "apps/cli/thread_pool.h"
+#include "api/thread_pool.h"
 
 #include <chrono>
 

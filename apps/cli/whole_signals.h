@@ -1,0 +1,11 @@
+#pragma once
+
+#include "apps/cli/inputs.h"
+
+namespace pl {
+
+/// Reads signals to their ends, and reports what was amiss. For each channel that the plan runs on, the
+/// result has a clip [time, frame...] for each of `ports`. NaNs and infinities become zeros.
+std::vector<std::vector<Tensor>> read_clips(std::span<const Port> ports, const Sources& sources, bool strict);
+
+}  // namespace pl

@@ -59,9 +59,20 @@ class Stream:
     def changed_at(self, parameter: int, /) -> int | None: ...
 
 class FitOptions:
-    # api/training/options.h lists the rest.
+    train: list[str]
+    freeze: list[str]
+    loss: str
+    pre_emphasis: float
+    learning_rate: float
     steps: int
+    batch: int
+    segment: int | None
+    held_out: float
+    patience: int
     seed: int
+    threads: int | None
+    latency: int | None
+    align: bool
 
 class Checkpoint:
     step: int

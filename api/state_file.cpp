@@ -1,11 +1,8 @@
 #include "api/state_file.h"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
-#include <cstdio>
-#include <memory>
-#include <random>
+#include <cstring>
 
 #include "config/digest.h"
 #include "engine/error.h"
@@ -117,21 +114,6 @@ SavedState decode_state(std::string_view bytes) {
   if (streams.size() == 1) return std::move(streams.front());
   throw Error(fmt::format("the saved state has a stream for each of {} channels", streams.size()),
               "resume it with `pulseline run`, on a file with as many");
-}
-
-void replace_file(const std::filesystem::path& path, std::string_view bytes) {
-  const std::filesystem::path draft =
-      path.parent_path() / fmt::format(".pulseline-{:08x}.part", std::random_device{}());
-  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(draft.c_str(), "wbxe"), std::fclose);
-  if (file && std::fwrite(bytes.data(), 1, bytes.size(), file.get()) == bytes.size() &&
-      std::fflush(file.get()) == 0 && fsync(fileno(file.get())) == 0 &&
-      std::rename(draft.c_str(), path.c_str()) == 0) {
-    return;
-  }
-  const int fault = errno;
-  if (file) unlink(draft.c_str());
-  throw std::system_error(fault, std::generic_category(),
-                          fmt::format("{}: cannot write the file", path.string()));
 }
 
 }  // namespace pl

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <span>
 #include <string>
 #include <string_view>
@@ -19,9 +18,5 @@ inline std::string encode_state(const SavedState& stream) { return encode_states
 /// These throw an Error with the cause, to which the caller adds the place.
 std::vector<SavedState> decode_states(std::string_view bytes);
 SavedState decode_state(std::string_view bytes);
-
-/// Whatever happens, even a power cut, `path` then holds either what it held or all of `bytes`. Throws a
-/// std::system_error if the disk fails.
-void replace_file(const std::filesystem::path& path, std::string_view bytes);
 
 }  // namespace pl

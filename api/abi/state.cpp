@@ -1,6 +1,7 @@
 // Live parameters and saved state.
 
 #include "api/abi/handles.h"
+#include "api/atomic_file.h"
 #include "api/state_file.h"
 #include "config/file_contents.h"
 #include "engine/error.h"

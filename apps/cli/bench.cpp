@@ -4,7 +4,7 @@
 
 #include "api/pipeline.h"
 #include "apps/cli/bench_rig.h"
-#include "apps/cli/commands.h"
+#include "apps/cli/inputs.h"
 #include "apps/cli/json_output.h"
 #include "apps/cli/text_table.h"
 #include "apps/io/text.h"
@@ -161,6 +161,7 @@ void print_profile(const std::vector<StageTime>& times) {
 ExitStatus execute(const BenchCommand& command) {
   const std::shared_ptr<const Plan> plan =
       load_pipeline(command.pipeline.path, command.pipeline.options).plan;
+  check_given_rates(*plan, command.pipeline.options);
   const Figures figures = measure(plan, command);
   if (command.json) {
     print_json(to_json(figures, *plan, command.streams));

@@ -37,6 +37,12 @@ Index find_input(const std::vector<std::string>& names, const std::string& name)
   return found - names.begin();
 }
 
+void check_rate_names(const Plan& plan, const LoadOptions& options) {
+  for (const auto& given : options.rates) {
+    if (!given.first.empty()) at_place("--rate", [&] { find_input(input_names(plan), given.first); });
+  }
+}
+
 /// The position in `files` of each input's file.
 std::vector<Index> assign_files(const Plan& plan, const std::vector<NamedFile>& files) {
   constexpr Index kNone = -1;
@@ -148,6 +154,17 @@ LoadOptions with_stated_rates(LoadOptions options, std::vector<NamedFile>& files
   return options;
 }
 
+void check_given_rates(const Plan& plan, const LoadOptions& options) {
+  check_rate_names(plan, options);
+  for (const Port& port : plan.inputs) {
+    const std::optional<double> given = options.rate_of(port.name);
+    const bool is_its_own = plan.inputs.size() == 1 || options.rates.contains(port.name);
+    if (!is_its_own || !given || !port.rate || same_rate(*given, *port.rate)) continue;
+    report_warning("--rate", fmt::format("input '{}' states {}, which holds; add --resample to feed it {}",
+                                         port.name, format_rate(*port.rate), format_rate(*given)));
+  }
+}
+
 std::optional<double> Sources::rate_of(const Port& port) const {
   if (port.rate || !rate || port.ratio.up == 0) return port.rate;
   return *rate * port.ratio.value();
@@ -156,9 +173,7 @@ std::optional<double> Sources::rate_of(const Port& port) const {
 Sources match_inputs(const Plan& plan, std::vector<NamedFile> files, const PipelineChoice& choice,
                      const ReadOptions& reading) {
   const std::vector<Index> assigned = at_place(choice.path, [&] { return assign_files(plan, files); });
-  for (const auto& given : choice.options.rates) {
-    if (!given.first.empty()) at_place("--rate", [&] { find_input(input_names(plan), given.first); });
-  }
+  check_rate_names(plan, choice.options);
   Sources sources{.rate = plan.inputs.front().rate};
   for (std::size_t input = 0; input < plan.inputs.size(); ++input) {
     const Port& port = plan.inputs[input];

@@ -32,6 +32,9 @@ std::vector<NamedFile> open_files(const std::vector<NamedPath>& paths);
 /// Adds the rates that the files state, for a pipeline that states none.
 LoadOptions with_stated_rates(LoadOptions options, std::vector<NamedFile>& files, const ReadOptions& reading);
 
+/// For a command that reads no file: throws an Error if --rate names no input, and warns if it has no effect.
+void check_given_rates(const Plan& plan, const LoadOptions& options);
+
 /// The signal for one input of a plan.
 struct Source {
   /// The file, as messages call it.

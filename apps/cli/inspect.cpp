@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "apps/cli/commands.h"
+#include "apps/cli/inputs.h"
 #include "apps/cli/survey_json.h"
 #include "apps/cli/text_table.h"
 #include "apps/io/text.h"
@@ -97,6 +97,7 @@ void print_dot(const Survey& survey) {
 
 ExitStatus execute(const InspectCommand& command) {
   const Survey survey = survey_pipeline(command.pipeline.path, command.pipeline.options);
+  if (survey.plan) check_given_rates(*survey.plan, command.pipeline.options);
   if (command.json) {
     print_json(to_json(survey));
   } else if (command.dot) {

@@ -1,16 +1,28 @@
 #include <csignal>
 #include <cstdio>
 
+#include "api/atomic_file.h"
 #include "apps/cli/commands.h"
-#include "apps/io/failure.h"
 #include "apps/io/interruption.h"
 
+namespace pl {
+namespace {
+
+/// A report counts as written only once it has left the buffer.
+ExitStatus execute_and_flush(int argc, char** argv) try {
+  const ExitStatus status = execute_command_line(argc, argv);
+  if (std::fflush(stdout) == 0 && std::ferror(stdout) == 0) return status;
+  throw std::system_error(errno, std::generic_category());
+} catch (const std::system_error& fault) {
+  if (std::ferror(stdout) == 0) throw;
+  throw WriteFault("standard output", "writing failed", fault.code().value());
+}
+
+}  // namespace
+}  // namespace pl
+
 int main(int argc, char** argv) try {
-  const pl::ExitStatus status = pl::execute_command_line(argc, argv);
-  if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
-    throw pl::Failure("standard output", "writing failed", "check where it leads");
-  }
-  return static_cast<int>(status);
+  return static_cast<int>(pl::execute_and_flush(argc, argv));
 } catch (const std::exception& fault) {
   return static_cast<int>(pl::report_fault(fault));
 } catch (const pl::Interruption& interruption) {

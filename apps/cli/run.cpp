@@ -45,10 +45,9 @@ RunSetup prepare(const RunCommand& command, LoadOptions options, const std::vect
   setup.plan = pipeline.plan;
   setup.changes = read_changes(command, *setup.plan);
   for (const fs::path& path : pipeline.files) setup.claims.claim_for_reading(path);
-  if (!command.change_file.empty()) setup.claims.claim_for_reading(command.change_file);
+  setup.claims.claim_for_reading(command.change_file);
   // A run may replace the state that it resumed from.
-  if (std::error_code ignored;
-      !command.load_state.empty() && !fs::equivalent(command.load_state, command.save_state, ignored))
+  if (std::error_code ignored; !fs::equivalent(command.load_state, command.save_state, ignored))
     setup.claims.claim_for_reading(command.load_state);
   for (const Port& port : setup.plan->outputs) check_delay(port, command);
   return setup;

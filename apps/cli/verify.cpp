@@ -45,6 +45,7 @@ ExitStatus execute(const VerifyCommand& command) {
   const Pipeline pipeline = load_pipeline(
       command.pipeline.path, with_stated_rates(command.pipeline.options, files, command.reading));
   const Plan& plan = *pipeline.plan;
+  if (files.empty()) check_given_rates(plan, command.pipeline.options);
   const std::vector<std::vector<Tensor>> clips =
       files.empty()
           ? std::vector<std::vector<Tensor>>{make_test_signals(pipeline)}

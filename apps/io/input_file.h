@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "apps/io/descriptor.h"
+#include "api/descriptor.h"
 #include "engine/shape.h"
 
 namespace pl {

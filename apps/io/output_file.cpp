@@ -1,11 +1,9 @@
 #include "apps/io/output_file.h"
 
-#include <fcntl.h>
 #include <poll.h>
 #include <sys/stat.h>
 
 #include <cstdlib>
-#include <random>
 
 #include "apps/io/failure.h"
 #include "apps/io/interruption.h"
@@ -16,55 +14,48 @@ namespace {
 
 namespace fs = std::filesystem;
 
-Error cannot_create(std::string_view name) {
-  return {name, fmt::format("cannot write the file ({})", describe_errno()),
-          errno == ENOENT ? "create its folder first" : "choose a place where you may write"};
+AtomicFile open_output(const fs::path& path) try {
+  if (path == "-" || path == "/dev/stdout") return {"standard output", Descriptor(dup(STDOUT_FILENO))};
+  return AtomicFile(path);
+} catch (const WriteFault& fault) {
+  throw_if_interrupted();  // opening a FIFO waits for its other end
+  if (fault.is_full_disk()) throw Failure(path.string(), fault.cause(), fault.remedy());
+  throw Error(path.string(), fault.cause(), fault.remedy());
+}
+
+[[noreturn]] void throw_failure(std::string_view name, const WriteFault& fault) {
+  throw_if_interrupted();
+  throw Failure(name, fault.cause(), fault.remedy());
+}
+
+std::string temporary_folder() {
+  const char* folder = std::getenv("TMPDIR");
+  return folder != nullptr && *folder != '\0' ? folder : "/tmp";
+}
+
+Failure spool_failure(std::string_view name) {
+  const std::string reason = describe_errno();
+  return {name, fmt::format("cannot write its temporary file in {} ({})", temporary_folder(), reason),
+          "set TMPDIR to a folder that has room, and where you may write"};
 }
 
 }  // namespace
 
-OutputFile::OutputFile(const fs::path& path) : name_(path == "-" ? "standard output" : path.string()) {
+OutputFile::OutputFile(const fs::path& path) : file_(open_output(path)) {}
+
+bool OutputFile::is_pipe() const {
   struct stat status = {};
-  if (path == "-" || path == "/dev/stdout") {
-    descriptor_ = Descriptor(dup(STDOUT_FILENO));
-    is_pipe_ = fstat(STDOUT_FILENO, &status) != 0 || !S_ISREG(status.st_mode);
-  } else if (stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) {
-    descriptor_ = Descriptor(open(path.c_str(), O_WRONLY | O_CLOEXEC));
-    is_pipe_ = true;
-    throw_if_interrupted();
-  } else {
-    create_draft(path);
-  }
-  if (!descriptor_) throw cannot_create(name_);
-}
-
-OutputFile::~OutputFile() {
-  if (!draft_.empty()) unlink(draft_.c_str());
-}
-
-void OutputFile::create_draft(const fs::path& path) {
-  struct stat older = {};
-  replaces_a_file_ = stat(path.c_str(), &older) == 0;
-  if (replaces_a_file_ ? access(path.c_str(), W_OK) != 0 : errno != ENOENT) throw cannot_create(name_);
-  // Replace the file that a link points to, and keep the link.
-  target_ = replaces_a_file_ ? fs::canonical(path) : path;
-  const fs::path draft =
-      target_.parent_path() / fmt::format(".pulseline-{:08x}.part", std::random_device{}());
-  descriptor_ = Descriptor(open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
-  if (!descriptor_) throw cannot_create(name_);
-  draft_ = draft;
-  if (replaces_a_file_) fchmod(descriptor_.get(), older.st_mode & 0777);
+  return fstat(file_.descriptor(), &status) != 0 || !S_ISREG(status.st_mode);
 }
 
 void OutputFile::write(std::string_view bytes) {
-  const int descriptor = spool_ ? spool_.get() : descriptor_.get();
   while (!bytes.empty()) {
     throw_if_interrupted();
-    const Index written = ::write(descriptor, bytes.data(), bytes.size());
+    const Index written = ::write(descriptor(), bytes.data(), bytes.size());
     if (written >= 0) {
       bytes.remove_prefix(written);
     } else if (errno == EAGAIN || errno == EINTR) {
-      wait_until_ready(descriptor, POLLOUT);
+      wait_until_ready(descriptor(), POLLOUT);
     } else {
       fail();
     }
@@ -72,32 +63,27 @@ void OutputFile::write(std::string_view bytes) {
 }
 
 void OutputFile::allow_seeking() {
-  if (!draft_.empty()) return;
-  std::string path = fs::temp_directory_path() / "pulseline-XXXXXX";
+  if (file_.is_draft()) return;
+  std::string path = temporary_folder() + "/pulseline-XXXXXX";
   spool_ = Descriptor(mkstemp(path.data()));
-  if (!spool_) {
-    throw Failure(name_, fmt::format("cannot make the temporary file {} ({})", path, describe_errno()),
-                  "set TMPDIR to a folder where you may write");
-  }
+  if (!spool_) throw spool_failure(name());
   unlink(path.c_str());
 }
 
 void OutputFile::write_at(Index offset, std::string_view bytes) {
-  if (lseek(spool_ ? spool_.get() : descriptor_.get(), offset, SEEK_SET) < 0) fail();
+  if (lseek(descriptor(), offset, SEEK_SET) < 0) fail();
   write(bytes);
 }
 
-void OutputFile::close() {
+void OutputFile::close() try {
   if (spool_) copy_spool();
-  // A power cut must not leave the old file gone and the new one unwritten.
-  if (replaces_a_file_ && fsync(descriptor_.get()) != 0) fail();
-  if (!descriptor_.close()) fail();
+  file_.close();
+} catch (const WriteFault& fault) {
+  throw_failure(name(), fault);
 }
 
-void OutputFile::commit() {
-  if (draft_.empty()) return;
-  if (rename(draft_.c_str(), target_.c_str()) != 0) fail();
-  draft_.clear();
+void OutputFile::commit() try { file_.commit(); } catch (const WriteFault& fault) {
+  throw_failure(name(), fault);
 }
 
 void OutputFile::copy_spool() {
@@ -111,13 +97,8 @@ void OutputFile::copy_spool() {
 }
 
 void OutputFile::fail() const {
-  const int fault = errno;
-  const std::string cause = fmt::format("writing failed ({})", describe_errno());
-  throw_if_interrupted();
-  if (fault == EPIPE)
-    throw Failure(name_, "the pipe was closed before the end", "check the program that reads it");
-  const bool full = fault == ENOSPC || fault == EDQUOT || fault == EFBIG;
-  throw Failure(name_, cause, full ? "free some space, or write to another disk" : "check the disk");
+  if (spool_) throw spool_failure(name());
+  throw_failure(name(), {name(), errno == EPIPE ? "the pipe was closed before the end" : "writing failed"});
 }
 
 }  // namespace pl

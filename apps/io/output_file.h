@@ -4,26 +4,22 @@
 #include <string>
 #include <string_view>
 
-#include "apps/io/descriptor.h"
+#include "api/atomic_file.h"
 #include "engine/shape.h"
 
 namespace pl {
 
-/// A file that appears under its name only on `commit`. Until then an older one stays whole, and without it
-/// nothing is left behind. Standard output ("-"), pipes and devices are written as the bytes come.
-/// Nothing is buffered, and a write that fails throws a Failure.
+/// An AtomicFile as a command wants it: "-" is standard output, and a write heeds Ctrl-C. Nothing is
+/// buffered. A bad path is an Error, and a write that fails throws a Failure.
 class OutputFile {
  public:
   explicit OutputFile(const std::filesystem::path& path);
-  OutputFile(const OutputFile&) = delete;
-  OutputFile& operator=(const OutputFile&) = delete;
-  ~OutputFile();
 
   /// What messages call it.
-  const std::string& name() const { return name_; }
+  const std::string& name() const { return file_.name(); }
   /// Whether something may be reading the bytes as they come.
-  bool is_pipe() const { return is_pipe_; }
-  bool is_terminal() const { return isatty(descriptor_.get()) == 1; }
+  bool is_pipe() const;
+  bool is_terminal() const { return isatty(file_.descriptor()) == 1; }
 
   void write(std::string_view bytes);
 
@@ -31,22 +27,16 @@ class OutputFile {
   void allow_seeking();
   void write_at(Index offset, std::string_view bytes);
 
-  /// Ends the writing. This can fail on a full disk, so close all of a run's files before committing any.
+  /// As in AtomicFile.
   void close();
   void commit();
 
  private:
-  void create_draft(const std::filesystem::path& path);
+  int descriptor() const { return spool_ ? spool_.get() : file_.descriptor(); }
   void copy_spool();
   [[noreturn]] void fail() const;
 
-  std::string name_;
-  Descriptor descriptor_;
-  bool is_pipe_ = false;
-  /// The hidden file that is renamed to `target_`. Empty if the bytes go straight to their place.
-  std::filesystem::path draft_;
-  std::filesystem::path target_;
-  bool replaces_a_file_ = false;
+  AtomicFile file_;
   Descriptor spool_;
 };
 

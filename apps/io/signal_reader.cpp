@@ -5,6 +5,7 @@
 #include "apps/io/packed_reader.h"
 #include "apps/io/pcm.h"
 #include "apps/io/table/table_reader.h"
+#include "apps/io/text_file.h"
 #include "apps/io/wav_stream.h"
 #include "config/tensors/audio_file.h"
 #include "config/tensors/npy.h"
@@ -16,8 +17,6 @@ namespace {
 using Kind = FileFormat::Kind;
 
 constexpr FileFormat kAudio{"wav", Kind::Audio};
-
-bool is_text(std::string_view bytes) { return bytes.find('\0') == std::string_view::npos; }
 
 /// A pipe, or a file saved from one. libsndfile would take the latter's stand-in for a length at its word.
 bool is_wav_stream(InputFile& file) {
@@ -38,7 +37,7 @@ FileFormat recognise_format(InputFile& file, const ReadOptions& options) {
   const std::string_view start = file.peek(1);
   if (start.empty()) throw Error("there is nothing to read", "check the program that wrote it");
   const bool named_raw = is_named_raw(file.path());
-  if (is_text(start) && !named_raw) return {"csv", Kind::Table};
+  if (could_be_text(start) && !named_raw) return {"csv", Kind::Table};
   if (file.size() && !named_raw) return kAudio;
   throw Error(
       "this is not a WAV, a .npy or a table",

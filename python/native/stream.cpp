@@ -4,6 +4,7 @@
 
 #include <chrono>
 
+#include "api/atomic_file.h"
 #include "api/pipeline.h"
 #include "api/queued_stream.h"
 #include "api/state_file.h"

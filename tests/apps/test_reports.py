@@ -103,6 +103,16 @@ def test_bench_prints_a_table(pulseline):
     assert row(report, "step")[-1] == "GFLOP/s"
 
 
+@pytest.mark.parametrize("words", [["inspect"], ["verify"], ["bench", "--seconds", 0.001]])
+def test_a_rate_without_effect_is_not_passed_over(pulseline, words):
+    assert (
+        "--rate: there is no input 'xx'" in pulseline(*words, identity(), "--rate", "xx=100", status=2).stderr
+    )
+    assert "input 'x' states 8000 Hz, which holds" in pulseline(*words, identity(), "--rate", 100).stderr
+    assert pulseline(*words, identity(), "--rate", 100, "--resample").stderr == ""
+    assert pulseline(*words, identity(rate=None), "--rate", "x=100").stderr == ""
+
+
 def test_ops_describes_every_op_that_it_lists(pulseline):
     names = [line.split()[0] for line in pulseline("ops").stdout.split("\n\n")[0].splitlines()[1:]]
     assert {"conv", "max_pool", "tanh"} <= set(names)

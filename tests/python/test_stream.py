@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import signal
 import threading
 from pathlib import Path
@@ -102,6 +103,20 @@ def test_bad_state_is_refused_and_changes_nothing(tmp_path):
     with pytest.raises(FileNotFoundError):
         stream.save(tmp_path / "no/folder.state")
     assert stream.position == 2
+
+
+def test_saving_keeps_a_files_links_and_mode_and_writes_to_a_fifo(tmp_path):
+    stream = pl.load(GAIN).stream()
+    real, link, fifo = (tmp_path / name for name in ["real", "link", "fifo"])
+    real.touch(0o600)
+    link.symlink_to(real)
+    assert stream.save(link) == real.read_bytes()
+    assert link.is_symlink() and real.stat().st_mode & 0o777 == 0o600
+    os.mkfifo(fifo)
+    with open(os.open(fifo, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
+        assert stream.save(fifo) == reader.read()
+    with pytest.raises(OSError, match="/dev/full: writing failed .*; free some space"):
+        stream.save("/dev/full")
 
 
 def test_other_threads_run_during_a_push_but_may_not_join_it():

@@ -98,11 +98,28 @@ def test_a_windowed_model_sees_the_value_at_the_start_of_its_window(pulseline, h
     assert found.tolist() == (calls.cumsum() if has_state else calls).tolist()
 
 
-def test_a_file_of_changes_as_windows_saves_it(pulseline):
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
+def test_a_file_of_changes_is_read_as_a_table_is(pulseline, encoding, newline):
     save("x.npy", np.ones((4, 1), np.float32))
-    Path("changes.txt").write_text("gain = 2 @ 1\n\ngain=3@3\n", encoding="utf-8-sig", newline="\r\n")
-    y = run(pulseline, save_pipeline([GAIN], parameters={"gain": 1}), "--set-file", "changes.txt")
-    assert y.ravel().tolist() == [1, 2, 2, 3]
+    text = "gain = +2 @ 1\n\n# gain=7@2\n#1=10@2\n\tgain=3@3\u00a0"
+    Path("changes.txt").write_text(text, encoding, newline=newline)
+    pipeline = save_pipeline([GAIN, {"op": "add", "value": "$#1"}], parameters={"gain": 1, "#1": 0})
+    assert run(pulseline, pipeline, "--set-file", "changes.txt").ravel().tolist() == [1, 2, 12, 13]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("gain=2".encode("utf-16"), "this is not UTF-8 text"),
+        (b"gain=1\r\n\r\ngain=0,5", "line 3: '0,5' is not"),
+    ],
+)
+def test_a_bad_file_of_changes_is_refused_with_the_place(pulseline, content, message):
+    save("x.npy", noise(4))
+    Path("changes.txt").write_bytes(content)
+    words = ["run", save_pipeline([GAIN], parameters={"gain": 1}), "x.npy", "-o", "y.npy"]
+    assert f"changes.txt: {message}" in pulseline(*words, "--set-file", "changes.txt", status=2).stderr
 
 
 def test_a_change_after_the_end_is_reported(pulseline):

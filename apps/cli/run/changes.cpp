@@ -4,9 +4,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <sstream>
 
 #include "apps/io/text.h"
+#include "apps/io/text_file.h"
 #include "config/file_contents.h"
 #include "ops/parameter.h"
 
@@ -22,6 +22,14 @@ std::optional<std::string_view> split_off(std::string_view& text, char mark) {
   return rest;
 }
 
+double parse_value(std::string_view text) {
+  std::string_view number = trimmed(text);
+  if (number.starts_with('+') && !number.starts_with("+-")) number.remove_prefix(1);
+  const double value = parse_all<double>(number).value_or(NAN);
+  if (std::isfinite(value)) return value;
+  throw Error(fmt::format("'{}' is not a number", text), "give a finite one, such as 0.5");
+}
+
 Frames parse_frames(std::string_view text) {
   const Frames frames = parse_all<Frames>(trimmed(text)).value_or(-1);
   if (frames >= 0) return frames;
@@ -33,25 +41,26 @@ Change parse_change(std::string_view text, const Plan& plan) {
   std::optional<std::string_view> value = split_off(name, '=');
   if (!value) throw Error(fmt::format("'{}' has no value", text), "write NAME=VALUE, or NAME=VALUE@FRAME");
   std::optional<std::string_view> frame = split_off(*value, '@');
-  Change change{find_parameter(plan.parameters, trimmed(name)),
-                parse_all<double>(trimmed(*value)).value_or(NAN)};
-  if (!std::isfinite(change.value))
-    throw Error(fmt::format("'{}' is not a number", *value), "give a finite one, such as 0.5");
+  Change change{find_parameter(plan.parameters, trimmed(name)), parse_value(*value)};
   if (!frame) return change;
   if (const auto ramp = split_off(*frame, '+')) change.ramp = parse_frames(*ramp);
   change.frame = parse_frames(*frame);
   return change;
 }
 
+/// A parameter's own name may begin with the mark.
+bool is_comment(std::string_view line, const Plan& plan) {
+  const std::string_view name = trimmed(line.substr(0, line.rfind('=')));
+  return line.starts_with('#') &&
+         std::none_of(plan.parameters.begin(), plan.parameters.end(),
+                      [&](const GraphParameter& known) { return known.name == name; });
+}
+
 void read_change_file(const std::string& path, const Plan& plan, std::vector<Change>& changes) {
-  std::string text = read_file(path);
-  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
-  std::istringstream lines(text);
-  Index number = 0;
-  for (std::string line; std::getline(lines, line);) {
-    at_place(fmt::format("line {}", ++number), [&] {
-      if (!trimmed(line).empty()) changes.push_back(parse_change(trimmed(line), plan));
-    });
+  for (const TextLine& line : text_lines(read_file(path))) {
+    if (is_comment(line.text, plan)) continue;
+    changes.push_back(
+        at_place(fmt::format("line {}", line.number), [&] { return parse_change(line.text, plan); }));
   }
 }
 

@@ -1,6 +1,7 @@
 #include "apps/cli/run/destinations.h"
 
 #include <fmt/format.h>
+#include <sys/stat.h>
 
 #include <cmath>
 
@@ -28,12 +29,11 @@ FileFormat default_format(const SignalLayout& layout, const Source& source) {
   return fits ? source.format : FileFormat{"npy", Kind::Npy};
 }
 
-/// One spelling for each file. Empty for a pipe or a device, which any number may share.
-fs::path identity_of(const fs::path& path) {
-  std::error_code ignored;
-  const fs::file_status status = fs::status(path, ignored);
-  if (fs::exists(status) && !fs::is_regular_file(status)) return {};
-  return fs::weakly_canonical(fs::absolute(path), ignored);
+/// What tells a file from all others, under any of its names. Absent unless it is a regular file.
+std::optional<PathClaims::FileId> id_of(const fs::path& path) {
+  struct stat status = {};
+  if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
+  return PathClaims::FileId{status.st_dev, status.st_ino};
 }
 
 }  // namespace
@@ -83,18 +83,27 @@ Target choose_target(const Destination& destination, const SignalLayout& layout,
 }
 
 void PathClaims::claim_for_reading(const fs::path& path) {
-  read_.insert(identity_of(path == "-" ? "/dev/stdin" : path));
+  if (const auto id = id_of(path == "-" ? "/dev/stdin" : path)) read_.emplace(*id, path);
+}
+
+void PathClaims::check_unread(const fs::path& path) const {
+  const std::optional<FileId> id = id_of(path == "-" ? "/dev/stdout" : path);
+  const auto input = id ? read_.find(*id) : read_.end();
+  if (input == read_.end()) return;
+  const std::string alias =
+      input->second == path || input->second == "-" ? "" : ", " + input->second.string();
+  throw Error(path == "-" ? "standard output" : path.string(), "this output would replace an input" + alias,
+              "give it another name or folder");
 }
 
 void PathClaims::claim_for_writing(const fs::path& path) {
-  const fs::path identity = identity_of(path == "-" ? "/dev/stdout" : path);
-  if (identity.empty()) return;
-  if (read_.contains(identity)) {
-    throw Error(path.string(), "this output would replace an input", "give it another name or folder");
-  }
-  if (!written_.insert(identity).second) {
-    throw Error(path.string(), "two results would go to this one file", "give each its own name or folder");
-  }
+  check_unread(path);
+  const fs::path place = path == "-" ? "/dev/stdout" : path;
+  std::error_code ignored;
+  // Any number may share a pipe or a device.
+  if (fs::is_other(place, ignored)) return;
+  if (written_.insert(fs::weakly_canonical(fs::absolute(follow_links(place)), ignored)).second) return;
+  throw Error(path.string(), "two results would go to this one file", "give each its own name or folder");
 }
 
 }  // namespace pl

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <set>
 
 #include "apps/cli/inputs.h"
@@ -38,12 +39,17 @@ Target choose_target(const Destination& destination, const SignalLayout& layout,
 /// Keeps a run from writing over a file that it reads, or writing one file twice.
 class PathClaims {
  public:
+  /// A device and an inode.
+  using FileId = std::pair<std::uint64_t, std::uint64_t>;
+
   void claim_for_reading(const std::filesystem::path& path);
-  /// Throws an Error if the file is already claimed.
+  /// Throws an Error if the file is claimed for reading.
+  void check_unread(const std::filesystem::path& path) const;
+  /// Throws an Error if the file is claimed at all.
   void claim_for_writing(const std::filesystem::path& path);
 
  private:
-  std::set<std::filesystem::path> read_;
+  std::map<FileId, std::filesystem::path> read_;
   std::set<std::filesystem::path> written_;
 };
 

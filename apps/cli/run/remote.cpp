@@ -60,6 +60,9 @@ class RemoteRun {
     if (command_.inputs.empty()) throw Error("INPUT is required", "see 'pulseline run --help'");
     const std::vector<NamedPath> inputs = parse_named_paths(command_.inputs);
     for (const NamedPath& input : inputs) setup_.claims.claim_for_reading(input.path);
+    setup_.claims.claim_for_reading(command_.change_file);
+    setup_.claims.claim_for_reading(command_.token_file);
+    setup_.claims.claim_for_reading(command_.pipeline.path);
     files_ = open_files(inputs);
     const LoadOptions options = with_stated_rates(command_.pipeline.options, files_, command_.reading);
     if (const auto rate = options.rate_of(inputs.front().name); rate && options.resample) {

@@ -1,11 +1,27 @@
 #include "apps/cli/run/replay.h"
 
+#include "apps/cli/run/destinations.h"
 #include "apps/io/recording.h"
 #include "config/file_contents.h"
 
 namespace pl {
+namespace {
 
 namespace fs = std::filesystem;
+
+/// The run itself would know neither the manifest nor the copies, and would let the state be replaced.
+void keep_recording_whole(const fs::path& folder, const RecordingManifest& manifest,
+                          const RunCommand& command) {
+  PathClaims claims;
+  claims.claim_for_reading(folder / kRecordingManifest);
+  claims.claim_for_reading(folder / kRecordedState);
+  for (const auto& [path, copy] : manifest.copies) claims.claim_for_reading(folder / copy);
+  for (const NamedPath& output : parse_named_paths(command.outputs)) claims.check_unread(output.path);
+  claims.check_unread(command.plot);
+  claims.check_unread(command.save_state);
+}
+
+}  // namespace
 
 bool is_recording(const fs::path& path) {
   std::error_code ignored;
@@ -24,6 +40,7 @@ ExitStatus replay_recording(RunCommand command) {
   const RecordingManifest manifest =
       at_place((folder / kRecordingManifest).string(), [&] { return parse_manifest(text); });
   if (manifest.inputs.empty()) throw Error(folder.string(), "the recording names no input", "choose another");
+  keep_recording_whole(folder, manifest, command);
 
   LoadOptions options{.pulse = command.pipeline.options.pulse.value_or(manifest.pulse),
                       .rates = manifest.rates,

@@ -1,5 +1,6 @@
 #include "apps/daemon/core/checkpoints.h"
 
+#include "api/atomic_file.h"
 #include "api/state_file.h"
 #include "apps/daemon/net/url.h"
 #include "config/file_contents.h"

@@ -5,10 +5,10 @@
 
 #include <algorithm>
 
+#include "api/atomic_file.h"
 #include "api/state_file.h"
 #include "apps/daemon/net/url.h"
 #include "apps/daemon/serve_options.h"
-#include "apps/io/descriptor.h"
 #include "apps/io/recording.h"
 
 namespace pl {

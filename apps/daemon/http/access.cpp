@@ -9,6 +9,7 @@
 
 #include "apps/daemon/core/refusal.h"
 #include "apps/io/text.h"
+#include "apps/io/text_file.h"
 #include "config/file_contents.h"
 
 namespace pl {
@@ -47,11 +48,11 @@ std::string offered_token(const HttpRequest& request) {
 std::string read_token(const std::string& file) {
   const char* variable = std::getenv("PULSELINE_TOKEN");
   if (file.empty() && (variable == nullptr || *variable == '\0')) return "";
-  std::string text = file.empty() ? variable : at_place(file, [&] { return read_file(file); });
-  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
-  const std::vector<std::string> lines = split_list(text, '\n');
+  const std::vector<TextLine> lines =
+      file.empty() ? text_lines(variable) : at_place(file, [&] { return text_lines(read_file(file)); });
+  std::string token = lines.size() == 1 ? lines[0].text : "";
   const auto is_visible = [](char letter) { return letter > ' ' && letter <= '~'; };
-  if (lines.size() == 1 && std::all_of(lines[0].begin(), lines[0].end(), is_visible)) return lines[0];
+  if (!token.empty() && std::all_of(token.begin(), token.end(), is_visible)) return token;
   throw Error(file.empty() ? "PULSELINE_TOKEN" : file, "a token is one word of ASCII",
               "make one with 'openssl rand -hex 32'");
 }

@@ -12,6 +12,7 @@
 #include <set>
 
 #include "apps/io/text.h"
+#include "apps/io/text_file.h"
 #include "engine/error.h"
 
 namespace pl {
@@ -266,7 +267,7 @@ bool may_have_frame_in_header(const TableDialect& dialect) {
 }  // namespace
 
 std::optional<TableDialect> recognise_table(std::string_view start, bool is_whole, bool one_column_fits) {
-  if (start.find('\0') != std::string_view::npos) {
+  if (!could_be_text(start)) {
     throw Error("the table is not UTF-8 text; it may be UTF-16 or a workbook", "save it as CSV in UTF-8");
   }
   const std::string text = std::string(start) + (is_whole ? "\n" : "");

@@ -8,6 +8,7 @@
 #include "apps/io/table/dialect.h"
 #include "apps/io/table/time_check.h"
 #include "apps/io/text.h"
+#include "apps/io/text_file.h"
 #include "engine/error.h"
 
 namespace pl {
@@ -18,7 +19,6 @@ constexpr std::string_view kEvenSpacing =
 
 /// Looks at as little of a pipe as will do, so that a live sensor's first frames are not held back.
 TableDialect recognise(InputFile& file, bool one_column_fits) {
-  constexpr std::string_view kByteOrderMark = "\uFEFF";
   if (file.starts_with(kByteOrderMark)) file.skip(std::ssize(kByteOrderMark));
   for (Index wanted = 1;;) {
     const std::string_view start = file.peek(wanted);

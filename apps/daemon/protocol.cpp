@@ -15,15 +15,18 @@ std::string format_number(double value, DType dtype) {
   return dtype == DType::Float32 ? fmt::to_string(static_cast<float>(value)) : fmt::to_string(value);
 }
 
-std::string format_event(const Detection& found, const Port& port) {
-  const auto seconds = [&](Frames frame) { return static_cast<double>(frame) / port.rate.value_or(1); };
+std::string format_event(const Detection& found, const Port& port, Frames origin) {
+  const auto seconds = [&](Frames frame) {
+    return (static_cast<double>(origin) * port.ratio.value() + static_cast<double>(frame)) /
+           port.rate.value_or(1);
+  };
   Json json = {{"type", "event"},
                {"output", port.name},
-               {"frame", port.ratio.inverse().floor_of(found.event.start)},
+               {"frame", origin + port.ratio.inverse().floor_of(found.event.start)},
                {"time", seconds(found.event.start)}};
   if (port.events == EventKind::Spans) json["end"] = seconds(found.event.end);
   json["value"] = Json::parse(format_number(found.event.value, port.type.dtype));
-  json["at"] = found.at;
+  json["at"] = port.ratio.floor_of(origin) + found.at;
   return dump_json(json);
 }
 
@@ -56,6 +59,15 @@ Json to_json(const End& end, const Plan& /*plan*/) {
           {"lengths", end.lengths},
           {"non_finite", end.non_finite},
           {"too_short", end.is_too_short}};
+}
+
+Json renumbered(Json json, const Plan& plan, Frames origin) {
+  const auto add = [](Json& frame, Frames offset) { frame = frame.get<Frames>() + offset; };
+  add(json["frame"], origin);
+  for (std::size_t i = 0; json.contains("outputs") && i < plan.outputs.size(); ++i) {
+    for (Json& frame : json["outputs"][i]) add(frame, plan.outputs[i].ratio.floor_of(origin));
+  }
+  return json;
 }
 
 Json to_json(const Port& port) {
@@ -108,17 +120,17 @@ void obey_set(const Json& json, LiveStream& stream) {
 
 }  // namespace
 
-std::vector<std::string> format_message(const Message& message, const Plan& plan) {
+std::vector<std::string> format_message(const Message& message, const Plan& plan, Frames origin) {
   const auto format = [&]<class Kind>(const Kind& kind) -> std::vector<std::string> {
     if constexpr (std::is_same_v<Kind, OutputBlock>) {
       const Port& port = plan.outputs[kind.output];
       std::vector<std::string> texts;
-      for (const Detection& found : kind.events) texts.push_back(format_event(found, port));
+      for (const Detection& found : kind.events) texts.push_back(format_event(found, port, origin));
       if (port.events != EventKind::None) return texts;
       return {fmt::format(R"({{"type":"frames","output":{},"start":{},"frames":{}}})", dump_json(port.name),
-                          kind.start, format_frames(kind, plan))};
+                          port.ratio.floor_of(origin) + kind.start, format_frames(kind, plan))};
     } else {
-      return {dump_json(to_json(kind, plan))};
+      return {dump_json(renumbered(to_json(kind, plan), plan, origin))};
     }
   };
   return std::visit(format, message);

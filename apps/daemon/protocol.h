@@ -6,8 +6,9 @@
 
 namespace pl {
 
-/// One object for each message, but for a block of events, one for each event.
-std::vector<std::string> format_message(const Message& message, const Plan& plan);
+/// One object for each message, but for a block of events, one for each event. `origin` is the client's
+/// number for the stream's first input frame.
+std::vector<std::string> format_message(const Message& message, const Plan& plan, Frames origin = 0);
 
 /// A block's frames as a JSON array of arrays, and as float32.
 std::string format_frames(const OutputBlock& block, const Plan& plan);

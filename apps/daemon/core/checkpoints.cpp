@@ -18,6 +18,7 @@ Opening open_checkpoint(const fs::path& path, const std::shared_ptr<const Plan>&
     const SavedState saved = decode_state(bytes);
     Opening opening{ReloadableStream(plan, saved)};
     opening.outbox.restore(saved);
+    if (saved.records.contains(kMemoRecord)) opening.memo = saved.records.at(kMemoRecord);
     opening.is_resumed = true;
     return opening;
   } catch (const Error& error) {

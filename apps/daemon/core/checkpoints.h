@@ -7,10 +7,14 @@
 
 namespace pl {
 
+/// The record of a checkpoint that holds `LiveStream::memo`.
+constexpr const char* kMemoRecord = "memo";
+
 /// A stream as it starts: new, or from a checkpoint.
 struct Opening {
   ReloadableStream stream;
   Outbox outbox{stream.collected()};
+  SavedState::Record memo;
   bool is_resumed = false;
   /// Why a checkpoint could not be used.
   std::optional<Refusal> refusal;

@@ -118,6 +118,7 @@ void LiveStream::advance() {
 }
 
 void LiveStream::check_timeouts(Moment time) {
+  if (client_ && client_->is_patient()) return;
   const ServeOptions& options = services_.options;
   if (client_ && !outbox_.is_empty()) {
     if (seconds_between(last_delivery_, time) <= options.stall_seconds) return;

@@ -46,6 +46,8 @@ class LiveStream : public std::enable_shared_from_this<LiveStream> {
   void complain(const Refusal& refusal);
   /// Delivers what the client has room for, and starts whatever can be started.
   void advance();
+  /// What a client keeps with the stream, and so in its checkpoints.
+  SavedState::Record& memo() { return memo_; }
 
   void watch(std::shared_ptr<StreamClient> observer) { observers_.push_back(std::move(observer)); }
   void unwatch(const StreamClient* observer);
@@ -102,6 +104,7 @@ class LiveStream : public std::enable_shared_from_this<LiveStream> {
   std::optional<Turn> turn_;
   Inbox inbox_;
   Outbox outbox_;
+  SavedState::Record memo_;
   Usage usage_;
   Frames position_;
   std::vector<GraphParameter> parameters_;

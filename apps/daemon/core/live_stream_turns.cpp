@@ -22,6 +22,7 @@ LiveStream::LiveStream(Services& services, Index id, StreamRequest request, Serv
       stream_(std::move(opening.stream)),
       inbox_(*served_->plan, stream_.position()),
       outbox_(std::move(opening.outbox)),
+      memo_(std::move(opening.memo)),
       usage_(*served_->plan),
       position_(stream_.position()) {
   note_parameters();
@@ -168,6 +169,7 @@ void LiveStream::checkpoint() {
 void LiveStream::write_checkpoint(SavedState saved) {
   deliver(/*regardless_of_room=*/false);
   outbox_.save(saved);
+  saved.records[kMemoRecord] = memo_;
   saving_ = Saving::Writing;
   last_checkpoint_ = now();
   const auto self = shared_from_this();

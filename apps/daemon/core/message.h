@@ -80,6 +80,8 @@ class StreamClient {
   virtual void deliver(const Message& message, const Plan& plan) = 0;
   /// The stream has room for input.
   virtual void on_room() {}
+  /// Such a client is never dismissed as idle or stalled. It sees to the end of its stream itself.
+  virtual bool is_patient() const { return false; }
 };
 
 }  // namespace pl

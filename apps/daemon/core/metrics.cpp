@@ -124,6 +124,8 @@ void Metrics::set_levels(const std::map<std::string, Levels>& pipelines) {
   }
 }
 
+prometheus::Registry& Metrics::registry() { return parts_->registry; }
+
 std::string Metrics::text() const {
   return prometheus::TextSerializer().Serialize(parts_->registry.Collect());
 }

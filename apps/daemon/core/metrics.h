@@ -7,6 +7,10 @@
 #include "apps/daemon/core/refusal.h"
 #include "engine/op.h"
 
+namespace prometheus {
+class Registry;
+}
+
 namespace pl {
 
 /// What one pipeline's streams hold at the moment.
@@ -32,6 +36,8 @@ class Metrics {
   /// The series of any pipeline that is not among these are removed.
   void set_levels(const std::map<std::string, Levels>& pipelines);
 
+  /// For a transport's own series.
+  prometheus::Registry& registry();
   /// In Prometheus's text format.
   std::string text() const;
 

@@ -1,3 +1,4 @@
+#include <fmt/format.h>
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/optional.h>
@@ -24,10 +25,36 @@ class Bytes {
 
   std::byte* data() const { return static_cast<std::byte*>(view_.buf); }
   Index size() const { return view_.len; }
+  /// Needs PyBUF_ND.
+  std::span<const Py_ssize_t> shape() const { return {view_.shape, static_cast<std::size_t>(view_.ndim)}; }
 
  private:
   Py_buffer view_{};
 };
+
+/// Whether an array is [time, frame...], axes of size 1 aside. An empty list suits any frame.
+bool holds_frames(std::span<const Py_ssize_t> shape, const Shape& frame) {
+  if (shape.empty()) return false;
+  if (shape.size() == 1 && shape[0] == 0) return true;
+  const auto is_long = [](Index size) { return size != 1; };
+  auto wanted = std::find_if(frame.begin(), frame.end(), is_long);
+  for (const Index size : shape.subspan(1)) {
+    if (!is_long(size)) continue;
+    if (wanted == frame.end() || *wanted != size) return false;
+    wanted = std::find_if(wanted + 1, frame.end(), is_long);
+  }
+  return wanted == frame.end();
+}
+
+void check_shape(std::span<const Py_ssize_t> shape, const Port& port) {
+  if (holds_frames(shape, port.type.shape)) return;
+  std::string wanted = "time";
+  for (const Index size : port.type.shape) wanted += fmt::format(", {}", size);
+  throw Error(
+      fmt::format("input '{}'", port.name),
+      fmt::format("the array's shape is [{}], and the input takes [{}]", fmt::join(shape, ", "), wanted),
+      "put time first, and then the frame's axes");
+}
 
 /// A stream that takes all that it is given, and returns all that is ready.
 class ArrayStream {
@@ -36,16 +63,18 @@ class ArrayStream {
       : stream_(pipeline.plan),
         chunks_(pipeline.plan->inputs.size()),
         empty_(nb::module_::import_("numpy").attr("empty")),
+        astype_(nb::module_::import_("numpy").attr("ndarray").attr("astype")),
         dtype_(nb::module_::import_("numpy").attr("dtype")(
             to_string(pipeline.plan->inputs.front().type.dtype).data())) {}
 
-  /// `arrays` has one for each input, contiguous and in the plan's precision. The result has an array for
-  /// each output, or for events a list of (start, end, value).
+  /// `arrays` has one of real numbers for each input. The result has an array for each output, or for events
+  /// a list of (start, end, value).
   nb::list push(const nb::list& arrays, bool last) {
     const Plan& plan = queues().plan();
     std::vector<Bytes> held;
     for (Index i = 0; i < std::ssize(chunks_); ++i) {
-      const Bytes& bytes = held.emplace_back(arrays[i], PyBUF_SIMPLE);
+      const Bytes& bytes = held.emplace_back(in_plans_precision(arrays[i]), PyBUF_ND);
+      check_shape(bytes.shape(), plan.inputs[i]);
       chunks_[i] = {bytes.data(), bytes.size() / stream_.input(i).frame_bytes(), last};
       if (chunks_[i].frames > 0 && stream_.has_ended(i))
         throw Error("the stream has been flushed", "call reset() to begin another signal");
@@ -90,6 +119,11 @@ class ArrayStream {
  private:
   /// From this size on, a result takes its queue's memory rather than a copy.
   static constexpr Index kLargeBytes = 1 << 18;
+
+  /// The array itself if it is so already, and contiguous.
+  nb::object in_plans_precision(nb::handle array) const {
+    return astype_(array, dtype_, c_order_, any_cast_, /*subok=*/false, /*copy=*/false);
+  }
 
   template <class Action>
   std::invoke_result_t<Action> without_gil(const Action& action) {
@@ -171,7 +205,10 @@ class ArrayStream {
   QueuedStream stream_;
   std::vector<InputChunk> chunks_;
   nb::object empty_;
+  nb::object astype_;
   nb::object dtype_;
+  nb::str c_order_{"C"};
+  nb::str any_cast_{"unsafe"};
   /// The GIL guards this.
   bool is_busy_ = false;
 };

@@ -72,29 +72,3 @@ def as_numbers(name: str, signal: ArrayLike) -> NDArray[Any]:
         remedy = "put the two parts on a last axis of size 2" if array.dtype.kind == "c" else "give numbers"
         raise Error(f"input {name!r}: the array holds {array.dtype}; {remedy}")
     return array
-
-
-class Inlet:
-    """Turns what a user gives for one input into contiguous frames in the pipeline's precision."""
-
-    def __init__(self, name: str, port: Port, dtype: np.dtype[Any]) -> None:
-        self.name = name
-        self._shape = port.shape
-        self._usual_shapes = port.shape, without_unit_axes(port.shape)
-        self._dtype = dtype
-
-    def __call__(self, signal: ArrayLike) -> NDArray[Any]:
-        array = as_numbers(self.name, signal)
-        shape = array.shape
-        if not (shape and shape[1:] in self._usual_shapes):
-            self._check(shape)
-        return np.ascontiguousarray(array, self._dtype)
-
-    def _check(self, shape: tuple[int, ...]) -> None:
-        if shape == (0,) or (shape and without_unit_axes(shape[1:]) == without_unit_axes(self._shape)):
-            return
-        wanted = ", ".join(["time", *map(str, self._shape)])
-        raise Error(
-            f"input {self.name!r}: the array's shape is {list(shape)}, and the input takes [{wanted}]; "
-            "put time first, and then the frame's axes"
-        )

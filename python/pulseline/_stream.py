@@ -8,7 +8,7 @@ import numpy as np
 
 from pulseline import _native
 from pulseline._native import Error
-from pulseline._ports import EVENT, Inlet, Signals, by_input, unknown_name
+from pulseline._ports import EVENT, Signals, as_numbers, by_input, unknown_name
 
 if TYPE_CHECKING:
     from pulseline._pipeline import Pipeline
@@ -24,14 +24,10 @@ class Stream:
     def __init__(self, pipeline: "Pipeline") -> None:
         self._native = _native.Stream(pipeline._native)
         self._inputs = pipeline.inputs
-        self._inlets = [Inlet(name, port, pipeline.dtype) for name, port in pipeline.inputs.items()]
+        self._names = list(pipeline.inputs)
         self._outputs = list(pipeline.outputs)
         self._events = [i for i, port in enumerate(pipeline.outputs.values()) if port.events]
         self._parameters = list(pipeline.parameters)
-        shape = next(iter(self._inputs.values())).shape
-        is_plain = len(self._inputs) == len(self._outputs) == 1 and not self._events
-        self._plain_layout = ("f", 1 + len(shape), shape) if is_plain else None
-        self._dtype = pipeline.dtype
 
     def push(self, chunk: Signals) -> Any:
         """Takes any number of frames, time first, and returns those that are now ready.
@@ -39,17 +35,11 @@ class Stream:
         Several inputs come in a dict, from which any may be missing: one that is ahead waits for the others.
         The result is an array, or a dict of them if there are several outputs.
         """
-        # At one frame a push, the general checks would cost more than many a model.
-        if (
-            type(chunk) is np.ndarray
-            and (chunk.dtype.kind, chunk.ndim, chunk.shape[1:]) == self._plain_layout
-        ):
-            return self._native.push([np.ascontiguousarray(chunk, self._dtype)], False)[0]
-        return self._push(chunk, last=False)
+        return self._push(chunk, False)
 
     def flush(self) -> Any:
         """Ends the signal, and returns the rest of the frames as `push` does."""
-        return self._push({}, last=True)
+        return self._push({}, True)
 
     def reset(self) -> None:
         """Goes back to the start of a signal. Parameters keep their values."""
@@ -102,12 +92,13 @@ class Stream:
             raise unknown_name("parameter", name, self._parameters)
         return self._parameters.index(name)
 
-    def _push(self, signals: Signals, last: bool) -> Any:
-        if isinstance(signals, (np.ndarray, list)) and len(self._inlets) == 1:
-            arrays = [self._inlets[0](signals)]
-        else:
+    def _push(self, signals: Any, last: bool) -> Any:
+        # Testing for a Mapping would cost more than a frame of many a model.
+        if len(self._names) > 1 or hasattr(signals, "keys"):
             given = by_input(signals, self._inputs)
-            arrays = [inlet(given.get(inlet.name, ())) for inlet in self._inlets]
+            arrays = [as_numbers(name, given.get(name, ())) for name in self._names]
+        else:
+            arrays = [as_numbers(self._names[0], signals)]
         results = self._native.push(arrays, last)
         for output in self._events:
             results[output] = np.array(results[output], EVENT)

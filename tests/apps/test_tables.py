@@ -112,11 +112,18 @@ def test_a_bad_table_is_refused_with_the_place_and_the_cause(pulseline, text, fl
     assert "out.npy" not in files()
 
 
+@pytest.mark.parametrize("heading", ["PM2.5", "lead 2", "Größe (µV)"])
+def test_a_heading_may_hold_digits(pulseline, heading):
+    assert read(pulseline, f"{heading}\n2\n3\n", channels=1) == ""
+
+
 @pytest.mark.parametrize(
     ("text", "warning", "frames"),
     [
         ("0,1\n0.5,1.5\n", "line 1 was read as a frame", [[0, 1], [0.5, 1.5]]),
         ("level\n0.5 V\n2\n3\n", "line 2 ('0.5 V') was read as part of the header", [[2], [3]]),
+        ("about 0.5\n2\n3\n", "line 1 ('about 0.5') was read as part of the header", [[2], [3]]),
+        ("\uff15\n2\n3\n", "line 1 ('\uff15') was read as part of the header", [[2], [3]]),
         ("level,state\n1,on\n2,\n", "column 2 ('state') holds text, and was left out", [[1], [2]]),
     ],
 )

@@ -255,13 +255,15 @@ bool may_have_numbered_header(const TableDialect& dialect) {
   return true;
 }
 
-/// Under a lone column's heading, "0.5 mV" could be a second row of the header or a spoilt frame.
+/// Atop a lone column, "0.5 mV" could be a heading or a spoilt frame. "PM2.5" is a name.
 bool may_have_frame_in_header(const TableDialect& dialect) {
-  static const std::regex decimal(R"(\d[.,]\d)");
+  // The second kind of digit is the full-width one.
+  static const std::regex number(R"((^|[^A-Za-z0-9])\d+[.,]\d|^[-+]?\xEF\xBC[\x90-\x99])");
   const std::vector<std::string>& headings = dialect.columns.front().headings;
-  if (dialect.columns.size() > 1 || headings.size() < 2) return false;
+  if (dialect.columns.size() > 1 || headings.empty()) return false;
   constexpr std::size_t kUsualRows = 4;
-  return headings.size() > kUsualRows || std::regex_search(headings.back(), decimal);
+  constexpr std::size_t kLongest = 80;
+  return headings.size() > kUsualRows || std::regex_search(headings.back().substr(0, kLongest), number);
 }
 
 }  // namespace

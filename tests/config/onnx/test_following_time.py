@@ -182,6 +182,12 @@ def test_repeating_the_first_frame_costs_no_lookahead(pulseline):
     assert json.loads(pulseline("inspect", path, "--json").stdout)["outputs"][0]["lookahead"] == 0
 
 
+def test_zeros_like_the_first_frames_are_all_there_for_a_shorter_clip(pulseline):
+    m = Model()
+    path = m.save(ALONG_TIME["zeros like the first frames"](m, m.input([1, 4, "T"])))
+    assert stream(pulseline, path, np.ones((1, 4), np.float32)).tolist() == [[0] * 4, [0] * 4, [1] * 4]
+
+
 def backwards(m, x):
     return m.GRU(
         m.Transpose(x, perm=[2, 0, 1]),

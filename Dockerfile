@@ -6,7 +6,7 @@ RUN scripts/package -DPULSELINE_TESTS=OFF
 FROM debian:12-slim
 COPY --from=build /src/build/release/package/*.deb /tmp/
 RUN apt-get update \
- && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends /tmp/*.deb \
+ && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends /tmp/*.deb ca-certificates \
  && rm -rf /tmp/*.deb /var/lib/apt/lists/* \
  && useradd --uid 1000 --create-home --home-dir /data --skel /dev/null pulseline
 USER 1000

@@ -2,6 +2,7 @@ find_package(CLI11 REQUIRED)
 find_package(Boost 1.81 REQUIRED CONFIG)
 find_package(spdlog REQUIRED)
 pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core)
+pkg_check_modules(mosquitto REQUIRED IMPORTED_TARGET libmosquitto)
 find_library(CSV_LIBRARY csv REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
@@ -10,7 +11,7 @@ add_executable(pulseline ${sources})
 target_include_directories(pulseline PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(pulseline
   PRIVATE pulseline_api CLI11::CLI11 nlohmann_json::nlohmann_json PkgConfig::sndfile ${CSV_LIBRARY} Threads::Threads
-          Boost::headers spdlog::spdlog PkgConfig::prometheus)
+          Boost::headers spdlog::spdlog PkgConfig::prometheus PkgConfig::mosquitto)
 set_source_files_properties(cli/command_line.cpp PROPERTIES COMPILE_DEFINITIONS PULSELINE_VERSION="${PROJECT_VERSION}")
 
 # The daemon serves these wherever it is installed: the examples as pipelines, and daemon/web/ as its pages.

@@ -7,7 +7,7 @@ LIBRARY_PACKAGES=(
 # The tests build the library again as a wheel and as a subproject, which ccache makes quick.
 BUILD_PACKAGES=(
   g++ ccache cmake ninja-build pkg-config "${LIBRARY_PACKAGES[@]}"
-  doctest-dev libcli11-dev libcsv-dev libboost1.81-dev libspdlog-dev prometheus-cpp-dev
+  doctest-dev libcli11-dev libcsv-dev libboost1.81-dev libspdlog-dev prometheus-cpp-dev libmosquitto-dev
 )
 PACKAGING_PACKAGES=(dpkg-dev file)
 CROSS_PACKAGES=(g++-aarch64-linux-gnu cmake mmdebstrap ninja-build pkg-config qemu-user)
@@ -15,6 +15,8 @@ DEMO_PACKAGES=(sox)
 PYTHON_PACKAGES=(python3-venv python3-dev)
 # PyPI's PyTorch would bring gigabytes of CUDA.
 TEST_PACKAGES=("${PYTHON_PACKAGES[@]}" "${PACKAGING_PACKAGES[@]}" git python3-torch ffmpeg sox time)
+MQTT_PACKAGES=(mosquitto mosquitto-clients openssl)
+TEST_PACKAGES+=("${MQTT_PACKAGES[@]}")
 BENCH_PACKAGES=(python3-venv)
 LINT_PACKAGES=("${PYTHON_PACKAGES[@]}" git clang-format clang-tidy shellcheck)
 CI_PACKAGES=(clang libclang-rt-dev)

@@ -305,6 +305,46 @@ void add_limits(CLI::App& app, ServeOptions& options) {
       ->group(group);
 }
 
+void add_mqtt(CLI::App& app, MqttOptions& options) {
+  const std::string group = "MQTT";
+  CLI::Option* broker = app.add_option_function<std::string>(
+      "--mqtt", [&](const std::string& text) { options.broker = text; }, "Serve sensors through this broker");
+  broker->type_name("HOST:PORT")->group(group);
+  const auto add = [&](const std::string& flag, auto& target, const char* type, const std::string& help) {
+    return app.add_option(flag, target, help)
+        ->type_name(type)
+        ->allow_extra_args(false)
+        ->needs(broker)
+        ->group(group);
+  };
+  const auto add_policy = [&](const std::string& flag, std::string& target,
+                              const std::vector<std::string>& choices, const std::string& help) {
+    add(flag, target, "POLICY", help)->each([=](const std::string& word) {
+      if (std::find(choices.begin(), choices.end(), word) != choices.end()) return;
+      throw Error(flag, fmt::format("there is no policy '{}'", word), suggest(word, choices));
+    });
+  };
+  CLI::Option* user = add("--mqtt-user", options.user, "NAME", "Log in, with $PULSELINE_MQTT_PASSWORD");
+  add("--mqtt-password-file", options.password_file, "FILE", "Read the password from here")->needs(user);
+  app.add_flag("--mqtt-tls", options.tls, "Use TLS, and trust the system's authorities")
+      ->needs(broker)
+      ->group(group);
+  add("--mqtt-ca", options.ca_file, "FILE", "Use TLS, and trust only these");
+  CLI::Option* certificate =
+      add("--mqtt-cert", options.certificate_file, "FILE", "Use TLS, and show this certificate");
+  certificate->needs(add("--mqtt-key", options.key_file, "FILE", "Its private key")->needs(certificate));
+  add("--mqtt-id", options.id, "ID", "Connect as IDin and IDout, and resume the session after a restart");
+  add("--mqtt-prefix", options.prefix, "TOPIC", "The start of every topic (default pulseline)");
+  add("--mqtt-channels", options.channels, "[NAME=]A,B", "The members of an object that are its channels");
+  add_policy("--gap", options.gap, {"zeros", "hold", "reset"},
+             "For missing frames: zeros (default), hold or reset");
+  add_number(app, "--max-gap", options.longest_gap, 0, kMostFrames,
+             "A gap of more frames always resets (default: 10 seconds of them)")
+      ->needs(broker)
+      ->group(group);
+  add_policy("--idle", options.idle, {"save", "flush"}, "After --idle-timeout: save (default) or flush");
+}
+
 void describe(CLI::App& app, ServeOptions& options) {
   app.description("Serve pipelines to live streams over the network");
   app.add_option("PIPELINE", options.pipelines, "Pipelines or bare models; the examples if there are none")
@@ -319,6 +359,7 @@ void describe(CLI::App& app, ServeOptions& options) {
   app.add_flag("--verbose", options.verbose, "Also log each stream and each refusal");
   add_access(app, options);
   add_limits(app, options);
+  add_mqtt(app, options.mqtt);
   app.footer(R"(Examples:
   pulseline serve
   pulseline serve denoise.json amp.nam --state state/ --listen 0.0.0.0:8700 --token-file token)");

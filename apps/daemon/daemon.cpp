@@ -69,6 +69,7 @@ Daemon::Daemon(const ServeOptions& options)
   }
   prepare_folder(options.state);
   prepare_folder(options.record);
+  if (options.mqtt.broker) mqtt_.emplace(loop_, hub_, options);
 }
 
 bool Daemon::run() {
@@ -85,7 +86,7 @@ bool Daemon::run() {
   while (true) {
     try {
       loop_.run();
-      return !hub_.has_lost_state();
+      return (!mqtt_ || mqtt_->finish()) && !hub_.has_lost_state();
     } catch (const std::exception& fault) {  // One request's fault must not end every stream.
       log_error(fault.what());
       hub_.metrics().note_error(reasons::kInternal);
@@ -114,15 +115,18 @@ void Daemon::shut_down() {
   deadline_ = now() + std::chrono::duration_cast<Moment::duration>(
                           std::chrono::duration<double>(options_.drain_seconds));
   server_.stop_accepting();
-  hub_.shut_down(/*at_once=*/false);
+  mqtt_ ? mqtt_->stop_input() : hub_.shut_down(/*at_once=*/false);
   loop_.every(10ms, [this] { check_shutdown(); });
 }
 
 void Daemon::check_shutdown() {
   const Moment deadline = deadline_.value_or(now());
+  if (mqtt_ && !hub_.is_shutting_down() && mqtt_->hand_over()) hub_.shut_down(/*at_once=*/false);
   if (now() > deadline) hub_.shut_down(/*at_once=*/true);
   // Saving is never cut short. Last messages get a moment more to leave.
-  if (hub_.streams().empty() && (!server_.is_busy() || now() > deadline + 1s)) loop_.stop();
+  const bool is_sending = server_.is_busy() || (mqtt_ && mqtt_->is_busy());
+  if (hub_.is_shutting_down() && hub_.streams().empty() && (!is_sending || now() > deadline + 1s))
+    loop_.stop();
 }
 
 }  // namespace pl

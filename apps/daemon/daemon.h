@@ -1,6 +1,7 @@
 #pragma once
 
 #include "apps/daemon/http/routes.h"
+#include "apps/daemon/mqtt/bridge.h"
 
 namespace pl {
 
@@ -10,7 +11,8 @@ class Daemon {
   /// Takes the port and loads the pipelines, or throws.
   explicit Daemon(const ServeOptions& options);
 
-  /// Serves until SIGTERM or SIGINT. False if a stream's state could not be saved.
+  /// Serves until SIGTERM or SIGINT. False if a stream's state could not be saved, or a sensor's data was
+  /// lost.
   bool run();
 
  private:
@@ -24,6 +26,7 @@ class Daemon {
   HttpServer server_;
   Hub hub_;
   Routes routes_;
+  std::optional<MqttBridge> mqtt_;
   /// When streams stop waiting for their clients, once a shutdown has begun.
   std::optional<Moment> deadline_;
 };

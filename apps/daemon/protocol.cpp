@@ -26,7 +26,7 @@ std::string format_event(const Detection& found, const Port& port, Frames origin
                {"time", seconds(found.event.start)}};
   if (port.events == EventKind::Spans) json["end"] = seconds(found.event.end);
   json["value"] = Json::parse(format_number(found.event.value, port.type.dtype));
-  json["at"] = port.ratio.floor_of(origin) + found.at;
+  json["at"] = port.ratio.ceil_of(origin) + found.at;
   return dump_json(json);
 }
 
@@ -65,7 +65,7 @@ Json renumbered(Json json, const Plan& plan, Frames origin) {
   const auto add = [](Json& frame, Frames offset) { frame = frame.get<Frames>() + offset; };
   add(json["frame"], origin);
   for (std::size_t i = 0; json.contains("outputs") && i < plan.outputs.size(); ++i) {
-    for (Json& frame : json["outputs"][i]) add(frame, plan.outputs[i].ratio.floor_of(origin));
+    for (Json& frame : json["outputs"][i]) add(frame, plan.outputs[i].ratio.ceil_of(origin));
   }
   return json;
 }
@@ -128,7 +128,7 @@ std::vector<std::string> format_message(const Message& message, const Plan& plan
       for (const Detection& found : kind.events) texts.push_back(format_event(found, port, origin));
       if (port.events != EventKind::None) return texts;
       return {fmt::format(R"({{"type":"frames","output":{},"start":{},"frames":{}}})", dump_json(port.name),
-                          port.ratio.floor_of(origin) + kind.start, format_frames(kind, plan))};
+                          port.ratio.ceil_of(origin) + kind.start, format_frames(kind, plan))};
     } else {
       return {dump_json(renumbered(to_json(kind, plan), plan, origin))};
     }

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "apps/daemon/mqtt/options.h"
 #include "config/load_options.h"
 
 namespace pl {
@@ -20,6 +21,7 @@ struct ServeOptions {
   std::string token_file;
   std::vector<std::string> allowed_hosts;
   std::vector<std::string> allowed_origins;
+  MqttOptions mqtt;
 
   /// Folders. Each may be empty.
   std::string models;

@@ -1,0 +1,204 @@
+#include "apps/daemon/mqtt/bridge.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "apps/daemon/log.h"
+#include "apps/io/text.h"
+#include "engine/error.h"
+
+namespace pl {
+namespace {
+
+/// With more than this waiting for busy streams, input stays with the broker.
+constexpr Index kMostWaitingBytes = 32 * kMebibyte;
+/// The event loop sees to its other work between so many messages.
+constexpr Index kMostAtOnce = 64;
+
+BrokerSettings with_suffix(BrokerSettings broker, std::string_view suffix) {
+  broker.id += suffix;
+  return broker;
+}
+
+/// From PREFIX/NAME/in/KEY. A session may still bring other topics, which an earlier daemon asked for.
+std::optional<Address> parse_topic(std::string_view topic, const std::string& prefix) {
+  if (!topic.starts_with(prefix + "/")) return std::nullopt;
+  topic.remove_prefix(prefix.size() + 1);
+  const std::string_view name = topic.substr(0, topic.find('/'));
+  topic.remove_prefix(name.size());
+  if (topic != "/in" && !topic.starts_with("/in/")) return std::nullopt;
+  return Address{std::string(name), std::string(topic.substr(std::min<std::size_t>(4, topic.size())))};
+}
+
+void check_start(Frames start, const Plan& plan) {
+  for (const Port& port : plan.outputs) {
+    if (static_cast<double>(start) * port.ratio.value() < 0x1p62) continue;
+    throw Error(fmt::format("'start' is too large to number the frames of '{}'", port.name), "count from 0");
+  }
+}
+
+/// Names for a pipeline that is not there yet are kept, since it may be PUT.
+ChannelNames checked(ChannelNames names, const Catalogue& catalogue) {
+  const auto usual = names.find("");
+  bool is_usual_used = usual == names.end();
+  for (const ServedPtr& served : catalogue.list()) {
+    const Index size = frame_type(*served->plan).size();
+    is_usual_used = is_usual_used || std::ssize(usual->second) == size;
+    const auto own = names.find(served->name);
+    if (own == names.end() || std::ssize(own->second) == size) continue;
+    throw Error("--mqtt-channels",
+                fmt::format("pipeline '{}' takes {}", served->name, count_of(size, "channel")),
+                "name each of them once");
+  }
+  if (is_usual_used) return names;
+  throw Error("--mqtt-channels", "no pipeline takes " + count_of(std::ssize(usual->second), "channel"),
+              "name each channel once; for a pipeline that will be PUT, give NAME=A,B");
+}
+
+class Relay final : public StreamClient {
+ public:
+  Relay(Publisher& publisher, Tally& tally, Address address)
+      : publisher_(publisher), tally_(tally), address_(std::move(address)) {}
+
+  /// An observer with no room is not told what it misses.
+  bool has_room() const override { return true; }
+
+  void deliver(const Message& message, const Plan& plan) override {
+    if (publisher_.has_room()) return publisher_.publish(address_, message, plan, 0);
+    tally_.note(
+        reasons::kUnpublished,
+        fmt::format("results of '{}' are dropped, since too many wait for the broker", address_.pipeline));
+  }
+
+ private:
+  Publisher& publisher_;
+  Tally& tally_;
+  Address address_;
+};
+
+}  // namespace
+
+MqttBridge::MqttBridge(EventLoop& loop, Hub& hub, const ServeOptions& options)
+    : MqttBridge(loop, hub, options, settle_broker(options)) {}
+
+MqttBridge::MqttBridge(EventLoop& loop, Hub& hub, const ServeOptions& options, const BrokerSettings& broker)
+    : options_(options),
+      channel_names_(checked(parse_channel_names(options.mqtt.channels), hub.catalogue())),
+      tally_(hub.metrics()),
+      publisher_(loop, options, with_suffix(broker, "out"), tally_,
+                 [this] {
+                   for (const auto& [address, sensor] : sensors_) sensor->resume();
+                 }),
+      site_{loop, hub, options, tally_, publisher_, [this] { return displace_idle(); }},
+      input_(loop, with_suffix(broker, "in"), options.mqtt.prefix + "/+/in/#", [this] { take_input(); }) {
+  loop.every(std::chrono::milliseconds(100), [this] { tick(); });
+}
+
+void MqttBridge::relay(LiveStream& stream) {
+  stream.watch(
+      std::make_shared<Relay>(publisher_, tally_, Address{stream.request().pipeline, stream.request().key}));
+}
+
+void MqttBridge::take_input() {
+  const bool has_room = site_.waiting_bytes < kMostWaitingBytes && publisher_.has_room();
+  if (site_.hub.is_shutting_down() || !(has_room || site_.is_stopping)) return;
+  for (const Publication& publication : input_.take(kMostAtOnce)) route(publication);
+}
+
+void MqttBridge::route(const Publication& publication) {
+  const std::optional<Address> address = parse_topic(publication.topic, options_.mqtt.prefix);
+  if (!address) return;
+  // It would come again with every new connection.
+  if (publication.is_retained) {
+    log_debug(publication.topic + ": a retained message is ignored");
+    return tally_.retained.Increment();
+  }
+  try {
+    if (address->key.empty()) throw Error("the topic has no key", "add the sensor's name after /in/");
+    const ServedPtr& served = site_.hub.catalogue().at(address->pipeline);
+    Reading reading = parse_reading(publication.payload, format_for(*address, *served->plan));
+    check_start(reading.start.value_or(0), *served->plan);
+    std::shared_ptr<Sensor>& sensor = sensors_[*address];
+    if (!sensor) sensor = std::make_shared<Sensor>(site_, *address);
+    sensor->take(std::move(reading), served);
+  } catch (const std::exception& fault) {
+    tally_.refused.Increment();
+    publisher_.complain(*address, as_refusal(fault));
+  }
+}
+
+FrameFormat MqttBridge::format_for(const Address& address, const Plan& plan) const {
+  if (input_group(plan) > 1) {
+    throw Error("the pipeline's other inputs have no whole number of frames for each of the first",
+                "put the slowest input first, or use a WebSocket");
+  }
+  const FrameType type = frame_type(plan);
+  if (const auto named = channel_names_.find(address.pipeline); named != channel_names_.end())
+    return {type, named->second};
+  const auto fits = [&](const std::vector<std::string>& names) { return std::ssize(names) == type.size(); };
+  if (const auto usual = channel_names_.find(""); usual != channel_names_.end() && fits(usual->second))
+    return {type, usual->second};
+  const auto known = sensors_.find(address);
+  if (known != sensors_.end() && fits(known->second->channels())) return {type, known->second->channels()};
+  return {type};
+}
+
+StreamPtr MqttBridge::displace_idle() {
+  while (!idle_.empty()) {
+    const std::shared_ptr<Sensor> sensor = std::move(idle_.back());
+    idle_.pop_back();
+    if (sensor->is_idle(now())) return sensor->flush();
+  }
+  return nullptr;
+}
+
+void MqttBridge::tick() {
+  tally_.connected.Set(input_.is_up() && publisher_.is_up() ? 1 : 0);
+  tally_.queued_input.Set(static_cast<double>(input_.untaken_bytes() + site_.waiting_bytes));
+  tally_.queued_output.Set(static_cast<double>(publisher_.bytes()));
+  if (site_.hub.is_shutting_down()) return;
+
+  std::set<std::string> pipelines;
+  for (const ServedPtr& served : site_.hub.catalogue().list()) pipelines.insert(served->name);
+  std::erase_if(sensors_, [](const auto& entry) { return entry.second->is_unused(); });
+  idle_.clear();
+  const Moment time = now();
+  for (const auto& [address, sensor] : sensors_) {
+    if (!pipelines.contains(address.pipeline)) sensor->flush();
+    sensor->tick(time);
+    if (sensor->is_idle(time)) idle_.push_back(sensor);
+  }
+  std::sort(idle_.begin(), idle_.end(),
+            [](const auto& a, const auto& b) { return a->last_heard() > b->last_heard(); });
+  take_input();
+}
+
+void MqttBridge::stop_input() {
+  input_.close();
+  site_.is_stopping = true;
+  for (const auto& [address, sensor] : sensors_) sensor->resume();
+  take_input();
+}
+
+bool MqttBridge::hand_over() {
+  if (!input_.is_closed() || input_.untaken_bytes() > 0 || site_.waiting_bytes > 0) return false;
+  // The hub would flush them too, but as if by a fault.
+  if (options_.state.empty()) {
+    for (const auto& [address, sensor] : sensors_) sensor->flush();
+  }
+  return true;
+}
+
+bool MqttBridge::is_busy() const {
+  return !publisher_.is_empty() && (publisher_.is_up() || options_.state.empty());
+}
+
+bool MqttBridge::finish() {
+  const bool has_dropped_input = input_.untaken_bytes() + site_.waiting_bytes + site_.dropped_frames > 0;
+  if (has_dropped_input) log_error("some input from MQTT was never processed; raise --drain-timeout");
+  return publisher_.finish() && !has_dropped_input;
+}
+
+}  // namespace pl

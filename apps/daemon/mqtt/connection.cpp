@@ -1,0 +1,193 @@
+#include "apps/daemon/mqtt/connection.h"
+
+#include <mosquitto.h>
+#include <mqtt_protocol.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <poll.h>
+
+#include <array>
+#include <chrono>
+#include <mutex>
+
+#include "apps/io/descriptor.h"
+
+namespace pl {
+namespace {
+
+constexpr int kQos = 1;
+constexpr int kKeepAliveSeconds = 30;
+/// How long the broker keeps messages for a daemon that is away, if its id lasts and if not.
+constexpr std::uint32_t kLongSessionSeconds = 24 * 3600;
+constexpr std::uint32_t kShortSessionSeconds = 600;
+constexpr int kFirstFailureCode = 0x80;
+
+class SessionExpiry {
+ public:
+  explicit SessionExpiry(std::uint32_t seconds) {
+    mosquitto_property_add_int32(&list_, MQTT_PROP_SESSION_EXPIRY_INTERVAL, seconds);
+  }
+  SessionExpiry(const SessionExpiry&) = delete;
+  ~SessionExpiry() { mosquitto_property_free_all(&list_); }
+
+  const mosquitto_property* get() const { return list_; }
+
+ private:
+  mosquitto_property* list_ = nullptr;
+};
+
+const char* or_null(const std::string& text) { return text.empty() ? nullptr : text.c_str(); }
+
+void set_tcp_option(int socket, int option, int value) {
+  setsockopt(socket, IPPROTO_TCP, option, &value, sizeof value);
+}
+
+Connection& self(void* data) { return *static_cast<Connection*>(data); }
+
+}  // namespace
+
+Connection::Connection(const BrokerSettings& settings, std::string filter, bool is_mqtt5)
+    : settings_(settings),
+      filter_(std::move(filter)),
+      is_mqtt5_(is_mqtt5),
+      client_(nullptr, mosquitto_destroy) {}
+
+void Connection::open() {
+  // libmosquitto sets up OpenSSL on first use, with no lock of its own.
+  static std::mutex one_at_a_time;
+  const std::lock_guard lock(one_at_a_time);
+  // Before MQTT 5 a session never expires, so one that nobody will resume must not be left behind.
+  const bool keeps_session = !filter_.empty() && (is_mqtt5_ || settings_.is_id_lasting);
+  client_.reset(mosquitto_new(settings_.id.c_str(), !keeps_session, this));
+  if (!client_) throw ConnectionFault(describe_errno());
+  configure();
+  listen();
+  const SessionExpiry expiry(settings_.is_id_lasting ? kLongSessionSeconds : kShortSessionSeconds);
+  check(mosquitto_connect_bind_v5(client_.get(), settings_.host.c_str(), settings_.port, kKeepAliveSeconds,
+                                  nullptr, is_mqtt5_ && keeps_session ? expiry.get() : nullptr));
+}
+
+void Connection::configure() {
+  mosquitto* client = client_.get();
+  // Packets then wait for `exchange`, which sends them together.
+  mosquitto_threaded_set(client, true);
+  mosquitto_int_option(client, MOSQ_OPT_TCP_NODELAY, 1);
+  mosquitto_int_option(client, MOSQ_OPT_PROTOCOL_VERSION, is_mqtt5_ ? MQTT_PROTOCOL_V5 : MQTT_PROTOCOL_V311);
+  // A broker queues only so many messages beyond those in flight, and drops the rest.
+  mosquitto_int_option(client, MOSQ_OPT_RECEIVE_MAXIMUM, UINT16_MAX);
+  mosquitto_int_option(client, MOSQ_OPT_SEND_MAXIMUM, 100);
+  check(mosquitto_username_pw_set(client, or_null(settings_.user), or_null(settings_.password)));
+  if (!settings_.tls) return;
+  const bool trusts_system = settings_.ca_file.empty();
+  mosquitto_int_option(client, MOSQ_OPT_TLS_USE_OS_CERTS, trusts_system ? 1 : 0);
+  const auto never_prompt = [](char*, int, int, void*) { return 0; };
+  check(mosquitto_tls_set(client, or_null(settings_.ca_file), trusts_system ? "/etc/ssl/certs" : nullptr,
+                          or_null(settings_.certificate_file), or_null(settings_.key_file), never_prompt));
+}
+
+void Connection::listen() {
+  mosquitto* client = client_.get();
+  mosquitto_connect_callback_set(client,
+                                 [](mosquitto*, void* data, int code) { self(data).on_connect(code); });
+  mosquitto_subscribe_callback_set(client, [](mosquitto*, void* data, int, int count, const int* granted) {
+    Connection& connection = self(data);
+    ++connection.packets_;
+    connection.is_ready_ = count == 1 && granted[0] < kFirstFailureCode;
+    if (!connection.is_ready_) connection.complaint_ = "it refuses a subscription to " + connection.filter_;
+  });
+  mosquitto_message_callback_set(client, [](mosquitto*, void* data, const mosquitto_message* message) {
+    ++self(data).packets_;
+    const std::string_view payload(static_cast<const char*>(message->payload), message->payloadlen);
+    self(data).news_.received.push_back({message->topic, std::string(payload), message->retain});
+  });
+  mosquitto_publish_v5_callback_set(
+      client, [](mosquitto*, void* data, int ticket, int code, const mosquitto_property*) {
+        ++self(data).packets_;
+        self(data).news_.answers.push_back(
+            {ticket, code < kFirstFailureCode ? "" : mosquitto_reason_string(code)});
+      });
+  mosquitto_log_callback_set(client, [](mosquitto*, void* data, int level, const char* line) {
+    if (level == MOSQ_LOG_ERR && self(data).complaint_.empty()) self(data).complaint_ = line;
+  });
+}
+
+void Connection::on_connect(int code) {
+  ++packets_;
+  was_version_refused_ =
+      code == MQTT_RC_UNSUPPORTED_PROTOCOL_VERSION || code == CONNACK_REFUSED_PROTOCOL_VERSION;
+  if (code != 0) {
+    complaint_ = code < kFirstFailureCode ? mosquitto_connack_string(code) : mosquitto_reason_string(code);
+  } else if (filter_.empty()) {
+    is_ready_ = true;
+  } else if (const int result = mosquitto_subscribe(client_.get(), nullptr, filter_.c_str(), kQos);
+             result != 0) {
+    complaint_ = mosquitto_strerror(result);
+  }
+}
+
+void Connection::check(int result) const {
+  if (!complaint_.empty()) throw ConnectionFault(complaint_);
+  if (result == MOSQ_ERR_ERRNO) throw ConnectionFault(describe_errno());
+  if (result == MOSQ_ERR_KEEPALIVE) throw ConnectionFault("it does not answer");
+  if (result != MOSQ_ERR_SUCCESS) throw ConnectionFault(mosquitto_strerror(result));
+}
+
+/// libmosquitto's own loop cannot stop reading, and fails on a descriptor above 1,023.
+void Connection::exchange(int wake, bool reads) {
+  mosquitto* client = client_.get();
+  const int socket = mosquitto_socket(client);
+  if (socket < 0) check(MOSQ_ERR_CONN_LOST);
+  if (mosquitto_want_write(client)) {
+    set_tcp_option(socket, TCP_CORK, 1);
+    check(mosquitto_loop_write(client, 1));
+    set_tcp_option(socket, TCP_CORK, 0);
+  } else {
+    // By default mosquitto holds back a small packet until the last is acknowledged, which would take 40 ms.
+    set_tcp_option(socket, TCP_QUICKACK, 1);
+  }
+  const auto events = static_cast<short>((reads ? POLLIN : 0) | (mosquitto_want_write(client) ? POLLOUT : 0));
+  std::array<pollfd, 2> watched{{{socket, events, 0}, {wake, POLLIN, 0}}};
+  poll(watched.data(), watched.size(), reads && may_have_more_ ? 0 : 1000);
+  if (reads && (may_have_more_ || watched[0].revents != 0)) read();
+  if ((watched[0].revents & (POLLHUP | POLLERR)) != 0) check(MOSQ_ERR_CONN_LOST);
+  check(mosquitto_loop_misc(client));
+}
+
+/// TLS may hold packets that `poll` cannot see, so this goes on until a call brings none.
+void Connection::read() {
+  constexpr Index kMostAtOnce = 64;
+  may_have_more_ = true;
+  for (Index calls = 0; may_have_more_ && calls < kMostAtOnce; ++calls) {
+    const Index before = packets_;
+    check(mosquitto_loop_read(client_.get(), 1));
+    may_have_more_ = packets_ > before;
+  }
+}
+
+int Connection::publish(const Publication& publication) {
+  int ticket = 0;
+  const int result = mosquitto_publish(client_.get(), &ticket, publication.topic.c_str(),
+                                       static_cast<int>(publication.payload.size()),
+                                       publication.payload.data(), kQos, false);
+  if (result == MOSQ_ERR_SUCCESS) return ticket;
+  news_.answers.push_back({--last_own_ticket_, result == MOSQ_ERR_OVERSIZE_PACKET
+                                                   ? "it is over the broker's limit of size"
+                                                   : mosquitto_strerror(result)});
+  return last_own_ticket_;
+}
+
+void Connection::close() {
+  const Descriptor socket(dup(mosquitto_socket(client_.get())));
+  const SessionExpiry at_once(0);
+  mosquitto_disconnect_v5(client_.get(), 0, is_mqtt5_ && !settings_.is_id_lasting ? at_once.get() : nullptr);
+  mosquitto_loop_write(client_.get(), 1);
+  // The broker closes first. A reset from this end could cost it our last acknowledgements, and it would then
+  // send those messages again.
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(2);
+  std::array<char, 1 << 14> unwanted{};
+  for (pollfd watched{socket.get(), POLLIN, 0}; std::chrono::steady_clock::now() < deadline;) {
+    if (poll(&watched, 1, 100) > 0 && ::read(socket.get(), unwanted.data(), unwanted.size()) <= 0) return;
+  }
+}
+
+}  // namespace pl

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <memory>
+#include <stdexcept>
+#include <utility>
+
+#include "apps/daemon/mqtt/publication.h"
+#include "apps/daemon/mqtt/settings.h"
+
+struct mosquitto;
+
+namespace pl {
+
+/// Why a connection could not be made, or has ended.
+struct ConnectionFault : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+/// One connection to the broker, through libmosquitto. It belongs to one thread.
+class Connection {
+ public:
+  /// The broker's answer to a publication.
+  struct Answer {
+    int ticket = 0;
+    /// Empty if it was accepted.
+    std::string rejection;
+  };
+  struct News {
+    std::vector<Publication> received;
+    std::vector<Answer> answers;
+  };
+
+  /// Subscribes to `filter`, if there is one. Nothing is done before `open`.
+  Connection(const BrokerSettings& settings, std::string filter, bool is_mqtt5);
+
+  /// These two throw a ConnectionFault. `open` blocks, perhaps for minutes. `exchange` waits up to a second
+  /// for the broker or for the descriptor `wake`, and then reads and writes what it can.
+  void open();
+  void exchange(int wake, bool reads);
+
+  /// Whether the broker has accepted the connection and the subscription.
+  bool is_ready() const { return is_ready_; }
+  bool was_version_refused() const { return was_version_refused_; }
+
+  /// Returns the ticket that its answer will have, which is never 0.
+  int publish(const Publication& publication);
+  News take_news() { return std::exchange(news_, {}); }
+  void close();
+
+ private:
+  void configure();
+  void listen();
+  void on_connect(int code);
+  void check(int result) const;
+  void read();
+
+  const BrokerSettings& settings_;
+  std::string filter_;
+  bool is_mqtt5_;
+  bool is_ready_ = false;
+  bool was_version_refused_ = false;
+  /// What the broker or OpenSSL said was wrong.
+  std::string complaint_;
+  News news_;
+  Index packets_ = 0;
+  bool may_have_more_ = false;
+  int last_own_ticket_ = 0;
+  std::unique_ptr<mosquitto, void (*)(mosquitto*)> client_;
+};
+
+}  // namespace pl

@@ -1,0 +1,229 @@
+#include "apps/daemon/mqtt/link.h"
+
+#include <fmt/format.h>
+#include <mosquitto.h>
+#include <sys/eventfd.h>
+
+#include <algorithm>
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+#include <random>
+
+#include "apps/daemon/log.h"
+#include "apps/daemon/mqtt/connection.h"
+#include "apps/daemon/net/url.h"
+#include "apps/io/descriptor.h"
+
+namespace pl {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+using Lock = std::unique_lock<std::mutex>;
+
+constexpr Index kMostUntakenBytes = 16 * kMebibyte;
+constexpr Clock::duration kFirstPause = 100ms;
+constexpr Clock::duration kLongestPause = 5s;
+
+}  // namespace
+
+/// The thread holds the mutex except while it waits or talks to the broker. The thread may outlive the link,
+/// but once `is_closing` it touches nothing outside this.
+struct Link::Shared : std::enable_shared_from_this<Shared> {
+  struct Outgoing {
+    Publication publication;
+    /// 0 until this connection has it.
+    int ticket = 0;
+  };
+  enum class Phase { Away, Opening, Open, Ready };
+
+  Shared(EventLoop& its_loop, BrokerSettings broker, std::string topics, Task listener)
+      : loop(its_loop),
+        settings(std::move(broker)),
+        filter(std::move(topics)),
+        on_news(std::move(listener)) {}
+
+  void run();
+  void converse(Connection& connection, Lock& lock);
+  void note(Connection::News news);
+  void announce();
+  void wake() const { eventfd_write(wake_event.get(), 1); }
+  std::string title() const {
+    return fmt::format("MQTT {} {}", filter.empty() ? "output to" : "input from",
+                       to_string(Authority{settings.host, std::to_string(settings.port)}));
+  }
+
+  EventLoop& loop;
+  const BrokerSettings settings;
+  const std::string filter;
+  const Task on_news;
+  const Descriptor wake_event{eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC)};
+
+  std::mutex mutex;
+  std::condition_variable closing;
+  bool is_closing = false;
+  bool is_announced = false;
+  Phase phase = Phase::Away;
+  std::deque<Publication> received;
+  Index received_bytes = 0;
+  std::deque<Outgoing> outgoing;
+  Receipts receipts;
+};
+
+void Link::Shared::run() {
+  std::minstd_rand random(std::random_device{}());
+  bool is_mqtt5 = true;
+  std::string last_fault;
+  Lock lock(mutex);
+  for (Clock::duration pause = kFirstPause; !is_closing; pause = std::min(2 * pause, kLongestPause)) {
+    const Clock::time_point began = Clock::now();
+    Connection connection(settings, filter, is_mqtt5);
+    try {
+      converse(connection, lock);
+    } catch (const std::exception& fault) {
+      if (!lock) lock.lock();
+      if (is_closing && phase == Phase::Opening) return;
+      note(connection.take_news());
+      const bool is_new = std::exchange(last_fault, fault.what()) != fault.what() || phase == Phase::Ready;
+      if (connection.was_version_refused()) is_mqtt5 = !is_mqtt5;
+      if (is_new) log_warning(fmt::format("{} is down, and will be tried again: {}", title(), last_fault));
+    }
+    if (is_closing && phase == Phase::Opening) return;
+    // Two daemons with one id throw each other out, and should do so ever more slowly.
+    if (phase == Phase::Ready && Clock::now() - began > kLongestPause) pause = kFirstPause;
+    phase = Phase::Away;
+    announce();
+    const double share = std::uniform_real_distribution(0.5, 1.0)(random);
+    closing.wait_for(lock, share * pause, [this] { return is_closing; });
+  }
+}
+
+void Link::Shared::converse(Connection& connection, Lock& lock) {
+  const auto unlocked = [&](auto action) {
+    lock.unlock();
+    action();
+    lock.lock();
+  };
+  for (Outgoing& item : outgoing) item.ticket = 0;
+  phase = Phase::Opening;
+  unlocked([&] { connection.open(); });
+  if (is_closing) return;
+  phase = Phase::Open;
+  while (!is_closing) {
+    if (phase == Phase::Open && connection.is_ready()) {
+      phase = Phase::Ready;
+      log_info(title() + " is up");
+      announce();
+    }
+    for (Outgoing& item : outgoing) {
+      if (phase == Phase::Ready && item.ticket == 0) item.ticket = connection.publish(item.publication);
+    }
+    note(connection.take_news());
+    const bool reads = received_bytes < kMostUntakenBytes;
+    unlocked([&] {
+      connection.exchange(wake_event.get(), reads);
+      eventfd_t wakes = 0;
+      eventfd_read(wake_event.get(), &wakes);
+    });
+    note(connection.take_news());
+  }
+  unlocked([&] { connection.close(); });
+}
+
+void Link::Shared::note(Connection::News news) {
+  for (Publication& publication : news.received)
+    received_bytes += received.emplace_back(std::move(publication)).bytes();
+  for (const Connection::Answer& answer : news.answers) {
+    const auto item = std::find_if(outgoing.begin(), outgoing.end(),
+                                   [&](const Outgoing& sent) { return sent.ticket == answer.ticket; });
+    if (item == outgoing.end()) continue;
+    if (answer.rejection.empty()) {
+      ++receipts.confirmed;
+    } else {
+      receipts.rejections.push_back(fmt::format("{:.300}: {}", item->publication.topic, answer.rejection));
+    }
+    outgoing.erase(item);
+  }
+  if (!news.received.empty() || !news.answers.empty()) announce();
+}
+
+void Link::Shared::announce() {
+  if (std::exchange(is_announced, true)) return;
+  loop.post([self = shared_from_this()] {
+    Lock lock(self->mutex);
+    self->is_announced = false;
+    lock.unlock();
+    self->on_news();
+  });
+}
+
+Link::Link(EventLoop& loop, BrokerSettings settings, std::string filter, Task on_news)
+    : shared_(std::make_shared<Shared>(loop, std::move(settings), std::move(filter), std::move(on_news))) {
+  mosquitto_lib_init();
+  thread_ = std::thread([shared = shared_] { shared->run(); });
+}
+
+Link::~Link() {
+  close();
+  Lock lock(shared_->mutex);
+  // Nothing can interrupt the look-up of a name, or a call to a host that does not answer.
+  const bool is_stuck = shared_->phase == Shared::Phase::Opening;
+  lock.unlock();
+  is_stuck ? thread_.detach() : thread_.join();
+}
+
+bool Link::is_up() const {
+  const Lock lock(shared_->mutex);
+  return shared_->phase == Shared::Phase::Ready;
+}
+
+std::vector<Publication> Link::take(Index most) {
+  const Lock lock(shared_->mutex);
+  if (shared_->received_bytes >= kMostUntakenBytes) shared_->wake();
+  std::vector<Publication> taken;
+  for (auto& received = shared_->received; !received.empty() && std::ssize(taken) < most;
+       received.pop_front())
+    shared_->received_bytes -= taken.emplace_back(std::move(received.front())).bytes();
+  if (!shared_->received.empty()) shared_->announce();
+  return taken;
+}
+
+Index Link::untaken_bytes() const {
+  const Lock lock(shared_->mutex);
+  return shared_->received_bytes;
+}
+
+void Link::send(Publication publication) {
+  const Lock lock(shared_->mutex);
+  if (shared_->outgoing.empty() || shared_->outgoing.back().ticket != 0) shared_->wake();
+  shared_->outgoing.push_back({std::move(publication)});
+}
+
+Link::Receipts Link::take_receipts() {
+  const Lock lock(shared_->mutex);
+  return std::exchange(shared_->receipts, {});
+}
+
+std::vector<Publication> Link::take_unanswered() {
+  const Lock lock(shared_->mutex);
+  std::vector<Publication> unanswered;
+  for (Shared::Outgoing& item : std::exchange(shared_->outgoing, {}))
+    unanswered.push_back(std::move(item.publication));
+  return unanswered;
+}
+
+void Link::close() {
+  const Lock lock(shared_->mutex);
+  shared_->is_closing = true;
+  shared_->closing.notify_one();
+  shared_->wake();
+}
+
+bool Link::is_closed() const {
+  const Lock lock(shared_->mutex);
+  return shared_->is_closing &&
+         (shared_->phase == Shared::Phase::Away || shared_->phase == Shared::Phase::Opening);
+}
+
+}  // namespace pl

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/op.h"
+
+namespace pl {
+
+struct MqttOptions {
+  /// HOST[:PORT]. Without it there is no MQTT.
+  std::optional<std::string> broker;
+  std::string user;
+  std::string password_file;
+  bool tls = false;
+  std::string ca_file;
+  std::string certificate_file;
+  std::string key_file;
+  std::string id;
+
+  std::string prefix = "pulseline";
+  /// Each is [NAME=]A,B,...
+  std::vector<std::string> channels;
+  /// "zeros", "hold" or "reset".
+  std::string gap = "zeros";
+  std::optional<Frames> longest_gap;
+  /// "save" or "flush".
+  std::string idle = "save";
+};
+
+}  // namespace pl

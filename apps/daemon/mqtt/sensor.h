@@ -1,0 +1,95 @@
+#pragma once
+
+#include "apps/daemon/core/hub.h"
+#include "apps/daemon/mqtt/publisher.h"
+#include "apps/daemon/mqtt/reading.h"
+
+namespace pl {
+
+/// What a sensor sends as one frame: that of the only input, or those of all side by side.
+FrameType frame_type(const Plan& plan);
+
+/// One key's readings on their way into its stream, which it opens whenever there is none. The stream's memo
+/// has the sensor's number for the stream's first frame, and the last frame, for `hold`.
+class Sensor final : public StreamClient, public std::enable_shared_from_this<Sensor> {
+ public:
+  /// What all sensors share.
+  struct Site {
+    EventLoop& loop;
+    Hub& hub;
+    const ServeOptions& options;
+    Tally& tally;
+    Publisher& publisher;
+    /// Flushes a stream that is idle, if there is one, and returns it.
+    std::function<StreamPtr()> displace_idle;
+    /// The readings that wait in all sensors.
+    Index waiting_bytes = 0;
+    /// Frames that were taken from the broker, and that a hurried shutdown left unprocessed.
+    Frames dropped_frames = 0;
+    bool is_stopping = false;
+  };
+
+  Sensor(Site& site, Address address) : site_(site), address_(std::move(address)) {}
+
+  /// `served` is the revision for which the reading was parsed.
+  void take(Reading reading, ServedPtr served);
+  /// The members that were chosen from its first object, which later ones must have too.
+  const std::vector<std::string>& channels() const { return channels_; }
+
+  /// Applies the idle policy, and tries again what was held up.
+  void tick(Moment time);
+  /// Delivers results again, now that the publisher has room.
+  void resume();
+  /// Ends the stream, if there is one and no reading waits for it, and returns it.
+  StreamPtr flush();
+
+  bool is_idle(Moment time) const;
+  Moment last_heard() const { return last_heard_; }
+  bool is_unused() const { return !stream_ && waiting_.empty(); }
+
+  bool has_room() const override { return site_.is_stopping || site_.publisher.has_room(); }
+  bool is_patient() const override { return true; }
+  void deliver(const Message& message, const Plan& plan) override;
+  void on_room() override { wake(); }
+
+ private:
+  struct Waiting {
+    Reading reading;
+    ServedPtr served;
+    Index bytes = 0;
+    bool is_gap_reported = false;
+  };
+
+  void wake();
+  void pump();
+  void open();
+  void refuse(const Refusal& refusal);
+  void pop();
+  /// These return true once the reading is dealt with. Otherwise they have only prepared the way for it.
+  bool feed(Waiting& item, LiveStream& stream);
+  bool place_frames(Waiting& item, LiveStream& stream);
+  bool drop_duplicate(Frames start, LiveStream& stream);
+  void bridge_gap(Waiting& item, Frames missing, LiveStream& stream);
+
+  Site& site_;
+  Address address_;
+  StreamPtr stream_;
+  std::deque<Waiting> waiting_;
+  std::vector<std::string> channels_;
+  /// The last revision that was compared with the stream's.
+  std::weak_ptr<const Served> checked_;
+  /// At the limit of streams, the one whose place this will take.
+  std::weak_ptr<LiveStream> displaced_;
+  Moment last_heard_ = now();
+  /// The duplicates in a row, and when they began.
+  Index duplicates_ = 0;
+  Moment behind_since_;
+  /// The stream's position once it has processed all that it was given.
+  Frames written_ = 0;
+  bool is_opening_ = false;
+  bool is_being_saved_ = false;
+  /// Whether `pump` is running, or is about to.
+  bool is_awake_ = false;
+};
+
+}  // namespace pl

@@ -1,0 +1,159 @@
+"""Gaps, duplicates, idle keys, and the limit on keys."""
+
+import shutil
+import signal
+from pathlib import Path
+
+import numpy as np
+import pytest
+from apps.daemon.pipelines import centred, gain, recurrent
+from apps.daemon.serving import offline, same_bits, until
+
+SAMPLES = Path(__file__).parent / "samples"
+X = np.random.default_rng(0).normal(0, 0.3, (120, 1)).astype(np.float32)
+
+
+def gaps(key):
+    return [(e["reason"], e["frame"], e["missing"], e["policy"]) for e in key.got("errors")]
+
+
+def test_duplicates_are_dropped_and_overlaps_trimmed(site, pulseline):
+    daemon = site.serve(recurrent())
+    key = site.client().key()
+    for start, end in (0, 30), (0, 30), (30, 50), (10, 20), (40, 90), (89, 90), (0, 120):
+        key.send_at(10**12 + start, X[start:end])
+    key.send_at(0, X).flush()
+    assert same_bits(key.frames(start=10**12), offline(pulseline, recurrent(), X))
+    assert key.got("errors") == []
+    assert daemon.metric("mqtt_messages_total", outcome="duplicate") == 4
+
+
+@pytest.mark.parametrize("policy", ["zeros", "hold"])
+def test_a_gap_is_filled_and_reported(site, pulseline, policy):
+    daemon = site.serve(recurrent(), *(["--gap", policy] if policy != "zeros" else []))
+    key = site.client().key().send_at(7, X[:40]).send_at(10_047, X[40:]).send_at(47, X[:5]).flush()
+    filler = np.full((10_000, 1), X[39] if policy == "hold" else 0, np.float32)
+    assert same_bits(
+        key.frames(start=7), offline(pulseline, recurrent(), np.vstack([X[:40], filler, X[40:]]))
+    )
+    assert gaps(key) == [("gap", 47, 10_000, policy)]
+    assert daemon.metric("mqtt_missing_frames_total") == 10_000
+    assert daemon.metric("errors_total", reason="gap") == 1
+
+
+@pytest.mark.parametrize(
+    ("flags", "missing"),
+    [
+        (["--gap", "reset", "--state", "state"], 1),
+        (["--gap", "hold", "--max-gap", "5"], 6),
+        ([], 80_001),
+        ([], 10**15),
+    ],
+)
+def test_a_reset_ends_one_signal_and_begins_another(site, pulseline, flags, missing):
+    site.serve(recurrent(), *flags)
+    key = (
+        site.client().key().send_at(0, X[:40]).send_at(40 + missing, X[40:80]).send(X[80:], {"type": "flush"})
+    )
+    key.wait_for("status", 2)
+    numbers, frames = zip(*key.numbered())
+    assert numbers == (*range(40), *range(40 + missing, 120 + missing))
+    assert same_bits(frames, np.vstack([offline(pulseline, recurrent(), x) for x in (X[:40], X[40:])]))
+    assert gaps(key) == [("gap", 40, missing, "reset")]
+
+
+def test_a_sensor_that_counts_from_0_again_is_reported_and_then_followed(site):
+    site.serve(gain(), "--idle-timeout", "0.3")
+    key = site.client().key().send_at(10**9, [1])
+    counter = iter(range(10**6))
+    until(lambda: key.send(*({"start": next(counter), "value": 2} for _ in range(8))).ends())
+    first, second = key.wait_for("errors"), key.wait_for("errors", 2)
+    assert first["reason"] == second["reason"] == "duplicate"
+    assert "32 messages in a row" in first["message"] and "starts again" in second["message"]
+    last = next(counter) - 1
+    until(lambda: key.numbered()[-1] == (last, [2]))
+
+
+def test_an_idle_key_is_saved_with_its_numbers_and_its_last_frame(site, pulseline):
+    daemon = site.serve(recurrent(), "--state", "state", "--idle-timeout", "0.05", "--gap", "hold")
+    key = site.client().key("a/b")
+    key.send_at(500, X[:40]).frames(38, start=500)
+    until(lambda: daemon.streams() == [])
+    assert Path("state/p/a%2Fb.state").exists()
+    key.send_at(500, X[:40]).send_at(543, X[43:]).flush()
+    held = np.vstack([X[:40], X[[39] * 3], X[43:]])
+    assert same_bits(key.frames(start=500), offline(pulseline, recurrent(), held))
+    assert gaps(key) == [("gap", 540, 3, "hold")]
+    until(lambda: not Path("state/p/a%2Fb.state").exists())
+
+
+def test_messages_that_meet_a_stream_on_its_way_out_are_not_lost(site, pulseline):
+    site.serve(recurrent(), "--state", "state", "--idle-timeout", "0.000001")
+    key = site.client().key()
+    for count, frame in enumerate(X):
+        key.send([frame]).frames(count - 1 if count % 2 else 0)
+    assert same_bits(key.flush().frames(), offline(pulseline, recurrent(), X))
+
+
+@pytest.mark.parametrize("state", [[], ["--state", "state"]])
+def test_an_idle_key_is_flushed_if_that_is_the_policy(site, pulseline, state):
+    daemon = site.serve(centred(), "--idle", "flush", "--idle-timeout", "0.05", *state)
+    key = site.client().key().send(X)
+    assert key.wait_for("status")["type"] == "end"
+    assert same_bits(key.frames(), offline(pulseline, centred(), X))
+    assert daemon.streams() == []
+
+
+def test_with_nowhere_to_save_idle_keys_stay_until_their_place_is_needed(site, pulseline):
+    site.serve(centred(), "--max-streams", "2", "--idle-timeout", "0.05")
+    client = site.client()
+    old, kept, new = (client.key(name) for name in ("old", "kept", "new"))
+    old.send(X).frames(118)
+    kept.send(X[:50]).frames(48)
+    until(lambda: new.send_at(0, X).got("out"))
+    expected = offline(pulseline, centred(), X)
+    assert same_bits(old.frames(120), expected)
+    assert same_bits(kept.send(X[50:]).flush().frames(), expected)
+
+
+def test_a_key_over_the_limit_is_refused(site):
+    site.serve(gain(), "--max-streams", "2")
+    client = site.client()
+    first, _, third = (client.key(name).send([1]) for name in "abc")
+    error = third.wait_for("errors")
+    assert error["reason"] == "limit" and "--max-streams" in error["message"]
+    assert first.send([2]).flush().frames().ravel().tolist() == [1, 2]
+    assert third.send([3]).frames(1).tolist() == [[3]]
+
+
+def test_a_websocket_and_a_sensor_can_take_a_key_from_each_other(site):
+    daemon = site.serve(gain())
+    key = site.client().key().send_at(100, [1])
+    key.frames(1, start=100)
+    socket = daemon.open(key="k").send([2]).wait_for_values(1)
+    assert key.wait_for("errors")["reason"] == "replaced"
+    until(lambda: key.send_at(102, [3]).numbered() == [(100, [1]), (102, [3])])
+    assert socket.wait_for("error")["reason"] == "replaced"
+
+
+def test_after_a_crash_what_the_checkpoint_lacks_is_a_gap(site):
+    daemon = site.serve(gain(), "--state", "state", "--checkpoint-interval", "1000")
+    key = site.client().key().send_at(100, [1, 2])
+    key.frames(2, start=100)
+    assert daemon.stop() == 0
+    daemon = site.serve(gain(), "--state", "state", "--checkpoint-interval", "1000")
+    key.send([3]).frames(3, start=100)
+    until(lambda: daemon.metric("mqtt_published_total") == 1)
+    daemon.stop(signal.SIGKILL)
+    site.serve(gain(), "--state", "state")
+    key.send_at(103, [4]).flush()
+    assert gaps(key) == [("gap", 102, 1, "zeros")]
+    assert key.numbered()[-2:] == [(102, [0]), (103, [4])]
+
+
+def test_the_state_folder_of_version_1_still_opens(site):
+    """Its key had sent [1, 2] from frame 100, and the broker had not confirmed the result."""
+    shutil.copytree(SAMPLES / "state", "state")
+    key = site.client().key()
+    site.serve(gain(), "--state", "state", "--gap", "hold")
+    assert key.send_at(103, [4]).frames(4, start=100).ravel().tolist() == [1, 2, 2, 4]

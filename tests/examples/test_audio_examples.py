@@ -132,3 +132,11 @@ def test_a_real_amp_before_the_cabinet(pulseline):
     pipeline = example("amp-and-cabinet.json")
     shutil.copy(CORPUS / "models/a1-standard.nam", "models/amp.nam")
     check_amp_and_cabinet(pulseline, pipeline, CORPUS / "signals/guitar.wav")
+
+
+def test_each_knob_of_the_fuzz_does_its_job(pulseline):
+    x = save("x.wav", noise(20000, 1).astype(np.float32), 48000)
+    knobs = ["--set", "drive=3", "--set", "echo=0.25", "--set", "level=0.8"]
+    pulseline("run", ROOT / "examples/fuzz.json", "x.wav", "-o", "y.wav", *knobs)
+    tone = signal.sosfilt(signal.butter(2, 4000, fs=48000, output="sos"), np.tanh(3 * x), axis=0)
+    assert_close(load_wav("y.wav")[1], 0.8 * (tone + 0.25 * np.pad(tone, [(12000, 0), (0, 0)])[:20000]), 1e-5)

@@ -8,6 +8,7 @@ install(DIRECTORY api/include/pulseline TYPE INCLUDE)
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright)
 if(PULSELINE_APPS)
   install(TARGETS pulseline)
+  install(FILES ${CHART_JS_LICENSE} DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright-chart.js)
   install(FILES apps/daemon/pulseline.service DESTINATION lib/systemd/system)
 endif()
 

@@ -37,12 +37,15 @@ Json to_json(const Survey& survey) {
     json["nodes"].push_back({{"name", node.name},
                              {"op", node.op},
                              {"inputs", inputs},
+                             {"outputs", Json::array()},
                              {"shape", node.shape},
                              {"rate", or_null(node.rate)},
+                             {"ratio", {node.ratio.up, node.ratio.down}},
                              {"lookahead", or_null(node.lookahead)},
                              {"stream_bytes", node.stream_bytes},
                              {"macs_per_frame", node.macs_per_frame}});
   }
+  for (const auto& [name, node] : survey.outputs) json["nodes"][node]["outputs"].push_back(name);
   return json;
 }
 

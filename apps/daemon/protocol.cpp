@@ -1,5 +1,6 @@
 #include "apps/daemon/protocol.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "apps/cli/json_output.h"
@@ -13,6 +14,19 @@ std::string format_number(double value, DType dtype) {
   if (!std::isfinite(value)) return "null";
   if (value == 0 && std::signbit(value)) return "-0.0";  // Parsers take "-0" for an integer.
   return dtype == DType::Float32 ? fmt::to_string(static_cast<float>(value)) : fmt::to_string(value);
+}
+
+std::string format_values(const FrameType& type, std::string_view bytes) {
+  const Index size = type.size();
+  std::string text = "[[";
+  Index count = 0;
+  for_each_value(type, reinterpret_cast<const std::byte*>(bytes.data()), std::ssize(bytes) / type.bytes(),
+                 [&](double value) {
+                   if (count > 0) text += count % size == 0 ? "],[" : ",";
+                   text += format_number(value, type.dtype);
+                   ++count;
+                 });
+  return text + "]]";
 }
 
 std::string format_event(const Detection& found, const Port& port, Frames origin) {
@@ -105,6 +119,12 @@ Json identify(const LiveStream& stream) {
           {"parameters", to_json(stream.parameters())}};
 }
 
+Json parse_order(std::string_view text) {
+  // Nothing here is nested, and copying what is would recurse without limit.
+  const auto is_shallow = [](int depth, Json::parse_event_t, Json&) { return depth <= 1; };
+  return Json::parse(text, is_shallow, /*allow_exceptions=*/false);
+}
+
 void obey_set(const Json& json, LiveStream& stream) {
   constexpr Frames kLongestRamp = Frames{1} << 40;
   const Json name = json.value("name", Json());
@@ -137,17 +157,12 @@ std::vector<std::string> format_message(const Message& message, const Plan& plan
 }
 
 std::string format_frames(const OutputBlock& block, const Plan& plan) {
-  const FrameType& type = plan.outputs[block.output].type;
-  const Index size = type.size();
-  std::string text = "[[";
-  Index count = 0;
-  for_each_value(type, reinterpret_cast<const std::byte*>(block.bytes.data()), block.end - block.start,
-                 [&](double value) {
-                   if (count > 0) text += count % size == 0 ? "],[" : ",";
-                   text += format_number(value, type.dtype);
-                   ++count;
-                 });
-  return text + "]]";
+  return format_values(plan.outputs[block.output].type, block.bytes);
+}
+
+std::string format_input(const Port& port, Frames start, std::string_view bytes) {
+  return fmt::format(R"({{"type":"input","input":{},"start":{},"frames":{}}})", dump_json(port.name),
+                     port.ratio.floor_of(start), format_values(port.type, bytes));
 }
 
 std::string pack_frames(const OutputBlock& block, const Plan& plan) {
@@ -196,9 +211,7 @@ std::string format_refusal(const Refusal& refusal) {
 }
 
 void obey(std::string_view text, LiveStream& stream) {
-  // Nothing here is nested, and copying what is would recurse without limit.
-  const auto is_shallow = [](int depth, Json::parse_event_t, Json&) { return depth <= 1; };
-  const Json json = Json::parse(text, is_shallow, /*allow_exceptions=*/false);
+  const Json json = parse_order(text);
   const Json type = json.is_object() ? json.value("type", Json()) : Json();
   if (type == "flush") return stream.flush();
   if (type == "set") return obey_set(json, stream);
@@ -206,6 +219,23 @@ void obey(std::string_view text, LiveStream& stream) {
                 type.is_string() ? fmt::format("there is no message of type {:.64}", dump_json(type))
                                  : "a text message must be a JSON object with a 'type'",
                 R"(send frames as binary messages, and as text only {"type": "flush"} or a 'set')");
+}
+
+void obey_watcher(std::string_view text, LiveStream& stream) {
+  const Json json = parse_order(text);
+  if (!json.is_object() || json.value("type", Json()) != "set") {
+    throw Refusal(reasons::kBadRequest, "a watcher may send only a 'set'",
+                  "leave the frames and the flush to the stream's client");
+  }
+  // The stream would tell its client of an unknown name, and the fault is not the client's.
+  const Json name = json.value("name", Json());
+  const auto is_named = [&](const GraphParameter& parameter) { return name == parameter.name; };
+  if (std::none_of(stream.parameters().begin(), stream.parameters().end(), is_named)) {
+    throw Refusal(reasons::kBadRequest, fmt::format("there is no parameter {:.64}", dump_json(name)),
+                  "take a name from the 'ready' message");
+  }
+  if (!stream.has_room()) throw Refusal(reasons::kLimit, "the stream's queue is full", "try later");
+  obey_set(json, stream);
 }
 
 }  // namespace pl

@@ -83,6 +83,9 @@ void LiveStream::finish_turn(Turn turn) {
     deliver(/*regardless_of_room=*/true);
     return end(*turn.failure);
   }
+  for (const auto& observer : observers_) {
+    if (turn.frames > 0 && observer->has_room()) observer->on_input(turn.inputs, position_, *served_->plan);
+  }
   if (recording_ && !services_.recorder->write(recording_, turn.messages, std::move(turn.inputs)))
     recording_.reset();
   if (is_gone_) return;

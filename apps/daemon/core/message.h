@@ -82,6 +82,8 @@ class StreamClient {
   virtual void on_room() {}
   /// Such a client is never dismissed as idle or stalled. It sees to the end of its stream itself.
   virtual bool is_patient() const { return false; }
+  /// For an observer: the bytes of each input, in the plan's precision, from frame `start` of the first.
+  virtual void on_input(const std::vector<std::string>& /*inputs*/, Frames /*start*/, const Plan& /*plan*/) {}
 };
 
 }  // namespace pl

@@ -4,6 +4,7 @@
 
 #include "apps/cli/run/job.h"
 #include "apps/io/failure.h"
+#include "apps/io/npy_writer.h"
 #include "apps/io/pcm.h"
 #include "apps/io/text.h"
 
@@ -52,8 +53,6 @@ struct Run {
 
 /// The query's keys are the flags of `pulseline run`.
 RunCommand parse_command(const Call& call, const Served& served) {
-  call.expect_keys(
-      {"output", "output-format", "bits", "format", "columns", "rate", "resample", "strict", "set"});
   RunCommand command{
       .pipeline = {served.name},
       .reading = {call.text("format"), split_list(call.text("columns"), ','), call.flag("strict")},
@@ -105,28 +104,86 @@ HttpResponse execute(const Run& run, const std::atomic<bool>& is_cancelled) try 
   throw Refusal(as_refusal(fault).reason(), run.folder.hidden_in(fault.what()));
 }
 
+/// The body as float32 frames, for a client that has no readers of its own. `port` settles what a table
+/// leaves open.
+HttpResponse decode(const Run& run, const Port& port, const std::atomic<bool>& is_cancelled) try {
+  setpriority(PRIO_PROCESS, 0, 10);
+  const std::optional<double> rate = run.command.pipeline.options.rate_of("");
+  const auto reader = open_reader(InputFile(run.folder / "body"), run.command.reading,
+                                  {port.type.shape, rate ? rate : port.rate});
+  const SignalLayout layout{.type = {reader->info().shape, DType::Float32}};
+  OutputFile file(run.folder / "signal.npy");
+  const auto writer = open_npy_writer(file, layout);
+  const Frames most = 1 + (Index{1} << 16) / std::max<Index>(layout.type.size(), 1);
+  std::vector<std::byte> frames(most * layout.type.bytes());
+  while (const Frames count = reader->read(DType::Float32, frames.data(), most)) {
+    if (is_cancelled)
+      throw Refusal(reasons::kShutdown, "the daemon is shutting down", "try again when it is back");
+    writer->write(frames.data(), count);
+  }
+  writer->finish();
+  file.close();
+  file.commit();
+
+  HttpResponse response{.headers = {{"content-type", content_type("npy")}},
+                        .file = std::make_shared<InputFile>(run.folder / "signal.npy")};
+  if (const auto stated = reader->info().rate)
+    response.headers.emplace("pulseline-rate", fmt::to_string(*stated));
+  for (const std::string& warning : reader->warnings())
+    response.headers.emplace("pulseline-warning", warning);
+  return response;
+} catch (const std::exception& fault) {
+  throw Refusal(as_refusal(fault).reason(), run.folder.hidden_in(fault.what()));
+}
+
+/// Saves the body, and then answers with what `work` makes of it on one of the runners.
+void take_body(const Call& call, const std::shared_ptr<Run>& run, Index most_mib, TaskQueue& runners,
+               const std::function<HttpResponse()>& work) {
+  call.read_body(most_mib, "--max-upload", [call, run, work, &runners](std::string_view piece, bool is_last) {
+    run->body.write(piece);
+    if (!is_last) return;
+    run->body.close();
+    run->body.commit();
+    runners.run(
+        work, [call](HttpResponse response) { call.exchange().respond(std::move(response)); },
+        call.refuser());
+  });
+}
+
+void check_room(const std::shared_ptr<void>& ticket) {
+  if (ticket.use_count() <= kMostRuns) return;
+  throw Refusal(reasons::kLimit, fmt::format("{} files are being run, which is the limit", kMostRuns),
+                "try later");
+}
+
 }  // namespace
 
 void FileRuns::start(const Call& call, const ServedPtr& served) {
-  if (ticket_.use_count() > kMostRuns) {
-    throw Refusal(reasons::kLimit, fmt::format("{} files are being run, which is the limit", kMostRuns),
-                  "try later");
-  }
+  check_room(ticket_);
   if (served->plan->inputs.size() > 1) {
     throw Refusal(reasons::kBadRequest, "a file holds one signal, and the pipeline has several inputs",
                   "use the WebSocket, or 'pulseline run --remote'");
   }
+  call.expect_keys(
+      {"output", "output-format", "bits", "format", "columns", "rate", "resample", "strict", "set"});
   const std::shared_ptr<Run> run(new Run{ticket_, served, parse_command(call, *served), call.text("output")});
-  call.read_body(
-      options_.upload_mib, "--max-upload", [this, call, run](std::string_view piece, bool is_last) {
-        run->body.write(piece);
-        if (!is_last) return;
-        run->body.close();
-        run->body.commit();
-        runners_.run([this, run] { return execute(*run, is_cancelled_); },
-                     [call](HttpResponse response) { call.exchange().respond(std::move(response)); },
-                     call.refuser());
-      });
+  take_body(call, run, options_.upload_mib, runners_, [this, run] { return execute(*run, is_cancelled_); });
+}
+
+void FileRuns::read(const Call& call, const ServedPtr& served) {
+  check_room(ticket_);
+  call.expect_keys({"input", "format", "columns", "rate"});
+  const std::vector<Port>& ports = served->plan->inputs;
+  const std::string name = call.values("input").empty() ? ports.front().name : call.text("input");
+  const auto port =
+      std::find_if(ports.begin(), ports.end(), [&](const Port& its) { return its.name == name; });
+  if (port == ports.end()) {
+    throw Refusal(reasons::kBadRequest, fmt::format("there is no input '{}'", name),
+                  "take a name from /v1/pipelines");
+  }
+  const std::shared_ptr<Run> run(new Run{ticket_, served, parse_command(call, *served)});
+  take_body(call, run, options_.upload_mib, runners_,
+            [this, run, port] { return decode(*run, *port, is_cancelled_); });
 }
 
 }  // namespace pl

@@ -16,6 +16,8 @@ class FileRuns {
   ~FileRuns() { is_cancelled_ = true; }
 
   void start(const Call& call, const ServedPtr& served);
+  /// Answers with the body's signal as a .npy, and runs nothing.
+  void read(const Call& call, const ServedPtr& served);
 
  private:
   const ServeOptions& options_;

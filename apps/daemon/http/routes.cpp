@@ -48,7 +48,7 @@ void Routes::handle(const std::shared_ptr<HttpExchange>& exchange) {
     access_.check_site(call.request());
     if (const std::string origin = call.request().header("origin"); !origin.empty()) {
       exchange->add_header("access-control-allow-origin", origin);
-      exchange->add_header("access-control-expose-headers", "pulseline-warning");
+      exchange->add_header("access-control-expose-headers", "pulseline-warning, pulseline-rate");
     }
     if (hub_.is_shutting_down())
       throw Refusal(reasons::kShutdown, "the daemon is shutting down", "try again when it is back");
@@ -72,6 +72,7 @@ void Routes::dispatch(const Call& call) {
       {"PUT", "/v1/pipelines/*", &Routes::put_pipeline},
       {"DELETE", "/v1/pipelines/*", &Routes::delete_pipeline},
       {"POST", "/v1/pipelines/*/run", &Routes::run_file},
+      {"POST", "/v1/pipelines/*/read", &Routes::read_signal},
       {"GET", "/v1/pipelines/*/stream", &Routes::open_stream},
       {"GET", "/v1/streams", &Routes::list_streams},
       {"GET", "/v1/streams/*/watch", &Routes::watch_stream},
@@ -154,6 +155,8 @@ void Routes::delete_pipeline(const Call& call) {
 }
 
 void Routes::run_file(const Call& call) { runs_.start(call, hub_.catalogue().at(call.path()[2])); }
+
+void Routes::read_signal(const Call& call) { runs_.read(call, hub_.catalogue().at(call.path()[2])); }
 
 void Routes::open_stream(const Call& call) { open_stream_socket(call, hub_, call.path()[2], options_); }
 

@@ -23,6 +23,7 @@ class Routes {
   void put_pipeline(const Call& call);
   void delete_pipeline(const Call& call);
   void run_file(const Call& call);
+  void read_signal(const Call& call);
   void open_stream(const Call& call);
   void list_streams(const Call& call);
   void watch_stream(const Call& call);

@@ -10,6 +10,8 @@
 namespace pl {
 namespace {
 
+constexpr Index kLongestText = Index{1} << 16;
+
 /// A WebSocket to which a stream's messages go.
 class Peer : public WebSocket::Listener, public StreamClient {
  public:
@@ -67,7 +69,6 @@ class ClientPeer final : public Peer {
   void on_room() override { socket().resume(); }
 
   void on_piece(std::string_view bytes, bool is_text, bool is_last) override {
-    constexpr Index kLongestText = Index{1} << 16;
     const StreamPtr stream = stream_;
     if (!stream) return;
     message_bytes_ += std::ssize(bytes);
@@ -105,13 +106,33 @@ class ClientPeer final : public Peer {
 
 class Watcher final : public Peer {
  public:
-  Watcher(const Call& call, const StreamPtr& stream) : Peer(call, stream, kMebibyte / 4) {}
+  Watcher(const Call& call, const StreamPtr& stream, bool wants_frames_in)
+      : Peer(call, stream, kMebibyte / 4), wants_frames_in_(wants_frames_in) {}
 
-  void on_piece(std::string_view /*bytes*/, bool /*is_text*/, bool /*is_last*/) override {}
+  void on_input(const std::vector<std::string>& inputs, Frames start, const Plan& plan) override {
+    if (!wants_frames_in_) return;
+    for (std::size_t i = 0; i < inputs.size(); ++i)
+      send(format_input(plan.inputs[i], start, inputs[i]), /*is_text=*/true);
+  }
+
+  void on_piece(std::string_view bytes, bool /*is_text*/, bool is_last) override {
+    const StreamPtr stream = stream_;
+    if (!stream) return;
+    text_ += bytes.substr(0, kLongestText - text_.size());
+    try {
+      if (is_last) obey_watcher(std::exchange(text_, {}), *stream);
+    } catch (const Refusal& refusal) {
+      if (has_room()) deliver(Problem{refusal, false, stream->position()}, *stream->served()->plan);
+    }
+  }
 
   void on_closed(int /*status*/, std::string_view /*detail*/) override {
     if (const StreamPtr stream = std::exchange(stream_, nullptr)) stream->unwatch(this);
   }
+
+ private:
+  bool wants_frames_in_;
+  std::string text_;
 };
 
 void expect_upgrade(const Call& call) {
@@ -153,8 +174,9 @@ void open_stream_socket(const Call& call, Hub& hub, const std::string& pipeline,
 }
 
 void open_watch_socket(const Call& call, const StreamPtr& stream) {
+  call.expect_keys({"input"});
   expect_upgrade(call);
-  const auto peer = std::make_shared<Watcher>(call, stream);
+  const auto peer = std::make_shared<Watcher>(call, stream, call.flag("input"));
   peer->socket().start(peer);
   peer->send(format_ready(*stream), /*is_text=*/true);
   stream->watch(peer);

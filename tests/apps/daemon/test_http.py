@@ -59,7 +59,7 @@ def test_the_openapi_file_is_valid_and_has_each_route_and_method(serve):
     for path, item in description["paths"].items():
         allowed = daemon.request("PATCH", path.format(name="p", id=1), status=405).headers["allow"]
         assert set(allowed.lower().split(", ")) == item.keys() - {"parameters"}
-    assert len(description["paths"]) == 8
+    assert len(description["paths"]) == 9
 
 
 def test_what_is_not_a_route_or_not_http_is_refused(serve):

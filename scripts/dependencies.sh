@@ -18,8 +18,9 @@ PYTHON_PACKAGES=(python3-venv python3-dev)
 TEST_PACKAGES=("${PYTHON_PACKAGES[@]}" "${PACKAGING_PACKAGES[@]}" git python3-torch ffmpeg sox time)
 MQTT_PACKAGES=(mosquitto mosquitto-clients openssl)
 TEST_PACKAGES+=("${MQTT_PACKAGES[@]}")
+TEST_PACKAGES+=(chromium chromium-driver)
 BENCH_PACKAGES=(python3-venv)
-LINT_PACKAGES=("${PYTHON_PACKAGES[@]}" git clang-format clang-tidy shellcheck)
+LINT_PACKAGES=("${PYTHON_PACKAGES[@]}" git clang-format clang-tidy eslint shellcheck)
 CI_PACKAGES=(clang libclang-rt-dev)
 
 # Installs those of the named packages that are missing on Debian 12. Elsewhere it only names them.

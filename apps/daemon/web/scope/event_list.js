@@ -1,0 +1,38 @@
+// The events in a scope's view, as a table.
+
+import {html, reconcile, setText} from "../dom.js";
+import {countOf, formatNumber} from "../format.js";
+
+const MOST_ROWS = 200;
+
+export class EventList {
+  #summary = html("span.summary");
+  #body = html("tbody");
+  #capture;
+
+  /** @param {import("./capture.js").Capture} capture */
+  constructor(capture) {
+    this.#capture = capture;
+    const headings = ["Time", "End", "Value"].map((heading) => html("th.number", {}, heading));
+    const head = html("thead", {}, html("tr", {}, html("th", {}, "Output"), ...headings));
+    const table = html("table", {}, head, this.#body);
+    this.element = html("div.events", {},
+      html("p", {}, html("span.side.event", {}, "events"), this.#summary),
+      html("div.scroller", {tabindex: 0, role: "group", "aria-label": "The events in view"}, table));
+  }
+
+  /** @param {import("./capture.js").Detection[]} events Those in view. */
+  show(events, isNewestFirst) {
+    const {hasRate, events: all} = this.#capture;
+    const total = all.length === 0 ? "none" : countOf(all.length, "event");
+    setText(this.#summary, events.length < all.length ? `${total}, ${events.length} in view` : total);
+    this.element.lastChild.hidden = all.length === 0;
+
+    const cell = (text) => html("td.number", {}, text);
+    const timeCell = (time) => cell(time === undefined ? "" : `${hasRate ? `${time.toFixed(3)} s` : time}`);
+    const make = ({output, time, end, value}) =>
+      html("tr", {}, html("td.name", {}, output), timeCell(time), timeCell(end), cell(formatNumber(value, 4)));
+    const listed = isNewestFirst ? events.slice(-MOST_ROWS).reverse() : events.slice(0, MOST_ROWS);
+    reconcile(this.#body, listed, ({output, time}) => `${time} ${output}`, make, () => {});
+  }
+}

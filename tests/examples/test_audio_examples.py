@@ -6,9 +6,9 @@ import shutil
 from pathlib import Path
 
 import numpy as np
-import onnx
 import pytest
 from apps.signals import load_wav, save
+from examples.stand_ins import LOUDNESS_AS_SPEECH, NEGATION_AS_DENOISER, save_linear_amp, save_model
 from ops.running import assert_close, noise, read_events
 from scipy import signal
 
@@ -16,30 +16,11 @@ ROOT = Path(__file__).resolve().parents[2]
 CORPUS = ROOT.parent / "shared/corpus"
 needs_corpus = pytest.mark.skipif(not CORPUS.exists(), reason="the corpus is not beside the checkout")
 
-LOUDNESS_AS_SPEECH = """
-vad (float[1, 576] input, float[2, 1, 128] state, int64 sr) => (float[1, 1] output, float[2, 1, 128] stateN) {
-    size = Abs(input)
-    output = ReduceMax<axes = [1]>(size)
-    stateN = Tanh(state)
-}"""
-NEGATION_AS_DENOISER = """
-denoise (float[1, 257, 1, 2] mix, float[2] conv_cache, float[2] tra_cache, float[2] inter_cache)
-=> (float[1, 257, 1, 2] enh, float[2] conv_cache_out, float[2] tra_cache_out, float[2] inter_cache_out) {
-    enh = Neg(mix)
-    conv_cache_out = Tanh(conv_cache)
-    tra_cache_out = Tanh(tra_cache)
-    inter_cache_out = Tanh(inter_cache)
-}"""
-
 
 def example(name):
     """A copy in the test's folder, with a place for its models."""
     Path("models").mkdir()
     return shutil.copy(ROOT / "examples" / name, name)
-
-
-def save_model(text, path):
-    onnx.save(onnx.parser.parse_model('<ir_version: 8, opset_import: ["": 17]>' + text), path)
 
 
 def find_speech(pulseline, pipeline, x, rate):
@@ -102,22 +83,16 @@ def check_amp_and_cabinet(pulseline, pipeline, guitar):
     assert json.loads(pulseline("inspect", pipeline, "--json").stdout)["outputs"][0]["delay"] == 0
 
 
-def save_linear_amp():
-    config = {"receptive_field": 3, "bias": True}
-    amp = {"version": "0.5.4", "architecture": "Linear", "config": config, "weights": [2, -1, 0.5, 0.1]}
-    Path("models/amp.nam").write_text(json.dumps(amp))
-
-
 def test_the_cabinet_follows_the_amp_with_no_delay(pulseline):
     pipeline = example("amp-and-cabinet.json")
-    save_linear_amp()
+    save_linear_amp("models/amp.nam")
     save("guitar.wav", noise(10_000).astype(np.float32), 48000)
     check_amp_and_cabinet(pulseline, pipeline, "guitar.wav")
 
 
 def test_a_bare_amp_takes_a_recording_at_another_rate_with_resample(pulseline):
     Path("models").mkdir()
-    save_linear_amp()
+    save_linear_amp("models/amp.nam")
     save("guitar.wav", np.full(4410, 0.2, np.float32), 44100)
     words = ["run", "models/amp.nam", "guitar.wav", "-o", "out.wav"]
     assert "--resample" in pulseline(*words, status=2).stderr

@@ -1,27 +1,13 @@
 #pragma once
 
-// Everything that differs between tables as people save them.
+// How a table is laid out, as people save them: its delimiter, titles, header and columns.
 
 #include <optional>
 
+#include "apps/io/table/cells.h"
 #include "apps/io/table/row_parser.h"
 
 namespace pl {
-
-/// Reads the numbers of one table, all of which have the same decimal mark.
-class NumberFormat {
- public:
-  explicit NumberFormat(char delimiter) : comma_may_group_(delimiter != ';') {}
-
-  /// Settles the decimal mark, if it is still open and this cell leaves no doubt.
-  void learn(std::string_view cell);
-  /// Throws an Error with the cause, to which the caller adds the line and the column.
-  double parse(std::string_view cell);
-
- private:
-  bool comma_may_group_;
-  char mark_ = 0;
-};
 
 struct TableColumn {
   /// One for each row of the header, such as a name and then a unit.
@@ -47,16 +33,7 @@ struct TableDialect {
 /// no more. `one_column_fits` says that the caller could use a single column, which makes "1,5" ambiguous.
 std::optional<TableDialect> recognise_table(std::string_view start, bool is_whole, bool one_column_fits);
 
-/// With either decimal mark.
-bool is_number(std::string_view cell);
 /// A remark between rows, which is not a frame.
 bool is_comment(const TableRow& row);
-
-/// "time", "Timestamp", "t (ms)", "time_s", ...
-bool is_time_heading(std::string_view heading);
-/// The seconds in the unit that a heading names, if it names one.
-std::optional<double> time_unit(std::string_view heading);
-/// The seconds in "12:30:05.25" or "2024-03-01T12:30:05.25+01:00".
-std::optional<double> parse_clock_time(std::string_view cell);
 
 }  // namespace pl

@@ -3,7 +3,7 @@
 #include <csv.h>
 #include <fmt/compile.h>
 
-#include "apps/io/table/dialect.h"
+#include "apps/io/table/cells.h"
 
 namespace pl {
 namespace {

@@ -5,9 +5,9 @@
 
 #include <csignal>
 
+#include "api/descriptor.h"
 #include "apps/daemon/log.h"
 #include "apps/daemon/sources.h"
-#include "apps/io/descriptor.h"
 #include "apps/io/text.h"
 
 namespace pl {

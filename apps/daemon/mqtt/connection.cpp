@@ -10,7 +10,7 @@
 #include <chrono>
 #include <mutex>
 
-#include "apps/io/descriptor.h"
+#include "api/descriptor.h"
 
 namespace pl {
 namespace {

@@ -11,7 +11,8 @@ template <class Function, class... Others>
 Function choose_target(Function /*for its type*/, Others... per_target) {
   const std::array<Function, sizeof...(Others)> table{per_target...};
   hwy::ChosenTarget& chosen = hwy::GetChosenTarget();
-  chosen.Update(hwy::SupportedTargets());
+  // Asking the CPU is slow, above all in a virtual machine, and training plans its steps again and again.
+  if (!chosen.IsInitialized()) chosen.Update(hwy::SupportedTargets());
   return table[chosen.GetIndex() - 1];
 }
 

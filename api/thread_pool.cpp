@@ -1,5 +1,6 @@
 #include "api/thread_pool.h"
 
+#include <algorithm>
 #include <chrono>
 
 namespace pl {
@@ -16,7 +17,7 @@ void wait_for_change(const std::atomic<unsigned>& value, unsigned old) {
 
 }  // namespace
 
-ThreadPool::ThreadPool(Index threads) {
+ThreadPool::ThreadPool(Index threads) : is_invited_(std::max<Index>(threads, 1)) {
   try {
     for (Index thread = 1; thread < threads; ++thread)
       workers_.emplace_back(&ThreadPool::serve, this, thread);
@@ -30,25 +31,47 @@ ThreadPool::~ThreadPool() { stop(); }
 
 void ThreadPool::run(const std::function<void(Index)>& work) {
   if (workers_.empty()) return work(0);
-  work_ = &work;
-  busy_workers_ = workers_.size();
-  ++round_;
-  round_.notify_all();
+  invite(&work);
   work(0);
-  while (const unsigned busy = busy_workers_) wait_for_change(busy_workers_, busy);
+  wait_for_workers();
 }
 
 void ThreadPool::for_each(Index count, const std::function<void(Index)>& work) {
-  if (count == 1) return work(0);
+  for_each(count, [&](Index i, Index /*thread*/) { work(i); });
+}
+
+void ThreadPool::for_each(Index count, const std::function<void(Index, Index)>& work) {
   std::atomic<Index> next = 0;
-  run([&](Index /*thread*/) {
-    for (Index i = next++; i < count; i = next++) work(i);
-  });
+  const auto take_items = [&](Index thread) {
+    for (Index i = next++; i < count; i = next++) work(i, thread);
+  };
+  if (count <= 1 || workers_.empty()) return take_items(0);
+  const std::function<void(Index)> shared = std::cref(take_items);
+  invite(&shared);
+  take_items(0);
+  for (Index thread = 1; thread < size(); ++thread) {
+    if (is_invited_[thread].exchange(false)) --busy_workers_;
+  }
+  wait_for_workers();
+}
+
+void ThreadPool::invite(const std::function<void(Index)>* work) {
+  work_ = work;
+  busy_workers_ = workers_.size();
+  for (Index thread = 1; thread < size(); ++thread) is_invited_[thread] = true;
+  ++round_;
+  round_.notify_all();
+}
+
+void ThreadPool::wait_for_workers() {
+  while (const unsigned busy = busy_workers_) wait_for_change(busy_workers_, busy);
 }
 
 void ThreadPool::serve(Index thread) {
-  for (unsigned round = 0;; ++round) {
+  for (unsigned round = 0;;) {
     wait_for_change(round_, round);
+    round = round_;
+    if (!is_invited_[thread].exchange(false)) continue;
     if (work_ == nullptr) return;
     (*work_)(thread);
     if (--busy_workers_ == 0) busy_workers_.notify_one();
@@ -56,9 +79,7 @@ void ThreadPool::serve(Index thread) {
 }
 
 void ThreadPool::stop() {
-  work_ = nullptr;
-  ++round_;
-  round_.notify_all();
+  invite(nullptr);
   for (std::thread& worker : workers_) worker.join();
 }
 

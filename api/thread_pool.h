@@ -22,15 +22,21 @@ class ThreadPool {
   /// Calls `work(thread)` on each thread, and returns once all have. It must not throw.
   void run(const std::function<void(Index)>& work);
 
-  /// Calls `work(i)` for each i below `count`, on whichever thread is free.
+  /// Calls `work(i)` or `work(i, thread)` for each i below `count`, on whichever thread is free. It does not
+  /// wait for threads that wake too late to help, as many do on a busy machine.
   void for_each(Index count, const std::function<void(Index)>& work);
+  void for_each(Index count, const std::function<void(Index, Index)>& work);
 
  private:
+  void invite(const std::function<void(Index)>* work);
+  void wait_for_workers();
   void serve(Index thread);
   void stop();
 
   /// Null once the workers should end.
   const std::function<void(Index)>* work_ = nullptr;
+  /// For each thread, whether it has yet to take up the work.
+  std::vector<std::atomic<bool>> is_invited_;
   std::atomic<unsigned> round_ = 0;
   std::atomic<unsigned> busy_workers_ = 0;
   std::vector<std::thread> workers_;

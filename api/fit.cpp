@@ -13,6 +13,9 @@ namespace {
 
 using Ending = FitResult::Ending;
 
+/// An error-to-signal ratio. A millionth of the signal's amplitude is as near as float32 gets.
+constexpr double kExact = 1e-12;
+
 TrainingGraph open_for_training(const Trainable& model, const std::vector<NamedWeights>& chosen) {
   std::vector<NodeId> constants;
   for (const NamedWeights& tensor : chosen) constants.push_back(tensor.constant);
@@ -54,7 +57,7 @@ class Training {
       } else if (!goes_on || result_.steps % interval == 0 || result_.steps == options_.steps) {
         ending = check();
       }
-      if (!goes_on && !ending) ending = Ending::Stopped;
+      if (!goes_on && ending != Ending::Diverged) ending = Ending::Stopped;
     }
     result_.ending = ending.value_or(Ending::OutOfSteps);
     return result_;
@@ -81,8 +84,6 @@ class Training {
   }
 
   std::optional<Ending> check() {
-    // A millionth of the signal's amplitude is as near as float32 gets.
-    constexpr double kExact = 1e-12;
     constexpr double kHopeless = 1e6;
     const Checkpoint point = judge();
     const double best = result_.best.held_out;
@@ -113,15 +114,20 @@ class Training {
 }  // namespace
 
 std::string FitResult::describe_divergence(const FitOptions& options) const {
-  return fmt::format("the loss diverged at step {}; try a --learning-rate below {:g}", steps,
-                     std::min(options.learning_rate, FitOptions{}.learning_rate) / 2);
+  return fmt::format("the loss diverged at step {}; lower --learning-rate from {:g} to, say, {:g}", steps,
+                     options.learning_rate, std::min(options.learning_rate / 10, FitOptions{}.learning_rate));
 }
 
 std::optional<std::string> FitResult::describe_doubt() const {
-  if (ending == Ending::Stopped || steps == 0 || best.error_to_signal < 0.8) return std::nullopt;
+  if (ending == Ending::Stopped || steps == 0 || best.error_to_signal < kExact) return std::nullopt;
+  if (best.step == 0) {
+    return "no step improved on the first weights; check the latency (--align), lower --learning-rate, and "
+           "start at most one layer of a chain from zeros";
+  }
+  if (best.error_to_signal < 0.8) return std::nullopt;
   return fmt::format(
-      "the error is still {:.2g} of the target's power; check the latency (--align), the receptive "
-      "field and --steps",
+      "the error-to-signal ratio is still {:.2g}; check the latency (--align), the receptive field and "
+      "--steps",
       best.error_to_signal);
 }
 
@@ -132,8 +138,11 @@ FitResult fit(const Trainable& model, std::span<const Recording> recordings, con
   const auto chosen = at_place(place, [&] { return select_weights(model.trace.tensors, options); });
   TrainingGraph graph = at_place(place, [&] { return open_for_training(model, chosen); });
   check_recordings(*model.pipeline.plan, recordings);
-  const Frames latency =
-      options.align ? measure_latency(model.pipeline, recordings) : options.latency.value_or(0);
+  const Frames latency = options.align ? measure_latency(model.pipeline, recordings, graph.context())
+                                       : options.latency.value_or(0);
+  constexpr double kMostBytesAhead = 1 << 29;
+  const Frames frames = recordings.front().inputs.front().frames.shape()[0];
+  graph.compute_ahead(kMostBytesAhead / static_cast<double>(frames * std::ssize(recordings)));
 
   Trainer trainer(std::move(graph), recordings, options, latency, model.trace.pads_from_weights);
   Training training = at_place(place, [&] { return Training(trainer, options); });

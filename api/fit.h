@@ -39,7 +39,7 @@ struct FitResult {
 
   /// For a loss that diverged: the cause and the remedy.
   std::string describe_divergence(const FitOptions& options) const;
-  /// Likewise for a training that ran its course and explains little of the target.
+  /// Likewise for a training that ran its course, and gained nothing or explains little of the target.
   std::optional<std::string> describe_doubt() const;
 };
 

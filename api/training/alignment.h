@@ -6,9 +6,15 @@
 
 namespace pl {
 
-/// The frames by which the start of `response`'s reaction lags `cause`: where the linear impulse response
-/// between the two begins, which may be well before its peak. Both are [time, frame...] at one rate. Nothing
-/// if no such response stands out.
-std::optional<Frames> find_onset(const Tensor& cause, const Tensor& response);
+/// Where the linear impulse response between two signals begins, which may be well before its peak.
+struct Onset {
+  Frames lag;
+  Frames peak;
+  /// False if distortion or noise buries all but the peak, so that the response may begin sooner.
+  bool is_sharp = true;
+};
+
+/// Both signals are [time, frame...] at one rate. Nothing if no response stands out.
+std::optional<Onset> find_onset(const Tensor& cause, const Tensor& response);
 
 }  // namespace pl

@@ -4,6 +4,7 @@
 
 #include "api/clips.h"
 #include "api/pipeline.h"
+#include "ops/arithmetic.h"
 
 namespace pl {
 
@@ -70,6 +71,10 @@ void Network::make_stage(NodeId id) {
     context.constants.push_back(graph_.role(input) == Role::Constant ? std::optional(constants_[input])
                                                                      : std::nullopt);
   stage.step = streaming.make_step(context);
+  const auto* arithmetic = node.as<Arithmetic>();
+  stage.is_plain_sum = arithmetic != nullptr && arithmetic->function() == Binary::Add &&
+                       context.frame_stride(0) == node.type.size() &&
+                       context.frame_stride(1) == node.type.size();
 }
 
 GivenSignals Network::prepare(std::span<const Tensor> inputs) const {

@@ -29,6 +29,8 @@ class Network {
     /// The most frames for one call of the step.
     Frames most_frames = 0;
     Backward backward;
+    /// Whether it adds signals whose frames are like its own, so that each has the gradient of the result.
+    bool is_plain_sum = false;
   };
 
   explicit Network(TrainingGraph graph);

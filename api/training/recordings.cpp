@@ -75,20 +75,24 @@ void check_recordings(const Plan& plan, std::span<const Recording> recordings) {
               "it is silent, so there is nothing to learn from", "check the recording's channel and level");
 }
 
-Frames measure_latency(const Pipeline& pipeline, std::span<const Recording> recordings) {
+Frames measure_latency(const Pipeline& pipeline, std::span<const Recording> recordings, Frames context) {
   const Port& output = pipeline.plan->outputs.front();
   for (const Recording& recording : recordings) {
     for (std::size_t i = 0; output.ratio.up > 0 && i < recording.inputs.size(); ++i) {
       const Tensor cause =
           at_ratio(recording.inputs[i].frames, output.ratio * pipeline.plan->inputs[i].ratio.inverse());
-      const std::optional<Frames> onset = find_onset(cause, recording.target.frames);
-      if (!onset) continue;
-      // A pipeline that looks ahead begins to respond early: by all of its lookahead, if it is still blank.
-      const Frames ahead = output.ratio.floor_of(output.lookahead.value_or(0));
-      if (ahead == 0) return *onset;
+      const std::optional<Onset> target = find_onset(cause, recording.target.frames);
+      if (!target) continue;
+      // A pipeline may have a latency of its own. One that is still blank can respond a lookahead early.
+      const Frames earliest = -output.ratio.floor_of(output.lookahead.value_or(0));
       Stream stream(pipeline.plan);
-      const Tensor own = stream_clips(stream, recording.input_frames()).front();
-      return *onset - std::clamp<Frames>(find_onset(cause, own).value_or(-ahead), -ahead, 0);
+      const Tensor result = stream_clips(stream, recording.input_frames()).front();
+      const Onset own = find_onset(cause, result).value_or(Onset{earliest, earliest});
+      // Training can make up for a latency that is too short, while the peak stays in the receptive field,
+      // but never for one that is too long.
+      const Frames margin = own.is_sharp && !target->is_sharp ? std::min<Frames>(32, context / 4) : 0;
+      return std::max(target->lag - std::max(own.lag, earliest) - margin,
+                      target->peak - std::max(own.peak, earliest + context));
     }
   }
   throw Error(recordings.front().target.place,

@@ -30,6 +30,14 @@ FrameRange frames_read(const TimeRule& rule, FrameRange output, Frames input_len
 /// Steps only read their inputs, but a line is writable.
 std::byte* bytes_of(const Tensor& tensor) { return const_cast<std::byte*>(tensor.bytes()); }
 
+void add_gradient(const FrameRun& from, const FrameRun& to, FrameRange frames, const FrameType& type) {
+  with_type(type.dtype, [&]<class T>(T) {
+    gradient_kernels<T>().add(reinterpret_cast<const T*>(from.gradient + from.offset(frames.begin)),
+                              reinterpret_cast<T*>(to.gradient + to.offset(frames.begin)),
+                              frames.count() * type.size());
+  });
+}
+
 }  // namespace
 
 std::byte* Tape::Memory::take(Index bytes) {
@@ -187,6 +195,11 @@ void Tape::backward(Gradients& gradients) {
 
 void Tape::differentiate(NodeId id, Gradients& gradients) {
   Value& value = values_[id];
+  if (network_.stage(id).is_plain_sum) {
+    hand_on(value, graph_.operands(id)[0], false);
+    hand_on(value, graph_.operands(id)[1], true);
+    return;
+  }
   runs_.clear();
   for (const NodeId operand : graph_.operands(id)) {
     FrameRun& run = values_[operand].run;
@@ -207,13 +220,26 @@ void Tape::differentiate(NodeId id, Gradients& gradients) {
       {value.range.begin, value.range.count(), input_end, runs_, value.run, scratch_});
 
   const FrameRange real = value.reads.within({0, input_end});
-  if (value.padded.gradient == nullptr || real.count() == 0) return;
-  const FrameType& type = graph_.graph()[input].type;
-  with_type(type.dtype, [&]<class T>(T) {
-    gradient_kernels<T>().add(
-        reinterpret_cast<const T*>(value.padded.gradient + value.padded.offset(real.begin)),
-        reinterpret_cast<T*>(first.gradient + first.offset(real.begin)), real.count() * type.size());
-  });
+  if (value.padded.gradient != nullptr && real.count() > 0)
+    add_gradient(value.padded, first, real, graph_.graph()[input].type);
+}
+
+/// Residual networks are full of sums. A term with no gradient yet takes a copy of the sum's, or the very
+/// memory, and so saves a pass to clear and one to add.
+void Tape::hand_on(Value& sum, NodeId id, bool is_last) {
+  if (!graph_.varies(id)) return;
+  Value& term = values_[id];
+  if (term.run.gradient != nullptr) {
+    add_gradient(sum.run, term.run, sum.range, graph_.graph()[id].type);
+  } else if (is_last && term.range == sum.range) {
+    term.run.gradient = std::exchange(sum.run.gradient, nullptr);
+  } else {
+    std::byte* all = term.run.gradient = memory_.take(term.bytes());
+    const Index before = term.run.offset(sum.range.begin), after = before + sum.bytes();
+    std::memset(all, 0, before);
+    std::memcpy(all + before, sum.run.gradient, sum.bytes());
+    std::memset(all + after, 0, term.bytes() - after);
+  }
 }
 
 }  // namespace pl

@@ -69,6 +69,7 @@ class Tape {
   void pad_first_input(NodeId id);
   void compute(NodeId id);
   void differentiate(NodeId id, Gradients& gradients);
+  void hand_on(Value& sum, NodeId id, bool is_last);
   std::byte* take_zeros(Index bytes);
 
   const Network& network_;

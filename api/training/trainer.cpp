@@ -17,6 +17,7 @@ Frames end_of_sound(const Tensor& signal, FrameRange range) {
   const Index size = signal.size() / signal.shape()[0];
   double total = 0;
   for (Index i = range.begin * size; i < range.end * size; ++i) total += signal.at(i) * signal.at(i);
+  if (total == 0) return range.begin;
   Index end = range.end * size;
   for (double tail = 0; end > range.begin * size && tail < total / 1000; --end)
     tail += signal.at(end - 1) * signal.at(end - 1);
@@ -59,11 +60,11 @@ Trainer::Trainer(TrainingGraph graph, std::span<const Recording> recordings, con
 void Trainer::divide(const Recording& recording, bool skips_start) {
   const Frames produced = takes_.front().given.lengths[network_.graph().output()];
   const Frames recorded = recording.target.frames.shape()[0];
-  if (produced != recorded && !options_.align && !options_.latency) {
+  if (std::abs(produced - recorded) > recording.length_slack && !options_.align && !options_.latency) {
     const RecordedSignal& input = recording.inputs.front();
     throw Error(
-        fmt::format("the lengths differ: it has {} frames, and the pipeline makes {} of the {} in {}",
-                    recorded, produced, input.frames.shape()[0], input.place),
+        fmt::format("the lengths differ: it has {} frames, and the pipeline makes {} from {}", recorded,
+                    produced, input.place),
         produced == input.frames.shape()[0] || recorded != input.frames.shape()[0]
             ? "to train on the part that they share, add --align, or --latency 0 if they start together"
             : R"(give its convs "padding": "causal", or add --align or --latency)");
@@ -83,10 +84,14 @@ void Trainer::divide(const Recording& recording, bool skips_start) {
   Errors silence;
   for (Index take = 0; training_.count() > 0 && take < std::ssize(takes_); ++take)
     silence += compare({take, training_}, nullptr, 0);
+  if (usable_.count() == 0) {
+    throw Error(fmt::format("no frame is left to train on, after a latency of {}{}", latency_,
+                            skips_start ? fmt::format(" and the model's {} frames of warm-up", context) : ""),
+                "give a longer recording");
+  }
   if (silence.signal == 0) {
-    throw Error(fmt::format("it leaves {} frames to train on{}", training_.count(),
-                            training_.count() > 0 ? ", all of them silent" : ""),
-                "give a longer recording, or lower --held-out or --latency");
+    throw Error(training_.count() > 0 ? "it is silent but for the held-out part" : "all of it is held out",
+                "give a longer recording, or lower --held-out");
   }
   power_ = silence.signal / silence.samples;
   // A segment as long as its context spends at most half of its work on that.
@@ -108,12 +113,11 @@ Trainer::Segment Trainer::draw_segment() {
 }
 
 void Trainer::share_out(Index count, const std::function<void(Tape&, Index)>& work) {
-  std::atomic<Index> next = 0;
   std::vector<std::exception_ptr> faults(pool_.size());
-  pool_.run([&](Index thread) {
+  pool_.for_each(count, [&](Index i, Index thread) {
     const FlushToZero flush_to_zero;
     try {
-      for (Index i = next++; i < count; i = next++) work(tapes_[thread], i);
+      if (!faults[thread]) work(tapes_[thread], i);
     } catch (...) {
       faults[thread] = std::current_exception();
     }

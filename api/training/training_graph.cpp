@@ -1,5 +1,7 @@
 #include "api/training/training_graph.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 #include <numeric>
@@ -149,29 +151,64 @@ class TrainingGraph::Opener {
 };
 
 TrainingGraph::TrainingGraph(const Graph& written, const WeightTrace& trace, std::span<const NodeId> trained)
-    : open_(Opener::open(written, trace, trained)),
-      timing_(open_.graph),
-      roles_(graph().size(), Role::Unused) {
-  assign_roles();
+    : open_(Opener::open(written, trace, trained)), timing_(open_.graph), roles_(find_roles(false)) {
+  refuse_obstacles(trace, trained);
 }
 
-void TrainingGraph::assign_roles() {
+std::vector<TrainingGraph::Role> TrainingGraph::find_roles(bool computes_ahead) const {
+  std::vector<Role> roles(graph().size(), Role::Unused);
   std::vector<bool> is_read(graph().size());
   is_read[output()] = true;
-  // From the output backwards, so a refusal names the last obstacle: all that follows that can be trained.
   for (NodeId id = output(); id >= 0; --id) {
     if (!is_read[id]) continue;
     const Node& node = graph()[id];
-    if (node.op && varies(id) && !has_gradient(node)) {
-      throw Error(node.place(), "it has no gradient, so neither its weights nor any before it can be trained",
-                  "name what comes after it with --train, or the rest with --freeze");
-    }
-    roles_[id] = timing_.clock_of(id) == kNoClock ? Role::Constant
-                 : node.op && has_gradient(node)  ? Role::Computed
-                                                  : Role::Given;
-    if (roles_[id] == Role::Given) continue;
+    const bool is_computed = node.op && has_gradient(node) && (varies(id) || !computes_ahead);
+    roles[id] = timing_.clock_of(id) == kNoClock ? Role::Constant
+                : is_computed                    ? Role::Computed
+                                                 : Role::Given;
+    if (roles[id] == Role::Given) continue;
     for (const NodeId operand : operands(id)) is_read[operand] = true;
   }
+  return roles;
+}
+
+void TrainingGraph::refuse_obstacles(const WeightTrace& trace, std::span<const NodeId> trained) const {
+  // From the output backwards, so the refusal names the last obstacle.
+  const Node* obstacle = nullptr;
+  std::vector<bool> is_blocked(graph().size());
+  for (NodeId id = output(); id >= 0; --id) {
+    const Node& node = graph()[id];
+    const bool blocks = role(id) != Role::Unused && node.op && varies(id) && !has_gradient(node);
+    if (blocks && obstacle == nullptr) obstacle = &node;
+    if (!blocks && !is_blocked[id]) continue;
+    for (const NodeId operand : operands(id)) is_blocked[operand] = true;
+  }
+  if (obstacle == nullptr) return;
+
+  std::vector<std::string> free;
+  for (const NamedWeights& tensor : trace.tensors) {
+    const std::size_t i = std::find(trained.begin(), trained.end(), tensor.constant) - trained.begin();
+    if (i < trained.size() && role(open_.trained[i]) != Role::Unused && !is_blocked[open_.trained[i]])
+      free.push_back(tensor.in_model ? tensor.name : tensor.key());
+  }
+  constexpr std::size_t kMostNamed = 8;
+  const std::size_t unnamed = free.size() - std::min(free.size(), kMostNamed);
+  throw Error(obstacle->place(),
+              "it has no gradient, so neither its weights nor any before it can be trained",
+              free.empty() ? "train a layer that comes after it"
+                           : fmt::format("--freeze those, or --train what comes after it: {}{}",
+                                         quoted_list(std::span(free).subspan(unnamed)),
+                                         unnamed > 0 ? fmt::format(" and {} more", unnamed) : ""));
+}
+
+void TrainingGraph::compute_ahead(double most_bytes) {
+  std::vector<Role> roles = find_roles(true);
+  double bytes = 0;
+  for (NodeId id = 0; id <= output(); ++id) {
+    if (roles[id] == Role::Given && role(id) != Role::Given)
+      bytes += static_cast<double>(graph()[id].type.bytes()) * timing_.ratio(id).value();
+  }
+  if (bytes <= most_bytes) roles_ = std::move(roles);
 }
 
 Frames TrainingGraph::context() const {

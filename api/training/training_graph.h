@@ -14,7 +14,8 @@ class TrainingGraph {
     Unused,
     /// One frame for every instant.
     Constant,
-    /// A signal that is known before training: an input, or the result of an op without a gradient.
+    /// A signal that is known before training: an input, the result of an op without a gradient, or one that
+    /// is computed ahead.
     Given,
     /// A signal that is computed for each segment.
     Computed
@@ -23,6 +24,10 @@ class TrainingGraph {
   /// `trained` lists constants of `written`, and inputs whose gradient is wanted. Throws an Error that names
   /// an op without a gradient, if one comes after them.
   TrainingGraph(const Graph& written, const WeightTrace& trace, std::span<const NodeId> trained);
+
+  /// Makes Given the signals that nothing trained leads to, if they then need at most so many bytes for each
+  /// frame of the first input. Frozen layers then run once, and not at every step.
+  void compute_ahead(double most_bytes);
 
   const Graph& graph() const { return open_.graph; }
   const Timing& timing() const { return timing_; }
@@ -48,7 +53,8 @@ class TrainingGraph {
   };
   class Opener;
 
-  void assign_roles();
+  std::vector<Role> find_roles(bool computes_ahead) const;
+  void refuse_obstacles(const WeightTrace& trace, std::span<const NodeId> trained) const;
 
   Opened open_;
   Timing timing_;

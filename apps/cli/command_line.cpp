@@ -213,9 +213,9 @@ void add_training(CLI::App& app, FitOptions& options) {
         ->type_name("X")
         ->group(group);
   };
-  const auto add_count = [&](const std::string& flag, Index& target, Index least, const std::string& help) {
-    add_number(app, flag, target, least, UINT32_MAX, fmt::format("{} (default {})", help, target))
-        ->group(group);
+  const auto add_count = [&](const std::string& flag, Index& target, Index least, Index most,
+                             const std::string& help) {
+    add_number(app, flag, target, least, most, fmt::format("{} (default {})", help, target))->group(group);
   };
   add_names("--train", options.train, "Train only these nodes or tensors; * stands for any text");
   add_names("--freeze", options.freeze, "Leave these as they are");
@@ -226,14 +226,14 @@ void add_training(CLI::App& app, FitOptions& options) {
       ->group(group);
   add_real("--pre-emphasis", options.pre_emphasis, "Measure the loss on y[t] - X y[t - 1]");
   add_real("--learning-rate", options.learning_rate, "Adam's greatest step");
-  add_count("--steps", options.steps, 0, "The most steps to take");
-  add_count("--batch", options.batch, 1, "The segments in each step");
+  add_count("--steps", options.steps, 0, INT32_MAX, "The most steps to take");
+  add_count("--batch", options.batch, 1, 4096, "The segments in each step");
   add_number(app, "--segment", options.segment, 1, kMostFrames,
              "The output frames in each (default: the receptive field, or 256)")
       ->group(group);
   add_real("--held-out", options.held_out, "The share, from the end, that judges the weights");
-  add_count("--patience", options.patience, 1, "Stop after N checks without progress");
-  add_count("--seed", options.seed, 0, "For the first weights and the segments");
+  add_count("--patience", options.patience, 1, INT32_MAX, "Stop after N checks without progress");
+  add_count("--seed", options.seed, 0, UINT32_MAX, "For the first weights and the segments");
   add_number(app, "--threads", options.threads, 1, 1024,
              "The result is the same for any (default: all cores)")
       ->group(group);

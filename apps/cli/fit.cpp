@@ -34,6 +34,7 @@ std::vector<RecordedSignal> read_targets(InputFile file, const Port& output, con
                                          const FitCommand& command) {
   ReadOptions reading = command.reading;
   reading.columns = command.target_columns;
+  const bool is_table = recognise_format(file, reading).kind == FileFormat::Kind::Table;
   const std::optional<double> wanted = inputs.rate_of(output);
   Sources sources{.channels = inputs.channels};
   Source& source = sources.signals.emplace_back(Source{.place = file.name()});
@@ -53,14 +54,18 @@ std::vector<RecordedSignal> read_targets(InputFile file, const Port& output, con
   Port port{.type = {info.shape, output.type.dtype}};
   if (inputs.channels > 1) {
     if (element_count(info.shape) != inputs.channels * output.type.size()) {
-      throw Error(
-          source.place,
-          fmt::format("it has {}, and the pipeline makes {} of the {} of {}",
-                      count_of(element_count(info.shape), "channel"), inputs.channels * output.type.size(),
-                      inputs.channels, inputs.signals.front().place),
-          "give recordings whose channels pair up");
+      throw Error(source.place,
+                  fmt::format("it has {}, and the pipeline makes {} from {}",
+                              count_of(element_count(info.shape), "channel"),
+                              inputs.channels * output.type.size(), inputs.signals.front().place),
+                  "give recordings whose channels pair up");
     }
     port.type = output.type;
+  } else if (is_table && element_count(info.shape) > output.type.size()) {
+    throw Error(source.place,
+                fmt::format("it has {}, and output '{}' has {}",
+                            count_of(element_count(info.shape), "column"), output.name, output.type.size()),
+                "choose among them with --target-columns");
   }
   std::vector<RecordedSignal> targets;
   for (const std::vector<Tensor>& clips : read_clips({&port, 1}, sources, reading.strict))
@@ -71,12 +76,21 @@ std::vector<RecordedSignal> read_targets(InputFile file, const Port& output, con
 
 std::vector<Recording> read_recordings(const Plan& plan, std::vector<NamedFile> files, InputFile target,
                                        const FitCommand& command) {
+  if (files.size() > plan.inputs.size()) {
+    throw Error(
+        "--input",
+        fmt::format("there are {} files for {}", files.size(), count_of(std::ssize(plan.inputs), "input")),
+        "give each input one, with its takes joined end to end");
+  }
   const Sources sources = match_inputs(plan, std::move(files), command.pipeline, command.reading);
   const std::vector<RecordedSignal> targets =
       read_targets(std::move(target), plan.outputs.front(), sources, command);
+  // Resampling rounds each length up, by far less than a millisecond.
+  const double rate = sources.rate_of(plan.outputs.front()).value_or(0);
+  const Frames slack = command.pipeline.options.resample ? 1 + static_cast<Frames>(rate / 1000) : 0;
   std::vector<Recording> recordings;
   for (const std::vector<Tensor>& clips : read_clips(plan.inputs, sources, command.reading.strict)) {
-    Recording recording{.target = targets[recordings.size()]};
+    Recording recording{.target = targets[recordings.size()], .length_slack = slack};
     for (std::size_t i = 0; i < clips.size(); ++i)
       recording.inputs.push_back({sources.signals[i].place, clips[i]});
     recordings.push_back(std::move(recording));
@@ -153,6 +167,9 @@ ExitStatus execute(const FitCommand& command) {
   options.check();
   if (lower_case(fs::path(command.output).extension().string()) != ".json")
     throw Error(command.output, "the result is a pipeline file", "give -o a name that ends in .json");
+  if (const fs::path ending = fs::path(command.plot).extension();
+      !ending.empty() && lower_case(ending.string()) != ".svg")
+    throw Error(command.plot, "a plot is an SVG", "end its name in .svg");
   std::vector<std::string> words = command.inputs;
   words.push_back(command.target);
   PathClaims claims;

@@ -40,6 +40,8 @@ class Connection {
 
   /// Whether the broker has accepted the connection and the subscription.
   bool is_ready() const { return is_ready_; }
+  /// Whether the last exchange may have left packets unread.
+  bool is_behind() const { return may_have_more_; }
   bool was_version_refused() const { return was_version_refused_; }
 
   /// Returns the ticket that its answer will have, which is never 0.

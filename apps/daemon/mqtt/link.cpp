@@ -23,6 +23,8 @@ using Clock = std::chrono::steady_clock;
 using Lock = std::unique_lock<std::mutex>;
 
 constexpr Index kMostUntakenBytes = 16 * kMebibyte;
+/// Busy input is read only this often, so that streams are stepped in batches and threads wake less.
+constexpr Clock::duration kGatheringTime = 3ms;
 constexpr Clock::duration kFirstPause = 100ms;
 constexpr Clock::duration kLongestPause = 5s;
 
@@ -110,7 +112,7 @@ void Link::Shared::converse(Connection& connection, Lock& lock) {
   unlocked([&] { connection.open(); });
   if (is_closing) return;
   phase = Phase::Open;
-  while (!is_closing) {
+  for (Clock::time_point next_exchange; !is_closing;) {
     if (phase == Phase::Open && connection.is_ready()) {
       phase = Phase::Ready;
       log_info(title() + " is up");
@@ -122,7 +124,9 @@ void Link::Shared::converse(Connection& connection, Lock& lock) {
     note(connection.take_news());
     const bool reads = received_bytes < kMostUntakenBytes;
     unlocked([&] {
+      if (!connection.is_behind()) std::this_thread::sleep_until(next_exchange);
       connection.exchange(wake_event.get(), reads);
+      if (!filter.empty()) next_exchange = Clock::now() + kGatheringTime;
       eventfd_t wakes = 0;
       eventfd_read(wake_event.get(), &wakes);
     });

@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 #include <span>
 
+#include "apps/daemon/mqtt/plain_scanner.h"
 #include "apps/io/table/dialect.h"
 #include "apps/io/text.h"
 #include "engine/error.h"
@@ -37,10 +38,6 @@ void check_depth(std::string_view text) {
 }
 
 Json parse_json(std::string_view text) try {
-  if (std::ssize(text) > kLongestReading) {
-    throw Error(fmt::format("the message is over the limit of {} MiB", kLongestReading >> 20),
-                "send fewer frames at a time");
-  }
   check_depth(text);
   return Json::parse(text);
 } catch (const Json::parse_error& fault) {
@@ -58,9 +55,8 @@ std::string describe(const Json& json) {
 }
 
 Frames parse_start(const Json& json) {
-  constexpr double kFirstInexact = 0x1p53;
   const double start = json.is_number() ? json.get<double>() : -1;
-  if (start >= 0 && start < kFirstInexact && start == std::floor(start)) return static_cast<Frames>(start);
+  if (is_frame_number(start)) return static_cast<Frames>(start);
   throw Error("'start' is not the number of a frame", "give a whole number from 0, below 2^53");
 }
 
@@ -201,6 +197,11 @@ class FrameReader {
 }  // namespace
 
 Reading parse_reading(std::string_view message, const FrameFormat& format) {
+  if (std::ssize(message) > kLongestReading) {
+    throw Error(fmt::format("the message is over the limit of {} MiB", kLongestReading >> 20),
+                "send fewer frames at a time");
+  }
+  if (std::optional<Reading> plain = PlainScanner(message, format.type).scan()) return std::move(*plain);
   const Json json = parse_json(message);
   const Json* type = find_member(json, "type");
   if (type != nullptr && (*type == "flush" || *type == "set")) return {.command = std::string(message)};

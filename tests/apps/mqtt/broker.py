@@ -157,9 +157,10 @@ class Cable:
                     threading.Thread(target=self.carry, args=ends, daemon=True).start()
 
     def carry(self, source, target, has_results):
+        is_broken = False
         with contextlib.suppress(OSError):
             while data := source.recv(1 << 16):
-                if has_results and self.loses_results:
+                if is_broken := is_broken or (has_results and self.loses_results):
                     self.lost += data
                 else:
                     target.sendall(data)

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from apps.daemon.pipelines import gain, recurrent
-from apps.daemon.serving import offline, same_bits, until, write
+from apps.daemon.serving import offline, pipeline, same_bits, until, write
 from apps.mqtt.broker import free_port
 
 X = np.random.default_rng(0).normal(0, 0.3, (600, 1)).astype(np.float32)
@@ -42,8 +42,9 @@ def test_results_wait_for_the_broker_and_are_joined_meanwhile(site, pulseline):
     for count in range(100, 700, 100):
         key.send_at(count - 100, X[count - 100 : count])
         until(lambda count=count: daemon.metric("frames_total", direction="in") == count)
-    cable.cut()
+    until(lambda: cable.lost)
     cable.loses_results = False
+    cable.cut()
     assert same_bits(key.flush().frames(), offline(pulseline, recurrent(), X))
     assert len(key.got("out")[0]["frames"]) >= 598
     assert len(client.key("noise").got("errors")) == 256
@@ -90,12 +91,12 @@ def test_results_that_the_broker_never_got_are_kept_or_reported(site, state):
 
 def test_a_result_that_the_broker_turns_away_is_counted(bare_site):
     Path("acl").write_text("topic readwrite pulseline/#\ntopic deny pulseline/p/out/secret\n")
-    bare_site.broker.start(f"acl_file {Path('acl').resolve()}", "max_packet_size 1000")
+    bare_site.broker.start(f"acl_file {Path('acl').resolve()}", "max_packet_size 150")
     daemon = bare_site.serve(gain(1 / 3))
     client = bare_site.client()
     client.key("secret").send([1])
-    client.key("large").send([1] * 64 * 4)
-    until(lambda: daemon.metric("errors_total", reason="unpublished") >= 1)
+    client.key("large").send([1] * 16)
+    until(lambda: daemon.metric("errors_total", reason="unpublished") == 2)
     assert "will not take a message for pulseline/p/out/secret: Not authorized" in daemon.log
     assert client.key().send([3]).frames(1).tolist() == [[1]]
 
@@ -180,3 +181,17 @@ def test_wrong_flags(pulseline):
     ]:
         said = pulseline("serve", "p.json", "--listen", "127.0.0.1:0", *flags, status=2).stderr
         assert words in said and "secret" not in said, flags
+
+
+def test_streams_and_input_wait_while_too_many_results_do(site):
+    cable = site.cable()
+    thirds = pipeline([{"op": "div", "value": 3}], channels=100, dtype="float64")
+    daemon = site.serve(thirds, "--gap", "hold", "--stall-timeout", "0.01", via=cable.address)
+    cable.loses_results = True
+    key = site.client().key().send_at(0, [1] * 100).send_at(29_999, [1] * 100)
+    until(lambda: daemon.metric("mqtt_queue_bytes", direction="out") > 32 << 20)
+    key.send_at(30_000, [1] * 100)
+    assert daemon.metric("frames_total", direction="in") < 30_000
+    cable.loses_results = False
+    cable.cut()
+    assert (key.flush().frames() == np.full((30_001, 100), 1 / 3)).all()

@@ -143,7 +143,8 @@ def test_after_a_crash_what_the_checkpoint_lacks_is_a_gap(site):
     assert daemon.stop() == 0
     daemon = site.serve(gain(), "--state", "state", "--checkpoint-interval", "1000")
     key.send([3]).frames(3, start=100)
-    until(lambda: daemon.metric("mqtt_published_total") == 1)
+    # Once this is answered, that message has been acknowledged, and the broker will not repeat it.
+    key.client.key("other").send(b"?").wait_for("errors")
     daemon.stop(signal.SIGKILL)
     site.serve(gain(), "--state", "state")
     key.send_at(103, [4]).flush()

@@ -41,6 +41,7 @@ def test_shapes_of_message(site):
     cases = [
         ("p", [[1, 2, 3], [4, 5, 6]], [[1, 2, 3], [4, 5, 6]]),
         ("p", [1, 2, 3], frame),
+        ("p", b'{ "start" : 0 ,"frames":[ [1E0,0.2e+1 , 30e-1] ] }\n', frame),
         ("p", {"frames": frame, "battery": 90}, frame),
         ("p", b"\xef\xbb\xbf [[1, 2.0, 3e0]]\r\n\0", frame),
         ("p", {"z": 3, "x": 1, "y": 2}, frame),
@@ -102,6 +103,9 @@ def test_a_bad_message_is_reported_and_harms_nothing(site):
         (b"[[1, 2,", "not JSON at byte 8"),
         (b"\xff\xfe\x00", "not JSON"),
         (b"[[1, NaN, 3]]", "not JSON at byte 6"),
+        *((b"[[1, %s, 3]]" % number, "not JSON") for number in (b"02", b"2.", b"-.2", b"2e", b"nan", b"inf")),
+        (b"[[1, 2, 3]] 4", "not JSON at byte 13"),
+        (b"[[1, 2, 3],]", "not JSON at byte 12"),
         (b"[[1, 1e999, 3]]", "too large"),
         (b"[" * 100_000, "nested over 16 deep"),
         (b" " * (4 << 20) + b"[]", "limit of 4 MiB"),

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
+from apps.daemon.conftest import serve  # noqa: F401
 from apps.signals import identity, noise, save, save_pipeline
 from config.onnx.models import Model
 
@@ -114,6 +115,15 @@ def test_a_replay_leaves_its_recording_whole(pulseline):
     for path in filter(Path.is_file, Path("echo").rglob("*")):
         for flags in [f"-o {path} --output-format npy", f"-o y.npy --save-state {path}"]:
             assert "would replace an input" in fails(pulseline, f"run {take} {flags}", status=2)
+
+
+def test_a_remote_run_guards_what_it_reads_too(pulseline, serve):  # noqa: F811
+    Path("token").write_text("secret")
+    Path("changes.txt").touch()
+    url = serve("pipeline.json", "--token-file", "token").url
+    words = f"{RUN} --remote {url} --token-file token --set-file changes.txt --output-format npy -o"
+    for read in ["pipeline.json", "in.npy", "token", "changes.txt"]:
+        assert f"{read}: this output would replace" in fails(pulseline, f"{words} {read}", status=2)
 
 
 def test_standard_output_may_not_be_the_input(pulseline):

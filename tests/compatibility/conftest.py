@@ -1,0 +1,1 @@
+from apps.daemon.conftest import serve  # noqa: F401

@@ -15,7 +15,7 @@ CROSS_PACKAGES=(g++-aarch64-linux-gnu cmake mmdebstrap ninja-build pkg-config qe
 DEMO_PACKAGES=(sox)
 PYTHON_PACKAGES=(python3-venv python3-dev)
 # PyPI's PyTorch would bring gigabytes of CUDA.
-TEST_PACKAGES=("${PYTHON_PACKAGES[@]}" "${PACKAGING_PACKAGES[@]}" git python3-torch ffmpeg sox time)
+TEST_PACKAGES=("${PYTHON_PACKAGES[@]}" "${PACKAGING_PACKAGES[@]}" curl git graphviz python3-torch ffmpeg sox time)
 MQTT_PACKAGES=(mosquitto mosquitto-clients openssl)
 TEST_PACKAGES+=("${MQTT_PACKAGES[@]}")
 TEST_PACKAGES+=(chromium chromium-driver)

@@ -1,0 +1,31 @@
+"""The commands and blocks of the docs that test_recipes.py does not run."""
+
+import re
+from typing import NamedTuple
+
+
+class Exemption(NamedTuple):
+    pattern: str
+    """Is found in one command, or in a block that is not the shell's."""
+    reason: str
+    covered_by: str | None
+    """The test or script that does the same with real parts."""
+
+
+EXEMPTIONS = [
+    Exemption(r"^scripts/(demo|test)\b", "It builds, and the second runs this test", ".ci/run"),
+    Exemption(r"^pytest ", "It runs other tests", "scripts/test"),
+    Exemption(r"dashboard\.screenshot", "It needs a browser, and rewrites a picture", "tests/apps/dashboard"),
+    Exemption(r"^scripts/bench", "It takes minutes, and needs an idle machine", None),
+    Exemption(
+        r"^scripts/package|^cmake --install", "It is for the checkout", "tests/packages/test_install.py"
+    ),
+    Exemption(r"^docker ", "It needs Docker's daemon, and downloads an image", None),
+    Exemption(r"\bsudo ", "It needs root and systemd", None),
+    Exemption(r"^arecord ", "It needs a sound card", "tests/apps/test_pipes.py"),
+    Exemption(r"^new WebSocket\(", "It needs a browser", "tests/apps/daemon/test_access.py"),
+]
+
+
+def is_exempt(part):
+    return any(re.search(exemption.pattern, part) for exemption in EXEMPTIONS)

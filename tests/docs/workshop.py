@@ -1,0 +1,72 @@
+"""A folder with a small stand-in for each file that the docs suppose their reader to have."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+from apps.signals import noise, save, save_pipeline, tool
+from docs.pages import ROOT
+from examples.stand_ins import LOUDNESS_AS_SPEECH, NEGATION_AS_DENOISER, save_linear_amp, save_model
+
+MODELS = {
+    "model.onnx": """
+        m (float[1, 1, T] x) => (float[1, 1, T] y) <float[1, 1, 3] w = {0.25, 0.5, 0.25}> {
+            smooth = Conv<pads = [1, 1]>(x, w)
+            y = Tanh(smooth)
+        }""",
+    "encoder.onnx": """
+        m (float[1, T, 4] erb, float[1, T, 4] spec) => (float[1, T, 4] emb, float[1, T, 1] lsnr) {
+            emb = Mul(erb, spec)
+            lsnr = ReduceMax<axes = [2]>(emb)
+        }""",
+    "classifier.onnx": "m (float[1, 16000] x) => (float[1, 1] y) { y = ReduceMax<axes = [1]>(x) }",
+    "pedal.onnx": """
+        m (float[1, 1, T] x, float[2] knobs) => (float[1, 1, T] y) {
+            drive = ReduceSum(knobs)
+            y = Mul(x, drive)
+        }""",
+    "silero_vad.onnx": LOUDNESS_AS_SPEECH,
+    "examples/models/silero_vad.onnx": LOUDNESS_AS_SPEECH,
+    "examples/models/gtcrn.onnx": NEGATION_AS_DENOISER,
+}
+
+# Seconds and rates.
+SOUNDS = {
+    "guitar.wav in.wav first.wav second.wav room.wav examples/models/cabinet.wav": (0.4, 48000),
+    "take.wav": (2.2, 48000),
+    "talk.wav monday.wav tuesday.wav recordings/a.wav recordings/b.wav": (0.5, 16000),
+    "noisy.wav": (0.2, 44100),
+}
+
+
+def add_signals():
+    for names, (seconds, rate) in SOUNDS.items():
+        for name in names.split():
+            save(name, noise(round(seconds * rate)), rate)
+    tool("sox", "in.wav", "-b", 16, "in.flac")
+    tool("ffmpeg", "-i", "talk.wav", "talk.mp4")
+    for name, x in {"erb.npy": noise(50, 4), "spec.npy": noise(50, 4), "ecg-250hz.npy": noise(1000)}.items():
+        save(name, x)
+    np.savetxt("ecg.csv", noise(1000))
+    np.savetxt("walk.csv", noise(300, 3), delimiter=",", header="x,y,z", comments="")
+
+
+def add_pipelines():
+    for name, text in MODELS.items():
+        save_model(text, name)
+    for name in ["amp.nam", "examples/models/amp.nam"]:
+        save_linear_amp(name)
+    pedal = [{"op": "mul", "value": "$drive"}, {"op": "tanh"}, {"op": "mul", "value": "$gain"}]
+    save_pipeline(pedal, "pedal.json", 48000, parameters={"drive": 0.2, "gain": 0.5})
+    save_pipeline([{"op": "iir", "frequency": 3000}], "denoise.json", 16000)
+    save_pipeline([{"op": "max_pool", "size": 512}], "vad.json", None)
+
+
+def furnish():
+    """Fills the working directory."""
+    shutil.copytree(ROOT / "examples", "examples", ignore=shutil.ignore_patterns("models"))
+    Path("examples/models").mkdir()
+    add_signals()
+    add_pipelines()
+    takes = shutil.copytree(ROOT / "tests/apps/daemon/samples/record/echo", Path("takes/pedal"))
+    next(takes.glob("2*")).rename(takes / "20260301T101500.000000Z-7")

@@ -46,11 +46,13 @@ def main():
             daemon.wait_until_serving()
             streams = [(daemon.open("fuzz", key=key), riff()) for key in ("stage-left", "stage-right")]
             threading.Thread(target=feed, args=(streams, stop)).start()
-            browser.open(daemon, "pipelines/fuzz", 1360, 900, "dark").choose(folder / "riff.wav")
+            browser.open(daemon, "pipelines/fuzz", 1360, 970, "dark").choose(folder / "riff.wav")
             browser.until(lambda: any(browser.traces(1)))
             time.sleep(5)  # For the streams' load to settle.
             picture = Image.open(io.BytesIO(browser.driver.get_screenshot_as_png())).convert("RGB")
-            picture.quantize(256, Image.Quantize.MAXCOVERAGE).save(ROOT / "docs/dashboard.png", optimize=True)
+            picture.quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=1).save(
+                ROOT / "docs/dashboard.png", optimize=True
+            )
         finally:
             stop.set()
             browser.driver.quit()

@@ -28,8 +28,9 @@ def test_each_node_has_its_shape_delay_cost_and_wires_and_follows_a_reload(serve
     assert browser.texts(".card .cost")[:3] == ["–", "10 kMAC/s", "–"]
     assert sorted(browser.run(WIRES)) == [[0, 1], [0, 3], [1, 2], [2, 3], [3, 4], [4, 5]]
 
-    daemon.put("p", pipeline([{"name": "other", "op": "relu"}], rate=1000))
+    daemon.put("p", pipeline([{"name": "other", "op": "mul", "value": "$g"}], 1000, parameters={"g": 1}))
     browser.find(".card", "other")
+    assert browser.texts(".card .op") == ["input", "mul · live", "output"]
     assert browser.texts(".tag") == ["revision 2"]
     daemon.request("DELETE", "/v1/pipelines/p", status=204)
     browser.find(".empty", "There is no pipeline “p”")

@@ -29,7 +29,7 @@ def test_a_stream_of_events_shows_its_input_load_and_latency(serve, browser):
     x[[50, 175]] = [0.75, 2]
     stream.send(x)
     browser.find(".events", "2 events")
-    assert browser.texts(".events td") == ["knock", "3.500 s", "", "2", "knock", "1.000 s", "", "0.75"]
+    assert browser.texts(".events td") == ["knock", "3.500 s", "2", "knock", "1.000 s", "0.75"]
     assert np.allclose(browser.traces(0)[0], np.stack([np.arange(300) / 50, x], axis=1))
     browser.find(".streams td", "6 s")
     load, latency = browser.texts(".streams td")[-2:]

@@ -11,7 +11,7 @@ export const costOf = (nodes) => sum(nodes, ({macs_per_frame: macs, ratio: [up, 
 
 /** The op that does most of the work. */
 function chiefOp(nodes) {
-  const isPlumbing = (node) => ["reshape", "transpose", "pad", "crop"].includes(node.op);
+  const isPlumbing = (node) => ["reshape", "remap", "transpose", "pad", "crop"].includes(node.op);
   const weigh = (node) => (isPlumbing(node) ? -1 : costOf([node]));
   return nodes.reduce((chief, node) => (weigh(node) > weigh(chief) ? node : chief)).op;
 }
@@ -32,6 +32,7 @@ export function describeBlock({nodes, isOneOp}, label, sources, whole) {
 
   let kind = countOf(nodes.length, "node");
   if (nodes.length === 1 || isOneOp) kind = chiefOp(nodes);
+  if (nodes.some((node) => node.isLive)) kind += " · live";
   const share = html("span.share");
   share.style.width = `${(100 * cost) / (whole.cost || 1)}%`;
   const parts = [
@@ -43,7 +44,7 @@ export function describeBlock({nodes, isOneOp}, label, sources, whole) {
     share,
   ];
   const details = [
-    `${formatPace(last)}`,
+    formatPace(last),
     added > 0 ? `adds ${added === Infinity ? "a wait for the end" : `${span(added)} of delay`}` : "adds no delay",
     cost > 0 && `${Math.round((100 * cost) / whole.cost) || "under 1"}% of the cost`,
     `holds ${formatBytes(sum(nodes, (node) => node.stream_bytes))}`,

@@ -4,7 +4,7 @@
 import {fill, html, panel, svg, toggle} from "../dom.js";
 import {countOf} from "../format.js";
 import {costOf, describeBlock, describeOutput} from "./cards.js";
-import {outline, setAllOpen, visibleRows} from "./outline.js";
+import {outline, setAllOpen, visibleRows, withoutControls} from "./outline.js";
 import {assignLanes, drawWires, gutterFor} from "./wires.js";
 
 const ROWS_AT_FIRST = 16;
@@ -27,7 +27,8 @@ export class Graph {
    * @param {{nodes: import("./outline.js").GraphNode[]}} description
    * @param {import("../api.js").Pipeline} pipeline
    */
-  constructor({nodes}, {inputs, outputs}) {
+  constructor(description, {inputs, outputs}) {
+    const nodes = withoutControls(description.nodes);
     this.#nodes = new Map(nodes.map((node) => [node.name, node]));
     this.#outputs = outputs.map((port) => ({port, source: nodes.find((node) => node.outputs.includes(port.name))}));
     this.#whole = {rate: inputs[0].rate, cost: costOf(nodes)};

@@ -13,6 +13,7 @@
  * @property {number | null} lookahead
  * @property {number} stream_bytes
  * @property {number} macs_per_frame
+ * @property {boolean} [isLive] Added here: whether it reads a live parameter.
  *
  * @typedef {object} Block
  * @property {string} name
@@ -22,7 +23,7 @@
  * @property {boolean} [isOpen]
  */
 
-const MOST_CHILDREN = 32;
+const MOST_CHILDREN = 48;
 const CHILDREN_OF_A_PART = 16;
 
 /** "a/b.c" gives "a", "a/b" and "a/b.c". */
@@ -30,6 +31,23 @@ const prefixesOf = (name) => [...name.matchAll(/[^/.]+/g)].map((word) => name.sl
 
 /** An importer calls a node that it adds OWNER/OP.NUMBER. */
 const ownerOf = (node) => node.name.match(/^(.+)\/[a-z_\d]+\.\d+$/)?.[1];
+
+/**
+ * Leaves out the nodes that only carry live parameters to their readers, which nobody wrote, and marks the readers.
+ * @param {GraphNode[]} nodes
+ * @returns {GraphNode[]}
+ */
+export function withoutControls(nodes) {
+  const controls = new Set();
+  return nodes.flatMap((node) => {
+    const inputs = node.inputs.filter((name) => !controls.has(name));
+    const isLive = inputs.length < node.inputs.length;
+    const onlyCarries = isLive && inputs.length === 0 && node.macs_per_frame === 0 && node.outputs.length === 0;
+    if (node.op !== "parameters" && !onlyCarries) return [{...node, inputs, isLive}];
+    controls.add(node.name);
+    return [];
+  });
+}
 
 /** For each node, the names of the blocks that could hold it, from the outside in. */
 function findPaths(nodes) {

@@ -15,6 +15,8 @@ export class Capture {
   events = [];
   /** Counts changes. */
   version = 0;
+  /** Whether the stream was flushed, and not cut off. */
+  isComplete = false;
 
   /** @param {{inputs: import("../api.js").Port[], outputs: import("../api.js").Port[]}} ports */
   constructor({inputs, outputs}, isLive) {
@@ -66,6 +68,8 @@ export class Capture {
     } else if (message.frames) {
       const signal = named(message.type === "input" ? this.inputs : this.outputs, message.input ?? message.output);
       signal.write(message.start, message.frames.flat().map((value) => value ?? NaN));
+    } else if (message.type === "end") {
+      this.isComplete = true;
     }
     ++this.version;
   }

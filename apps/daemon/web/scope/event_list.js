@@ -9,11 +9,13 @@ export class EventList {
   #summary = html("span.summary");
   #body = html("tbody");
   #capture;
+  #hasEnds;
 
   /** @param {import("./capture.js").Capture} capture */
   constructor(capture) {
     this.#capture = capture;
-    const headings = ["Time", "End", "Value"].map((heading) => html("th.number", {}, heading));
+    this.#hasEnds = capture.eventPorts.some((port) => port.events === "spans");
+    const headings = ["Time", this.#hasEnds && "End", "Value"].map((text) => text && html("th.number", {}, text));
     const head = html("thead", {}, html("tr", {}, html("th", {}, "Output"), ...headings));
     const table = html("table", {}, head, this.#body);
     this.element = html("div.events", {},
@@ -30,8 +32,8 @@ export class EventList {
 
     const cell = (text) => html("td.number", {}, text);
     const timeCell = (time) => cell(time === undefined ? "" : `${hasRate ? `${time.toFixed(3)} s` : time}`);
-    const make = ({output, time, end, value}) =>
-      html("tr", {}, html("td.name", {}, output), timeCell(time), timeCell(end), cell(formatNumber(value, 4)));
+    const make = ({output, time, end, value}) => html("tr", {},
+      html("td", {}, output), timeCell(time), this.#hasEnds && timeCell(end), cell(formatNumber(value, 4)));
     const listed = isNewestFirst ? events.slice(-MOST_ROWS).reverse() : events.slice(0, MOST_ROWS);
     reconcile(this.#body, listed, ({output, time}) => `${time} ${output}`, make, () => {});
   }

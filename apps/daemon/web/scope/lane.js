@@ -80,7 +80,7 @@ export class Lane {
     };
     const options = {
       animation: false, parsing: false, normalized: true, maintainAspectRatio: false, events: [], scales: {x, y},
-      layout: {autoPadding: false, padding: {right: 14}}, elements: {line: {borderJoinStyle: "bevel"}},
+      layout: {autoPadding: false, padding: {right: 18}}, elements: {line: {borderJoinStyle: "bevel"}},
       plugins: {legend: false, tooltip: false},
     };
     return {type: "line", data: {datasets}, options, plugins: [marks]};

@@ -96,7 +96,7 @@ export function fitClip(clip, port) {
   if (clip.rate && has === 1 && wants === 2) return fitted(remap(clip, 2, (at) => values[at]));
   if (clip.isTable && has > wants && axes(port.shape).length <= 1) {
     return fitted(remap(clip, wants, (at, channel) => values[at + channel]),
-      `it has ${has} columns of numbers, of which the pipeline got the first ${wants}; name others under Columns`);
+      `using ${wants} of its ${has} columns, from the left; choose others under Columns`);
   }
   const frames = (shape) =>
     (axes(shape).length > 1 ? `frames of ${formatShape(shape)}` : countOf(frameSize(shape), "channel"));

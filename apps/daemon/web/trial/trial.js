@@ -117,7 +117,7 @@ export class Trial {
   #showResult(capture, keepsView) {
     this.#scope.show(capture, keepsView);
     this.#player.show(capture);
-    if (capture.outputs.some(({end}) => end === 0)) {
+    if (capture.isComplete && capture.outputs.some(({end}) => end === 0)) {
       this.#notices.add("note", "The input is too short for an output to have any frames.");
     }
   }

@@ -12,8 +12,8 @@ export const formatLatency = (milliseconds) => (milliseconds === null ? "–" : 
 function makeRow(stream) {
   const title = streamTitle(stream);
   return html("tr", {},
-    html("td.name", {}, html("a", {href: `#/streams/${stream.id}`, title}, title)),
-    html("td.name.pipeline", {title: stream.pipeline}, stream.pipeline),
+    html("td", {}, html("a", {href: `#/streams/${stream.id}`, title}, title)),
+    html("td.pipeline", {title: stream.pipeline}, stream.pipeline),
     html("td.minor"), html("td.number.minor"),
     html("td.number", {}, html("meter", {"aria-hidden": "true"}), html("span")),
     html("td.number"));

@@ -21,6 +21,7 @@ Pipeline plan_pipeline(const Graph& graph, Frames pulse, std::uint64_t identity)
 
 Pipeline load_pipeline(const std::filesystem::path& path, const LoadOptions& options, Graph& as_read) {
   constexpr Frames kDefaultPulse = 64;
+  const LimitScope limits(options.limits);
   Files files(options);
   const GraphFacts facts = read_graph(path, options, files, as_read);
   Pipeline pipeline =

@@ -69,6 +69,7 @@ Survey survey_pipeline(const std::filesystem::path& path, const LoadOptions& opt
   try {
     pipeline = load_pipeline(path, options, as_read);
   } catch (const Error& error) {
+    const LimitScope limits(options.limits);
     return with_nodes(as_read, {.obstacle = error.within(path.string()).what()});
   }
   return survey_pipeline(pipeline);

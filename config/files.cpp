@@ -3,25 +3,33 @@
 #include "config/file_contents.h"
 
 namespace pl {
-namespace {
 
 namespace fs = std::filesystem;
 
-/// Links are followed first, so that none leads out of the folder.
-bool lies_within(const fs::path& path, const fs::path& folder) {
-  std::error_code fault;
-  const fs::path root = fs::canonical(folder, fault);
-  if (fault) return false;
-  const fs::path real = fs::canonical(path, fault);
-  return !fault && std::mismatch(root.begin(), root.end(), real.begin(), real.end()).first == root.end();
+std::string_view Files::read(const fs::path& path) {
+  if (!contents_.contains(path)) {
+    constexpr double kStepsAByte = 8;
+    paths_.push_back(path);
+    const auto given = options_.files.find(path);
+    const std::string_view bytes =
+        given != options_.files.end() ? given->second : from_disk_.emplace_back(read_from_disk(path));
+    const auto size = static_cast<double>(bytes.size());
+    options_.limits.check(Limit::FileSize, size, "the file");
+    spend_memory(size);
+    allow_work(kStepsAByte * size);
+    contents_[path] = bytes;
+  }
+  // Each reader goes through it again.
+  spend_work(static_cast<double>(contents_[path].size()) / 8);
+  return contents_[path];
 }
 
-}  // namespace
+const Safetensors& Files::read_safetensors(const fs::path& path) {
+  if (!archives_.contains(path)) archives_.emplace(path, Safetensors(read(path)));
+  return archives_.at(path);
+}
 
-std::string_view Files::read(const fs::path& path) {
-  if (std::find(paths_.begin(), paths_.end(), path) == paths_.end()) paths_.push_back(path);
-  if (const auto given = options_.files.find(path); given != options_.files.end()) return given->second;
-  if (const auto known = from_disk_.find(path); known != from_disk_.end()) return known->second;
+std::string Files::read_from_disk(const fs::path& path) const {
   // One message for both cases, so that it does not tell what exists elsewhere.
   if (options_.root && !lies_within(path, *options_.root)) {
     throw options_.root->empty()
@@ -29,7 +37,10 @@ std::string_view Files::read(const fs::path& path) {
         : Error("there is no such file in the folder of models",
                 "copy it there, and give its path from there");
   }
-  return from_disk_[path] = read_file(path);
+  // Only the user may name something that could keep the load waiting for ever.
+  if (std::error_code ignored; paths_.size() > 1 && fs::is_other(path, ignored))
+    throw Error("this is a device or a pipe", "name a file");
+  return read_file(path, options_.limits);
 }
 
 }  // namespace pl

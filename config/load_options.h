@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "engine/error.h"
+#include "engine/limits.h"
 #include "engine/op.h"
 
 namespace pl {
@@ -32,6 +33,7 @@ struct LoadOptions {
   std::map<std::string, Tensor> tensors;
   /// If set, the only folder under which files may be read from disk. An empty path allows none.
   std::optional<std::filesystem::path> root;
+  Limits limits;
 
   std::optional<double> rate_of(const std::string& input) const {
     const auto found = rates.find(rates.contains(input) ? input : "");

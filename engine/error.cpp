@@ -13,6 +13,10 @@ namespace {
 bool same_letter(unsigned char a, unsigned char b) { return std::tolower(a) == std::tolower(b); }
 
 std::size_t edit_distance(std::string_view a, std::string_view b) {
+  // Names tend to differ at their ends, and the cost is the product of the lengths.
+  constexpr std::size_t kLongest = 64;
+  for (std::string_view* name : {&a, &b})
+    name->remove_prefix(name->size() - std::min(name->size(), kLongest));
   std::vector<std::size_t> row(b.size() + 1);
   std::iota(row.begin(), row.end(), 0);
   for (const char letter : a) {
@@ -41,10 +45,11 @@ std::string quoted_list(std::span<const std::string> names) {
 std::string suggest(std::string_view unknown, std::span<const std::string> known) {
   constexpr std::size_t kMostListed = 16;
   if (known.empty()) return "remove it, since there are none to choose from";
-  const std::string& nearest = *std::min_element(known.begin(), known.end(), [&](auto& a, auto& b) {
-    return edit_distance(unknown, a) < edit_distance(unknown, b);
-  });
-  const bool near = edit_distance(unknown, nearest) <= std::max<std::size_t>(2, unknown.size() / 2);
+  std::vector<std::size_t> distances;
+  for (const std::string& name : known) distances.push_back(edit_distance(unknown, name));
+  const auto least = std::min_element(distances.begin(), distances.end());
+  const std::string& nearest = known[least - distances.begin()];
+  const bool near = *least <= std::max<std::size_t>(2, unknown.size() / 2);
   if (known.size() > kMostListed) {
     return fmt::format(fmt::runtime(near ? "did you mean '{}'?" : "the nearest name is '{}'"), nearest);
   }

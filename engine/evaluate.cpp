@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/error.h"
+#include "engine/limits.h"
 
 namespace pl {
 namespace {
@@ -56,6 +57,10 @@ NodeId add_or_fold(Graph& graph, std::string name, OpPtr op, std::vector<NodeId>
   }
   Clips clips{.is_constant = std::vector<bool>(inputs.size(), true),
               .output = op->infer(graph.types_of(inputs))};
+  check_tensor_size(clips.output.shape, size_of(clips.output.dtype));
+  double elements = static_cast<double>(clips.output.size());
+  for (const NodeId input : inputs) elements += static_cast<double>(graph[input].type.size());
+  spend_work(elements + op->macs(graph.types_of(inputs), clips.output) / 8);
   for (const NodeId input : inputs) clips.inputs.push_back(as_clip(*graph[input].constant));
   return graph.add_constant(std::move(name), op->evaluate(clips).reshaped(clips.output.shape));
 }

@@ -2,7 +2,21 @@
 
 #include <fmt/format.h>
 
+#include "engine/limits.h"
+
 namespace pl {
+namespace {
+
+/// Checks a node that is about to have the number `id`.
+void admit(NodeId id, const std::string& name, const FrameType& type, std::size_t inputs = 0) {
+  check_limit(Limit::Nodes, id + 1, "the graph");
+  check_tensor_size(type.shape, size_of(type.dtype));
+  element_count(type.shape);
+  spend_memory(static_cast<double>(name.size() + sizeof(Index) * (type.shape.size() + inputs)));
+  spend_work(static_cast<double>(24 + 4 * inputs));
+}
+
+}  // namespace
 
 std::string Node::place() const {
   if (!op) return fmt::format("{} '{}'", constant ? "constant" : "input", name);
@@ -10,6 +24,7 @@ std::string Node::place() const {
 }
 
 NodeId Graph::add_input(std::string name, FrameType type, std::optional<double> rate) {
+  admit(size(), name, type);
   inputs_.push_back({name, size(), rate});
   nodes_.push_back({.name = std::move(name), .type = std::move(type)});
   return size() - 1;
@@ -17,12 +32,14 @@ NodeId Graph::add_input(std::string name, FrameType type, std::optional<double> 
 
 NodeId Graph::add_constant(std::string name, Tensor value) {
   FrameType type{value.shape(), value.dtype()};
+  admit(size(), name, type);
   nodes_.push_back({.name = std::move(name), .type = std::move(type), .constant = std::move(value)});
   return size() - 1;
 }
 
 NodeId Graph::add(std::string name, OpPtr op, std::vector<NodeId> inputs) {
   FrameType type = op->infer(types_of(inputs));
+  admit(size(), name, type, inputs.size());
   nodes_.push_back({std::move(name), std::move(op), std::move(inputs), std::move(type)});
   return size() - 1;
 }

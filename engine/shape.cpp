@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "engine/error.h"
+#include "engine/limits.h"
 
 namespace pl {
 
@@ -21,7 +22,19 @@ Index checked_product(Index a, Index b) {
 }
 
 Index element_count(std::span<const Index> shape) {
-  return std::accumulate(shape.begin(), shape.end(), Index{1}, checked_product);
+  // Much that is done with axes takes quadratic time.
+  constexpr std::size_t kMostAxes = 256;
+  if (shape.size() > kMostAxes) {
+    throw Error(fmt::format("a tensor has {} axes", shape.size()), fmt::format("use at most {}", kMostAxes));
+  }
+  // An empty axis must not hide others whose product would overflow.
+  Index count = 1;
+  bool is_empty = false;
+  for (const Index size : shape) {
+    is_empty = is_empty || size == 0;
+    if (size != 0) count = checked_product(count, size);
+  }
+  return is_empty ? 0 : count;
 }
 
 Index element_count(const Shape& shape, Index begin, Index end) {
@@ -54,6 +67,7 @@ Shape permuted(const Shape& shape, std::span<const Index> order) {
 }
 
 Shape identity_order(Index rank) {
+  spend_on_table(static_cast<double>(rank), sizeof(Index));
   Shape order(rank);
   std::iota(order.begin(), order.end(), 0);
   return order;

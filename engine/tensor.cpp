@@ -5,14 +5,18 @@
 #include <algorithm>
 
 #include "engine/error.h"
+#include "engine/limits.h"
 
 namespace pl {
 
-Tensor::Tensor(Shape shape, DType dtype)
-    : shape_(std::move(shape)), size_(element_count(shape_)), dtype_(dtype) {
+Tensor::Tensor(Shape shape, DType dtype) : shape_(std::move(shape)), dtype_(dtype) {
+  check_tensor_size(shape_, size_of(dtype));
+  size_ = element_count(shape_);
   if (std::any_of(shape_.begin(), shape_.end(), [](Index size) { return size < 0; })) {
     throw Error(fmt::format("the shape {} has a negative size", to_string(shape_)), "use sizes of 0 or more");
   }
+  spend_memory(static_cast<double>(size_ * size_of(dtype) + kAlignment));
+  spend_work(static_cast<double>(size_ + 8));
   elements_ = std::make_shared<Buffer>(size_ * size_of(dtype));
 }
 

@@ -5,6 +5,7 @@
 #include <array>
 
 #include "engine/error.h"
+#include "engine/limits.h"
 #include "ops/kernels/elementwise.h"
 #include "ops/op_spec.h"
 
@@ -53,6 +54,7 @@ class ArithmeticStep final : public Step {
       x.push_back(loops[i].x);
       y.push_back(loops[i].y);
     }
+    spend_on_table(static_cast<double>(element_count(sizes)), sizeof(blocks_.front()));
     for_each_offset(sizes, x, [&](Index offset) { blocks_.push_back({offset, 0}); });
     for_each_offset(sizes, y, [block = blocks_.begin()](Index offset) mutable { (*block++)[1] = offset; });
   }
@@ -136,6 +138,7 @@ std::string_view Arithmetic::name() const {
 Tensor Arithmetic::evaluate(const Clips& clips) const {
   std::array<Shape, 2> offsets;
   for (const Index i : {0, 1}) {
+    offsets[i].reserve(clips.output.size());
     for_each_offset(clips.output.shape, broadcast_strides(clips.frame_shape(i), clips.output.shape),
                     [&](Index offset) { offsets[i].push_back(offset); });
   }

@@ -5,13 +5,24 @@
 #include "engine/error.h"
 #include "pulse/streamable.h"
 
+#include <algorithm>
+
 namespace pl {
+
+/// Whether a saved byte is a bool.
+inline bool is_flag(std::byte saved) { return saved <= std::byte{1}; }
+
+/// Whether saved numbers can be those of frames, with room to add two.
+inline bool are_frame_numbers(std::initializer_list<Frames> saved) {
+  return std::min(saved) >= 0 && std::max(saved) <= Frames{1} << 60;
+}
 
 /// An op that turns one channel into events, by a `Detector`, which has
 ///
 ///     static constexpr std::string_view kName;
 ///     static constexpr EventKind kKind;
 ///     struct State;  // Plain data, which starts as zeros.
+///     static bool accepts(const std::byte* saved);  // Whether bytes from a file are safe as a State.
 ///     std::optional<Event> next(State& state, Frames t, double x) const noexcept;
 ///     std::optional<Event> finish(State& state, Frames length) const noexcept;
 template <class Detector>
@@ -64,6 +75,7 @@ class Detection final : public Streamable {
       }
     }
     Index state_bytes() const override { return sizeof(State); }
+    bool accepts(const std::byte* saved) const override { return Detector::accepts(saved); }
 
    private:
     Detector detector_;

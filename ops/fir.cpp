@@ -129,7 +129,7 @@ class Fir final : public Filter, public Weighted {
 
 /// A response that is played at another rate has all its resonances in the wrong places.
 void check_recorded_rate(const NodeRequest& request) {
-  const std::optional<double> rate = Timing(request.graph).rate(request.inputs[0]);
+  const std::optional<double> rate = request.timing().rate(request.inputs[0]);
   if (!rate || request.get_or("taps.rate", *rate) == *rate) return;
   throw Error(
       fmt::format("its taps were recorded at {} Hz, and its input is at {} Hz",

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "engine/error.h"
+#include "engine/limits.h"
 
 namespace pl {
 namespace {
@@ -20,12 +21,14 @@ struct Run {
 };
 
 std::vector<Run> runs_along(const Window& window, Index size) {
+  spend_work(2 * static_cast<double>(window.length(size)));
   std::vector<Run> runs;
   for (Index position = 0; position < window.length(size); ++position) {
     const Index start = window.start(position);
     const Index first = std::clamp<Index>(ceil_div(-start, window.dilation), 0, window.taps);
     const Index taps = std::clamp(ceil_div(size - start, window.dilation), first, window.taps) - first;
     if (runs.empty() || runs.back().first_tap != first || runs.back().taps != taps) {
+      spend_memory(2 * sizeof(Run));
       runs.push_back({position, 0, first, taps});
     }
     ++runs.back().count;
@@ -65,6 +68,7 @@ Geometry::Geometry(const Shape& input, std::span<const Window> axes) {
       strip.input += axes[axis].start(run.begin) * input_strides[axis];
       strip.output += run.begin * output_strides[axis];
     }
+    spend_on_table(static_cast<double>(element_count(valid) + 16), 2 * sizeof(Tap));
     std::vector<Tap>& taps = zones_.emplace_back();
     for_each_offset(valid, kernel_strides, [&](Index index) {
       taps.push_back({corner.index + index, corner.offset});
@@ -83,6 +87,7 @@ Geometry::Geometry(const Shape& input, std::span<const Window> axes) {
       strip.input_step = window_steps[axis];
       strip.output_step = output_strides[axis];
     }
+    spend_on_table(static_cast<double>(element_count(box)), 2 * sizeof(Strip));
     Index next = std::ssize(strips_);
     for_each_offset(box, window_steps, [&](Index offset) { strips_.emplace_back(strip).input += offset; });
     for_each_offset(box, output_strides, [&](Index offset) { strips_[next++].output += offset; });

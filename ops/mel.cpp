@@ -45,7 +45,8 @@ NodeId build_mel(NodeRequest& request) {
     require(request, {"rate"},
             "its input is not straight from an 'stft', so give the rate of the signal whose spectrum it is");
   }
-  const double rate = request.has("rate") || !signal ? request.get<double>("rate") : rate_of(graph, *signal);
+  const double rate =
+      request.has("rate") || !signal ? request.get<double>("rate") : rate_of(request, *signal);
   const MelBank bank{
       request.get<Index>("bins"), request.get<double>("low"), request.get_or("high", rate / 2),
       request.get<std::string>("scale") == "htk" ? MelBank::Scale::Htk : MelBank::Scale::Slaney,
@@ -76,6 +77,7 @@ void condition_windows(Chain& chain, Index size) {
 
 Chain fbank(const NodeRequest& request) {
   const double rate = input_rate(request);
+  if (rate > 1e15) throw Error(fmt::format("its input has {} frames a second", rate), "give it audio");
   const Index size = request.get_or("size", static_cast<Index>(rate * 25 / 1000));
   const Index hop = request.get_or("hop", static_cast<Index>(rate * 10 / 1000));
   const auto padded = static_cast<Index>(std::bit_ceil(static_cast<std::uint64_t>(size)));

@@ -2,7 +2,15 @@
 
 #include <fmt/format.h>
 
+#include "pulse/timing.h"
+
 namespace pl {
+
+const Timing& NodeRequest::timing() const {
+  if (!timed) timed = std::make_shared<Timing>(graph);
+  timed->extend(graph);
+  return *timed;
+}
 
 NodeId NodeRequest::add(OpPtr op, std::vector<NodeId> operands) const {
   std::string part = fmt::format("{}/{}.{}", name, op->name(), graph.size() - first_part);

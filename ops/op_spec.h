@@ -12,6 +12,7 @@
 
 namespace pl {
 
+class Timing;
 struct WeightTrace;
 
 /// What a pipeline file may write for an attribute, and the C++ type that the op then reads.
@@ -73,6 +74,8 @@ struct NodeRequest {
   NodeId first_part = graph.size();
   /// Null unless the pipeline is being loaded for training.
   WeightTrace* trace = nullptr;
+  /// What `timing` has worked out. A loader hands it on from node to node, so that each is timed once.
+  mutable std::shared_ptr<Timing> timed;
 
   bool has(std::string_view attribute) const { return attributes.contains(attribute); }
   /// An attribute that is required, has a default, or is known to be there.
@@ -85,6 +88,8 @@ struct NodeRequest {
     return has(attribute) ? get<T>(attribute) : std::move(fallback);
   }
 
+  /// Of the graph so far. Throws if that cannot be streamed.
+  const Timing& timing() const;
   Shape input_shape(Index input = 0) const { return graph[inputs[input]].type.shape; }
   /// Adds one of the nodes that make up this one. The loader gives the result the request's own name.
   NodeId add(OpPtr op, std::vector<NodeId> operands) const;

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "engine/error.h"
+#include "engine/limits.h"
 #include "ops/backward.h"
 #include "ops/op_spec.h"
 #include "ops/rearrange.h"
@@ -97,6 +98,7 @@ Tensor pad_axis(const Tensor& tensor, Index axis, Index before, Index after, Pad
   }
   Shape filler = tensor.shape();
   filler[axis] = 1;
+  spend_on_table(static_cast<double>(length), sizeof(Index));
   Shape indices;
   for (Index i = 0; i < length; ++i) {
     const Index source = source_of(i - before - cut, size, mode);

@@ -31,6 +31,12 @@ struct PeakDetector {
     bool holding;
   };
 
+  static bool accepts(const std::byte* saved) {
+    const State& state = *reinterpret_cast<const State*>(saved);
+    return is_flag(saved[offsetof(State, holding)]) &&
+           are_frame_numbers({state.top_start, state.peak.start, state.peak.end, state.clear});
+  }
+
   std::optional<Event> next(State& state, Frames t, double x) const noexcept {
     state.level *= fade;
     if (t > 0 && x < state.previous && state.top_start > 0) {

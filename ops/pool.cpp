@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "engine/gradient.h"
+#include "engine/limits.h"
 #include "ops/geometry.h"
 #include "ops/kernels/elementwise.h"
 #include "ops/window_attributes.h"
@@ -37,6 +38,7 @@ struct Pooling {
   /// The product of those counts over the frame's axes, for each output position.
   std::vector<double> counts_in_space(const Shape& space) const {
     const Shape output = windowed_shape(space, space_axes());
+    spend_on_table(static_cast<double>(element_count(output)), sizeof(double));
     std::vector<double> counts(element_count(output), 1);
     Shape at(output.size());
     for (double& count : counts) {
@@ -185,6 +187,8 @@ class Pool final : public Streamable, public Differentiable {
     const Index channels = clips.output.shape.back();
     for (Index clip = 0; clip < clips.batch; ++clip) {
       for (const Strip& strip : geometry.strips()) {
+        spend_work(static_cast<double>(strip.rows * channels) *
+                   static_cast<double>(geometry.zones()[strip.zone].size()) / 2);
         for (Index i = 0; i < strip.rows * channels; ++i) {
           const Index origin = strip.input + i / channels * strip.input_step;
           const Index position = strip.output + i / channels * strip.output_step;

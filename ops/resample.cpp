@@ -7,6 +7,7 @@
 
 #include "engine/error.h"
 #include "engine/gradient.h"
+#include "engine/limits.h"
 #include "ops/design/windowed_sinc.h"
 #include "ops/kernels/spectral.h"
 #include "ops/signal_attributes.h"
@@ -38,6 +39,7 @@ class Polyphase {
                .pad_before = reach - 1,
                .pad_after = reach,
                .upsample = ratio.up};
+    spend_work(12 * static_cast<double>((phases_ + 1) * window_.taps));
     table_ = Tensor({phases_ + 1, window_.taps}, DType::Float64);
     for (Index i = 0; i < table_.size(); ++i) {
       const Index phase = i / window_.taps;

@@ -24,6 +24,12 @@ struct SegmentDetector {
     Event segment;
   };
 
+  static bool accepts(const std::byte* saved) {
+    const Event& segment = reinterpret_cast<const State*>(saved)->segment;
+    return is_flag(saved[offsetof(State, high)]) && is_flag(saved[offsetof(State, open)]) &&
+           are_frame_numbers({segment.start, segment.end});
+  }
+
   std::optional<Event> next(State& state, Frames t, double x) const noexcept {
     state.high = x >= (state.high ? off : on);
     if (!state.high) return t + 1 - state.segment.end >= least_gap ? finish(state, t) : std::nullopt;

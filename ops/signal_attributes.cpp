@@ -21,8 +21,8 @@ Frames checked_frames(double frames, std::string_view attribute) {
 
 }  // namespace
 
-double rate_of(const Graph& graph, NodeId node) {
-  if (const std::optional<double> rate = Timing(graph).rate(node)) return *rate;
+double rate_of(const NodeRequest& request, NodeId node) {
+  if (const std::optional<double> rate = request.timing().rate(node)) return *rate;
   throw Error("it needs the rate of its input, which is not known",
               R"(give it a signal, and give the pipeline's input a "rate" or pass --rate)");
 }

@@ -10,8 +10,8 @@
 namespace pl {
 
 /// A node's frames a second. Throws if that is not known.
-double rate_of(const Graph& graph, NodeId node);
-inline double input_rate(const NodeRequest& request) { return rate_of(request.graph, request.inputs[0]); }
+double rate_of(const NodeRequest& request, NodeId node);
+inline double input_rate(const NodeRequest& request) { return rate_of(request, request.inputs[0]); }
 
 /// An attribute in seconds, as the nearest count of the input's frames.
 Frames read_seconds(const NodeRequest& request, std::string_view attribute);

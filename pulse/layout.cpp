@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "engine/limits.h"
 #include "pulse/counters.h"
 
 namespace pl {
@@ -11,22 +12,39 @@ namespace {
 class Arena {
  public:
   Index take(Index bytes) {
-    Index offset = 0;
-    for (const auto& [begin, end] : taken_) {
-      if (begin - offset >= bytes) break;
-      offset = end;
-    }
-    taken_[offset] = offset + bytes;
-    size_ = std::max(size_, offset + bytes);
-    return offset;
+    auto gap = free_.begin();
+    for (; gap->second - gap->first < bytes; ++gap) spend_work(1);
+    const auto [begin, end] = *gap;
+    free_.erase(gap);
+    if (begin + bytes < end) free_[begin + bytes] = end;
+    size_ = std::max(size_, begin + bytes);
+    return begin;
   }
-  void release(Index offset) { taken_.erase(offset); }
+
+  void release(Index offset, Index bytes) {
+    const auto gap = free_.emplace(offset, offset + bytes).first;
+    join_next(gap);
+    if (gap != free_.begin()) join_next(std::prev(gap));
+  }
+
   Index size() const { return size_; }
 
  private:
-  std::map<Index, Index> taken_;
+  using Gaps = std::map<Index, Index>;
+
+  void join_next(Gaps::iterator gap) {
+    const auto next = std::next(gap);
+    if (next->first != gap->second) return;
+    gap->second = next->second;
+    free_.erase(next);
+  }
+
+  /// Where each free range begins and ends. The last has no end.
+  Gaps free_{{0, INT64_MAX}};
   Index size_ = 0;
 };
+
+Index scratch_bytes(const Line& line) { return std::max(line.bytes(), kAlignment); }
 
 void lay_out_scratch(Program& program) {
   std::vector<int> readers(program.lines.size());
@@ -37,14 +55,15 @@ void lay_out_scratch(Program& program) {
 
   Arena arena;
   const auto place = [&](Line& line) {
-    if (line.kind == Line::Kind::Scratch) line.offset = arena.take(std::max(line.bytes(), kAlignment));
+    if (line.kind == Line::Kind::Scratch) line.offset = arena.take(scratch_bytes(line));
   };
   for (int i = 0; i < program.inputs; ++i) place(program.lines[i]);
   for (const Stage& stage : program.stages) {
     place(program.lines[stage.line]);
     for (const Operand& operand : stage.operands) {
       const Line& line = program.lines[operand.line];
-      if (--readers[operand.line] == 0 && line.kind == Line::Kind::Scratch) arena.release(line.offset);
+      if (--readers[operand.line] == 0 && line.kind == Line::Kind::Scratch)
+        arena.release(line.offset, scratch_bytes(line));
     }
   }
   program.scratch_bytes = arena.size();

@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "engine/error.h"
+#include "engine/limits.h"
 #include "pulse/ratio.h"
 
 namespace pl {
@@ -50,6 +51,7 @@ Length Length::with_period(Frames new_period) const {
   if (new_period > kLongestPeriod) {
     throw Error(fmt::format("the strides repeat only every {} frames", new_period), "use smaller strides");
   }
+  spend_on_table(static_cast<double>(new_period), sizeof(double));
   Length result;
   result.values_.resize(new_period);
   for (Frames t = 0; t < new_period; ++t) result.values_[t] = at(t);
@@ -67,6 +69,7 @@ Length Length::operator+(const Length& other) const {
 }
 
 Length Length::operator*(double factor) const {
+  spend_work(static_cast<double>(period()));
   Length product = *this;
   for (double& value : product.values_) value *= factor;
   if (step_ != 0) product.step_ *= factor;
@@ -74,6 +77,7 @@ Length Length::operator*(double factor) const {
 }
 
 Length Length::operator/(double divisor) const {
+  spend_work(static_cast<double>(period()));
   Length quotient = *this;
   for (double& value : quotient.values_) value /= divisor;
   if (step_ != 0) quotient.step_ /= divisor;
@@ -93,6 +97,8 @@ bool Length::operator==(const Length& other) const {
 }
 
 Length Length::of(const Length& inner) const {
+  if (!(std::abs(inner.step_) <= 0x1p48))
+    throw Error("a length grows too fast to count", "use smaller strides and upsampling factors");
   Length result =
       inner.with_period(inner.period() * (period() / std::gcd(period(), std::llround(inner.step_))));
   for (double& value : result.values_) value = at(std::llround(value));

@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "engine/limits.h"
 #include "pulse/layout.h"
 #include "pulse/rehearsal.h"
 #include "pulse/runner.h"
@@ -28,18 +29,15 @@ bool same_bits(const Tensor& a, const Tensor& b) {
   return std::memcmp(a.bytes(), b.bytes(), a.size() * size_of(a.dtype())) == 0;
 }
 
-void check_memory(std::string_view what, Index bytes) {
-  constexpr Index kMostBytes = Index{1} << 32;
-  if (bytes <= kMostBytes) return;
-  throw Error(
-      fmt::format("{} would take {} MiB, and the limit is {} MiB", what, bytes >> 20, kMostBytes >> 20),
-      "use a smaller pulse, or smaller dilations, pads or frames");
+void check_memory(std::string_view what, Index count, Index bytes_each = 1) {
+  check_limit(Limit::StreamMemory, static_cast<double>(count) * static_cast<double>(bytes_each), what);
 }
 
 class Pulsifier {
  public:
   Pulsifier(const Graph& graph, Frames pulse) : graph_(graph), timing_(graph), values_(graph.size()) {
     const Ratio first_input = timing_.clocks().front().rate;
+    check_limit(Limit::PulseFrames, static_cast<double>(pulse), "the pulse");
     plan_.pulse = pulse;
     program_.pulse = ceil_div(checked_product(pulse, first_input.down), first_input.up);
     program_.inputs = static_cast<int>(graph.inputs().size());
@@ -47,10 +45,21 @@ class Pulsifier {
     program_.parameters = static_cast<int>(graph.parameters().size());
     plan_.parameters = graph.parameters();
     program_.clocks = timing_.clocks();
-    for (const Clock& clock : program_.clocks) checked_product(program_.pulse, clock.rate.up);
+    check_frames("one pulse", [&](int clock) {
+      return static_cast<double>(program_.pulse) * program_.clocks[clock].rate.value();
+    });
     const Rehearsal rehearsal = rehearse(program_.clocks, program_.pulse);
     figures_ = rehearsal.clocks;
     plan_.period = first_input.ceil_of(rehearsal.period);
+    check_frames("one pulse", [&](int clock) { return static_cast<double>(figures_[clock].burst); });
+    std::vector<Count> counts(program_.clocks.size());
+    read_clocks(program_.clocks, rehearsal.settled, counts.data());
+    check_frames("its flush", [&](int clock) {
+      // A slow value's tail takes as many ticks as would have given its frames.
+      const double rate = program_.clocks[clock].rate.value();
+      const auto tail = static_cast<double>(counts[clock].length - counts[clock].due - 1);
+      return rate == 0 ? 0 : tail / std::min(rate, 1.0);
+    });
   }
 
   Plan run(NonFinite non_finite) && {
@@ -64,6 +73,7 @@ class Pulsifier {
     }
     for (const GraphOutput& output : graph_.outputs()) add_output(output);
     size_lines();
+    check_lines();
     lay_out(program_);
     program_.cleans_inputs = non_finite == NonFinite::BecomesZero;
 
@@ -91,6 +101,16 @@ class Pulsifier {
     Index stage;
   };
   static constexpr Index kOutput = -1;
+
+  /// Holds what `frames(clock)` gives for each node to the limit.
+  template <class FramesOf>
+  void check_frames(std::string_view what, const FramesOf& frames) const {
+    for (NodeId id = 0; id < graph_.size(); ++id) {
+      const int clock = timing_.clock_of(id);
+      if (clock != kNoClock)
+        at_place(graph_[id].place(), [&] { check_limit(Limit::PulseFrames, frames(clock), what); });
+    }
+  }
 
   Port port(const std::string& name, NodeId id) const {
     const ClockFigures& figures = figures_[timing_.clock_of(id)];
@@ -124,7 +144,7 @@ class Pulsifier {
         .output = node.type,
         .usual_frames = std::max<Frames>(1, program_.clocks[call_clock].rate.ceil_of(program_.pulse)),
         .most_frames = figures_[call_clock].burst};
-    check_memory("one pulse of its frames", checked_product(context.most_frames, node.type.bytes()));
+    check_memory("one pulse of its frames", context.most_frames, node.type.bytes());
     Stage stage{.clock = call_clock};
     for (const NodeId input : node.inputs) {
       context.constants.push_back(graph_[input].constant);
@@ -138,6 +158,7 @@ class Pulsifier {
       return;
     }
 
+    check_memory("its state", stage.step->state_bytes());
     const bool makes_own_padding = rule.reach_back > 0;
     if (rule.window.reads_padding() && !makes_own_padding) {
       const Tensor fill = rule.fill.value_or(Tensor::filled({}, 0)).cast(context.inputs[0].dtype);
@@ -246,6 +267,17 @@ class Pulsifier {
       }
       if (line.history > 0) line.kind = Line::Kind::Sliding;
       line.mirror = 0;
+    }
+  }
+
+  void check_lines() const {
+    for (NodeId id = 0; id < graph_.size(); ++id) {
+      const Line& line = program_.lines[values_[id].line];
+      if (line.kind == Line::Kind::Constant) continue;
+      at_place(graph_[id].place(), [&] {
+        check_memory("the history that its readers look back on", line.capacity + line.mirror,
+                     std::max<Index>(line.frame_bytes, 1));
+      });
     }
   }
 

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "engine/error.h"
+#include "engine/limits.h"
 
 namespace pl {
 namespace {
@@ -28,6 +29,32 @@ Frames common_period(std::span<const Clock> clocks) {
   return period;
 }
 
+/// A count of frames, with room to add a few such.
+Frames countable(double frames) {
+  if (frames <= 0x1p58) return std::llround(frames);
+  throw Error("the pads, dilations and strides add up to more frames than can be counted",
+              "use smaller ones");
+}
+
+/// Throws unless the clocks can be read at every tick up to `last` without overflowing.
+void check_countable(std::span<const Clock> clocks, Frames last) {
+  std::vector<double> most;
+  for (const Clock& clock : clocks) {
+    double frames = clock.kind == Clock::Kind::Input ? static_cast<double>(last) : most[clock.source];
+    if (clock.kind == Clock::Kind::Window) {
+      const Window& window = clock.window;
+      frames += static_cast<double>(std::abs(window.pad_before) + std::abs(window.pad_after) + window.stride);
+      countable(frames * static_cast<double>(window.upsample));
+      frames *= static_cast<double>(window.upsample) / static_cast<double>(window.stride);
+      if (clock.length) frames = std::max(std::abs(clock.length->at(last)), frames);
+    }
+    countable(frames);
+    // Lookaheads are counted in frames of the first input.
+    if (clock.rate.up != 0) countable(frames / clock.rate.value());
+    most.push_back(frames);
+  }
+}
+
 /// A tick by which no clock is still held at zero by a window that is filling.
 Frames end_of_start_up(std::span<const Clock> clocks) {
   std::vector<Frames> ends;
@@ -39,7 +66,8 @@ Frames end_of_start_up(std::span<const Clock> clocks) {
                             std::max(clock.least_to_start, clock.least_to_end);
       const Ratio source = clocks[clock.source].rate;
       end += ceil_div(checked_product(frames, source.down), source.up);
-      if (clock.length) end += std::llround(std::abs(clock.length->at(0)) / clock.rate.value());
+      if (clock.length) end += countable(std::abs(clock.length->at(0)) / clock.rate.value());
+      countable(static_cast<double>(end));
     }
     ends.push_back(end);
   }
@@ -61,13 +89,15 @@ class Rehearser {
   Rehearsal run() && {
     const Frames period = result_.period = common_period(clocks_);
     result_.settled = end_of_start_up(clocks_) + period;
+    check_countable(clocks_, 2 * result_.settled + pulse_);
     // Before the first pulse nothing is due, not even leading padding.
     measure_pulses(0, 1);
 
     // A start-up of minutes is sampled. Counts only rise, so the bounds still hold, a little less tightly.
     constexpr Frames kBudget = 40'000'000;
-    const Frames spacing =
-        1 + result_.settled / (kBudget / (std::ssize(clocks_) + std::ssize(claims_) / 4) + 1);
+    const Index steps_a_tick = std::ssize(clocks_) + std::ssize(claims_) / 4;
+    const Frames spacing = 1 + result_.settled / (kBudget / steps_a_tick + 1);
+    spend_work(static_cast<double>((result_.settled / spacing + period) * steps_a_tick));
     for (Frames tick = 0; tick < result_.settled; tick += spacing) {
       probe(tick, spacing, tick > 0 && tick % pulse_ == 0);
     }

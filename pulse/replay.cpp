@@ -98,6 +98,7 @@ class Replay {
  private:
   void check_tick() const {
     constexpr double kMostFrames = 1e18;
+    if (saved_.non_finite < 0 || saved_.non_finite > INT64_MAX / 2) throw misfit("the count of NaNs");
     for (const Clock& clock : program_.clocks) {
       const double frames = static_cast<double>(saved_.tick) * std::max(clock.rate.value(), 1.0) *
                             static_cast<double>(clock.window.stride);

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "engine/limits.h"
+
 namespace pl {
 namespace {
 
@@ -15,7 +17,7 @@ const Streamable& streamable(const Node& node) {
   return *op;
 }
 
-Timing::Timing(const Graph& graph) : clock_of_(graph.size(), kNoClock) {
+Timing::Timing(const Graph& graph) {
   const std::vector<GraphInput>& inputs = graph.inputs();
   if (inputs.empty()) throw Error("the graph has no input to stream", "declare one under \"inputs\"");
   // An input without a rate keeps pace with the fastest.
@@ -29,10 +31,22 @@ Timing::Timing(const Graph& graph) : clock_of_(graph.size(), kNoClock) {
       return inputs[i].rate ? Ratio::nearest(*inputs[i].rate / *fastest) : Ratio{};
     });
     clocks_.push_back({.kind = Clock::Kind::Input, .source = i, .rate = rate});
-    clock_of_[inputs[i].node] = i;
   }
-  for (NodeId id = 0; id < graph.size(); ++id) {
-    if (!graph[id].inputs.empty()) clock_of_[id] = time_node(graph, graph[id]);
+  extend(graph);
+}
+
+void Timing::extend(const Graph& graph) {
+  const std::vector<GraphInput>& inputs = graph.inputs();
+  for (auto id = static_cast<NodeId>(clock_of_.size()); id < graph.size(); ++id) {
+    spend_work(8);
+    const Node& node = graph[id];
+    if (node.op || node.constant) {
+      clock_of_.push_back(node.inputs.empty() ? kNoClock : time_node(graph, node));
+      continue;
+    }
+    const auto input = std::partition_point(inputs.begin(), inputs.end(),
+                                            [&](const GraphInput& in) { return in.node < id; });
+    clock_of_.push_back(static_cast<int>(input - inputs.begin()));
   }
 }
 
@@ -55,6 +69,9 @@ int Timing::time_node(const Graph& graph, const Node& node) {
 int Timing::follow(int source, const TimeRule& rule) {
   if (rule.whole_stream) return intern({.kind = Clock::Kind::WholeStream, .source = source, .rate = {0, 1}});
   const Window& window = rule.window;
+  // With these in range, the sums below cannot overflow.
+  checked_product(window.taps - 1, window.dilation);
+  for (const Frames frames : {window.pad_before, window.pad_after}) checked_product(frames, 1);
   const Window timing{.stride = window.stride,
                       .pad_before = window.pad_before - window.extent() + 1,
                       .pad_after = window.pad_after,
@@ -93,9 +110,15 @@ int Timing::join(const Graph& graph, const Node& node, int a, int b) {
 }
 
 int Timing::intern(Clock clock) {
-  // A twin would come after the clock that it follows.
-  const auto found = std::find(clocks_.begin() + std::max(clock.source, clock.other), clocks_.end(), clock);
-  if (found != clocks_.end()) return static_cast<int>(found - clocks_.begin());
+  const Window& window = clock.window;
+  const std::array<Frames, 6> key{clock.source,      clock.other,      window.stride,
+                                  window.pad_before, window.pad_after, window.upsample};
+  for (auto [twin, end] = index_.equal_range(key); twin != end; ++twin) {
+    spend_work(1);
+    if (clocks_[twin->second] == clock) return twin->second;
+  }
+  if (clock.length) spend_on_table(static_cast<double>(clock.length->period()), sizeof(double));
+  index_.emplace(key, static_cast<int>(clocks_.size()));
   clocks_.push_back(std::move(clock));
   return static_cast<int>(clocks_.size()) - 1;
 }
@@ -121,20 +144,21 @@ std::optional<double> Timing::rate(NodeId node) const {
 }
 
 Length Timing::length(NodeId node) const {
-  std::vector<Length> lengths;
-  for (const Clock& clock : std::span(clocks_).first(clock_of_[node] + 1)) {
+  while (std::ssize(lengths_) <= clock_of_[node]) {
+    const Clock& clock = clocks_[lengths_.size()];
     switch (clock.kind) {
       case Clock::Kind::Input:
-        lengths.push_back(Length::variable().through({.stride = clock.rate.down, .upsample = clock.rate.up}));
+        lengths_.push_back(
+            Length::variable().through({.stride = clock.rate.down, .upsample = clock.rate.up}));
         break;
       case Clock::Kind::Window:
-        lengths.push_back(clock.length ? *clock.length : lengths[clock.source].through(clock.window));
+        lengths_.push_back(clock.length ? *clock.length : lengths_[clock.source].through(clock.window));
         break;
-      case Clock::Kind::Join: lengths.push_back(min(lengths[clock.source], lengths[clock.other])); break;
-      case Clock::Kind::WholeStream: lengths.emplace_back(1); break;
+      case Clock::Kind::Join: lengths_.push_back(min(lengths_[clock.source], lengths_[clock.other])); break;
+      case Clock::Kind::WholeStream: lengths_.emplace_back(1); break;
     }
   }
-  return lengths.empty() ? Length(1) : lengths.back();
+  return clock_of_[node] == kNoClock ? Length(1) : lengths_[clock_of_[node]];
 }
 
 }  // namespace pl

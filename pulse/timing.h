@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <map>
 #include <vector>
 
 #include "engine/error.h"
@@ -16,6 +18,8 @@ class Timing {
  public:
   /// Throws an Error that names the node if the graph cannot be streamed exactly.
   explicit Timing(const Graph& graph);
+  /// Takes in the nodes that the graph has gained since, which must not be inputs.
+  void extend(const Graph& graph);
 
   /// The inputs' clocks come first, in the inputs' order.
   const std::vector<Clock>& clocks() const { return clocks_; }
@@ -38,6 +42,10 @@ class Timing {
   Error needs_whole_clip(const Graph& graph, int clock, const Node& reader) const;
 
   std::vector<Clock> clocks_;
+  /// The clocks by their sources and windows, in which they mostly differ.
+  std::multimap<std::array<Frames, 6>, int> index_;
+  /// Those of the first clocks, as far as they have been asked for.
+  mutable std::vector<Length> lengths_;
   std::vector<int> clock_of_;
   int fastest_input_ = 0;
   std::optional<double> first_rate_;

@@ -28,6 +28,7 @@ LoadOptions load_options(const pulseline_options& given) {
                       .hop = unless_zero(given.hop)};
   if (given.rate != 0) options.rates[""] = given.rate;
   if (given.axis != PULSELINE_FIND_AXIS) options.axis = given.axis;
+  if (given.limits) options.limits.set(given.limits);
 
   const auto require = [](bool is_there) {
     if (!is_there) throw Error("the options' outputs or files hold a null pointer", "check their counts");

@@ -9,6 +9,7 @@ Trainable load_trainable(const std::filesystem::path& path, const LoadOptions& o
   constexpr Frames kPulse = 64;
   return at_place(path.string(), [&] {
     Trainable model{.path = path, .trace = {.seed = seed}};
+    const LimitScope limits(options.limits);
     Files files(options);
     read_graph(path, options, files, model.graph, &model.trace);
     model.pipeline = plan_pipeline(model.graph, kPulse);

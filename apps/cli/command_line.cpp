@@ -69,6 +69,13 @@ void add_loading(CLI::App& app, LoadOptions& options) {
       ->type_name("[NAME=]HZ")
       ->allow_extra_args(false);
   app.add_flag("--resample", options.resample, "Bring an input at another rate to the pipeline's");
+  const auto set_limits = [&](const std::vector<std::string>& words) {
+    for (const std::string& word : words) at_place("--limit", [&] { options.limits.set(word); });
+  };
+  app.add_option_function<std::vector<std::string>>("--limit", set_limits,
+                                                    "Raise the limit that a refusal names")
+      ->type_name("NAME=N")
+      ->allow_extra_args(false);
   const std::string group = "For a bare .onnx";
   add_number(app, "--axis", options.axis, -32, 32, "The input's time axis")->group(group);
   add_number(app, "--window", options.window, 1, kMostFrames, "Call the model on windows of N frames")

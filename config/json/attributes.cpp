@@ -36,8 +36,7 @@ template <class Read>
 auto read_map(const Json& value, const Read& read) {
   std::map<std::string, decltype(read(value, ""))> items;
   for (const auto& item : as_object(value).items()) {
-    items[item.key()] =
-        read_key(value, item.key(), [&](const Json& entry) { return read(entry, item.key()); });
+    items[item.key()] = read_item(item, [&](const Json& entry) { return read(entry, item.key()); });
   }
   return items;
 }

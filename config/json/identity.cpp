@@ -2,17 +2,18 @@
 
 #include <fmt/format.h>
 
-#include <set>
+#include <map>
 
 namespace pl {
 namespace {
 
-std::set<std::string> keys_of(const Json& object) {
-  std::set<std::string> keys;
+/// In the order of their keys, and without those that are null.
+std::map<std::string, const Json*> items_of(const Json& object) {
+  std::map<std::string, const Json*> items;
   for (const auto& item : object.items()) {
-    if (!item.value().is_null()) keys.insert(item.key());
+    if (!item.value().is_null()) items[item.key()] = &item.value();
   }
-  return keys;
+  return items;
 }
 
 void add_tensor(Digest& digest, const Json& written, const Tensor& tensor, bool is_live) {
@@ -33,14 +34,15 @@ void add_json(Digest& digest, const Json& value) {
     for (const Json& item : value) add_json(digest, item);
     return;
   }
-  for (const std::string& key : keys_of(value)) {
+  for (const auto& [key, item] : items_of(value)) {
     digest.add_bytes(key);
-    add_json(digest, value[key]);
+    add_json(digest, *item);
   }
 }
 
 void add_node(Digest& digest, const Json& node, const OpSpec& op, const NodeRequest& request) {
-  for (const std::string& key : keys_of(node)) {
+  for (const auto& item : items_of(node)) {
+    const std::string& key = item.first;
     digest.add_bytes(key);
     const auto attribute = std::find_if(op.attributes.begin(), op.attributes.end(),
                                         [&](const Attribute& known) { return known.name == key; });

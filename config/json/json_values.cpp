@@ -4,38 +4,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <set>
 
 namespace pl {
-
-Json parse_json(std::string_view text) {
-  constexpr int kDeepest = 64;
-  std::vector<std::set<std::string>> keys;
-  const auto check = [&](int depth, Json::parse_event_t event, const Json& parsed) {
-    if (depth > kDeepest)
-      throw Error(fmt::format("it is nested over {} deep", kDeepest), "check that this is the right file");
-    if (event == Json::parse_event_t::object_start) keys.emplace_back();
-    if (event == Json::parse_event_t::object_end) keys.pop_back();
-    if (event == Json::parse_event_t::key && !keys.back().insert(parsed.get<std::string>()).second) {
-      throw Error(fmt::format("the key '{}' appears twice in one object", parsed.get<std::string>()),
-                  "remove one of them");
-    }
-    return true;
-  };
-  try {
-    return Json::parse(text, check, true, true);
-  } catch (const Json::exception& error) {
-    const std::string_view message = error.what();
-    const std::string_view cause = message.substr(message.find("] ") + 2, 240);
-    if (cause.find("end of input") != std::string_view::npos ||
-        cause.find("missing closing quote") != std::string_view::npos) {
-      throw Error(fmt::format("the JSON ends too soon ({})", cause),
-                  "the file may be truncated, so save or copy it again");
-    }
-    throw Error(fmt::format("this is not valid JSON ({})", cause),
-                "check the commas, quotes and brackets there, and that the file is saved as UTF-8");
-  }
-}
 
 Error wrong_value(const Json& value, std::string_view wanted) {
   constexpr std::size_t kLongest = 60;

@@ -33,6 +33,12 @@ decltype(auto) read_key(const Json& object, const std::string& key, Read&& read)
   return at_place("'" + key + "'", [&]() -> decltype(auto) { return read(object.at(key)); });
 }
 
+/// The same for an item that a loop over its object has already found.
+template <class Item, class Read>
+decltype(auto) read_item(const Item& item, Read&& read) {
+  return at_place("'" + item.key() + "'", [&]() -> decltype(auto) { return read(item.value()); });
+}
+
 /// Reads a list, or a single item as a list of one.
 template <class Read>
 auto read_each(const Json& value, Read&& read) {

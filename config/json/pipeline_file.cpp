@@ -25,8 +25,7 @@ std::vector<Binding> read_bindings(const Json& value) {
   if (!value.is_object())
     return read_each(value, [](const Json& item) { return Binding{as_text(item), as_text(item)}; });
   std::vector<Binding> bindings;
-  for (const auto& item : value.items())
-    bindings.push_back({item.key(), read_key(value, item.key(), as_text)});
+  for (const auto& item : value.items()) bindings.push_back({item.key(), read_item(item, as_text)});
   return bindings;
 }
 
@@ -47,6 +46,8 @@ struct Entry {
   const Json* json = nullptr;
   const OpSpec* op = nullptr;
   std::vector<Binding> inputs;
+  /// How many of them, from the first, are known to be built.
+  std::size_t ready = 0;
   std::vector<std::string> wanted_outputs;
   enum { Waiting, Building, Built } state = Waiting;
   NodeId result = 0;
@@ -105,7 +106,7 @@ class PipelineReader {
  private:
   void add_parameters(const Json& parameters) {
     for (const auto& item : as_object(parameters).items())
-      graph_.add_parameter({item.key(), read_key(parameters, item.key(), as_number)});
+      graph_.add_parameter({item.key(), read_item(item, as_number)});
   }
 
   Entry& add_entry(std::string name) {
@@ -126,7 +127,6 @@ class PipelineReader {
         input.contains("shape")
             ? read_key(input, "shape", [&](const Json& list) { return read_each(list, size); })
             : Shape{read_key(input, "channels", size)};
-    element_count(shape);
     Entry& entry = add_entry(name);
     const auto rate =
         input.contains("rate") ? std::optional(read_key(input, "rate", read_rate)) : std::nullopt;
@@ -159,13 +159,13 @@ class PipelineReader {
   }
 
   /// The entry that a reference names, and which of its outputs, if it says.
-  std::pair<std::size_t, std::string> resolve(const std::string& reference) const {
+  std::pair<std::size_t, std::string> resolve(std::string_view reference) const {
     // Names may hold dots themselves, so the longest one that fits wins.
     for (std::size_t end = reference.size(); end != std::string::npos && end > 0;
          end = reference.rfind('.', end - 1)) {
       const auto found = positions_.find(reference.substr(0, end));
       if (found != positions_.end())
-        return {found->second, reference.substr(std::min(end + 1, reference.size()))};
+        return {found->second, std::string(reference.substr(std::min(end + 1, reference.size())))};
     }
     std::vector<std::string> names;
     for (const Entry& entry : entries_) {
@@ -194,15 +194,17 @@ class PipelineReader {
   void build_after_its_inputs(std::size_t first) {
     for (std::vector<std::size_t> path{first}; !path.empty();) {
       Entry& entry = entries_[path.back()];
-      const auto missing = std::find_if(entry.inputs.begin(), entry.inputs.end(), [&](const Binding& input) {
-        return entries_[resolve(input.reference).first].state != Entry::Built;
-      });
+      const auto missing =
+          std::find_if(entry.inputs.begin() + entry.ready, entry.inputs.end(), [&](const Binding& input) {
+            return entries_[resolve(input.reference).first].state != Entry::Built;
+          });
       if (missing == entry.inputs.end()) {
         if (entry.state != Entry::Built) at_place(entry.place(), [&] { build(entry); });
         path.pop_back();
         continue;
       }
       entry.state = Entry::Building;
+      entry.ready = missing - entry.inputs.begin();
       const std::size_t next = resolve(missing->reference).first;
       if (entries_[next].state == Entry::Building)
         throw cycle({std::find(path.begin(), path.end(), next), path.end()});
@@ -224,7 +226,8 @@ class PipelineReader {
                         .name = entry.name,
                         .dtype = dtype_,
                         .wanted_outputs = entry.wanted_outputs,
-                        .trace = sources_.trace};
+                        .trace = sources_.trace,
+                        .timed = timing_};
     request.read_file = [this](const std::string& path) {
       const std::string_view bytes = sources_.files.read(path);
       identity_.add_bytes(bytes);
@@ -245,6 +248,7 @@ class PipelineReader {
     const NodeId first_new = graph_.size();
     entry.result = op.build(request);
     if (request.trace != nullptr) trace_attributes(op, request, first_new);
+    timing_ = request.timed;
     entry.named_outputs = std::move(request.named_outputs);
     if (entry.result >= first_new && entry.named_outputs.empty()) graph_.rename(entry.result, entry.name);
     entry.state = Entry::Built;
@@ -265,7 +269,8 @@ class PipelineReader {
   DType dtype_ = DType::Float32;
   Digest identity_;
   std::vector<Entry> entries_;
-  std::map<std::string, std::size_t> positions_;
+  std::map<std::string, std::size_t, std::less<>> positions_;
+  std::shared_ptr<Timing> timing_;
 };
 
 }  // namespace

@@ -62,15 +62,10 @@ bool is_trainable(const Attribute& attribute) {
 }
 
 Tensor initialise_tensor(const Json& value, const std::string& key, const NodeRequest& request) {
-  constexpr Index kMostElements = Index{1} << 26;
   check_keys(value, {"shape", "init"});
   const Shape shape = read_key(value, "shape", [](const Json& list) {
     return read_each(list, [](const Json& size) { return as_integer(size, 1); });
   });
-  if (element_count(shape) > kMostElements) {
-    throw Error(fmt::format("the shape {} is too large to initialise", to_string(shape)),
-                fmt::format("use at most {} elements, or give a file", kMostElements));
-  }
   const Json init = value.value("init", shape.size() < 2 || key == "taps" ? Json(0) : Json("random"));
   if (init.is_number()) return Tensor::filled(shape, as_number(init));
   if (init != "random") throw wrong_value(init, R"(a number, or "random")").within("'init'");

@@ -7,6 +7,7 @@
 
 #include "config/graph_input.h"
 #include "config/nam/network.h"
+#include "engine/limits.h"
 #include "ops/conv.h"
 #include "ops/fir.h"
 #include "ops/rearrange.h"
@@ -87,6 +88,8 @@ Signal build_lstm(Network& network, const Json& config, Weights& weights, const 
     const Tensor hidden = weights.take({size});
     const Tensor cell = weights.take({size});
 
+    spend_work(static_cast<double>(settling) *
+               (static_cast<double>(matrix.size()) / 16 + static_cast<double>(8 * size)));
     const OpPtr project = make_dense({1, 1, inputs}, matrix.sliced(1, 0, inputs), bias);
     RecurrentParams params{RecurrentParams::Cell::Lstm, matrix.sliced(1, inputs, inputs + size),
                            Tensor::filled({4 * size}, 0)};
@@ -169,7 +172,7 @@ pl::NodeId pl::add_nam_model(NodeRequest& request, const LoadOptions& bare) {
                     channels == 1 ? "" : "s", request.inputs.size(), to_string(request.input_shape())),
         "mix or select channels before it");
   }
-  if (const auto given = Timing(graph).rate(request.inputs[0]); given && std::abs(*given - rate) > 1e-6) {
+  if (const auto given = request.timing().rate(request.inputs[0]); given && std::abs(*given - rate) > 1e-6) {
     throw Error(fmt::format("the model was captured at {} Hz, but its input is at {} Hz", rate, *given),
                 fmt::format(R"(put {{"op": "resample", "rate": {}}} before it)", rate));
   }

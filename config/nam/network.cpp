@@ -4,6 +4,7 @@
 
 #include <limits>
 
+#include "engine/limits.h"
 #include "ops/activation.h"
 #include "ops/arithmetic.h"
 #include "ops/conv.h"
@@ -134,6 +135,7 @@ Signal Network::add(const OpPtr& op, const std::vector<Signal>& inputs) {
   }
   const NodeId node = request_.add(op, std::move(nodes));
   silence.output = request_.graph[node].type;
+  spend_work(op->macs(request_.graph.types_of(request_.graph[node].inputs), silence.output));
   return {node, op->evaluate(silence).reshaped({silence.output.size()})};
 }
 

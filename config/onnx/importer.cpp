@@ -9,6 +9,7 @@
 #include "config/onnx/movement.h"
 #include "config/onnx/operator.h"
 #include "engine/error.h"
+#include "engine/limits.h"
 
 namespace pl::onnx {
 namespace {
@@ -30,6 +31,14 @@ std::vector<bool> find_live(const GraphData& graph, const std::vector<std::strin
     }
   }
   return live;
+}
+
+/// A length holds a whole period of its values.
+void spend_on_copy(const Value& value) {
+  spend_work(32);
+  if (value.time) spend_on_table(static_cast<double>(value.time->length.period()), sizeof(double));
+  for (const Length& symbol : value.symbols)
+    spend_on_table(static_cast<double>(symbol.period() + 8), sizeof(double));
 }
 
 class Importer {
@@ -80,7 +89,10 @@ class Importer {
  private:
   std::optional<Value> find(const std::string& name) const {
     const auto found = values_.find(name);
-    if (found != values_.end()) return found->second;
+    if (found != values_.end()) {
+      spend_on_copy(found->second);
+      return found->second;
+    }
     if (!refusal_ && unsupported_.empty())
       require(false, fmt::format("no earlier node makes the value '{}'", name));
     return std::nullopt;
@@ -107,6 +119,7 @@ class Importer {
       if (!operands.wants(i)) continue;
       if (i >= results.size())
         throw Error(fmt::format("its output {} is not supported", i), "export the model without it");
+      spend_on_copy(results[i]);
       values_.insert_or_assign(node.outputs[i], results[i]);
     }
   }

@@ -4,10 +4,14 @@
 #include <onnx/onnx_pb.h>
 
 #include <charconv>
+#include <set>
 
+#include "config/file_contents.h"
+#include "config/onnx/wire_size.h"
 #include "config/tensors/element_type.h"
 #include "config/tensors/half.h"
 #include "engine/error.h"
+#include "engine/limits.h"
 
 namespace pl::onnx {
 namespace {
@@ -62,22 +66,59 @@ std::vector<double> listed_values(const TensorProto& proto) {
 
 bool is_standard(std::string_view domain) { return domain.empty() || domain == "ai.onnx"; }
 
+std::size_t read_byte_count(const ::onnx::StringStringEntryProto& entry) {
+  const std::string& text = entry.value();
+  Index count = 0;
+  const auto [end, fault] = std::from_chars(text.data(), text.data() + text.size(), count);
+  if (fault == std::errc{} && end == text.data() + text.size() && count >= 0) return count;
+  throw Error(fmt::format("the {} of its external data is '{}'", entry.key(), text), kExportAgain);
+}
+
+/// A link may lead to where the model itself really is, as in a cache of downloads, but nowhere else.
+std::filesystem::path locate_external_file(const std::filesystem::path& model, const std::string& location) {
+  namespace fs = std::filesystem;
+  const fs::path relative = fs::path(location).lexically_normal();
+  const fs::path path = model.parent_path() / relative;
+  std::error_code ignored;
+  if (relative.empty() || relative.is_absolute() || *relative.begin() == ".." ||
+      location.find('\0') != std::string::npos ||
+      (fs::exists(path, ignored) && !lies_within(path, fs::absolute(model).parent_path()) &&
+       !lies_within(path, fs::canonical(model, ignored).parent_path()))) {
+    throw Error(fmt::format("its external file {:?} is outside the model's folder", location),
+                "save the model with its weights beside it");
+  }
+  return path;
+}
+
+/// Spends for a copy of an attribute. Tensors and graphs are shared.
+void spend_on_copy(const AttributeData& attribute) {
+  spend_memory(128);
+  if (const auto* integers = std::get_if<Shape>(&attribute)) spend_on_table(std::ssize(*integers), 8);
+  if (const auto* numbers = std::get_if<std::vector<double>>(&attribute))
+    spend_on_table(std::ssize(*numbers), 8);
+  if (const auto* texts = std::get_if<std::vector<std::string>>(&attribute)) {
+    for (const std::string& text : *texts) spend_memory(static_cast<double>(sizeof text + text.size()));
+  }
+}
+
 /// One use of a function of the model's: what its names and attributes stand for there.
 struct Invocation {
   const NodeData* caller = nullptr;
   std::map<std::string, std::string> names;
-  int depth = 0;
 
   std::string rename(const std::string& name) const {
     if (caller == nullptr || name.empty()) return name;
-    return names.contains(name) ? names.at(name) : caller->name + "/" + name;
+    std::string renamed = names.contains(name) ? names.at(name) : caller->name + "/" + name;
+    spend_memory(static_cast<double>(sizeof renamed + renamed.size()));
+    spend_work(16);
+    return renamed;
   }
 };
 
 class Reader {
  public:
-  Reader(const ::onnx::ModelProto& model, std::filesystem::path folder, const ReadFile& read_file)
-      : folder_(std::move(folder)), read_file_(read_file) {
+  Reader(const ::onnx::ModelProto& model, std::filesystem::path path, const ReadFile& read_file)
+      : path_(std::move(path)), read_file_(read_file) {
     for (const auto& function : model.functions())
       functions_[function.domain() + "." + function.name()] = &function;
   }
@@ -116,6 +157,7 @@ class Reader {
   Literal read_tensor(const TensorProto& proto) {
     const Shape shape(proto.dims().begin(), proto.dims().end());
     const ElementType type = stored_type(proto.data_type());
+    check_tensor_size(shape, size_of(type.precision()));
     const Element element = element_of(proto.data_type());
     if (proto.data_location() == TensorProto::EXTERNAL) {
       return {decode_tensor(type, shape,
@@ -129,20 +171,18 @@ class Reader {
   }
 
   std::string_view external_bytes(const TensorProto& proto, Index bytes) {
-    std::filesystem::path location;
+    std::string location;
     std::size_t offset = 0;
     for (const auto& entry : proto.external_data()) {
-      const std::string& value = entry.value();
-      if (entry.key() == "location") location = std::filesystem::path(value).lexically_normal();
-      if (entry.key() == "offset") std::from_chars(value.data(), value.data() + value.size(), offset);
-    }
-    if (location.empty() || location.is_absolute() || *location.begin() == "..") {
-      throw Error(fmt::format("its external file '{}' is outside the model's folder", location.string()),
-                  "save the model with its weights beside it");
+      if (entry.key() == "location") location = entry.value();
+      if (entry.key() == "offset") offset = read_byte_count(entry);
+      if (entry.key() == "length") bytes = static_cast<Index>(read_byte_count(entry));
     }
     const auto [file, is_new] = external_files_.try_emplace(location);
-    if (is_new)
-      file->second = at_place((folder_ / location).string(), [&] { return read_file_(folder_ / location); });
+    if (is_new) {
+      const std::string path = locate_external_file(path_, location);
+      file->second = at_place(path, [&] { return read_file_(path); });
+    }
     return file->second.substr(std::min(offset, file->second.size()), bytes);
   }
 
@@ -157,12 +197,41 @@ class Reader {
       case AttributeProto::STRINGS:
         return std::vector<std::string>(proto.strings().begin(), proto.strings().end());
       case AttributeProto::TENSOR: return read_tensor(proto.t());
-      case AttributeProto::GRAPH: return std::make_shared<GraphData>(read_graph(proto.g(), scope));
+      case AttributeProto::GRAPH: {
+        descend();
+        const auto graph = std::make_shared<GraphData>(read_graph(proto.g(), scope));
+        --depth_;
+        return graph;
+      }
       default: return std::nullopt;
     }
   }
 
+  void descend() { check_limit(Limit::Nesting, ++depth_, "a function or branch within others"); }
+
+  void count_node() { check_limit(Limit::Nodes, ++nodes_, "the model, with its functions written out,"); }
+
+  /// A function may use a graph that it is given many times, and each use will be imported.
+  void count_nodes_again(const AttributeData& attribute) {
+    const auto* graph = std::get_if<std::shared_ptr<GraphData>>(&attribute);
+    if (graph == nullptr) return;
+    descend();
+    spend_work(static_cast<double>(16 * ((*graph)->initialisers.size() + (*graph)->outputs.size())));
+    for (const NodeData& node : (*graph)->nodes) {
+      count_node();
+      spend_work(
+          static_cast<double>(16 * (node.inputs.size() + node.outputs.size() + node.attributes.size())));
+      for (const auto& inner : node.attributes) count_nodes_again(inner.second);
+    }
+    --depth_;
+  }
+
   void add_node(const NodeProto& proto, const Invocation& scope, std::vector<NodeData>& nodes) {
+    count_node();
+    // A function's node is read once for each call.
+    if (scope.caller != nullptr)
+      spend_memory(
+          static_cast<double>(proto.ByteSizeLong() + 32 * (proto.input_size() + proto.output_size())));
     NodeData node{
         scope.rename(proto.name().empty() ? fmt::format("{}#{}", proto.op_type(), ++unnamed_) : proto.name()),
         is_standard(proto.domain()) ? proto.op_type() : proto.domain() + "." + proto.op_type()};
@@ -171,35 +240,45 @@ class Reader {
     for (const AttributeProto& attribute : proto.attribute()) {
       if (scope.caller != nullptr && !attribute.ref_attr_name().empty()) {
         const auto given = scope.caller->attributes.find(attribute.ref_attr_name());
-        if (given != scope.caller->attributes.end()) node.attributes[attribute.name()] = given->second;
+        if (given == scope.caller->attributes.end()) continue;
+        spend_on_copy(given->second);
+        count_nodes_again(given->second);
+        node.attributes[attribute.name()] = given->second;
       } else if (auto value = at_place(fmt::format("node '{}'", node.name),
                                        [&] { return read_attribute(attribute, scope); })) {
+        spend_on_copy(*value);
         node.attributes[attribute.name()] = *std::move(value);
       }
     }
     const auto function = functions_.find(node.type);
     if (function == functions_.end()) return nodes.push_back(std::move(node));
-    write_out(*function->second, node, scope.depth + 1, nodes);
+    write_out(*function->second, node, nodes);
   }
 
-  void write_out(const ::onnx::FunctionProto& function, const NodeData& caller, int depth,
+  void write_out(const ::onnx::FunctionProto& function, const NodeData& caller,
                  std::vector<NodeData>& nodes) {
-    constexpr int kDeepest = 64;
-    if (depth > kDeepest)
+    if (!calling_.insert(&function).second)
       throw Error(fmt::format("the function '{}' calls itself", function.name()), kExportAgain);
-    Invocation scope{&caller, {}, depth};
+    descend();
+    spend_work(16.0 * (function.input_size() + function.output_size()));
+    Invocation scope{&caller};
     for (int i = 0; i < function.input_size(); ++i)
       scope.names[function.input(i)] = i < std::ssize(caller.inputs) ? caller.inputs[i] : "";
     for (int i = 0; i < function.output_size() && i < std::ssize(caller.outputs); ++i) {
       if (!caller.outputs[i].empty()) scope.names[function.output(i)] = caller.outputs[i];
     }
     for (const NodeProto& node : function.node()) add_node(node, scope, nodes);
+    --depth_;
+    calling_.erase(&function);
   }
 
-  std::filesystem::path folder_;
+  std::filesystem::path path_;
   const ReadFile& read_file_;
-  std::map<std::filesystem::path, std::string_view> external_files_;
+  std::map<std::string, std::string_view> external_files_;
   std::map<std::string, const ::onnx::FunctionProto*> functions_;
+  std::set<const ::onnx::FunctionProto*> calling_;
+  int depth_ = 0;
+  int nodes_ = 0;
   int unnamed_ = 0;
 };
 
@@ -216,6 +295,7 @@ ModelData read_model(const std::filesystem::path& path, const ReadFile& read_fil
   if (bytes.starts_with("version https://git-lfs"))
     throw Error("this is a Git LFS pointer, not the model", "run `git lfs pull`");
   ::onnx::ModelProto model;
+  if (std::ssize(bytes) <= INT32_MAX) spend_on_message(bytes, model.GetDescriptor());
   if (std::ssize(bytes) > INT32_MAX || !model.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) ||
       model.graph().output_size() == 0) {
     throw Error("this is not an ONNX model, or it is truncated", kExportAgain);
@@ -225,7 +305,7 @@ ModelData read_model(const std::filesystem::path& path, const ReadFile& read_fil
                                      [](const auto& entry) { return is_standard(entry.domain()); });
   if (standard == imports.end())
     throw Error("the model states no opset, so it may be truncated", kExportAgain);
-  return {Reader(model, path.parent_path(), read_file).read_graph(model.graph()), standard->version()};
+  return {Reader(model, path, read_file).read_graph(model.graph()), standard->version()};
 }
 
 }  // namespace pl::onnx

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "engine/limits.h"
 #include "ops/rearrange.h"
 
 namespace pl::onnx {
@@ -18,7 +19,12 @@ Value rearrange_symbols(const std::vector<Value>& inputs,
   }
   const Tensor sources = move(numbered);
   std::vector<Length> moved;
-  for (const double source : sources.to_vector()) moved.push_back(all[static_cast<Index>(source)]);
+  spend_on_table(static_cast<double>(sources.size()), 2 * sizeof(Length));
+  for (const double source : sources.to_vector()) {
+    const Length& length = all[static_cast<Index>(source)];
+    spend_on_table(static_cast<double>(length.period()), sizeof(double));
+    moved.push_back(length);
+  }
   return inputs[0].builder->from_lengths(std::move(moved), sources.shape(), inputs[0].element);
 }
 
@@ -86,7 +92,8 @@ Value rearrange(std::vector<Value> inputs, std::optional<TimeAxis> time,
 
 Value transpose(const Value& x, const Shape& order) {
   const Shape axes = identity_order(x.rank());
-  require(std::is_permutation(order.begin(), order.end(), axes.begin(), axes.end()),
+  require(order.size() == axes.size() &&
+              std::is_permutation(order.begin(), order.end(), axes.begin(), axes.end()),
           "its permutation does not fit its input");
   if (x.is_symbolic())
     return rearrange({x}, {}, [&](const std::vector<Tensor>& in) { return in[0].transposed(order); });
@@ -105,6 +112,7 @@ Value move_axis(const Value& x, Index from, Index to) {
 }
 
 Value reshape_frames(const Value& x, const Shape& shape, std::optional<TimeAxis> time) {
+  check_tensor_size(shape, 1);
   require(element_count(shape) == x.size(), "it reshapes " + to_string(x.shape) + " to " + to_string(shape));
   Value result = x;
   result.order = identity_order(std::ssize(shape));
@@ -167,7 +175,8 @@ Value take(const Value& x, Index axis, const Shape& indices) {
 }
 
 Value part(const Value& x, Index axis, Index begin, Index end) {
-  require(begin <= end && end <= x.shape[axis], "a part of a tensor is out of range");
+  require(0 <= begin && begin <= end && end <= x.shape[axis], "a part of a tensor is out of range");
+  spend_on_table(static_cast<double>(end - begin), sizeof(Index));
   Shape indices(end - begin);
   std::iota(indices.begin(), indices.end(), begin);
   return take(x, axis, indices);

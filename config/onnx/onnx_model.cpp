@@ -13,6 +13,7 @@
 #include "config/onnx/movement.h"
 #include "config/onnx/time.h"
 #include "config/onnx/weights.h"
+#include "engine/limits.h"
 #include "ops/crop.h"
 #include "ops/feedback.h"
 #include "pulse/timing.h"
@@ -37,7 +38,7 @@ class ModelNode {
         weights_(model_.graph, request),
         binding_(bind(model_.graph, request, bare)),
         prefix_(request.name.empty() ? "" : request.name + "/") {
-    const Timing timing(request.graph);
+    const Timing& timing = request.timing();
     const Binding::Signal* fastest = &binding_.signals.front();
     for (const Binding::Signal& signal : binding_.signals) {
       if (timing.ratio(signal.node).up == 0)
@@ -175,6 +176,7 @@ class ModelNode {
   std::vector<Value> import_inlined_or_by_window(Builder& builder) const {
     // A call sees one value of a parameter, so windows that overlap cannot share their work across a change.
     if (windows_.size() == 1 && windows_[0].stride < windows_[0].taps && request_.live.empty()) {
+      spend_work(16.0 * builder.graph().size());
       const Graph before = builder.graph();
       const Builder fresh = builder;
       const WeightTrace traced = request_.trace != nullptr ? *request_.trace : WeightTrace{};

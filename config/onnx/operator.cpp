@@ -17,7 +17,7 @@ std::vector<Value> Operands::all() const {
 
 Index Operands::integer(std::string_view name, std::optional<Index> fallback) const {
   const auto* values = attribute<Shape>(name);
-  if (values != nullptr && !values->empty()) return values->front();
+  if (values != nullptr && !values->empty()) return as_setting(static_cast<double>(values->front()));
   require(fallback.has_value(), fmt::format("its attribute '{}' is missing", name));
   return *fallback;
 }
@@ -36,11 +36,12 @@ std::string Operands::text(std::string_view name, std::string fallback) const {
 Shape Operands::integers(std::string_view name, Shape fallback) const {
   const auto* values = attribute<Shape>(name);
   if (values != nullptr && !values->empty()) fallback = *values;
+  for (Index& value : fallback) value = as_setting(static_cast<double>(value));
   return fallback;
 }
 
 std::optional<Shape> Operands::integers_or_input(std::string_view name, std::size_t input) const {
-  if (const auto* values = attribute<Shape>(name)) return *values;
+  if (attribute<Shape>(name) != nullptr) return integers(name);
   return has(input) ? std::optional((*this)[input].integers()) : std::nullopt;
 }
 

@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "config/onnx/movement.h"
+#include "engine/limits.h"
 #include "ops/framing.h"
 #include "ops/rearrange.h"
 
@@ -130,6 +131,7 @@ Value unfold(const Value& value, Index axis, const Window& window) {
         pad(value, axis, static_cast<double>(window.pad_before), static_cast<double>(window.pad_after),
             PadMode::Constant, builder.scalar(0, value.element));
     const Shape grid{window.length(value.shape[axis]), window.taps};
+    spend_on_table(static_cast<double>(element_count(grid)), sizeof(Index));
     Shape indices;
     for_each_offset(grid, {window.stride, window.dilation}, [&](Index index) { indices.push_back(index); });
     Value result = unsqueeze(take(padded, axis, indices), {axis + 1});

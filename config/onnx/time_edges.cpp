@@ -17,12 +17,12 @@ constexpr double kToTheEnd = 2e9;
 
 Index whole(const Length& length, std::string_view otherwise) {
   if (!length.constant()) refuse_streaming(otherwise);
-  return static_cast<Index>(std::clamp(*length.constant(), -0x1p62, 0x1p62));
+  return as_setting(*length.constant());
 }
 
 /// An amount that a time rule can hold.
 Index bounded(Index frames) {
-  require(std::abs(frames) <= INT32_MAX, "a pad or a bound along time is out of range");
+  require(frames >= -INT32_MAX && frames <= INT32_MAX, "a pad or a bound along time is out of range");
   return frames;
 }
 
@@ -85,7 +85,8 @@ Value slice_time(const Value& value, Length start, Length end, Index step) {
   if (size - start == Length(1) && min(end, size) == size)
     return along_time(x, make_global_pool(Reduction::Last), 1).framewise();
   if (!clip.fixed_length && start.constant() && end.constant() && *end.constant() > *start.constant()) {
-    const Value first = first_frames(x, std::llround(*start.constant()), std::llround(*end.constant()));
+    const Value first =
+        first_frames(x, bounded(std::llround(*start.constant())), bounded(std::llround(*end.constant())));
     return slice(first, x.time->axis, 0, end, step);
   }
   x = crop(

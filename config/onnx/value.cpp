@@ -7,6 +7,7 @@
 
 #include "config/onnx/builder.h"
 #include "engine/error.h"
+#include "engine/limits.h"
 
 namespace pl::onnx {
 
@@ -20,6 +21,11 @@ void refuse_streaming(std::string_view cause) {
   throw Error(
       cause,
       R"(run the model on a sliding window, with --window and --hop ("window" and "hop" in a pipeline))");
+}
+
+Index as_setting(double number) {
+  constexpr double kFarthest = 0x1p48;
+  return std::isnan(number) ? 0 : static_cast<Index>(std::clamp(number, -kFarthest, kFarthest));
 }
 
 Index Value::checked_axis(Index axis, Index rank) {
@@ -55,10 +61,10 @@ Tensor Value::tensor() const {
 }
 
 Shape Value::integers() const {
-  constexpr double kFarthest = 0x1p62;  // Exporters write INT64_MAX for "to the end".
+  spend_on_table(static_cast<double>(size()), sizeof(Index));
   Shape values;
   for (const double value : tensor().to_vector()) {
-    values.push_back(std::isnan(value) ? 0 : static_cast<Index>(std::clamp(value, -kFarthest, kFarthest)));
+    values.push_back(as_setting(value));
   }
   return values;
 }
@@ -75,6 +81,7 @@ double Value::number() const {
 
 std::vector<Length> Value::lengths() const {
   if (is_symbolic()) return symbols;
+  spend_on_table(static_cast<double>(size()), 2 * sizeof(Length));
   const std::vector<double> values = tensor().to_vector();
   return {values.begin(), values.end()};
 }

@@ -67,6 +67,10 @@ struct Value {
   static Index checked_axis(Index axis, Index rank);
 };
 
+/// A model's number as a size or a position, held within a range in which sums cannot overflow. Exporters
+/// write INT64_MAX for "to the end".
+Index as_setting(double number);
+
 /// Throws an Error saying that the model is malformed, and how, unless `holds`.
 void require(bool holds, std::string_view problem);
 

@@ -3,15 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
+#include "config/json/json_values.h"
 #include "config/tensors/element_type.h"
 #include "engine/error.h"
 
 namespace pl {
 namespace {
 
-using Json = nlohmann::json;
 using Kind = ElementType::Kind;
 
 constexpr std::string_view kSaveAgain = "save or copy the file again";
@@ -29,19 +28,6 @@ std::string_view read_header(std::string_view file) {
     throw Error("the file is truncated within its header", kSaveAgain);
   }
   return file.substr(kLengthBytes, static_cast<Index>(length));
-}
-
-const Json& find_entry(const Json& entries, const std::string& key) {
-  if (const auto found = entries.find(key); found != entries.end()) return *found;
-  if (entries.empty()) throw Error("the file holds no tensors", kSaveAgain);
-  if (key.empty() && entries.size() == 1) return entries.front();
-  std::vector<std::string> keys;
-  for (const auto& entry : entries.items()) keys.push_back(entry.key());
-  if (key.empty()) {
-    throw Error(fmt::format("the file holds {} tensors", keys.size()),
-                fmt::format("name one after the path, such as '#{}'", keys.front()));
-  }
-  throw Error(fmt::format("there is no tensor '{}'", key), suggest(key, keys));
 }
 
 ElementType element_type(const std::string& name) {
@@ -71,28 +57,46 @@ Shape sizes_in(const Json& list) {
 
 }  // namespace
 
-Tensor parse_safetensor(std::string_view file, const std::string& key) try {
+Safetensors::Safetensors(std::string_view file) try {
   const std::string_view header = read_header(file);
-  const Index data_start = 8 + std::ssize(header);
-  Json entries = Json::parse(header);
-  entries.erase("__metadata__");
-
-  const Json& entry = find_entry(entries, key);
-  const Shape span = sizes_in(entry.at("data_offsets"));
-  if (span.size() != 2 || span[0] > span[1]) throw damaged_header();
-  if (span[1] > std::ssize(file) - data_start) {
-    throw Error(fmt::format("the file is truncated: the tensor ends at byte {} of the data, and there are {}",
-                            span[1], file.size() - data_start),
-                kSaveAgain);
+  data_ = file.substr(8 + header.size());
+  const Json entries = at_place("its header", [&] { return parse_json(header); });
+  for (const auto& item : entries.items()) {
+    if (item.key() == "__metadata__") continue;
+    const Json& entry = item.value();
+    entries_[item.key()] = {entry.at("dtype").get<std::string>(), sizes_in(entry.at("shape")),
+                            sizes_in(entry.at("data_offsets"))};
   }
-  return decode_tensor(element_type(entry.at("dtype").get<std::string>()), sizes_in(entry.at("shape")),
-                       file.substr(data_start + span[0], span[1] - span[0]));
 } catch (const Json::exception&) {
   throw damaged_header();
 }
 
+const Safetensors::Entry& Safetensors::find(const std::string& key) const {
+  if (const auto found = entries_.find(key); found != entries_.end()) return found->second;
+  if (entries_.empty()) throw Error("the file holds no tensors", kSaveAgain);
+  if (key.empty() && entries_.size() == 1) return entries_.begin()->second;
+  std::vector<std::string> keys;
+  for (const auto& entry : entries_) keys.push_back(entry.first);
+  if (key.empty()) {
+    throw Error(fmt::format("the file holds {} tensors", keys.size()),
+                fmt::format("name one after the path, such as '#{}'", keys.front()));
+  }
+  throw Error(fmt::format("there is no tensor '{}'", key), suggest(key, keys));
+}
+
+Tensor Safetensors::tensor(const std::string& key) const {
+  const auto& [type, shape, span] = find(key);
+  if (span.size() != 2 || span[0] > span[1]) throw damaged_header();
+  if (span[1] > std::ssize(data_)) {
+    throw Error(fmt::format("the file is truncated: the tensor ends at byte {} of the data, and there are {}",
+                            span[1], data_.size()),
+                kSaveAgain);
+  }
+  return decode_tensor(element_type(type), shape, data_.substr(span[0], span[1] - span[0]));
+}
+
 std::string format_safetensors(const std::map<std::string, Tensor>& tensors) {
-  Json entries = Json::object();
+  nlohmann::json entries = nlohmann::json::object();
   std::string data;
   // The wider type goes first, so that every tensor is aligned.
   for (const DType dtype : {DType::Float64, DType::Float32}) {

@@ -6,6 +6,7 @@
 #include "config/tensors/npy.h"
 #include "config/tensors/safetensors.h"
 #include "engine/error.h"
+#include "engine/limits.h"
 
 namespace pl {
 namespace {
@@ -17,6 +18,8 @@ TensorFile read_audio(std::string_view bytes) {
   std::vector<double> samples;
   Frames frames = 0;
   for (Frames added = 1; added > 0; frames += added) {
+    check_tensor_size({frames, file.channels()}, sizeof(double));
+    spend_work(static_cast<double>(kBlock * file.channels()));
     samples.resize((frames + kBlock) * file.channels());
     added = file.read(DType::Float64, &samples[frames * file.channels()], kBlock);
   }
@@ -40,7 +43,7 @@ TensorFile read_tensor_file(std::string_view reference, const std::filesystem::p
   const std::filesystem::path path = folder / reference;
   return at_place(path.string(), [&]() -> TensorFile {
     if (path.extension() == ".npy") return {parse_npy(files.read(path))};
-    if (path.extension() == ".safetensors") return {parse_safetensor(files.read(path), key)};
+    if (path.extension() == ".safetensors") return {files.read_safetensors(path).tensor(key)};
     for (const std::string_view archive : {".npz", ".pt", ".pth", ".ckpt", ".h5"}) {
       if (path.extension().string().starts_with(archive)) {
         throw Error("tensors cannot be read from this kind of file", "save them as .npy or .safetensors");

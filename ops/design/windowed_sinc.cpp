@@ -7,6 +7,7 @@
 #include <numbers>
 
 #include "engine/error.h"
+#include "engine/limits.h"
 
 namespace pl {
 namespace {
@@ -64,6 +65,7 @@ std::vector<double> windowed_sinc(const Band& band, Index size, WindowFunction w
                            : band.type == Bandpass ? (band.low + band.high) / 2
                                                    : 0;
   const auto span = static_cast<double>(size - 1);
+  spend_work(8 * static_cast<double>(size));
   std::vector<double> taps;
   double gain = 0;
   for (Index k = 0; k < size; ++k) {

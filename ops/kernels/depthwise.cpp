@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "engine/limits.h"
 #include "ops/kernels/product.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -89,6 +90,7 @@ template <class T>
 PackedWeights<T> pack_depthwise(const Tensor& weights, const Tensor& bias, Epilogue epilogue) {
   PackedWeights<T> packed{.depth = weights.shape()[0], .columns = weights.shape()[1], .epilogue = epilogue};
   PULSELINE_DISPATCH(choose_depthwise<T>)(packed);
+  spend_memory(static_cast<double>((packed.depth + 1) * packed.row_width * sizeof(T)));
   packed.weights = Buffer(packed.depth * packed.row_width * sizeof(T));
   packed.bias = Buffer(packed.row_width * sizeof(T));
   for (Index i = 0; i < packed.row_width; ++i) {

@@ -1,5 +1,6 @@
 #include <utility>
 
+#include "engine/limits.h"
 #include "ops/kernels/gemm.h"
 
 namespace pl {
@@ -16,6 +17,7 @@ PackedWeights<T> pack_matrix(const Tensor& weights, const Tensor& bias, Epilogue
 
   const Index width = packed.row_width;
   const Index padded_columns = round_up(packed.columns, width);
+  spend_memory(static_cast<double>((packed.depth + 1) * padded_columns * sizeof(T) + 512));
   packed.weights = Buffer(packed.depth * padded_columns * sizeof(T));
   packed.bias = Buffer(padded_columns * sizeof(T));
   T* const all = packed.weights.template data<T>();

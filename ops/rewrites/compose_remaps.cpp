@@ -1,7 +1,11 @@
 #include <algorithm>
 
+#include "engine/error.h"
+#include "engine/limits.h"
 #include "ops/rearrange.h"
 #include "ops/rewrites/rewrites.h"
+
+#include <map>
 
 namespace pl {
 namespace {
@@ -15,6 +19,8 @@ class Operands {
   /// The numbers of a value's elements, looking through the remap or reshape that made it.
   void list_elements(NodeId id, std::vector<std::int32_t>& numbers) {
     const Node& node = graph_[id];
+    spend_work(static_cast<double>(node.type.size()) / 2);
+    check_tensor_size({std::ssize(numbers)}, sizeof(std::int32_t));
     if (node.as<Reshape>()) return list_elements(node.inputs[0], numbers);
     if (const auto* remap = node.as<Remap>()) {
       std::vector<std::int32_t> inner;
@@ -22,8 +28,10 @@ class Operands {
       for (const std::int32_t source : remap->sources()) numbers.push_back(inner[source]);
       return;
     }
-    const auto index = std::find(ids_.begin(), ids_.end(), id) - ids_.begin();
+    const Index index = places_.try_emplace(id, std::ssize(ids_)).first->second;
     if (index == std::ssize(ids_)) {
+      if (starts_.back() + node.type.size() > INT32_MAX)
+        throw Error("its inputs are too large to rearrange", "use smaller frames");
       ids_.push_back(id);
       starts_.push_back(starts_.back() + static_cast<std::int32_t>(node.type.size()));
     }
@@ -34,6 +42,7 @@ class Operands {
  private:
   const Graph& graph_;
   std::vector<NodeId> ids_;
+  std::map<NodeId, Index> places_;
   std::vector<std::int32_t> starts_{0};
 };
 
@@ -56,6 +65,7 @@ std::optional<NodeId> compose_remaps(Rewriter& rewriter, const Node& node) {
     if (graph[first].as<Reshape>()) return graph.add(node.name, node.op, graph[first].inputs);
     const auto* before = rewriter.absorbable<Remap>(first);
     if (!before) return std::nullopt;
+    spend_on_table(static_cast<double>(node.type.size()), sizeof(std::int32_t));
     return graph.add(node.name, std::make_shared<Remap>(node.type.shape, before->sources()),
                      graph[first].inputs);
   }
@@ -70,6 +80,7 @@ std::optional<NodeId> compose_remaps(Rewriter& rewriter, const Node& node) {
   Operands operands(graph);
   std::vector<std::int32_t> numbers;
   for (const NodeId input : node.inputs) operands.list_elements(input, numbers);
+  spend_on_table(static_cast<double>(node.type.size()), sizeof(std::int32_t));
   std::vector<std::int32_t> sources = remap->sources();
   for (std::int32_t& source : sources) source = numbers[source];
   return graph.add(node.name, std::make_shared<Remap>(node.type.shape, std::move(sources)), operands.ids());

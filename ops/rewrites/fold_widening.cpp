@@ -1,3 +1,4 @@
+#include "engine/limits.h"
 #include "ops/conv.h"
 #include "ops/rewrites/rewrites.h"
 
@@ -26,6 +27,7 @@ std::optional<NodeId> fold_widening(Rewriter& rewriter, const Node& node) {
   Shape shape = params.weights.shape();
   shape[1] = narrow;
   const Index taps = element_count(shape, 2, std::ssize(shape));
+  spend_work(static_cast<double>(params.weights.size()) * static_cast<double>(narrow) / 4);
   Tensor weights(shape, DType::Float64);
   for (Index i = 0; i < weights.size(); ++i) {
     const Index out = i / (narrow * taps);

@@ -47,11 +47,14 @@ std::optional<NodeId> fuse_residual(Rewriter& rewriter, const Node& node, NodeId
 }  // namespace
 
 std::optional<NodeId> fuse_into_conv(Rewriter& rewriter, const Node& node) {
+  // Each fusion copies the list, so a long chain would take quadratic time.
+  constexpr std::size_t kMostActivations = 8;
   const NodeId first = node.inputs[0];
   if (const auto* conv = rewriter.absorbable<Conv>(first)) {
     ConvParams params = conv->params();
     if (node.as<Reshape>()) return replace(rewriter.graph, node, first, std::move(params));
-    if (const auto* activation = node.as<Activation>(); activation && params.residual != Residual::Last) {
+    if (const auto* activation = node.as<Activation>();
+        activation && params.residual != Residual::Last && params.activations.size() < kMostActivations) {
       params.activations.push_back(activation->function());
       return replace(rewriter.graph, node, first, std::move(params));
     }

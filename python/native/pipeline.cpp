@@ -33,6 +33,8 @@ void bind_pipeline(nb::module_& module) {
   nb::class_<LoadOptions>(module, "Options")
       .def(nb::init<>())
       .def_rw("pulse", &LoadOptions::pulse, nb::for_setter(nb::arg().none()))
+      .def("set_limits",
+           [](LoadOptions& options, const std::string& settings) { options.limits.set(settings); })
       .def_rw("outputs", &LoadOptions::outputs)
       .def_rw("rates", &LoadOptions::rates)
       .def_rw("resample", &LoadOptions::resample)

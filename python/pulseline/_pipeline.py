@@ -176,6 +176,7 @@ def load(
     window: int | None = None,
     hop: int | None = None,
     files: Mapping[str, bytes] | None = None,
+    limits: Mapping[str, int | str] | None = None,
 ) -> Pipeline:
     """Loads a pipeline file, a bare .onnx or .nam, or a dict like a pipeline file with arrays for tensors.
 
@@ -188,6 +189,7 @@ def load(
         window: For a bare .onnx, calls it on each window of this many frames.
         hop: The frames from one window to the next.
         files: Bytes that stand for the files with these paths, `source` among them if you like.
+        limits: Those to change, such as {"nodes": 1_000_000, "file_size": "2G"}.
     """
     rates = {} if rate is None else dict(rate) if isinstance(rate, Mapping) else {"": rate}
     options = {
@@ -198,6 +200,7 @@ def load(
         "axis": axis,
         "window": window,
         "hop": hop,
+        "limits": dict(limits or {}),
     }
     held = {Path(name): bytes(memoryview(data)) for name, data in (files or {}).items()}
     pipeline = Pipeline(

@@ -23,13 +23,15 @@ LARGEST_INLINE = 16
 class Recipe:
     path: Path
     options: dict[str, Any]
-    """Attributes of _native.Options."""
+    """Attributes of _native.Options, and "limits"."""
     files: dict[Path, bytes] = field(default_factory=dict)
     tensors: dict[str, NDArray[Any]] = field(default_factory=dict)
 
     def native_options(self) -> _native.Options:
         options = _native.Options()
-        for name, value in self.options.items():
+        settings = dict(self.options)
+        options.set_limits(",".join(f"{name}={value}" for name, value in settings.pop("limits", {}).items()))
+        for name, value in settings.items():
             try:
                 setattr(options, name, value)
             except TypeError:

@@ -153,6 +153,7 @@ def from_torch(
     rate: float | Mapping[str, float] | None = None,
     window: int | None = None,
     hop: int | None = None,
+    limits: Mapping[str, int | str] | None = None,
 ) -> Pipeline:
     """Exports a module, as it behaves in evaluation mode, and loads that. The keywords are those of `load`.
 
@@ -182,7 +183,7 @@ def from_torch(
                 module, tensors, _input_names(module, len(tensors)), names, None if window else axis
             )
             options = {"pulse": pulse, "outputs": outputs, "rate": rate, "window": window, "hop": hop}
-            return export.load(axis=axis, **options)
+            return export.load(axis=axis, limits=limits, **options)
     finally:
         for part, training in modes.items():
             part.training = training

@@ -61,6 +61,20 @@ TEST_CASE("a refusal names the place, the cause and the remedy") {
   CHECK_THROWS_WITH_AS(PacedStream(centred(), 0), doctest::Contains("the block is 0 frames"), Error);
 }
 
+TEST_CASE("limits hold for the load that sets them") {
+  pulseline_options options = PULSELINE_OPTIONS_INIT;
+  pulseline_pipeline* pipeline = nullptr;
+  const auto load = [&](const char* limits) {
+    options.limits = limits;
+    return pulseline_load_memory("a.json", kCentred.data(), kCentred.size(), &options, &pipeline);
+  };
+  CHECK(load("nodes=1K,file_size=8") == PULSELINE_REFUSED);
+  CHECK(std::string(pulseline_status_text(PULSELINE_REFUSED)).find("'file_size' is 8") != std::string::npos);
+  CHECK(load("size=8") == PULSELINE_REFUSED);
+  CHECK(load(nullptr) == PULSELINE_OK);
+  pulseline_pipeline_free(pipeline);
+}
+
 TEST_CASE("options from a newer header serve as long as the new ones are left alone") {
   struct {
     pulseline_options known = PULSELINE_OPTIONS_INIT;

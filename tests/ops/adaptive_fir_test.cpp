@@ -52,7 +52,7 @@ TEST_CASE("an adaptive filter recovers from numbers that overflow") {
 TEST_CASE("an adaptive filter refuses a step with which it would not settle") {
   CHECK(refusal_of(canceller(1, 1, R"("size": 4, "step": 2)")).find("above 0 and below 2") !=
         std::string::npos);
-  CHECK(refusal_of(canceller(1, 1, R"("size": 2000000000)")).find("the limit is 4096 MiB") !=
+  CHECK(refusal_of(canceller(1, 1, R"("size": 2000000000)")).find("--limit stream_memory=N") !=
         std::string::npos);
 }
 

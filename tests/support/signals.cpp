@@ -155,6 +155,7 @@ Graph graph_of(std::string_view json) {
 
 std::string refusal_of(std::string_view json) {
   try {
+    const LimitScope limits({});
     plan_pipeline(graph_of(json), 8);
   } catch (const Error& error) {
     return error.what();

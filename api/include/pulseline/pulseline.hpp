@@ -57,6 +57,8 @@ struct Options {
   std::vector<std::string> outputs = {};
   /// A path, and the bytes that stand for that file until the load returns.
   std::vector<std::pair<std::string, std::string_view>> files = {};
+  /// Limits to change, as "nodes=1M,file_size=2G".
+  std::string limits = {};
 };
 
 /// A graph that is ready to stream. It never changes: copies share it, and all of it is thread safe.
@@ -79,7 +81,8 @@ class Pipeline {
                                   outputs.data(),
                                   outputs.size(),
                                   files.data(),
-                                  files.size()};
+                                  files.size(),
+                                  options.limits.c_str()};
     pulseline_pipeline* loaded = nullptr;
     check(pulseline_load(path.c_str(), &plain, &loaded));
     return Pipeline(loaded);

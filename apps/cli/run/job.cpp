@@ -33,7 +33,8 @@ void copy_frames(const std::byte* source, Index source_step, std::byte* target, 
 }
 
 void resume(const RunSetup& setup, std::vector<JobStream>& streams) {
-  const std::vector<SavedState> saved = decode_states(read_file(setup.command.load_state));
+  const std::vector<SavedState> saved =
+      decode_states(read_file(setup.command.load_state, setup.command.pipeline.options.limits));
   if (saved.size() != streams.size()) {
     throw Error(fmt::format("it was saved from {}, and the input makes {}",
                             count_of(std::ssize(saved), "stream"), streams.size()),

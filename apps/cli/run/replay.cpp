@@ -33,8 +33,9 @@ ExitStatus replay_recording(RunCommand command) {
     throw Error("a recording has its own state and changes", "leave out --load-state and --set-file");
   }
   const fs::path folder = command.pipeline.path;
-  const auto read = [](const fs::path& path) {
-    return at_place(path.string(), [&] { return read_file(path); });
+  const Limits limits = command.pipeline.options.limits;
+  const auto read = [&](const fs::path& path) {
+    return at_place(path.string(), [&] { return read_file(path, limits); });
   };
   const std::string text = read(folder / kRecordingManifest);
   const RecordingManifest manifest =
@@ -48,7 +49,8 @@ ExitStatus replay_recording(RunCommand command) {
                       .axis = manifest.axis,
                       .window = manifest.window,
                       .hop = manifest.hop,
-                      .root = ""};
+                      .root = "",
+                      .limits = limits};
   std::map<std::string, std::string> contents;
   for (const auto& [path, copy] : manifest.copies) options.files[path] = contents[path] = read(folder / copy);
   command.pipeline = {manifest.pipeline, std::move(options)};

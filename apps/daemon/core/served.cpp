@@ -23,7 +23,7 @@ Served load_served(const std::string& name, PipelineSource source) {
   for (const std::filesystem::path& path : pipeline.files) {
     const auto [entry, is_new] = source.files.try_emplace(path);
     PipelineSource::File& file = entry->second;
-    if (is_new) file.bytes = at_place(path.string(), [&] { return read_file(path); });
+    if (is_new) file.bytes = at_place(path.string(), [&] { return read_file(path, source.options.limits); });
     Digest digest;
     digest.add_bytes(file.bytes);
     file.digest = digest.value();

@@ -8,6 +8,7 @@
 #include "config/onnx/movement.h"
 #include "config/onnx/operator.h"
 #include "config/onnx/time.h"
+#include "engine/limits.h"
 #include "pulse/ratio.h"
 
 namespace pl::onnx {
@@ -60,12 +61,14 @@ class Interpolation {
 
   /// The inputs that make up the value at `source`. With a `size`, they are kept inside the axis.
   std::vector<Share> shares(double source, double scale, std::optional<Index> size) const {
+    require(std::abs(source) < 0x1p48, "it samples far outside its input");
     std::vector<Share> found;
     if (mode_ == "nearest") {
       found.push_back({static_cast<Index>(nearest(source)), 1});
     } else {
       const double stretch = antialias_ && scale < 1 ? 1 / scale : 1;
       const double reach = (mode_ == "cubic" ? 2 : 1) * stretch;
+      spend_on_table(2 * reach, sizeof(Share));
       for (auto input = static_cast<Index>(std::floor(source - reach)) + 1;
            static_cast<double>(input) < source + reach; ++input) {
         const double weight = kernel(std::abs(static_cast<double>(input) - source) / stretch);
@@ -133,6 +136,7 @@ Value resize_axis(const Value& x, Index axis, const Axis& resize, const Interpol
   require(resize.size.constant() && x.shape[axis] > 0 && *resize.size.constant() < INT32_MAX,
           "a size is out of range");
   const auto inputs = static_cast<double>(x.shape[axis]);
+  spend_on_table(*resize.size.constant(), 64);
   std::vector<std::vector<Share>> outputs;
   std::vector<double> outside;
   for (Index at = 0; at < std::llround(*resize.size.constant()); ++at) {
@@ -166,6 +170,7 @@ Value resize_time(const Value& value, Axis resize, const Interpolation& interpol
   if (interpolation.depends_on_length() || (interpolation.is_symmetric() && ratio.down != 1)) {
     refuse_streaming("where it samples the signal depends on the length of the clip (as with align_corners)");
   }
+  spend_on_table(static_cast<double>(ratio.up), 64);
   std::vector<std::vector<Share>> run;
   Index first = 0;
   Index last = ratio.down - 1;

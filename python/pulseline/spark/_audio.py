@@ -1,0 +1,131 @@
+"""Running one audio file through a pipeline, a block at a time, as `pulseline run` does for a folder."""
+
+import math
+import re
+from collections.abc import Iterable, Iterator
+from typing import IO, Any
+
+import numpy as np
+import soundfile
+from numpy.typing import NDArray
+
+from pulseline._native import Error
+from pulseline._pipeline import Pipeline
+from pulseline._ports import without_unit_axes
+from pulseline.spark._parcel import Parcel
+from pulseline.spark._runner import frames_a_push, input_width, output_of
+
+RESULT_SUFFIXES = (".wav", ".npy", ".csv")
+LEAST_AUDIO_RATE = 4000
+MOST_WAV_CHANNELS = 1024
+# A plain WAV ends at 4 GB.
+MOST_WAV_SAMPLES = 1 << 29
+
+Channels = list[NDArray[Any]]
+
+
+def run_file(parcel: Parcel, source: IO[bytes], target: IO[bytes]) -> tuple[str, list[str]]:
+    """Writes the result, and returns the suffix of its format and any warnings."""
+    try:
+        with soundfile.SoundFile(source) as sound:
+            pipeline = _pipeline_for(parcel, sound)
+            warnings: list[str] = []
+            return _write(pipeline, sound, _stream(pipeline, sound, warnings), target), warnings
+    except soundfile.LibsndfileError as error:
+        raise Error(
+            f"cannot read the file as audio ({error.error_string.rstrip('.')}); "
+            "copy it again if it is damaged, or convert it to WAV or FLAC"
+        ) from None
+
+
+def _pipeline_for(parcel: Parcel, sound: soundfile.SoundFile) -> Pipeline:
+    pipeline = parcel.open()
+    (port,), options = pipeline.inputs.values(), pipeline._recipe.options
+    if port.rate is None or (options.get("resample") and not options.get("rates")):
+        pipeline = parcel.open(sound.samplerate)
+    elif port.rate != sound.samplerate:
+        raise Error(
+            f"its rate is {sound.samplerate} Hz, and the pipeline's is {port.rate:g} Hz; "
+            "load the pipeline with resample=True and no rate"
+        )
+    if without_unit_axes(port.shape) not in [(), (sound.channels,)]:
+        raise Error(
+            f"its frames are [{sound.channels}], and the pipeline takes {list(port.shape)}; "
+            "give it a file with as many channels"
+        )
+    return pipeline
+
+
+def _stream(pipeline: Pipeline, sound: soundfile.SoundFile, warnings: list[str]) -> Iterator[Channels]:
+    """A mono pipeline runs once for each channel."""
+    streams = [pipeline.stream() for _ in range(sound.channels // input_width(pipeline))]
+    block = np.empty((max(1, frames_a_push(pipeline) // len(streams)), sound.channels), pipeline.dtype)
+    while len(frames := sound.read(out=block)):
+        yield [stream.push(part) for stream, part in zip(streams, np.hsplit(frames, len(streams)))]
+    yield [stream.flush() for stream in streams]
+
+    if _is_truncated(sound, streams[0].position):
+        warnings.append(f"the file is cut short, and only its first {streams[0].position} frames were read")
+    if count := sum(stream.non_finite_count for stream in streams):
+        warnings.append(f"{count} of its samples are NaN or infinite; each was read as zero")
+    if streams[0]._native.was_too_short():
+        warnings.append("the file is too short to pad by reflection, so frames are missing")
+
+
+def _is_truncated(sound: soundfile.SoundFile, frames_read: int) -> bool:
+    # libsndfile quietly shortens a chunk that overruns the file, and only its log tells.
+    sizes = re.search(r"(?:data|SSND|Data Size|Riff size) +: (\d+) \(should be (\d+)\)", sound.extra_info)
+    if sizes and int(sizes[1]) > int(sizes[2]):
+        # These sizes are what a program writes when it cannot know the length, as on a pipe.
+        return not (0x7FFF_0000 <= int(sizes[1]) <= 0x8000_0000 or int(sizes[1]) == 0xFFFF_FFFF)
+    return bool(sound.format != "MP3" and frames_read < sound.frames < 2**63 - 1)
+
+
+def _write(
+    pipeline: Pipeline, sound: soundfile.SoundFile, results: Iterable[Channels], target: IO[bytes]
+) -> str:
+    output, streams = output_of(pipeline), sound.channels // input_width(pipeline)
+    if output.events:
+        _write_events(results, sound.samplerate, target)
+        return ".csv"
+
+    shape = output.shape if streams == 1 else (streams, *without_unit_axes(output.shape))
+    blocks = (np.stack(channels, axis=1).reshape(len(channels[0]), *shape) for channels in results)
+    rate, width = output.rate or 0, math.prod(shape)
+    is_flat = len(without_unit_axes(shape)) <= 1 and width <= MOST_WAV_CHANNELS
+    if not (is_flat and rate == round(rate) and (rate >= LEAST_AUDIO_RATE or rate == sound.samplerate)):
+        _write_array(blocks, shape, pipeline.dtype, target)
+        return ".npy"
+
+    container = "WAV" if sound.frames * output.ratio * width < MOST_WAV_SAMPLES else "RF64"
+    # By descriptor, since libsndfile overlooks a failure in a Python file's `write`.
+    with soundfile.SoundFile(
+        target.fileno(), "w", round(rate), width, "FLOAT", format=container, closefd=False
+    ) as wav:
+        for block in blocks:
+            wav.write(block.reshape(len(block), width))
+    return ".wav"
+
+
+def _write_array(
+    blocks: Iterable[NDArray[Any]], shape: tuple[int, ...], dtype: np.dtype[Any], target: IO[bytes]
+) -> None:
+    def write_header(frames: int) -> None:
+        # NumPy leaves room in a header for the first axis to grow.
+        target.seek(0)
+        header = {"descr": dtype.str, "fortran_order": False, "shape": (frames, *shape)}
+        np.lib.format.write_array_header_1_0(target, header)
+
+    write_header(frames := 0)
+    for block in blocks:
+        target.write(block.tobytes())
+        frames += len(block)
+    write_header(frames)
+
+
+def _write_events(results: Iterable[Channels], rate: float, target: IO[bytes]) -> None:
+    target.write(b"frame,time,end,value,channel\n")
+    for channels in results:
+        events = [(*event, channel) for channel, found in enumerate(channels) for event in found.tolist()]
+        for start, end, value, channel in sorted(events):
+            target.write(f"{start},{start / rate:.6f},{end / rate:.6f},{value:.9g},{channel}\n".encode())

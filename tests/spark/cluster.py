@@ -12,7 +12,6 @@ import pyspark
 
 import pulseline
 
-SPARK_HOME = Path(pyspark.__file__).parent
 PATIENCE = 600
 # These JVMs do not live long enough to repay the optimising compiler.
 JAVA_OPTIONS = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Djava.net.preferIPv4Stack=true"
@@ -32,7 +31,7 @@ class Cluster:
         self.folder = folder
         self.processes = []
         self.environment = {
-            "SPARK_HOME": str(SPARK_HOME),
+            "SPARK_HOME": str(folder),
             "SPARK_CONF_DIR": str(folder),
             "SPARK_LOCAL_IP": "127.0.0.1",
             "SPARK_LOCAL_DIRS": str(folder / "scratch"),
@@ -43,6 +42,9 @@ class Cluster:
         }
 
     def start(self):
+        # A home without PySpark's zip file, which each Python worker would have to compile anew.
+        for name in ["bin", "jars"]:
+            (self.folder / name).symlink_to(Path(pyspark.__file__).with_name(name))
         self._configure({"spark.master.rest.enabled": "false"})
         log = self._start_daemon("master", "master.Master")
         url = until(lambda: re.search(r"Starting Spark master at (\S+)", log.read_text()))[1]
@@ -74,7 +76,7 @@ class Cluster:
         log = self.folder / f"{name}.log"
         with log.open("w") as file:
             process = subprocess.Popen(
-                [SPARK_HOME / "bin" / words[0], *words[1:]],
+                [self.folder / "bin" / words[0], *words[1:]],
                 env=os.environ | self.environment,
                 stdout=file,
                 stderr=file,

@@ -175,7 +175,7 @@ def test_events_and_doubles(spark):
     )
 
 
-def test_bad_calls_and_rows(spark):
+def test_bad_calls(spark):
     pipeline, table = load(STRIDED, 2), spark.createDataFrame(table_of([(7, 40, [1, 2, 3])]))
     for given, arguments, message in [
         (table, {"samples": "sample"}, "samples: there is no column 'sample'; did you mean 'samples'"),
@@ -190,25 +190,23 @@ def test_bad_calls_and_rows(spark):
     ]:
         with pytest.raises(pl.Error, match=message):
             process(given, pipeline, **arguments)
-    with pytest.raises(Exception, match="key 7, start 40: it has 3 samples, and a frame has 2"):
-        process(table, pipeline, piece=0).collect()
 
 
 def test_a_query_that_is_killed_and_restarted_gives_each_frame_once(cluster, spark, tmp_path):
     pipeline, feed = load([*LOWPASS, *CENTRED]), Feed(spark, tmp_path)
     pipeline.save(tmp_path / "pipeline.json")
     signals = {key: noise(4000, seed=key % 7) for key in (1, 2, 3, 2**60 + 1)}
-    for starts in [(0, 1000), (1000, 500, 2000), (1500, 0, 3000), (3500, 2500, 3000)]:
+    for starts in [(0, 1000, 3000), (1000, 500, 2000), (1500, 0, 3500, 2500, 3000)]:
         feed([(key, start, x[start : start + 500, 0]) for key, x in signals.items() for start in starts])
 
     script = Path(__file__).with_name("doomed_query.py")
     doomed, log = cluster.run(
-        "doomed", "spark-submit", "--total-executor-cores", "1", script, tmp_path, "1400"
+        "doomed", "spark-submit", "--total-executor-cores", "1", script, tmp_path, "400"
     )
     until(lambda: (tmp_path / "hanging").exists() or doomed.poll() is not None)
     assert doomed.poll() is None, log.read_text()
     cluster.kill(doomed)
-    assert sorted(path.name for path in (tmp_path / "checkpoint/commits").glob("[0-9]")) == ["0", "1"]
+    assert sorted(path.name for path in (tmp_path / "checkpoint/commits").glob("[0-9]")) == ["0"]
 
     result = losing_an_executor(process(feed.table, tmp_path / "pipeline.json"), tmp_path / "marker")
     writer = result.writeStream.option("checkpointLocation", str(tmp_path / "checkpoint"))

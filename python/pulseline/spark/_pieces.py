@@ -33,13 +33,13 @@ def cutting_for(pipeline: Pipeline, frames: int | None) -> Cutting | None:
 
     unit = _alignment(plan.period, plan.receptive_field)
 
-    def in_periods(count: int) -> int:
+    def aligned(count: int) -> int:
         return -(-count // unit) * unit
 
-    lead = in_periods(plan.receptive_field + output.lookahead + plan.period)
+    lead = aligned(plan.receptive_field + output.lookahead + plan.period)
     if frames is None:
         frames = max(PIECE_VALUES // input_width(pipeline), PIECE_TO_OVERLAP * (lead + output.lookahead))
-    return Cutting(in_periods(frames), lead, output.lookahead)
+    return Cutting(aligned(frames), lead, output.lookahead)
 
 
 def _alignment(period: int, receptive_field: int) -> int:

@@ -120,6 +120,7 @@ def test_bad_files_stop_no_other():
     os.truncate("in/short.wav", 4044)
     Path("in/text.wav").write_text("not audio")
     Path("in/empty.wav").touch()
+    Path(os.fsdecode(b"in/caf\xe9.wav")).touch()
     outcomes = run(load(LOWPASS, 2, rate=8000))
     for name, status, message in [
         ("good.wav", "done", ""),
@@ -129,6 +130,7 @@ def test_bad_files_stop_no_other():
         ("mono.wav", "failed", "its frames are [1], and the pipeline takes [2]"),
         ("fast.wav", "failed", "its rate is 44100 Hz, and the pipeline's is 8000 Hz"),
         ("text.wav", "failed", "cannot read the file as audio"),
+        ("caf\\xe9.wav", "failed", "check that its name is UTF-8"),
         ("empty.wav", "failed", "cannot read the file as audio"),
     ]:
         assert outcomes[name].status == status and message in (outcomes[name].message or ""), name

@@ -95,7 +95,8 @@ class FileBatch:
         try:
             return io.BufferedReader(self.source.store.open_input_file(self.source.locate(name)), 1 << 20)
         except OSError as error:
-            raise Error(f"cannot read the file ({error}); check that every executor can") from None
+            remedy = "check that its name is UTF-8, and that every executor may read it"
+            raise Error(f"cannot read the file ({error}); {remedy}") from None
 
 
 def prepare(glob: str, parcel: Parcel, out: str) -> tuple[FileBatch, Files, list[Outcome]]:

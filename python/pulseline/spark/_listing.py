@@ -29,7 +29,15 @@ class Folder:
 
     def files(self, recursive: bool = True) -> dict[PurePosixPath, fs.FileInfo]:
         found = self.store.get_file_info(fs.FileSelector(str(self.path), True, recursive))
-        return {PurePosixPath(each.path).relative_to(self.path): each for each in found if each.is_file}
+        return {_path_of(each).relative_to(self.path): each for each in found if each.is_file}
+
+
+def _path_of(file: fs.FileInfo) -> PurePosixPath:
+    try:
+        return PurePosixPath(file.path)
+    except UnicodeDecodeError as error:
+        # Arrow cannot open this file, but that must not stop the others.
+        return PurePosixPath(error.object.decode(errors="backslashreplace"))
 
 
 def open_folder(place: str) -> Folder:

@@ -93,11 +93,12 @@ class Training {
     if (point.held_out < best) {
       result_.best = point;
       best_weights_ = trainer_.weights();
-    } else if (point.held_out > 10 * best) {
-      trainer_.restore(best_weights_);
-      slowing_ /= 4;
     }
-    if (idle_checks_ > 0 && idle_checks_ % 3 == 0) slowing_ /= 2;
+    const bool is_stalled = idle_checks_ > 0 && idle_checks_ % ceil_div(options_.patience, 4) == 0;
+    if (is_stalled) slowing_ /= 2;
+    if (point.held_out > 10 * best) slowing_ /= 4;
+    // Ever smaller steps would not find the way back.
+    if (point.held_out > (is_stalled ? 2 : 10) * best) trainer_.restore(best_weights_);
     if (idle_checks_ >= options_.patience || point.error_to_signal < kExact) return Ending::Settled;
     return std::nullopt;
   }

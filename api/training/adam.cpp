@@ -6,7 +6,7 @@
 
 namespace pl {
 
-void Adam::step(Tensor& weights, const Tensor& gradient, double rate) {
+void Adam::step(Tensor& weights, const Tensor& gradient, double factor, double rate) {
   constexpr double kBeta1 = 0.9;
   constexpr double kBeta2 = 0.999;
   constexpr double kEpsilon = 1e-12;
@@ -19,8 +19,9 @@ void Adam::step(Tensor& weights, const Tensor& gradient, double rate) {
     const T* g = gradient.data<T>();
     rate *= std::sqrt(std::max(std::inner_product(w, w + size, w, 0.0) / static_cast<double>(size), 1.0));
     for (Index i = 0; i < size; ++i) {
-      mean_[i] += (1 - kBeta1) * (g[i] - mean_[i]);
-      mean_square_[i] += (1 - kBeta2) * (double{g[i]} * g[i] - mean_square_[i]);
+      const double slope = factor * g[i];
+      mean_[i] += (1 - kBeta1) * (slope - mean_[i]);
+      mean_square_[i] += (1 - kBeta2) * (slope * slope - mean_square_[i]);
       w[i] -= static_cast<T>(rate * mean_[i] * mean_scale /
                              (std::sqrt(mean_square_[i] * square_scale) + kEpsilon));
     }

@@ -165,6 +165,22 @@ Errors Trainer::run(Tape& tape, const Segment& segment, Gradients* gradients, do
   return errors;
 }
 
+double Trainer::clip_gradient() {
+  double squares = 0;
+  for (const NodeId id : network_.graph().trained()) {
+    with_type(total_[id].dtype(), [&]<class T>(T) {
+      for (const double slope : std::span(total_[id].data<T>(), total_[id].size())) squares += slope * slope;
+    });
+  }
+  const double norm = std::sqrt(squares);
+  // A silent batch, or one that overflows, says nothing of what is usual.
+  if (!std::isnormal(norm)) return 1;
+  if (usual_norm_ == 0) usual_norm_ = norm;
+  const double clipped = std::min(norm, 2 * usual_norm_);
+  usual_norm_ += 0.05 * (clipped - usual_norm_);
+  return clipped / norm;
+}
+
 Errors Trainer::step(double learning_rate) {
   std::vector<Segment> batch(options_.batch);
   std::generate(batch.begin(), batch.end(), [&] { return draw_segment(); });
@@ -194,9 +210,10 @@ Errors Trainer::step(double learning_rate) {
     });
   });
   network_.carry_back(total_);
+  const double factor = clip_gradient();
   pool_.for_each(std::ssize(adams_), [&](Index i) {
     const NodeId id = network_.graph().trained()[i];
-    if (total_[id].size() > 0) adams_[i].step(network_.constant(id), total_[id], learning_rate);
+    if (total_[id].size() > 0) adams_[i].step(network_.constant(id), total_[id], factor, learning_rate);
   });
   network_.update(pool_);
   return sum_of(errors);

@@ -54,6 +54,8 @@ class Trainer {
 
   void divide(const Recording& recording, bool skips_start);
   Segment draw_segment();
+  /// What to multiply the summed gradient by, so that its norm is at most twice the usual.
+  double clip_gradient();
   /// Calls `work(tape, i)` for each i below `count`, on whichever thread is free.
   void share_out(Index count, const std::function<void(Tape&, Index)>& work);
   /// With `gradients`, adds those of `scale` times the squared error.
@@ -78,6 +80,8 @@ class Trainer {
   std::vector<Gradients> of_segments_;
   Gradients total_;
   std::vector<Adam> adams_;
+  /// A moving average of the gradient's norm. Zero until there has been one.
+  double usual_norm_ = 0;
   std::mt19937_64 random_;
 };
 

@@ -131,7 +131,7 @@ def test_the_schema_accepts_the_example_and_refuses_a_misspelt_key(pulseline):
         jsonschema.validate(pipeline, schema)
 
 
-@pytest.mark.parametrize("command", ["run", "inspect", "verify", "bench", "ops", "serve"])
+@pytest.mark.parametrize("command", ["run", "inspect", "verify", "bench", "fit", "ops", "serve"])
 def test_the_manual_has_every_flag_of_the_help(pulseline, command):
     assert command in pulseline("--help").stdout
     flags = set(re.findall(r"--[a-z-]+", pulseline(command, "--help").stdout))

@@ -372,6 +372,13 @@ def test_a_terminal_shows_the_loss_and_ctrl_c_keeps_the_best_weights(pulseline, 
     assert not [name for name in files() if name.startswith(".")]
 
 
+def test_the_example_wavenet_learns(fit):
+    example = Path(__file__).parents[2] / "examples/wavenet.json"
+    flags = ["--loss", "esr", "--learning-rate", 0.01, "--batch", 2, "--steps", 100]
+    table = fit(example, X / 8, np.tanh(4 * X) / 2, *flags).table
+    assert float(table["held-out error-to-signal"].split(",")[0]) < 0.05
+
+
 def test_a_stored_result_still_runs(run):
     x, y = np.load(SAMPLES / "trained-signals.npy")
     assert distance(run(SAMPLES / "trained.json", x), y) < 1e-5

@@ -23,6 +23,14 @@ EXEMPTIONS = [
     Exemption(r"^docker ", "It needs Docker's daemon, and downloads an image", None),
     Exemption(r"\bsudo ", "It needs root and systemd", None),
     Exemption(r"^arecord ", "It needs a sound card", "tests/apps/test_pipes.py"),
+    Exemption(r"^pulseline live |^jackd | --capture ", "It needs a sound card, or JACK", "tests/apps/live"),
+    Exemption(r"pulseline\.spark\.", "It needs a Spark session, or Kafka", "tests/spark"),
+    Exemption(
+        r"--target packages|packages\.tar\.gz",
+        "It downloads, and needs a cluster",
+        "tests/spark/test_cluster.py",
+    ),
+    Exemption(r"--listen 0\.0\.0\.0", "It is for a node of a cluster", "tests/apps/daemon/test_access.py"),
     Exemption(r"^new WebSocket\(", "It needs a browser", "tests/apps/daemon/test_access.py"),
 ]
 

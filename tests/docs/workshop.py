@@ -20,6 +20,7 @@ MODELS = {
             lsnr = ReduceMax<axes = [2]>(emb)
         }""",
     "classifier.onnx": "m (float[1, 16000] x) => (float[1, 1] y) { y = ReduceMax<axes = [1]>(x) }",
+    "vad.onnx": "m (float[1, T] x) => (float[1, 1] y) { y = ReduceMax<axes = [1]>(x) }",
     "pedal.onnx": """
         m (float[1, 1, T] x, float[2] knobs) => (float[1, 1, T] y) {
             drive = ReduceSum(knobs)
@@ -32,7 +33,7 @@ MODELS = {
 
 # Seconds and rates.
 SOUNDS = {
-    "guitar.wav in.wav first.wav second.wav room.wav examples/models/cabinet.wav": (0.4, 48000),
+    "guitar.wav song.wav in.wav first.wav second.wav room.wav examples/models/cabinet.wav": (0.4, 48000),
     "take.wav": (2.2, 48000),
     "talk.wav monday.wav tuesday.wav recordings/a.wav recordings/b.wav": (0.5, 16000),
     "noisy.wav": (0.2, 44100),
@@ -43,6 +44,7 @@ def add_signals():
     for names, (seconds, rate) in SOUNDS.items():
         for name in names.split():
             save(name, noise(round(seconds * rate)), rate)
+    save("heard.wav", np.roll(save("played.wav", noise(12_000), 48000), 30) / 2, 48000)
     tool("sox", "in.wav", "-b", 16, "in.flac")
     tool("ffmpeg", "-i", "talk.wav", "talk.mp4")
     for name, x in {"erb.npy": noise(50, 4), "spec.npy": noise(50, 4), "ecg-250hz.npy": noise(1000)}.items():
@@ -59,6 +61,7 @@ def add_pipelines():
     pedal = [{"op": "mul", "value": "$drive"}, {"op": "tanh"}, {"op": "mul", "value": "$gain"}]
     save_pipeline(pedal, "pedal.json", 48000, parameters={"drive": 0.2, "gain": 0.5})
     save_pipeline([{"op": "iir", "frequency": 3000}], "denoise.json", 16000)
+    save_pipeline([{"op": "fir", "taps": {"shape": [32]}}], "room.json", 48000)
     save_pipeline([{"op": "max_pool", "size": 512}], "vad.json", None)
 
 

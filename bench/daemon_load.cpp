@@ -2,7 +2,8 @@
 //
 // Feeds real-time streams of noise, a pulse a message, to the daemon with that port and process id. Their
 // pulses are spread evenly in time. Latency runs from the moment at which a pulse was due to be sent, so a
-// client that falls behind cannot hide a delay.
+// client that falls behind cannot hide a delay. The streams are held if the 99th percentile is under 20 ms,
+// memory is flat after the first quarter, and every output equals replay.
 
 #include <fmt/format.h>
 
@@ -19,6 +20,8 @@ namespace {
 
 using Steady = std::chrono::steady_clock;
 constexpr double kMostSeconds = 0.02;
+/// More than a batch holds, so that a mix-up between neighbours shows, and few enough to replay quickly.
+constexpr Index kSignals = 31;
 
 double resident_mib(const std::string& pid) {
   std::ifstream status("/proc/" + pid + "/status");
@@ -44,11 +47,25 @@ struct Load {
     return pulse_seconds *
            (static_cast<double>(pulse) + static_cast<double>(stream) / static_cast<double>(streams));
   }
-  /// Each stream has a signal of its own.
   std::string_view input(Index stream, Index pulse) const {
     const Index values = plan->pulse * plan->inputs[0].type.size();
-    const Index offset = (stream * 7919 + pulse * values) % (std::ssize(noise) - values);
+    const Index offset = (stream % kSignals * 7919 + pulse * values) % (std::ssize(noise) - values);
     return {reinterpret_cast<const char*>(&noise[offset]), values * sizeof(float)};
+  }
+
+  std::string replay(Index stream) const {
+    const Port& port = plan->outputs[0];
+    Stream alone(plan);
+    std::string result;
+    std::string room(2 * port.most_frames * port.type.bytes(), '\0');
+    StreamStatus status = StreamStatus::Open;
+    for (Index pulse = 0; status == StreamStatus::Open; ++pulse) {
+      InputChunk in{input(stream, pulse).data(), plan->pulse};
+      OutputChunk out{room.data(), 2 * port.most_frames};
+      status = pulse < pulses ? alone.push({&in, 1}, {&out, 1}) : alone.flush({&out, 1});
+      result.append(room, 0, out.produced * port.type.bytes());
+    }
+    return result;
   }
 };
 
@@ -69,21 +86,6 @@ struct Client final : WebSocket::Listener {
   void on_closed(int /*status*/, std::string_view detail) override {
     if (!is_open) throw std::runtime_error(fmt::format("stream {} was refused: {}", stream, detail));
     ++load.closed;
-  }
-
-  bool equals_replay() const {
-    const Port& port = load.plan->outputs[0];
-    Stream replay(load.plan);
-    std::string expected;
-    std::string room(2 * port.most_frames * port.type.bytes(), '\0');
-    StreamStatus status = StreamStatus::Open;
-    for (Index pulse = 0; status == StreamStatus::Open; ++pulse) {
-      InputChunk in{load.input(stream, pulse).data(), load.plan->pulse};
-      OutputChunk out{room.data(), 2 * port.most_frames};
-      status = pulse < load.pulses ? replay.push({&in, 1}, {&out, 1}) : replay.flush({&out, 1});
-      expected.append(room, 0, out.produced * port.type.bytes());
-    }
-    return output == expected;
   }
 
   Load& load;
@@ -141,8 +143,13 @@ bool measure(const std::filesystem::path& path, const std::string& port, const s
     return load.latencies.at(
         static_cast<std::size_t>(share * static_cast<double>(load.latencies.size() - 1)));
   };
-  const Index equal = std::count_if(clients.begin(), clients.end(), std::mem_fn(&Client::equals_replay));
-  const bool holds = quantile(0.99) < kMostSeconds && equal == streams;
+  Index equal = 0;
+  for (Index signal = 0; signal < kSignals; ++signal) {
+    const std::string expected = load.replay(signal);
+    for (Index i = signal; i < streams; i += kSignals) equal += clients[i]->output == expected ? 1 : 0;
+  }
+  const bool is_flat = memory.back() <= 1.05 * memory.at(0) + 1;
+  const bool holds = quantile(0.99) < kMostSeconds && is_flat && equal == streams;
   fmt::print(
       "{} streams for {} s: median {:.2f} ms, 99% {:.2f} ms, most {:.2f} ms; {:.1f} MiB after a quarter, "
       "{:.1f} at the end; {} equal to replay: {}\n",

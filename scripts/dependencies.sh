@@ -23,7 +23,7 @@ TEST_PACKAGES+=(chromium chromium-driver)
 TEST_PACKAGES+=("${SPARK_PACKAGES[@]}")
 BENCH_PACKAGES=(python3-venv)
 LINT_PACKAGES=("${PYTHON_PACKAGES[@]}" git clang-format clang-tidy eslint shellcheck)
-CI_PACKAGES=(clang libclang-rt-dev)
+CI_PACKAGES=(clang libclang-rt-dev nginx)
 
 # Installs those of the named packages that are missing on Debian 12. Elsewhere it only names them.
 need_packages() {

@@ -11,10 +11,17 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Pipeline files may be served beside bare models, whose flags are not for them.
+/// Other pipelines may be served beside a bare .onnx, whose flags are not for them.
 LoadOptions options_for(const fs::path& path, LoadOptions options) {
-  if (!is_model_file(path)) options.axis = options.window = options.hop = std::nullopt;
+  if (!is_model_file(path) || is_nam_file(path)) options.axis = options.window = options.hop = std::nullopt;
   return options;
+}
+
+/// An ONNX file begins with the tag of its version. The others are JSON, with different keys.
+std::string extension_for(std::string_view bytes) {
+  if (bytes.starts_with('\x08')) return ".onnx";
+  const auto has = [&](std::string_view key) { return bytes.find(key) != std::string_view::npos; };
+  return has(R"("architecture")") && !has(R"("nodes")") ? ".nam" : ".json";
 }
 
 }  // namespace
@@ -32,7 +39,7 @@ std::map<std::string, PipelineSource> sources_from_files(const ServeOptions& opt
 }
 
 PipelineSource source_from_text(const std::string& name, std::string text, const ServeOptions& options) {
-  const fs::path path = fs::path(options.models) / (name + ".json");
+  const fs::path path = fs::path(options.models) / (name + extension_for(text));
   PipelineSource source{path, options_for(path, options.loading)};
   source.options.root = options.models;
   source.files[path].bytes = std::move(text);
@@ -56,8 +63,9 @@ std::vector<Served> load_examples(const ServeOptions& options) {
     }
   }
   if (!left_out.empty()) {
-    log_info(fmt::format("not serving {}, whose files are not in DIR/models/ for --models DIR",
-                         quoted_list(left_out)));
+    log_info(fmt::format(
+        "not serving {}, whose models are missing; put them in DIR/models/, and give --models DIR",
+        quoted_list(left_out)));
   }
   return examples;
 }

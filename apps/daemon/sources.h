@@ -8,7 +8,8 @@ namespace pl {
 /// The pipelines on the command line, by name. Throws an Error if two have the same.
 std::map<std::string, PipelineSource> sources_from_files(const ServeOptions& options);
 
-/// A pipeline that did not come from the operator's disk, and so may read files only under --models.
+/// A pipeline or a bare model that did not come from the operator's disk, and so may read files only under
+/// --models.
 PipelineSource source_from_text(const std::string& name, std::string text, const ServeOptions& options);
 
 /// Those of the shipped examples whose models are there.

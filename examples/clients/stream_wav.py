@@ -25,7 +25,7 @@ async def main(url: str, source: str, target: str) -> None:
         if wav.getsampwidth() != 2:
             sys.exit(f"{source}: this example takes 16-bit samples; 'pulseline run --remote' takes any")
         url += f"?format=s16le&rate={wav.getframerate()}"
-        async with connect(url, additional_headers=headers, max_size=None) as socket:
+        async with connect(url, additional_headers=headers, ping_interval=None) as socket:
             # Read while sending: the daemon stops taking input from a client that leaves its results unread.
             sender = asyncio.create_task(send(socket, wav))
             async for message in socket:

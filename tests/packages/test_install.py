@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -73,6 +74,26 @@ def test_the_library_exports_its_header_and_nothing_else(run, prefix):
     assert sorted(path.name for path in prefix.glob("include/*/*")) == ["pulseline.h", "pulseline.hpp"]
 
 
+def check_service(usr):
+    """Runs the unit's commands as systemd would."""
+    unit = dict(re.findall(r"^(\w+)=(.*)$", (usr / "lib/systemd/system/pulseline.service").read_text(), re.M))
+    variables = {
+        "PATH": f"{usr}/bin:/usr/bin:/bin",
+        "STATE_DIRECTORY": "state",
+        "ARGUMENTS": "--listen 127.0.0.1:0",
+    }
+    start = ["sh", "-c", f"exec {unit['ExecStart']}"]
+    with subprocess.Popen(start, env=variables, stderr=subprocess.PIPE, text=True) as daemon:
+        try:
+            greeting = next(line for line in daemon.stderr if " at http://" in line)
+            assert "'overdrive'" in greeting and Path("state").is_dir()
+            subprocess.run(unit["ExecReload"], shell=True, env={"MAINPID": str(daemon.pid)}, check=True)
+            assert "reading the pipeline files again" in daemon.stderr.readline()
+        finally:
+            daemon.terminate()
+    assert daemon.returncode == 0
+
+
 def test_the_debian_package(run, model, tmp_path):
     run("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", tmp_path)
     (package,) = tmp_path.glob("pulseline_*.deb")
@@ -81,5 +102,5 @@ def test_the_debian_package(run, model, tmp_path):
     assert {"pulseline.hpp", "pulseline.pc", "pulselineConfig.cmake", "libpulseline.so.0"} <= {
         path.name for path in Path("root/usr").rglob("*")
     }
-    assert "pulseline serve" in Path("root/usr/lib/systemd/system/pulseline.service").read_text()
+    check_service(Path("root/usr").resolve())
     model.check(run_command(run, "root/usr/bin/pulseline", model).tobytes())

@@ -67,11 +67,14 @@ void Hub::check_room(const Plan& plan) const {
     throw Refusal(reasons::kLimit, fmt::format("the limit of {} streams is reached", options.most_streams),
                   "try later, or raise --max-streams");
   }
-  if (reserved_bytes_ + reserved_bytes(plan) > options.memory_mib * kMebibyte) {
-    throw Refusal(reasons::kLimit,
-                  fmt::format("another stream would pass the limit of {} MiB of memory", options.memory_mib),
-                  "try later, or raise --max-memory");
-  }
+  check_memory(reserved_bytes(plan), "another stream");
+}
+
+void Hub::check_memory(Index more_bytes, std::string_view what) const {
+  const Index most_mib = services_.options.memory_mib;
+  if (reserved_bytes_ + more_bytes <= most_mib * kMebibyte) return;
+  throw Refusal(reasons::kLimit, fmt::format("{} would pass the limit of {} MiB of memory", what, most_mib),
+                "try later, or raise --max-memory");
 }
 
 StreamPtr Hub::add(const StreamRequest& request, const ServedPtr& served, Opening opening) {
@@ -110,11 +113,21 @@ void Hub::load(const std::string& name, PipelineSource source,
 }
 
 void Hub::follow_catalogue(const StreamPtr& stream, const ReloadTicket& ticket) {
+  const auto move = [=, this](const ServedPtr& served) {
+    const Plan& plan = *stream->served()->plan;
+    const auto held = reservations_.find(stream->id());
+    if (held != reservations_.end() && can_follow(plan, *served->plan)) {
+      const Index more = std::max(reserved_bytes(plan), reserved_bytes(*served->plan)) - held->second;
+      check_memory(more, "the new one");
+      held->second += more;
+      reserved_bytes_ += more;
+    }
+    stream->move_to(served, ticket);
+  };
   catalogue_.find(
-      stream->request().pipeline, stream->request().rate,
-      [=](const ServedPtr& served) { stream->move_to(served, ticket); },
-      [=](const Refusal& refusal) {
-        log_warning(fmt::format("{} stays on its plan: {}", stream->title(), refusal.what()));
+      stream->request().pipeline, stream->request().rate, move, [=, this](const Refusal& refusal) {
+        services_.report(
+            {reasons::kReload, fmt::format("{} stays on its plan: {}", stream->title(), refusal.what())});
       });
 }
 

@@ -43,6 +43,7 @@ class Hub {
   std::vector<StreamPtr> list_streams() const;
   StreamPtr find_keyed(const StreamRequest& request) const;
   void check_room(const Plan& plan) const;
+  void check_memory(Index more_bytes, std::string_view what) const;
   StreamPtr add(const StreamRequest& request, const ServedPtr& served, Opening opening);
   void forget(const LiveStream& stream);
   void follow_catalogue(const StreamPtr& stream, const ReloadTicket& ticket);

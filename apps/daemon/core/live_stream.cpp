@@ -28,7 +28,10 @@ void LiveStream::detach() {
   client_.reset();
   inbox_.drop_fragment();
   last_input_ = now();
-  if (request_.key.empty()) end({reasons::kConflict, "the stream's client has gone", "watch another"});
+  ++edits_;
+  if (!request_.key.empty() || is_gone_) return;
+  const Refusal why(reasons::kConflict, "the stream's client has gone", "watch another");
+  recording_ ? leave(why, is_in_a_hurry_) : end(why);
 }
 
 void LiveStream::dismiss(const Refusal& refusal) {
@@ -144,6 +147,7 @@ void LiveStream::leave(const Refusal& why, bool at_once) {
     is_flushed_ = is_cut_short_ = true;
     inbox_.add_flush();
   }
+  if (!leaving_) ++edits_;
   leaving_ = why;
   is_in_a_hurry_ = at_once;
   if (at_once) inbox_.clear();
@@ -152,6 +156,10 @@ void LiveStream::leave(const Refusal& why, bool at_once) {
 
 void LiveStream::try_to_leave(const Refusal& why) {
   const bool waits_for_client = client_ && !is_in_a_hurry_;
+  if (!client_ && request_.key.empty() && !inbox_.is_empty() && recording_) {
+    while (!outbox_.is_empty()) outbox_.pop(0);
+    return;
+  }
   if (!is_saveable()) return waits_for_client ? void() : end(why);
   if (can_take_orders() || (waits_for_client && !outbox_.is_empty()) || saving_ == Saving::Writing) return;
   if (edits_ == saved_edits_) return end(why);

@@ -31,7 +31,7 @@ class LiveStream : public std::enable_shared_from_this<LiveStream> {
   /// Takes the place of any other client. Nothing is delivered before the next `advance`. `received` says how
   /// many frames the client has of the first outputs, if it knows.
   void attach(std::shared_ptr<StreamClient> client, const std::vector<Frames>& received = {});
-  /// The client has gone. A stream without a key goes with it.
+  /// The client has gone. A stream without a key goes with it, once its queued input is recorded.
   void detach();
   /// Sends the client a last message, and detaches it.
   void dismiss(const Refusal& refusal);

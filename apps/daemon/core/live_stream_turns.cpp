@@ -60,7 +60,9 @@ void LiveStream::start_turn() {
   turn.successor = std::move(warmed_);
   // A new plan may take over the moment that it is adopted, and its recording must start there.
   const bool has_orders = can_take_orders() && !turn.successor;
-  if (has_orders) turn.orders = inbox_.take(usage_.frames_a_turn());
+  // The next recording begins with the turn after a fade, so short turns leave little between the two.
+  const Frames most = next_ && recording_ ? served_->plan->pulse : usage_.frames_a_turn();
+  if (has_orders) turn.orders = inbox_.take(most);
   turn.saves = saving_ == Saving::Wanted && is_saveable() && (leaving_ || !stream_.is_fading());
   turn.cuts_fade = turn.saves && leaving_;
   if (!has_orders && !turn.saves && !turn.successor && !turn.prepare_for && !turn.abandons_successor) return;
@@ -171,7 +173,8 @@ void LiveStream::checkpoint() {
 
 void LiveStream::write_checkpoint(SavedState saved) {
   deliver(/*regardless_of_room=*/false);
-  outbox_.save(saved);
+  // What was in flight is worth its size only once the connection has ended, or is about to.
+  outbox_.save(saved, /*with_sent=*/leaving_ || !client_);
   saved.records[kMemoRecord] = memo_;
   saving_ = Saving::Writing;
   last_checkpoint_ = now();

@@ -8,6 +8,8 @@ namespace pl {
 namespace {
 
 constexpr double kRememberedSeconds = 10;
+/// Even as JSON, this is well within the 1 MiB that stock clients accept.
+constexpr Index kLongestBlockBytes = Index{1} << 16;
 
 Index size_of(const OutputBlock& block) {
   return static_cast<Index>(sizeof(Message) + block.bytes.size() + block.events.size() * sizeof(Detection));
@@ -19,37 +21,60 @@ Index size_of(const Message& message) {
   return block != nullptr ? size_of(*block) : kNoticeBytes;
 }
 
-/// Moves the part of a block that lies before `frame` into the result.
-OutputBlock split_off(OutputBlock& block, Frames frame) {
+/// False if no frame or event was there to drop.
+bool drop_before(OutputBlock& block, Frames frame) {
   frame = std::clamp(frame, block.start, block.end);
   const Index bytes = std::ssize(block.bytes) / (block.end - block.start) * (frame - block.start);
-  const auto later = std::find_if(block.events.begin(), block.events.end(),
-                                  [&](const Detection& found) { return found.at >= frame; });
-  OutputBlock head{
-      block.output, block.start, frame, block.bytes.substr(0, bytes), {block.events.begin(), later}};
   block.start = frame;
   block.bytes.erase(0, bytes);
-  block.events.erase(block.events.begin(), later);
-  return head;
+  return std::erase_if(block.events, [&](const Detection& found) { return found.at < frame; }) > 0 ||
+         bytes > 0;
 }
 
-bool holds_nothing(const OutputBlock& block) { return block.bytes.empty() && block.events.empty(); }
+/// An output's blocks are joined in one record.
+void save_block(SavedState& saved, std::string_view kind, const OutputBlock& block) {
+  SavedState::Record& record =
+      saved.records.try_emplace(fmt::format("{}/{}", kind, block.output), SavedState::Record{block.start})
+          .first->second;
+  record.frames += block.bytes;
+  record.state.append(reinterpret_cast<const char*>(block.events.data()),
+                      block.events.size() * sizeof(Detection));
+}
 
-std::string record_name(Index output) { return fmt::format("unsent/{}", output); }
+std::optional<OutputBlock> saved_block(const SavedState& saved, std::string_view kind, Index output,
+                                       Frames end) {
+  const auto found = saved.records.find(fmt::format("{}/{}", kind, output));
+  if (found == saved.records.end() || found->second.count < 0 || found->second.count >= end)
+    return std::nullopt;
+  const SavedState::Record& record = found->second;
+  OutputBlock block{output, record.count, end, record.frames,
+                    std::vector<Detection>(record.state.size() / sizeof(Detection))};
+  std::copy_n(record.state.data(), block.events.size() * sizeof(Detection),
+              reinterpret_cast<char*>(block.events.data()));
+  return block;
+}
 
 }  // namespace
 
 Outbox::Outbox(const std::vector<Frames>& positions) : next_(positions), oldest_(positions) {}
 
 void Outbox::add(Message message) {
-  if (auto* block = std::get_if<OutputBlock>(&message)) {
-    if (block->start < next_[block->output]) {
-      if (OutputBlock had = split_off(*block, next_[block->output]); !holds_nothing(had)) {
-        oldest_[had.output] = std::max(oldest_[had.output], had.end);
-      }
-    }
-    if (holds_nothing(*block)) return;
+  auto* block = std::get_if<OutputBlock>(&message);
+  if (block == nullptr) return enqueue(std::move(message));
+  if (const Frames next = next_[block->output]; block->start < next && drop_before(*block, next))
+    oldest_[block->output] = std::max(oldest_[block->output], block->start);
+  if (block->bytes.empty() && block->events.empty()) return;
+  if (std::ssize(block->bytes) <= kLongestBlockBytes) return enqueue(std::move(message));
+
+  const Index frame_bytes = std::ssize(block->bytes) / (block->end - block->start);
+  const Frames most = std::max<Frames>(kLongestBlockBytes / frame_bytes, 1);
+  for (Frames start = block->start; start < block->end; start += most) {
+    enqueue(OutputBlock{block->output, start, std::min(start + most, block->end),
+                        block->bytes.substr((start - block->start) * frame_bytes, most * frame_bytes)});
   }
+}
+
+void Outbox::enqueue(Message message) {
   unsent_bytes_ += size_of(message);
   unsent_.push_back(std::move(message));
 }
@@ -82,29 +107,25 @@ void Outbox::seek(const std::vector<Frames>& received) {
   for (Message& message : later) add(std::move(message));
 }
 
-void Outbox::save(SavedState& saved) const {
+void Outbox::save(SavedState& saved, bool with_sent) const {
   for (const Message& message : unsent_) {
-    const auto* block = std::get_if<OutputBlock>(&message);
-    if (block == nullptr) continue;
-    SavedState::Record& record =
-        saved.records.try_emplace(record_name(block->output), SavedState::Record{block->start}).first->second;
-    record.frames += block->bytes;
-    record.state.append(reinterpret_cast<const char*>(block->events.data()),
-                        block->events.size() * sizeof(Detection));
+    if (const auto* block = std::get_if<OutputBlock>(&message)) save_block(saved, "unsent", *block);
   }
+  if (!with_sent) return;
+  for (const Sent& sent : sent_) save_block(saved, "sent", sent.block);
 }
 
 void Outbox::restore(const SavedState& saved) {
   for (Index output = 0; output < std::ssize(next_); ++output) {
-    const auto found = saved.records.find(record_name(output));
-    if (found == saved.records.end()) continue;
-    const SavedState::Record& record = found->second;
-    OutputBlock block{output, record.count, next_[output], record.frames,
-                      std::vector<Detection>(record.state.size() / sizeof(Detection))};
-    std::copy_n(record.state.data(), block.events.size() * sizeof(Detection),
-                reinterpret_cast<char*>(block.events.data()));
-    next_[output] = oldest_[output] = block.start;
-    add(std::move(block));
+    if (std::optional<OutputBlock> unsent = saved_block(saved, "unsent", output, next_[output])) {
+      next_[output] = oldest_[output] = unsent->start;
+      add(std::move(*unsent));
+    }
+    if (std::optional<OutputBlock> sent = saved_block(saved, "sent", output, next_[output])) {
+      oldest_[output] = sent->start;
+      sent_bytes_ += size_of(*sent);
+      sent_.push_back({std::move(*sent), now()});
+    }
   }
 }
 

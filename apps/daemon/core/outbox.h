@@ -13,6 +13,7 @@ class Outbox {
   /// `positions` are the next frame of each output.
   explicit Outbox(const std::vector<Frames>& positions);
 
+  /// A long block goes in parts, since clients limit the size of a message.
   void add(Message message);
   bool is_empty() const { return unsent_.empty(); }
   const Message& front() const { return unsent_.front(); }
@@ -25,8 +26,8 @@ class Outbox {
   /// Moves the first outputs to these frames: forwards, or back as far as is remembered.
   void seek(const std::vector<Frames>& received);
 
-  /// The frames not yet sent travel with a stream's state.
-  void save(SavedState& saved) const;
+  /// The frames not yet sent travel with a stream's state, and `with_sent` those that are remembered too.
+  void save(SavedState& saved, bool with_sent) const;
   void restore(const SavedState& saved);
 
  private:
@@ -34,6 +35,8 @@ class Outbox {
     OutputBlock block;
     Moment time;
   };
+
+  void enqueue(Message message);
 
   std::deque<Message> unsent_;
   Index unsent_bytes_ = 0;

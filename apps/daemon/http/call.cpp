@@ -40,6 +40,14 @@ bool Call::flag(const std::string& key) const {
                 "give true or false");
 }
 
+std::optional<Index> Call::number(const std::string& key, Index least, Index most) const {
+  if (!resource_.query.contains(key)) return std::nullopt;
+  const std::optional<Index> value = parse_all<Index>(text(key));
+  if (value && *value >= least && *value <= most) return value;
+  throw Refusal(reasons::kBadRequest, fmt::format("{}: '{}' is not allowed", key, text(key)),
+                fmt::format("give a whole number from {} to {}", least, most));
+}
+
 std::optional<double> Call::rate() const {
   if (!resource_.query.contains("rate")) return std::nullopt;
   const double rate = parse_all<double>(text("rate")).value_or(0);
@@ -50,6 +58,10 @@ std::optional<double> Call::rate() const {
 
 void Call::read_body(Index most_mib, std::string_view flag,
                      const std::function<void(std::string_view, bool)>& reader) const {
+  if (lower_case(request().header("content-type")).starts_with("multipart/")) {
+    return refuse({reasons::kBadRequest, "the body is a form",
+                   "send the file itself, as with 'curl --data-binary @FILE'"});
+  }
   const Refusal over = too_large("body", most_mib, flag);
   if (request().content_length > most_mib * kMebibyte) return refuse(over);
   exchange_->read_body([call = *this, reader, over, left = most_mib * kMebibyte](std::string_view piece,

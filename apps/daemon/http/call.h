@@ -20,6 +20,7 @@ class Call {
   /// The last value, or empty.
   std::string text(const std::string& key) const;
   bool flag(const std::string& key) const;
+  std::optional<Index> number(const std::string& key, Index least, Index most) const;
   std::optional<double> rate() const;
 
   /// Gives `reader` the body in pieces. The call is refused if that throws, or if the body is over the limit

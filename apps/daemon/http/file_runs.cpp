@@ -51,6 +51,12 @@ struct Run {
   OutputFile body{folder / "body"};
 };
 
+/// Whichever thread lets go last, the sweeper destroys the object.
+template <class T>
+std::shared_ptr<T> swept(T* object, const std::shared_ptr<TaskQueue>& sweeper) {
+  return {object, [sweeper](T* done) { sweeper->post([done] { delete done; }); }};
+}
+
 /// The query's keys are the flags of `pulseline run`.
 RunCommand parse_command(const Call& call, const Served& served) {
   RunCommand command{
@@ -73,7 +79,8 @@ std::shared_ptr<const Plan> choose_plan(const Run& run, std::vector<NamedFile>& 
   return resamples ? resample_served(*run.served, *rate).plan : run.served->plan;
 }
 
-HttpResponse execute(const Run& run, const std::atomic<bool>& is_cancelled) try {
+HttpResponse execute(const Run& run, const std::atomic<bool>& is_cancelled,
+                     const std::shared_ptr<TaskQueue>& sweeper) try {
   // On Linux this is for one thread. Live streams come first.
   setpriority(PRIO_PROCESS, 0, 10);
   std::vector<NamedFile> files = open_files({{.path = run.folder / "body"}});
@@ -94,7 +101,7 @@ HttpResponse execute(const Run& run, const std::atomic<bool>& is_cancelled) try 
 
   const fs::path result = fs::directory_iterator(run.folder / "result")->path();
   HttpResponse response{.headers = {{"content-type", content_type(result.extension().string().substr(1))}},
-                        .file = std::make_shared<InputFile>(result)};
+                        .file = swept(new InputFile(result), sweeper)};
   job.report_warnings([&](std::string_view place, std::string_view message) {
     response.headers.emplace("pulseline-warning",
                              run.folder.hidden_in(fmt::format("{}: {}", place, message)));
@@ -166,8 +173,10 @@ void FileRuns::start(const Call& call, const ServedPtr& served) {
   }
   call.expect_keys(
       {"output", "output-format", "bits", "format", "columns", "rate", "resample", "strict", "set"});
-  const std::shared_ptr<Run> run(new Run{ticket_, served, parse_command(call, *served), call.text("output")});
-  take_body(call, run, options_.upload_mib, runners_, [this, run] { return execute(*run, is_cancelled_); });
+  const std::shared_ptr<Run> run =
+      swept(new Run{ticket_, served, parse_command(call, *served), call.text("output")}, sweeper_);
+  take_body(call, run, options_.upload_mib, runners_,
+            [this, run] { return execute(*run, is_cancelled_, sweeper_); });
 }
 
 void FileRuns::read(const Call& call, const ServedPtr& served) {
@@ -181,7 +190,7 @@ void FileRuns::read(const Call& call, const ServedPtr& served) {
     throw Refusal(reasons::kBadRequest, fmt::format("there is no input '{}'", name),
                   "take a name from /v1/pipelines");
   }
-  const std::shared_ptr<Run> run(new Run{ticket_, served, parse_command(call, *served)});
+  const std::shared_ptr<Run> run = swept(new Run{ticket_, served, parse_command(call, *served)}, sweeper_);
   take_body(call, run, options_.upload_mib, runners_,
             [this, run, port] { return decode(*run, *port, is_cancelled_); });
 }

@@ -12,7 +12,7 @@ namespace pl {
 class FileRuns {
  public:
   FileRuns(EventLoop& loop, const ServeOptions& options)
-      : options_(options), runners_(loop, options.threads + 1) {}
+      : options_(options), sweeper_(std::make_shared<TaskQueue>(loop)), runners_(loop, options.threads + 1) {}
   ~FileRuns() { is_cancelled_ = true; }
 
   void start(const Call& call, const ServedPtr& served);
@@ -24,6 +24,9 @@ class FileRuns {
   /// Each run holds a copy, and so they are counted.
   std::shared_ptr<void> ticket_ = std::make_shared<char>();
   std::atomic<bool> is_cancelled_ = false;
+  /// Deletes the files, which for long ones takes a while. Connections may hold it past the end of this
+  /// object.
+  std::shared_ptr<TaskQueue> sweeper_;
   TaskQueue runners_;
 };
 

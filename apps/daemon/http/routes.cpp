@@ -34,6 +34,16 @@ bool serve_page(const Call& call) {
   return true;
 }
 
+/// The keys of a PUT are the flags of `pulseline serve`, and override them.
+void apply_query(const Call& call, LoadOptions& options) {
+  constexpr Frames kMostFrames = Frames{1} << 24;
+  if (const auto pulse = call.number("pulse", 1, kMostFrames)) options.pulse = pulse;
+  if (const auto rate = call.rate()) options.rates = {{"", *rate}};
+  if (const auto axis = call.number("axis", -32, 32)) options.axis = axis;
+  if (const auto window = call.number("window", 1, kMostFrames)) options.window = window;
+  if (const auto hop = call.number("hop", 1, kMostFrames)) options.hop = hop;
+}
+
 std::string json_list(const std::vector<std::string>& items) {
   return fmt::format("[{}]", fmt::join(items, ",\n"));
 }
@@ -119,7 +129,7 @@ void Routes::get_pipeline(const Call& call) {
 }
 
 void Routes::put_pipeline(const Call& call) {
-  call.expect_keys({});
+  call.expect_keys({"pulse", "rate", "axis", "window", "hop"});
   const std::string name = call.path()[2];
   const std::vector<ServedPtr> known = hub_.catalogue().list();
   const bool exists =
@@ -142,9 +152,10 @@ void Routes::put_pipeline(const Call& call) {
   call.read_body(options_.message_mib, "--max-message",
                  [=, this, text = std::string()](std::string_view piece, bool is_last) mutable {
                    text += piece;
-                   if (is_last)
-                     hub_.load(name, source_from_text(name, std::move(text), options_), answer,
-                               call.refuser());
+                   if (!is_last) return;
+                   PipelineSource source = source_from_text(name, std::move(text), options_);
+                   apply_query(call, source.options);
+                   hub_.load(name, std::move(source), answer, call.refuser());
                  });
 }
 

@@ -23,8 +23,11 @@ struct Shared {
   std::shared_ptr<void> busy = std::make_shared<char>();
 };
 
-HttpResponse refusal(int status, std::string_view message) {
-  return {status, {{"content-type", "application/json"}}, fmt::format("{{\"error\":\"{}\"}}\n", message)};
+/// In the form that the routes' own refusals have.
+HttpResponse refusal(int status, std::string_view reason, std::string_view message) {
+  return {status,
+          {{"content-type", "application/json"}},
+          fmt::format(R"({{"type":"error","reason":"{}","message":"{}"}})", reason, message) + '\n'};
 }
 
 class Connection final : public HttpExchange, public std::enable_shared_from_this<Connection> {
@@ -106,7 +109,9 @@ class Connection final : public HttpExchange, public std::enable_shared_from_thi
     reader_ = nullptr;
     if (fault == http::error::end_of_stream || fault.category() != make_error_code(http::error{}).category())
       return;
-    respond(refusal(fault == http::error::header_limit ? 431 : 400,
+    if (fault == http::error::header_limit)
+      return respond(refusal(431, "too_large", "the header is over the limit of 32 KiB; send a shorter one"));
+    respond(refusal(400, "bad_request",
                     fmt::format("the request is not valid HTTP ({}); check the client", fault.message())));
   }
 
@@ -211,9 +216,10 @@ struct HttpServer::Parts {
       socket.set_option(Socket::send_buffer_size(4 * kBlockBytes), fault);
       const auto connection = std::make_shared<Connection>(std::move(socket), shared);
       if (shared.open.use_count() - 1 <= most_connections) return connection->read_header();
-      connection->respond(refusal(
-          503, fmt::format("the limit of {} connections is reached; try later, or raise --max-streams",
-                           most_connections)));
+      connection->respond(
+          refusal(503, "limit",
+                  fmt::format("the limit of {} connections is reached; try later, or raise --max-streams",
+                              most_connections)));
     });
   }
 };

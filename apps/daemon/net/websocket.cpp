@@ -52,9 +52,7 @@ class BeastSocket final : public WebSocket, public std::enable_shared_from_this<
   void resume() override {
     if (!is_open_ || is_reading_ || !(farewell_ || listener_->wants_input())) return;
     is_reading_ = true;
-    stream_.async_read_some(
-        asio::buffer(piece_),
-        [self = shared_from_this()](ErrorCode fault, std::size_t bytes) { self->take_piece(fault, bytes); });
+    read(0);
   }
 
   void close(int code, std::string_view reason) override {
@@ -88,8 +86,19 @@ class BeastSocket final : public WebSocket, public std::enable_shared_from_this<
     write_next();
   }
 
+  void read(std::size_t filled) {
+    stream_.async_read_some(asio::buffer(piece_) + filled,
+                            [self = shared_from_this(), filled](ErrorCode fault, std::size_t bytes) {
+                              self->take_piece(fault, filled + bytes);
+                            });
+  }
+
   void take_piece(ErrorCode fault, std::size_t bytes) {
     if (fault) return end(0, fault.message());
+    // Beast stops after 1,536 bytes of a frame. Handing those over alone would cost a stream two turns.
+    const bool is_within_frame = stream_.read_size_hint(1) > 1;
+    if (is_within_frame && bytes < piece_.size() && stream_.next_layer().available(fault) > 0)
+      return read(bytes);
     if (const auto listener = listener_; listener && !farewell_) {
       listener->on_piece({piece_.data(), bytes}, stream_.got_text(), stream_.is_message_done());
     }

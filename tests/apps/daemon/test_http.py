@@ -103,6 +103,8 @@ def test_the_query_chooses_outputs_formats_and_rates(pulseline, serve):
     assert "NaN" in daemon.request("POST", RUN, b"1\nnan\n").headers["pulseline-warning"]
     assert "nothing to read" in daemon.json("POST", RUN, b"", status=400)["message"]
     assert "did you mean 'peak'" in daemon.json("POST", RUN + "?output=paek", b"1\n", status=400)["message"]
+    form = {"Content-Type": "multipart/form-data; boundary=x"}
+    assert "--data-binary" in daemon.json("POST", RUN, wav, status=400, headers=form)["message"]
     assert "several inputs" in daemon.json("POST", "/v1/pipelines/two/run", b"1\n", status=400)["message"]
 
 

@@ -2,12 +2,13 @@ import asyncio
 import contextlib
 import itertools
 import json
+import socket
 import threading
 
 import numpy as np
 import pytest
 from apps.daemon.pipelines import conv, gain
-from apps.daemon.serving import pipeline, same_bits, until, write
+from apps.daemon.serving import PATIENCE, pipeline, same_bits, until, write
 from apps.signals import noise
 from websockets.asyncio.client import connect
 from websockets.exceptions import ConnectionClosed, InvalidStatus
@@ -65,17 +66,17 @@ def test_a_client_that_reads_late_loses_nothing(serve):
     # The threaded client cannot read while a send is blocked.
     async def client():
         url = f"ws://127.0.0.1:{daemon.port}/v1/pipelines/p/stream"
-        async with connect(url, max_queue=1, ping_interval=None, proxy=None) as socket:
+        async with connect(url, max_queue=1, ping_interval=None, proxy=None) as link:
 
             async def send():
                 for piece in np.split(x, 8):
-                    await socket.send(piece.tobytes())
-                await socket.send('{"type": "flush"}')
+                    await link.send(piece.tobytes())
+                await link.send('{"type": "flush"}')
 
             sender = asyncio.create_task(send())
             await asyncio.to_thread(until, is_held_back)
             assert daemon.streams()[0]["frames"] < len(x)
-            *frames, _ = [message async for message in socket]
+            *frames, _ = [message async for message in link]
             await sender
             return b"".join(frames)
 
@@ -127,6 +128,24 @@ def test_the_limit_on_memory(serve):
     assert daemon.open().send([2]).finish() == [2]
 
 
+def test_a_reload_moves_only_the_streams_that_fit_in_memory(serve):
+    daemon = serve(write("p.json", gain()), "--max-memory", 20)
+    moved, left = daemon.open(), daemon.open()
+    daemon.put("p", pipeline([conv(2, "causal", dilation=1_000_000)]))
+    assert "stays on its plan" in daemon.log and "--max-memory" in daemon.log
+    assert refusal_of(daemon.open)[0] == 503
+    assert moved.send([2]).finish() != [2] and left.send([2]).finish() == [2]
+
+
+def test_the_limit_on_connections(serve):
+    daemon = serve(write("p.json", gain()), "--max-streams", 1)
+    with contextlib.ExitStack() as stack:
+        for _ in range(258):
+            last = stack.enter_context(socket.create_connection(("127.0.0.1", daemon.port), PATIENCE))
+        header, _, body = last.makefile().read().partition("\n\n")
+    assert header.startswith("HTTP/1.1 503") and json.loads(body)["reason"] == "limit"
+
+
 def test_the_limits_on_messages_and_bodies(serve):
     daemon = serve(write("p.json", gain()), "--max-message", 1, "--max-upload", 2)
     assert len(daemon.open().send(bytes(2**20)).send(bytes(2**20)).finish()) == 2**19
@@ -137,5 +156,7 @@ def test_the_limits_on_messages_and_bodies(serve):
         assert remedy in stream.wait_for("error")["message"]
 
     assert "--max-message" in daemon.put("p", b" " * (2**20 + 1), status=413)["message"]
+    long = {"Cookie": "x" * 40000}
+    assert daemon.json("GET", "/healthz", status=431, headers=long)["reason"] == "too_large"
     chunked = (bytes(2**20) for _ in range(3))
     assert "--max-upload" in daemon.json("POST", "/v1/pipelines/p/run", chunked, status=413)["message"]

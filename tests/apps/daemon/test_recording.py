@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 from apps.daemon.pipelines import gain, recurrent, two_inputs
-from apps.daemon.serving import same_bits, until, write
+from apps.daemon.serving import PATIENCE, pipeline, same_bits, until, write
 from apps.signals import noise
 
 
@@ -44,6 +44,15 @@ def test_each_input_has_a_file(pulseline, serve):
     assert same_bits(replay(pulseline, *recordings()), y)
 
 
+def test_a_client_that_sends_and_hangs_up_is_recorded_to_the_end(serve):
+    x = noise(100_000)
+    daemon = serve(write("p.json", pipeline([{"op": "global_max_pool"}])), "--record", "record", "--pulse", 1)
+    daemon.open(options={"close_timeout": PATIENCE}).send(x).socket.close()
+    until(lambda: daemon.streams() == [])
+    assert daemon.stop() == 0
+    assert (recordings()[0] / "input.f32le").read_bytes() == x.tobytes()
+
+
 def test_a_recording_is_readable_after_kill_9(pulseline, serve):
     daemon = serve(write("p.json", recurrent()), "--record", "record")
     stream = daemon.open().send(noise(1000)).say("set", name="gain", value=3).send(noise(1000, seed=1))
@@ -70,7 +79,7 @@ def test_a_reload_and_a_restart_each_begin_a_recording_that_carries_on(pulseline
 
     starts = [json.loads((folder / "recording.json").read_text())["first_frame"] for folder in recordings()]
     before, reloaded, restarted = (replay(pulseline, folder) for folder in recordings())
-    assert starts[0] == 0 and 15000 < starts[1] < 19000 and starts[2] == 20000
+    assert starts[0] == 0 and 15160 < starts[1] <= 15162 + 64 and starts[2] == 20000
     assert same_bits(before[:14998], y[:14998])
     assert same_bits(reloaded[:-2], y[starts[1] - 2 : 19998])
     assert same_bits(restarted, y[19998:])

@@ -101,6 +101,22 @@ def test_results_that_nobody_has_read_are_saved_too(serve):
     assert same_bits(stream.finish(), x[ready["outputs"][0]["frame"] : sent])
 
 
+@pytest.mark.parametrize("is_dropped", [False, True])
+def test_results_that_were_in_flight_outlive_the_daemon(pulseline, serve, is_dropped):
+    x = noise(5000)
+    args = write("p.json", detector()), "--state", "state", "--checkpoint-interval", 0.01
+    daemon = serve(*args)
+    first = daemon.open(key="k").send(x[:3000]).wait_for_values(3000)
+    until(Path("state/p/k.state").exists)
+    if is_dropped:
+        drop(daemon, first)
+    assert daemon.stop() == 0
+
+    second = serve(*args).open(key="k", received="2000,0,0")
+    assert same_bits(second.send(x[3000:]).finish(), x[2000:])
+    assert second.events() == offline_events(pulseline, detector(), x, "peak")
+
+
 def test_after_kill_9_a_stream_resumes_from_a_whole_checkpoint(pulseline, serve):
     x = noise(400_000)
     args = write("p.json", recurrent()), "--state", "state", "--checkpoint-interval", 0.001
@@ -117,9 +133,10 @@ def test_after_kill_9_a_stream_resumes_from_a_whole_checkpoint(pulseline, serve)
         daemon.stop(signal.SIGKILL)
         assert stream.of_type("error") == []
         y = np.concatenate([y, stream.values])
-    frame, y = carry_on(serve(*args), y, x[: at + 1000])
+    x = x[: len(y) + 1000]
+    frame, y = carry_on(serve(*args), y, x)
     assert 0 == frames[0] < frames[1] < frames[2] < frame <= at
-    assert same_bits(y, offline(pulseline, "p.json", x[: at + 1000]))
+    assert same_bits(y, offline(pulseline, "p.json", x))
 
 
 def test_an_idle_stream_goes_to_disk_and_comes_back(pulseline, serve):

@@ -40,6 +40,25 @@ def test_each_frame_leaves_without_waiting_for_a_pulse(pulseline, serve):
     assert same_bits(stream.finish(), offline(pulseline, "p.json", x, "--pulse", 512))
 
 
+def test_a_message_of_one_pulse_is_one_turn(serve):
+    daemon = serve(write("p.json", gain()), "--pulse", 1024)
+    stream = daemon.open()
+    for count in range(1, 21):
+        stream.send(noise(1024)).wait_for_values(1024 * count)
+    assert daemon.metric("batch_size_sum") < 30
+
+
+def test_long_results_fit_a_stock_clients_limit_on_messages(serve):
+    wide = {"op": "mul", "value": [1] * 300}
+    nodes = [wide | {"name": "first"}, wide | {"name": "second"}]
+    description = pipeline(nodes, channels=300, outputs={"first": "first", "second": "second"})
+    description["nodes"].insert(0, {"op": "pad", "padding": [0, 1000], "mode": "edge"})
+    x = noise(1, 300)
+    stream = serve(write("p.json", description)).open(options={"max_size": 2**20}).send(x)
+    assert same_bits(stream.finish(), np.tile(x, 1001))
+    assert same_bits(sum((m["frames"] for m in stream.of_type("frames")), []), np.tile(x, 1001))
+
+
 def test_16_bit_input_is_scaled_as_a_file_is(pulseline, serve):
     samples = (noise(3000) * 32768).astype("<i2")
     stream = send_in_scraps(serve(write("p.json", centred())).open(format="s16le"), samples.tobytes())

@@ -1,0 +1,60 @@
+"""Bare models, on the command line and by PUT."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from apps.daemon.serving import offline, same_bits, write
+from apps.signals import noise
+from config.onnx.models import Model
+
+WINDOWS = "--axis", 2, "--window", 20, "--hop", 8
+
+
+def save_onnx(path, length="time"):
+    m = Model()
+    return m.save(m.Tanh(m.Conv(m.input([1, 1, length]), m.noise(2, 1, 5), pads=[2, 2])), path=path)
+
+
+def save_nam(path):
+    config = {"receptive_field": 3, "bias": True}
+    amp = {"version": "0.5.4", "architecture": "Linear", "config": config, "weights": [2, -1, 0.5, 0.1]}
+    return write(path, amp)
+
+
+def test_the_flags_for_an_onnx_file_leave_other_models_alone(pulseline, serve):
+    x = noise(500)
+    daemon = serve(save_onnx("net.onnx", 20), save_nam("amp.nam"), *WINDOWS)
+    assert same_bits(daemon.open("net").send(x).finish(), offline(pulseline, "net.onnx", x, *WINDOWS))
+    assert same_bits(daemon.open("amp").send(x).finish(), offline(pulseline, "amp.nam", x))
+
+
+@pytest.mark.parametrize(
+    ("save", "query", "flags"),
+    [
+        (lambda: save_nam("amp.nam"), "", ()),
+        (lambda: save_onnx("net.onnx"), "?pulse=7&rate=100", ("--pulse", 7, "--rate", 100)),
+        (lambda: save_onnx("net.onnx", 20), "?axis=2&window=20&hop=8", WINDOWS),
+    ],
+    ids=["nam", "onnx", "windows"],
+)
+def test_a_model_that_is_put_is_served_and_recorded(pulseline, serve, save, query, flags):
+    x, model = noise(500), save()
+    daemon = serve("--record", "record")
+    daemon.put("p" + query, Path(model).read_bytes(), status=201)
+    assert daemon.json("GET", "/v1/pipelines/p") == json.loads(
+        pulseline("inspect", model, "--json", *flags).stdout
+    )
+    y = daemon.open().send(x).finish()
+    assert same_bits(y, offline(pulseline, model, x, *flags))
+    assert daemon.stop() == 0
+    pulseline("run", *Path("record/p").glob("2*"), "-o", "replay.npy")
+    assert same_bits(np.load("replay.npy"), y)
+
+
+def test_a_model_that_does_not_load_is_explained(serve):
+    daemon, model = serve(), Path(save_onnx("net.onnx")).read_bytes()
+    assert daemon.put("p", model[:50], status=400)["message"].startswith("p.onnx: ")
+    assert "whole number" in daemon.put("p?pulse=0", model, status=400)["message"]
+    assert "did you mean 'window'" in daemon.put("p?widow=9", model, status=400)["message"]

@@ -29,7 +29,7 @@ std::string format_values(const FrameType& type, std::string_view bytes) {
   return text + "]]";
 }
 
-std::string format_event(const Detection& found, const Port& port, Frames origin) {
+std::string format_event(const ReportedEvent& found, const Port& port, Frames origin) {
   const auto seconds = [&](Frames frame) {
     return (static_cast<double>(origin) * port.ratio.value() + static_cast<double>(frame)) /
            port.rate.value_or(1);
@@ -145,7 +145,7 @@ std::vector<std::string> format_message(const Message& message, const Plan& plan
     if constexpr (std::is_same_v<Kind, OutputBlock>) {
       const Port& port = plan.outputs[kind.output];
       std::vector<std::string> texts;
-      for (const Detection& found : kind.events) texts.push_back(format_event(found, port, origin));
+      for (const ReportedEvent& found : kind.events) texts.push_back(format_event(found, port, origin));
       if (port.events != EventKind::None) return texts;
       return {fmt::format(R"({{"type":"frames","output":{},"start":{},"frames":{}}})", dump_json(port.name),
                           port.ratio.ceil_of(origin) + kind.start, format_frames(kind, plan))};

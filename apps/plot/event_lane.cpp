@@ -10,7 +10,7 @@ namespace pl {
 namespace {
 
 /// A mark for each event, in a strip for each channel.
-class EventLane final : public Lane {
+class EventLane final : public PlotLane {
  public:
   explicit EventLane(const SignalLayout& layout) : events_(layout), marks_(events_.channels()) {}
 
@@ -65,7 +65,7 @@ class EventLane final : public Lane {
 
 }  // namespace
 
-std::unique_ptr<Lane> make_event_lane(const SignalLayout& layout) {
+std::unique_ptr<PlotLane> make_event_lane(const SignalLayout& layout) {
   return std::make_unique<EventLane>(layout);
 }
 

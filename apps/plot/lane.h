@@ -6,7 +6,7 @@
 namespace pl {
 
 /// The picture of one signal. It takes frames as a file does, and keeps only what it needs to draw them.
-class Lane : public SignalWriter {
+class PlotLane : public SignalWriter {
  public:
   /// The frames so far.
   virtual Frames length() const = 0;
@@ -16,10 +16,10 @@ class Lane : public SignalWriter {
 };
 
 /// Marks for events, traces for a few channels, and a spectrogram for frames with more values.
-std::unique_ptr<Lane> make_lane(const SignalLayout& layout);
+std::unique_ptr<PlotLane> make_lane(const SignalLayout& layout);
 
-std::unique_ptr<Lane> make_event_lane(const SignalLayout& layout);
-std::unique_ptr<Lane> make_waveform_lane(const FrameType& type);
-std::unique_ptr<Lane> make_spectrogram_lane(const FrameType& type);
+std::unique_ptr<PlotLane> make_event_lane(const SignalLayout& layout);
+std::unique_ptr<PlotLane> make_waveform_lane(const FrameType& type);
+std::unique_ptr<PlotLane> make_spectrogram_lane(const FrameType& type);
 
 }  // namespace pl

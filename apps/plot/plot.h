@@ -10,7 +10,7 @@ struct PlotRow {
   std::string title;
   /// Zero for a result that comes once, which is drawn across the whole axis.
   double frames_per_unit = 1;
-  std::unique_ptr<Lane> lane;
+  std::unique_ptr<PlotLane> lane;
 };
 
 /// An SVG document with the rows one above another, on one time axis.

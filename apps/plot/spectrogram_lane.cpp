@@ -24,7 +24,7 @@ std::string colour_of(Index shade) {
 }
 
 /// A frame's values as a column of colours, the first at the bottom. Frames of [bins, 2] are complex.
-class SpectrogramLane final : public Lane {
+class SpectrogramLane final : public PlotLane {
  public:
   explicit SpectrogramLane(const FrameType& type)
       : type_(type),
@@ -111,7 +111,7 @@ class SpectrogramLane final : public Lane {
 
 }  // namespace
 
-std::unique_ptr<Lane> make_spectrogram_lane(const FrameType& type) {
+std::unique_ptr<PlotLane> make_spectrogram_lane(const FrameType& type) {
   return std::make_unique<SpectrogramLane>(type);
 }
 

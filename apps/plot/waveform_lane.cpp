@@ -10,7 +10,7 @@ constexpr std::string_view kColours[] = {"#0072b2", "#d55e00", "#009e73", "#cc79
                                          "#e69f00", "#56b4e9", "#555555", "#8c6d31"};
 
 /// A trace for each channel, all on one scale.
-class WaveformLane final : public Lane {
+class WaveformLane final : public PlotLane {
  public:
   explicit WaveformLane(const FrameType& type) : type_(type), summary_(type.size(), 2048) {}
 
@@ -71,7 +71,7 @@ class WaveformLane final : public Lane {
 
 }  // namespace
 
-std::unique_ptr<Lane> make_waveform_lane(const FrameType& type) {
+std::unique_ptr<PlotLane> make_waveform_lane(const FrameType& type) {
   return std::make_unique<WaveformLane>(type);
 }
 

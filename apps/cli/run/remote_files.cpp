@@ -80,7 +80,7 @@ void RemoteResults::add(Index channel, const OutputBlock& block) {
         std::memcpy(place_of(t), &track.bytes[t * bytes], bytes);
       track.bytes.erase(0, count * bytes);
       for (; !track.events.empty() && track.events.front().at < written + count; track.events.pop_front()) {
-        const Detection& found = track.events.front();
+        const ReportedEvent& found = track.events.front();
         if (found.at >= written)
           write_event(found.event, found.at, reinterpret_cast<float*>(place_of(found.at - written)));
       }

@@ -47,7 +47,7 @@ class RemoteResults {
   struct Track {
     Frames known = 0;
     std::string bytes;
-    std::deque<Detection> events;
+    std::deque<ReportedEvent> events;
   };
 
   const Plan& plan_;

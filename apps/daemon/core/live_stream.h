@@ -108,7 +108,7 @@ class LiveStream : public std::enable_shared_from_this<LiveStream> {
   Usage usage_;
   Frames position_;
   std::vector<GraphParameter> parameters_;
-  std::shared_ptr<Recording> recording_;
+  std::shared_ptr<StreamRecording> recording_;
 
   std::shared_ptr<StreamClient> client_;
   std::vector<std::shared_ptr<StreamClient>> observers_;

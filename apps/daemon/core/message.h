@@ -17,7 +17,7 @@ inline double seconds_between(Moment from, Moment to) {
 }
 
 /// An event, and the output frame that told of it.
-struct Detection {
+struct ReportedEvent {
   Frames at;
   Event event;
 };
@@ -28,7 +28,7 @@ struct OutputBlock {
   Frames start = 0;
   Frames end = 0;
   std::string bytes;
-  std::vector<Detection> events;
+  std::vector<ReportedEvent> events;
 };
 
 struct ParameterChange {

@@ -12,7 +12,8 @@ constexpr double kRememberedSeconds = 10;
 constexpr Index kLongestBlockBytes = Index{1} << 16;
 
 Index size_of(const OutputBlock& block) {
-  return static_cast<Index>(sizeof(Message) + block.bytes.size() + block.events.size() * sizeof(Detection));
+  return static_cast<Index>(sizeof(Message) + block.bytes.size() +
+                            block.events.size() * sizeof(ReportedEvent));
 }
 
 Index size_of(const Message& message) {
@@ -27,7 +28,7 @@ bool drop_before(OutputBlock& block, Frames frame) {
   const Index bytes = std::ssize(block.bytes) / (block.end - block.start) * (frame - block.start);
   block.start = frame;
   block.bytes.erase(0, bytes);
-  return std::erase_if(block.events, [&](const Detection& found) { return found.at < frame; }) > 0 ||
+  return std::erase_if(block.events, [&](const ReportedEvent& found) { return found.at < frame; }) > 0 ||
          bytes > 0;
 }
 
@@ -38,7 +39,7 @@ void save_block(SavedState& saved, std::string_view kind, const OutputBlock& blo
           .first->second;
   record.frames += block.bytes;
   record.state.append(reinterpret_cast<const char*>(block.events.data()),
-                      block.events.size() * sizeof(Detection));
+                      block.events.size() * sizeof(ReportedEvent));
 }
 
 std::optional<OutputBlock> saved_block(const SavedState& saved, std::string_view kind, Index output,
@@ -48,8 +49,8 @@ std::optional<OutputBlock> saved_block(const SavedState& saved, std::string_view
     return std::nullopt;
   const SavedState::Record& record = found->second;
   OutputBlock block{output, record.count, end, record.frames,
-                    std::vector<Detection>(record.state.size() / sizeof(Detection))};
-  std::copy_n(record.state.data(), block.events.size() * sizeof(Detection),
+                    std::vector<ReportedEvent>(record.state.size() / sizeof(ReportedEvent))};
+  std::copy_n(record.state.data(), block.events.size() * sizeof(ReportedEvent),
               reinterpret_cast<char*>(block.events.data()));
   return block;
 }

@@ -67,7 +67,7 @@ RecordingManifest keep_pipeline(const Served& served, const fs::path& folder) {
 
 }  // namespace
 
-struct Recording {
+struct StreamRecording {
   ServedPtr served;
   fs::path folder;
   /// The stream's numbers for the leg's frame 0, and for the first frame that is recorded.
@@ -98,10 +98,11 @@ struct Recording {
 Recorder::Recorder(EventLoop& loop, fs::path folder, OnRefusal on_failure)
     : loop_(loop), folder_(std::move(folder)), on_failure_(std::move(on_failure)), disk_(loop) {}
 
-std::shared_ptr<Recording> Recorder::begin(const ServedPtr& served, const std::string& label,
-                                           ReloadableStream& stream, std::optional<SavedState> state) const {
+std::shared_ptr<StreamRecording> Recorder::begin(const ServedPtr& served, const std::string& label,
+                                                 ReloadableStream& stream,
+                                                 std::optional<SavedState> state) const {
   const auto since_epoch = std::chrono::system_clock::now().time_since_epoch() / std::chrono::microseconds(1);
-  const auto recording = std::make_shared<Recording>();
+  const auto recording = std::make_shared<StreamRecording>();
   recording->served = served;
   recording->folder = folder_ / percent_encoded(served->name) /
                       fmt::format("{:%Y%m%dT%H%M%S}.{:06}Z-{}", fmt::gmtime(since_epoch / 1'000'000),
@@ -112,7 +113,7 @@ std::shared_ptr<Recording> Recorder::begin(const ServedPtr& served, const std::s
   return recording;
 }
 
-bool Recorder::write(const std::shared_ptr<Recording>& recording, const std::vector<Message>& messages,
+bool Recorder::write(const std::shared_ptr<StreamRecording>& recording, const std::vector<Message>& messages,
                      std::vector<std::string> inputs) {
   const std::vector<GraphParameter>& known = recording->served->plan->parameters;
   std::string changes;
@@ -147,7 +148,7 @@ bool Recorder::write(const std::shared_ptr<Recording>& recording, const std::vec
   return true;
 }
 
-void Recorder::stop(Recording& recording, std::string_view cause) {
+void Recorder::stop(StreamRecording& recording, std::string_view cause) {
   if (recording.has_stopped.exchange(true)) return;
   const Refusal refusal(
       reasons::kRecording,

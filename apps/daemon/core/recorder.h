@@ -9,7 +9,7 @@
 namespace pl {
 
 /// What one stream gave one plan, on its way to a folder. The folder appears with the first input.
-struct Recording;
+struct StreamRecording;
 
 /// Writes recordings on a thread of its own. Files are only appended to, so a crash leaves them readable.
 class Recorder {
@@ -18,14 +18,14 @@ class Recorder {
   Recorder(EventLoop& loop, std::filesystem::path folder, OnRefusal on_failure);
 
   /// `label` ends the folder's name. `state` is that of a stream that has a past.
-  std::shared_ptr<Recording> begin(const ServedPtr& served, const std::string& label,
-                                   ReloadableStream& stream, std::optional<SavedState> state) const;
+  std::shared_ptr<StreamRecording> begin(const ServedPtr& served, const std::string& label,
+                                         ReloadableStream& stream, std::optional<SavedState> state) const;
   /// False if the recording has stopped.
-  bool write(const std::shared_ptr<Recording>& recording, const std::vector<Message>& messages,
+  bool write(const std::shared_ptr<StreamRecording>& recording, const std::vector<Message>& messages,
              std::vector<std::string> inputs);
 
  private:
-  void stop(Recording& recording, std::string_view cause);
+  void stop(StreamRecording& recording, std::string_view cause);
 
   EventLoop& loop_;
   std::filesystem::path folder_;

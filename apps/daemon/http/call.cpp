@@ -10,10 +10,10 @@
 
 namespace pl {
 
-Call::Call(std::shared_ptr<HttpExchange> exchange, Metrics& metrics)
+HttpCall::HttpCall(std::shared_ptr<HttpExchange> exchange, Metrics& metrics)
     : exchange_(std::move(exchange)), metrics_(&metrics), resource_(parse_resource(request().target)) {}
 
-void Call::expect_keys(const std::vector<std::string>& known) const {
+void HttpCall::expect_keys(const std::vector<std::string>& known) const {
   for (const auto& [key, value] : resource_.query) {
     if (std::find(known.begin(), known.end(), key) != known.end()) continue;
     throw Refusal(reasons::kBadRequest, fmt::format("this route takes no '{}'", key),
@@ -21,18 +21,18 @@ void Call::expect_keys(const std::vector<std::string>& known) const {
   }
 }
 
-std::vector<std::string> Call::values(const std::string& key) const {
+std::vector<std::string> HttpCall::values(const std::string& key) const {
   std::vector<std::string> all;
   for (auto [at, end] = resource_.query.equal_range(key); at != end; ++at) all.push_back(at->second);
   return all;
 }
 
-std::string Call::text(const std::string& key) const {
+std::string HttpCall::text(const std::string& key) const {
   const std::vector<std::string> all = values(key);
   return all.empty() ? "" : all.back();
 }
 
-bool Call::flag(const std::string& key) const {
+bool HttpCall::flag(const std::string& key) const {
   const std::string value = lower_case(text(key));
   if (!resource_.query.contains(key) || value == "false" || value == "0") return false;
   if (value.empty() || value == "true" || value == "1") return true;
@@ -40,7 +40,7 @@ bool Call::flag(const std::string& key) const {
                 "give true or false");
 }
 
-std::optional<Index> Call::number(const std::string& key, Index least, Index most) const {
+std::optional<Index> HttpCall::number(const std::string& key, Index least, Index most) const {
   if (!resource_.query.contains(key)) return std::nullopt;
   const std::optional<Index> value = parse_all<Index>(text(key));
   if (value && *value >= least && *value <= most) return value;
@@ -48,7 +48,7 @@ std::optional<Index> Call::number(const std::string& key, Index least, Index mos
                 fmt::format("give a whole number from {} to {}", least, most));
 }
 
-std::optional<double> Call::rate() const {
+std::optional<double> HttpCall::rate() const {
   if (!resource_.query.contains("rate")) return std::nullopt;
   const double rate = parse_all<double>(text("rate")).value_or(0);
   if (rate >= 1e-6 && rate <= 1e9) return rate;
@@ -56,8 +56,8 @@ std::optional<double> Call::rate() const {
                 "give the frames a second, as in rate=16000");
 }
 
-void Call::read_body(Index most_mib, std::string_view flag,
-                     const std::function<void(std::string_view, bool)>& reader) const {
+void HttpCall::read_body(Index most_mib, std::string_view flag,
+                         const std::function<void(std::string_view, bool)>& reader) const {
   if (lower_case(request().header("content-type")).starts_with("multipart/")) {
     return refuse({reasons::kBadRequest, "the body is a form",
                    "send the file itself, as with 'curl --data-binary @FILE'"});
@@ -76,12 +76,12 @@ void Call::read_body(Index most_mib, std::string_view flag,
   });
 }
 
-void Call::reply(int status, std::string body, const std::string& type) const {
+void HttpCall::reply(int status, std::string body, const std::string& type) const {
   if (type == "application/json" && !body.ends_with('\n')) body += '\n';
   exchange_->respond({status, {{"content-type", type}}, std::move(body)});
 }
 
-void Call::refuse(const Refusal& refusal) const {
+void HttpCall::refuse(const Refusal& refusal) const {
   const Reason& reason = refusal.reason();
   // The query stays out of the log, in case someone has put a secret in it.
   const std::string line =
@@ -92,7 +92,7 @@ void Call::refuse(const Refusal& refusal) const {
   reply(reason.http_status, format_refusal(refusal));
 }
 
-OnRefusal Call::refuser() const {
+OnRefusal HttpCall::refuser() const {
   return [call = *this](const Refusal& refusal) { call.refuse(refusal); };
 }
 

@@ -6,9 +6,9 @@
 namespace pl {
 
 /// One HTTP request, with what every route does to read and answer it. Copies share the exchange.
-class Call {
+class HttpCall {
  public:
-  Call(std::shared_ptr<HttpExchange> exchange, Metrics& metrics);
+  HttpCall(std::shared_ptr<HttpExchange> exchange, Metrics& metrics);
 
   HttpExchange& exchange() const { return *exchange_; }
   const HttpRequest& request() const { return exchange_->request(); }

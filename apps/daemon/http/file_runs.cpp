@@ -58,7 +58,7 @@ std::shared_ptr<T> swept(T* object, const std::shared_ptr<TaskQueue>& sweeper) {
 }
 
 /// The query's keys are the flags of `pulseline run`.
-RunCommand parse_command(const Call& call, const Served& served) {
+RunCommand parse_command(const HttpCall& call, const Served& served) {
   RunCommand command{
       .pipeline = {served.name},
       .reading = {call.text("format"), split_list(call.text("columns"), ','), call.flag("strict")},
@@ -113,7 +113,8 @@ HttpResponse execute(const Run& run, const std::atomic<bool>& is_cancelled,
 
 /// The body as float32 frames, for a client that has no readers of its own. `port` settles what a table
 /// leaves open.
-HttpResponse decode(const Run& run, const Port& port, const std::atomic<bool>& is_cancelled) try {
+HttpResponse decode(const Run& run, const Port& port, const std::atomic<bool>& is_cancelled,
+                    const std::shared_ptr<TaskQueue>& sweeper) try {
   setpriority(PRIO_PROCESS, 0, 10);
   const std::optional<double> rate = run.command.pipeline.options.rate_of("");
   const auto reader = open_reader(InputFile(run.folder / "body"), run.command.reading,
@@ -133,7 +134,7 @@ HttpResponse decode(const Run& run, const Port& port, const std::atomic<bool>& i
   file.commit();
 
   HttpResponse response{.headers = {{"content-type", content_type("npy")}},
-                        .file = std::make_shared<InputFile>(run.folder / "signal.npy")};
+                        .file = swept(new InputFile(run.folder / "signal.npy"), sweeper)};
   if (const auto stated = reader->info().rate)
     response.headers.emplace("pulseline-rate", fmt::to_string(*stated));
   for (const std::string& warning : reader->warnings())
@@ -144,7 +145,7 @@ HttpResponse decode(const Run& run, const Port& port, const std::atomic<bool>& i
 }
 
 /// Saves the body, and then answers with what `work` makes of it on one of the runners.
-void take_body(const Call& call, const std::shared_ptr<Run>& run, Index most_mib, TaskQueue& runners,
+void take_body(const HttpCall& call, const std::shared_ptr<Run>& run, Index most_mib, TaskQueue& runners,
                const std::function<HttpResponse()>& work) {
   call.read_body(most_mib, "--max-upload", [call, run, work, &runners](std::string_view piece, bool is_last) {
     run->body.write(piece);
@@ -165,7 +166,7 @@ void check_room(const std::shared_ptr<void>& ticket) {
 
 }  // namespace
 
-void FileRuns::start(const Call& call, const ServedPtr& served) {
+void FileRuns::start(const HttpCall& call, const ServedPtr& served) {
   check_room(ticket_);
   if (served->plan->inputs.size() > 1) {
     throw Refusal(reasons::kBadRequest, "a file holds one signal, and the pipeline has several inputs",
@@ -179,7 +180,7 @@ void FileRuns::start(const Call& call, const ServedPtr& served) {
             [this, run] { return execute(*run, is_cancelled_, sweeper_); });
 }
 
-void FileRuns::read(const Call& call, const ServedPtr& served) {
+void FileRuns::read(const HttpCall& call, const ServedPtr& served) {
   check_room(ticket_);
   call.expect_keys({"input", "format", "columns", "rate"});
   const std::vector<Port>& ports = served->plan->inputs;
@@ -192,7 +193,7 @@ void FileRuns::read(const Call& call, const ServedPtr& served) {
   }
   const std::shared_ptr<Run> run = swept(new Run{ticket_, served, parse_command(call, *served)}, sweeper_);
   take_body(call, run, options_.upload_mib, runners_,
-            [this, run, port] { return decode(*run, *port, is_cancelled_); });
+            [this, run, port] { return decode(*run, *port, is_cancelled_, sweeper_); });
 }
 
 }  // namespace pl

@@ -15,9 +15,9 @@ class FileRuns {
       : options_(options), sweeper_(std::make_shared<TaskQueue>(loop)), runners_(loop, options.threads + 1) {}
   ~FileRuns() { is_cancelled_ = true; }
 
-  void start(const Call& call, const ServedPtr& served);
+  void start(const HttpCall& call, const ServedPtr& served);
   /// Answers with the body's signal as a .npy, and runs nothing.
-  void read(const Call& call, const ServedPtr& served);
+  void read(const HttpCall& call, const ServedPtr& served);
 
  private:
   const ServeOptions& options_;

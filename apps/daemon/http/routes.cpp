@@ -24,7 +24,7 @@ bool matches(std::string_view pattern, const std::vector<std::string>& path) {
 }
 
 /// The files of apps/daemon/web/ hold no secrets, and a page must load before it can ask for the token.
-bool serve_page(const Call& call) {
+bool serve_page(const HttpCall& call) {
   const std::string name =
       call.path().empty() ? "index.html" : fmt::format("{}", fmt::join(call.path(), "/"));
   const auto found = embedded_files().find("apps/daemon/web/" + name);
@@ -35,8 +35,8 @@ bool serve_page(const Call& call) {
 }
 
 /// The keys of a PUT are the flags of `pulseline serve`, and override them.
-void apply_query(const Call& call, LoadOptions& options) {
-  constexpr Frames kMostFrames = Frames{1} << 24;
+void apply_query(const HttpCall& call, LoadOptions& options) {
+  constexpr Frames kMostFrames = Frames{1} << 30;
   if (const auto pulse = call.number("pulse", 1, kMostFrames)) options.pulse = pulse;
   if (const auto rate = call.rate()) options.rates = {{"", *rate}};
   if (const auto axis = call.number("axis", -32, 32)) options.axis = axis;
@@ -51,7 +51,7 @@ std::string json_list(const std::vector<std::string>& items) {
 }  // namespace
 
 void Routes::handle(const std::shared_ptr<HttpExchange>& exchange) {
-  const Call call(exchange, hub_.metrics());
+  const HttpCall call(exchange, hub_.metrics());
   exchange->add_header("cache-control", "no-store");
   exchange->add_header("x-content-type-options", "nosniff");
   try {
@@ -68,11 +68,11 @@ void Routes::handle(const std::shared_ptr<HttpExchange>& exchange) {
   }
 }
 
-void Routes::dispatch(const Call& call) {
+void Routes::dispatch(const HttpCall& call) {
   struct Route {
     std::string_view method;
     std::string_view pattern;
-    void (Routes::*answer)(const Call&);
+    void (Routes::*answer)(const HttpCall&);
   };
   static constexpr Route kRoutes[] = {
       {"GET", "/healthz", &Routes::health},
@@ -106,9 +106,9 @@ void Routes::dispatch(const Call& call) {
                             {"access-control-allow-headers", "authorization, content-type"}}});
 }
 
-void Routes::health(const Call& call) { call.reply(200, R"({"status":"ok"})"); }
+void Routes::health(const HttpCall& call) { call.reply(200, R"({"status":"ok"})"); }
 
-void Routes::metrics(const Call& call) {
+void Routes::metrics(const HttpCall& call) {
   hub_.measure();
   call.reply(200, hub_.metrics().text(), "text/plain; version=0.0.4; charset=utf-8");
 }
@@ -118,17 +118,17 @@ std::string Routes::describe(const Served& served) const {
   return format_pipeline(served, std::count_if(hub_.streams().begin(), hub_.streams().end(), is_its));
 }
 
-void Routes::list_pipelines(const Call& call) {
+void Routes::list_pipelines(const HttpCall& call) {
   std::vector<std::string> items;
   for (const ServedPtr& served : hub_.catalogue().list()) items.push_back(describe(*served));
   call.reply(200, json_list(items));
 }
 
-void Routes::get_pipeline(const Call& call) {
+void Routes::get_pipeline(const HttpCall& call) {
   call.reply(200, hub_.catalogue().at(call.path()[2])->description);
 }
 
-void Routes::put_pipeline(const Call& call) {
+void Routes::put_pipeline(const HttpCall& call) {
   call.expect_keys({"pulse", "rate", "axis", "window", "hop"});
   const std::string name = call.path()[2];
   const std::vector<ServedPtr> known = hub_.catalogue().list();
@@ -159,25 +159,25 @@ void Routes::put_pipeline(const Call& call) {
                  });
 }
 
-void Routes::delete_pipeline(const Call& call) {
+void Routes::delete_pipeline(const HttpCall& call) {
   hub_.catalogue().remove(call.path()[2]);
   hub_.measure();
   call.exchange().respond({204});
 }
 
-void Routes::run_file(const Call& call) { runs_.start(call, hub_.catalogue().at(call.path()[2])); }
+void Routes::run_file(const HttpCall& call) { runs_.start(call, hub_.catalogue().at(call.path()[2])); }
 
-void Routes::read_signal(const Call& call) { runs_.read(call, hub_.catalogue().at(call.path()[2])); }
+void Routes::read_signal(const HttpCall& call) { runs_.read(call, hub_.catalogue().at(call.path()[2])); }
 
-void Routes::open_stream(const Call& call) { open_stream_socket(call, hub_, call.path()[2], options_); }
+void Routes::open_stream(const HttpCall& call) { open_stream_socket(call, hub_, call.path()[2], options_); }
 
-void Routes::list_streams(const Call& call) {
+void Routes::list_streams(const HttpCall& call) {
   std::vector<std::string> items;
   for (const auto& [id, stream] : hub_.streams()) items.push_back(format_stream(*stream));
   call.reply(200, json_list(items));
 }
 
-void Routes::watch_stream(const Call& call) {
+void Routes::watch_stream(const HttpCall& call) {
   const auto found = hub_.streams().find(parse_all<Index>(call.path()[2]).value_or(0));
   if (found == hub_.streams().end()) {
     throw Refusal(reasons::kNotFound, fmt::format("there is no stream '{}'", call.path()[2]),

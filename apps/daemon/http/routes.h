@@ -14,19 +14,19 @@ class Routes {
   void handle(const std::shared_ptr<HttpExchange>& exchange);
 
  private:
-  void dispatch(const Call& call);
+  void dispatch(const HttpCall& call);
 
-  void health(const Call& call);
-  void metrics(const Call& call);
-  void list_pipelines(const Call& call);
-  void get_pipeline(const Call& call);
-  void put_pipeline(const Call& call);
-  void delete_pipeline(const Call& call);
-  void run_file(const Call& call);
-  void read_signal(const Call& call);
-  void open_stream(const Call& call);
-  void list_streams(const Call& call);
-  void watch_stream(const Call& call);
+  void health(const HttpCall& call);
+  void metrics(const HttpCall& call);
+  void list_pipelines(const HttpCall& call);
+  void get_pipeline(const HttpCall& call);
+  void put_pipeline(const HttpCall& call);
+  void delete_pipeline(const HttpCall& call);
+  void run_file(const HttpCall& call);
+  void read_signal(const HttpCall& call);
+  void open_stream(const HttpCall& call);
+  void list_streams(const HttpCall& call);
+  void watch_stream(const HttpCall& call);
 
   std::string describe(const Served& served) const;
 

@@ -15,7 +15,7 @@ constexpr Index kLongestText = Index{1} << 16;
 /// A WebSocket to which a stream's messages go.
 class Peer : public WebSocket::Listener, public StreamClient {
  public:
-  Peer(const Call& call, StreamPtr stream, Index most_unsent)
+  Peer(const HttpCall& call, StreamPtr stream, Index most_unsent)
       : stream_(std::move(stream)), most_unsent_(most_unsent) {
     for (const std::string& protocol : split_list(call.request().header("sec-websocket-protocol"), ',')) {
       if (protocol == kSubprotocol) call.exchange().add_header("Sec-WebSocket-Protocol", protocol);
@@ -56,7 +56,7 @@ class Peer : public WebSocket::Listener, public StreamClient {
 
 class ClientPeer final : public Peer {
  public:
-  ClientPeer(const Call& call, const StreamPtr& stream, ElementType format, Index message_mib)
+  ClientPeer(const HttpCall& call, const StreamPtr& stream, ElementType format, Index message_mib)
       : Peer(call, stream, kLeastQueueBytes), format_(format), message_mib_(message_mib) {}
 
   void deliver(const Message& message, const Plan& plan) override {
@@ -106,7 +106,7 @@ class ClientPeer final : public Peer {
 
 class Watcher final : public Peer {
  public:
-  Watcher(const Call& call, const StreamPtr& stream, bool wants_frames_in)
+  Watcher(const HttpCall& call, const StreamPtr& stream, bool wants_frames_in)
       : Peer(call, stream, kMebibyte / 4), wants_frames_in_(wants_frames_in) {}
 
   void on_input(const std::vector<std::string>& inputs, Frames start, const Plan& plan) override {
@@ -135,7 +135,7 @@ class Watcher final : public Peer {
   std::string text_;
 };
 
-void expect_upgrade(const Call& call) {
+void expect_upgrade(const HttpCall& call) {
   if (call.request().is_upgrade) return;
   throw Refusal(reasons::kBadRequest, "this route is a WebSocket",
                 "connect with a WebSocket client; a proxy must pass on the Upgrade and Connection headers");
@@ -153,7 +153,7 @@ std::vector<Frames> parse_received(const std::string& text) {
 
 }  // namespace
 
-void open_stream_socket(const Call& call, Hub& hub, const std::string& pipeline,
+void open_stream_socket(const HttpCall& call, Hub& hub, const std::string& pipeline,
                         const ServeOptions& options) {
   call.expect_keys({"format", "rate", "key", "received", "ready"});
   const StreamRequest request{pipeline, call.text("key"), call.rate(), "websocket"};
@@ -173,7 +173,7 @@ void open_stream_socket(const Call& call, Hub& hub, const std::string& pipeline,
   hub.open(request, connect, call.refuser());
 }
 
-void open_watch_socket(const Call& call, const StreamPtr& stream) {
+void open_watch_socket(const HttpCall& call, const StreamPtr& stream) {
   call.expect_keys({"input"});
   expect_upgrade(call);
   const auto peer = std::make_shared<Watcher>(call, stream, call.flag("input"));

@@ -6,9 +6,10 @@
 namespace pl {
 
 /// Makes the call a WebSocket that is the client of a stream of this pipeline.
-void open_stream_socket(const Call& call, Hub& hub, const std::string& pipeline, const ServeOptions& options);
+void open_stream_socket(const HttpCall& call, Hub& hub, const std::string& pipeline,
+                        const ServeOptions& options);
 
 /// Makes the call a WebSocket that is told all that a stream's client is, in JSON, as far as it keeps up.
-void open_watch_socket(const Call& call, const StreamPtr& stream);
+void open_watch_socket(const HttpCall& call, const StreamPtr& stream);
 
 }  // namespace pl

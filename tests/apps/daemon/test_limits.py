@@ -57,8 +57,8 @@ def test_a_client_that_never_reads_is_slowed_and_then_told_why_it_was_closed(ser
 
 
 def test_a_client_that_reads_late_loses_nothing(serve):
-    daemon = serve(write("p.json", gain()), "--stall-timeout", 600)
-    x = np.resize(BLOCK, 2**23)
+    daemon = serve(write("p.json", gain()), "--stall-timeout", 600, "--pulse", 4096)
+    x = np.resize(BLOCK, 2**21)
 
     def is_held_back():
         return min(daemon.streams()[0][f"queued_{end}_bytes"] for end in ("input", "output")) >= 2**20

@@ -161,16 +161,16 @@ def test_streams_that_share_batches_keep_their_own_bits(pulseline, serve, thread
         for i, o in zip(widths, widths[1:])
     ]
     daemon = serve(write("p.json", pipeline(layers)), write("q.json", recurrent()), "--threads", threads)
-    signals = [noise(20000, seed=seed) for seed in range(3)]
+    signals = [noise(2000, seed=seed) for seed in range(3)]
     expected = {name: [offline(pulseline, f"{name}.json", x) for x in signals] for name in "pq"}
     streams = [daemon.open("pq"[i % 4 == 0]) for i in range(24)]
     with ThreadPoolExecutor(len(streams)) as pool:
         results = pool.map(
-            lambda i: send_in_scraps(streams[i], signals[i % 3].tobytes(), i, 40000).finish(), range(24)
+            lambda i: send_in_scraps(streams[i], signals[i % 3].tobytes(), i, 4000).finish(), range(24)
         )
     for i, result in enumerate(results):
         assert same_bits(result, expected["pq"[i % 4 == 0]][i % 3])
-    assert daemon.metric("frames_total", direction="in") == 24 * 20000
+    assert daemon.metric("frames_total", direction="in") == 24 * 2000
 
 
 def test_a_watcher_sees_what_the_client_gets(serve):

@@ -32,6 +32,9 @@ EXEMPTIONS = [
     ),
     Exemption(r"--listen 0\.0\.0\.0", "It is for a node of a cluster", "tests/apps/daemon/test_access.py"),
     Exemption(r"^new WebSocket\(", "It needs a browser", "tests/apps/daemon/test_access.py"),
+    Exemption(r"pulseline\.spark\.|\bspark-submit ", "It needs a cluster", "tests/spark/test_cluster.py"),
+    Exemption(r"^(pip|tar) .* packages \.", "It builds and downloads", "tests/packages/test_wheel.py"),
+    Exemption(r"--listen 0\.0\.0\.0", "It would serve the network", "tests/apps/daemon/test_access.py"),
 ]
 
 

@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.21)
 project(pulseline VERSION 0.1.0 DESCRIPTION "Runs whole-clip signal models live" LANGUAGES CXX)
 
 option(PULSELINE_APPS "Build the pulseline command" ${PROJECT_IS_TOP_LEVEL})
+option(PULSELINE_SOUND_CARDS "Let the command use sound cards, through RtAudio" ON)
 option(PULSELINE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 set(PULSELINE_PYTHON "" CACHE FILEPATH "An interpreter, with nanobind, for which to build the Python module")
 option(PULSELINE_WERROR "Treat warnings as errors" OFF)

@@ -6,6 +6,7 @@ pkg_check_modules(mosquitto REQUIRED IMPORTED_TARGET libmosquitto)
 find_library(CSV_LIBRARY csv REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/io/card/rtaudio/")
 add_executable(pulseline ${sources})
 # This is the top layer, so it may include any folder.
 target_include_directories(pulseline PRIVATE ${PROJECT_SOURCE_DIR})
@@ -13,6 +14,17 @@ target_link_libraries(pulseline
   PRIVATE pulseline_api CLI11::CLI11 nlohmann_json::nlohmann_json PkgConfig::sndfile ${CSV_LIBRARY} Threads::Threads
           Boost::headers spdlog::spdlog PkgConfig::prometheus PkgConfig::mosquitto)
 set_source_files_properties(cli/command_line.cpp PROPERTIES COMPILE_DEFINITIONS PULSELINE_VERSION="${PROJECT_VERSION}")
+
+if(PULSELINE_SOUND_CARDS)
+  pkg_check_modules(rtaudio REQUIRED IMPORTED_TARGET rtaudio>=5.2 rtaudio<6 alsa)
+  # A target of its own keeps RtAudio's flags from the other sources.
+  add_library(pulseline_rtaudio OBJECT io/card/rtaudio/card.cpp io/card/rtaudio/probe.cpp)
+  target_include_directories(pulseline_rtaudio PRIVATE ${PROJECT_SOURCE_DIR})
+  target_link_libraries(pulseline_rtaudio PRIVATE pulseline_api PkgConfig::rtaudio)
+  target_link_libraries(pulseline PRIVATE pulseline_rtaudio)
+else()
+  target_sources(pulseline PRIVATE io/card/rtaudio/absent.cpp)
+endif()
 
 # The daemon serves these wherever it is installed: the examples as pipelines, and daemon/web/ as its pages.
 include(${PROJECT_SOURCE_DIR}/cmake/embed.cmake)

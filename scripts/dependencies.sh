@@ -8,7 +8,7 @@ LIBRARY_PACKAGES=(
 BUILD_PACKAGES=(
   g++ ccache cmake ninja-build pkg-config "${LIBRARY_PACKAGES[@]}"
   doctest-dev libcli11-dev libcsv-dev libboost1.81-dev libspdlog-dev prometheus-cpp-dev libmosquitto-dev
-  libjs-chart.js
+  libjs-chart.js libasound2-dev librtaudio-dev
 )
 PACKAGING_PACKAGES=(dpkg-dev file)
 CROSS_PACKAGES=(g++-aarch64-linux-gnu cmake mmdebstrap ninja-build pkg-config qemu-user)
@@ -19,7 +19,7 @@ SPARK_PACKAGES=(openjdk-17-jre-headless procps)
 TEST_PACKAGES=("${PYTHON_PACKAGES[@]}" "${PACKAGING_PACKAGES[@]}" curl git graphviz python3-torch ffmpeg sox time)
 MQTT_PACKAGES=(mosquitto mosquitto-clients openssl)
 TEST_PACKAGES+=("${MQTT_PACKAGES[@]}")
-TEST_PACKAGES+=(chromium chromium-driver)
+TEST_PACKAGES+=(jackd2 chromium chromium-driver)
 TEST_PACKAGES+=("${SPARK_PACKAGES[@]}")
 BENCH_PACKAGES=(python3-venv)
 LINT_PACKAGES=("${PYTHON_PACKAGES[@]}" git clang-format clang-tidy eslint shellcheck)

@@ -173,6 +173,63 @@ void describe(CLI::App& app, RunCommand& command) {
   ffmpeg -i talk.mp4 -ac 1 -ar 16000 -f wav - | pulseline run denoise.json - -o clean.flac)");
 }
 
+void add_channels(CLI::App& app, const std::string& flag, std::vector<Index>& channels,
+                  const std::string& help) {
+  const auto set = [flag, &channels](const std::vector<std::string>& words) {
+    for (const std::string& word : words) {
+      if (channels.emplace_back(parse_all<Index>(word).value_or(0)) < 1)
+        throw Error(flag, fmt::format("'{}' is not a channel", word), "give numbers from 1, as in 1,2");
+    }
+  };
+  app.add_option_function<std::vector<std::string>>(flag, set, help)
+      ->type_name("A,B")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->group("Sound card");
+}
+
+void add_card_input(CLI::App& app, CardChoice& card) {
+  const std::string group = "Sound card";
+  app.add_option("--backend", card.backend, "jack, pulse or alsa (default: the first with a device)")
+      ->type_name("NAME")
+      ->group(group);
+  app.add_option("--device", card.device, "A name, a part of one, or a number from 'live --list-devices'")
+      ->type_name("DEVICE")
+      ->group(group);
+  add_channels(app, "--channels", card.channels, "The input channels to use, from 1");
+  add_number(app, "--buffer", card.buffer, 16, 16384, "The frames in a block (default 256; JACK has its own)")
+      ->group(group);
+  add_number(app, "--device-rate", card.rate, 1, kMostFrames,
+             "The card's rate (default: the pipeline's, if it can)")
+      ->type_name("HZ")
+      ->group(group);
+}
+
+void describe(CLI::App& app, LiveCommand& command) {
+  app.description("Run a pipeline on a sound card, and reload it when it is saved");
+  add_pipeline(app, command.pipeline);
+  app.get_option("PIPELINE")->required(false);
+  app.get_option("--resample")->group("");  // It always does.
+  app.add_flag("--list-devices", command.list_devices, "List the sound devices");
+  app.add_option("--play", command.play, "The output to play (default: the first that is sound)")
+      ->type_name("NAME");
+  app.add_option("--print", command.print, "The output to print (default: the first that is events)")
+      ->type_name("NAME");
+  app.add_option("--output-format", command.output_format, "How to print: jsonl, csv, tsv or txt (labels)")
+      ->type_name("FORMAT");
+  app.add_option("--set", command.changes, "Give a live parameter a value")
+      ->type_name("NAME=VALUE")
+      ->allow_extra_args(false);
+  add_card_input(app, command.card);
+  app.add_option("--output-device", command.card.output_device, "Play on another device than --device")
+      ->type_name("DEVICE")
+      ->group("Sound card");
+  add_channels(app, "--output-channels", command.card.output_channels, "The output channels to use, from 1");
+  app.footer(R"(Examples:
+  pulseline live amp.nam --device Scarlett --channels 2 --buffer 64
+  pulseline live speech-segments.json >> speech.jsonl)");
+}
+
 void describe(CLI::App& app, InspectCommand& command) {
   app.description("Show each node's shape, rate, lookahead, memory and cost");
   add_pipeline(app, command.pipeline);
@@ -352,6 +409,18 @@ void add_mqtt(CLI::App& app, MqttOptions& options) {
   add_policy("--idle", options.idle, {"save", "flush"}, "After --idle-timeout: save (default) or flush");
 }
 
+void add_capture(CLI::App& app, ServeOptions& options) {
+  CLI::Option* capture =
+      app.add_option("--capture", options.captures, "Feed a sound card to this pipeline (default key: card)")
+          ->type_name("NAME[/KEY]")
+          ->allow_extra_args(false)
+          ->group("Sound card");
+  add_card_input(app, options.card);
+  for (CLI::Option* option : app.get_options()) {
+    if (option != capture && option->get_group() == capture->get_group()) option->needs(capture);
+  }
+}
+
 void describe(CLI::App& app, ServeOptions& options) {
   app.description("Serve pipelines to live streams over the network");
   app.add_option("PIPELINE", options.pipelines, "Pipelines or bare models; the examples if there are none")
@@ -367,6 +436,7 @@ void describe(CLI::App& app, ServeOptions& options) {
   add_access(app, options);
   add_limits(app, options);
   add_mqtt(app, options.mqtt);
+  add_capture(app, options);
   app.footer(R"(Examples:
   pulseline serve
   pulseline serve denoise.json amp.nam --state state/ --listen 0.0.0.0:8700 --token-file token)");
@@ -413,6 +483,7 @@ ExitStatus execute_command_line(int argc, char** argv) {
 
   ExitStatus status = ExitStatus::Success;
   add_command<RunCommand>(program, "run", status);
+  add_command<LiveCommand>(program, "live", status);
   add_command<InspectCommand>(program, "inspect", status);
   add_command<VerifyCommand>(program, "verify", status);
   add_command<BenchCommand>(program, "bench", status);

@@ -51,6 +51,18 @@ struct RunCommand {
   Index threads = 1;
 };
 
+struct LiveCommand {
+  PipelineChoice pipeline;
+  bool list_devices = false;
+  CardChoice card;
+  /// Outputs, by name.
+  std::string play;
+  std::string print;
+  std::string output_format;
+  /// Each is NAME=VALUE.
+  std::vector<std::string> changes;
+};
+
 struct InspectCommand {
   PipelineChoice pipeline;
   bool json = false;
@@ -93,6 +105,7 @@ struct OpsCommand {
 void check_flags(const RunCommand& command);
 
 ExitStatus execute(const RunCommand& command);
+ExitStatus execute(const LiveCommand& command);
 ExitStatus execute(const InspectCommand& command);
 ExitStatus execute(const VerifyCommand& command);
 ExitStatus execute(const BenchCommand& command);

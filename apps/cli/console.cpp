@@ -41,7 +41,9 @@ ExitStatus report_fault(const std::exception& fault) {
 
 ProgressBar::ProgressBar() : on_terminal_(isatty(STDERR_FILENO) == 1), next_drawing_(start_ + 250ms) {}
 
-ProgressBar::~ProgressBar() { write_over_bar(""); }
+ProgressBar::~ProgressBar() { wipe(); }
+
+void ProgressBar::wipe() { write_over_bar(""); }
 
 void ProgressBar::draw(std::optional<double> fraction, std::string_view detail) {
   constexpr int kWidth = 30;

@@ -31,6 +31,8 @@ class ProgressBar {
   /// Whether it is time to call `draw`.
   bool is_due() const { return on_terminal_ && Clock::now() >= next_drawing_; }
   void draw(std::optional<double> fraction, std::string_view detail);
+  /// Makes way for standard output, until the next `draw`.
+  void wipe();
 
  private:
   using Clock = std::chrono::steady_clock;

@@ -70,6 +70,10 @@ Daemon::Daemon(const ServeOptions& options)
   prepare_folder(options.state);
   prepare_folder(options.record);
   if (options.mqtt.broker) mqtt_.emplace(loop_, hub_, options);
+  if (options.captures.empty()) return;
+  card_.emplace(loop_, hub_, options, [this](LiveStream& stream) {
+    if (mqtt_) mqtt_->relay(stream);
+  });
 }
 
 bool Daemon::run() {

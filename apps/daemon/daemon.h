@@ -1,5 +1,6 @@
 #pragma once
 
+#include "apps/daemon/card/card_source.h"
 #include "apps/daemon/http/routes.h"
 #include "apps/daemon/mqtt/bridge.h"
 
@@ -27,6 +28,7 @@ class Daemon {
   Hub hub_;
   Routes routes_;
   std::optional<MqttBridge> mqtt_;
+  std::optional<CardSource> card_;
   /// When streams stop waiting for their clients, once a shutdown has begun.
   std::optional<Moment> deadline_;
 };

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "apps/daemon/mqtt/options.h"
+#include "apps/io/card/devices.h"
 #include "config/load_options.h"
 
 namespace pl {
@@ -36,6 +37,10 @@ struct ServeOptions {
   double stall_seconds = 30;
   double checkpoint_seconds = 5;
   double drain_seconds = 10;
+
+  /// The streams that a sound card feeds, each as NAME or NAME/KEY.
+  std::vector<std::string> captures;
+  CardChoice card;
 };
 
 }  // namespace pl

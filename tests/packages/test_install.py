@@ -97,7 +97,8 @@ def check_service(usr):
 def test_the_debian_package(run, model, tmp_path):
     run("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", tmp_path)
     (package,) = tmp_path.glob("pulseline_*.deb")
-    assert b"libsndfile1" in run("dpkg-deb", "--field", package, "Depends")
+    depends = run("dpkg-deb", "--field", package, "Depends")
+    assert b"libsndfile1" in depends and b"librtaudio6" in depends
     run("dpkg-deb", "--extract", package, "root")
     assert {"pulseline.hpp", "pulseline.pc", "pulselineConfig.cmake", "libpulseline.so.0"} <= {
         path.name for path in Path("root/usr").rglob("*")

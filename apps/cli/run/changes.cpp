@@ -36,18 +36,6 @@ Frames parse_frames(std::string_view text) {
   throw Error(fmt::format("'{}' is not a number of frames", text), "give a whole number, 0 or more");
 }
 
-Change parse_change(std::string_view text, const Plan& plan) {
-  std::string_view name = text;
-  std::optional<std::string_view> value = split_off(name, '=');
-  if (!value) throw Error(fmt::format("'{}' has no value", text), "write NAME=VALUE, or NAME=VALUE@FRAME");
-  std::optional<std::string_view> frame = split_off(*value, '@');
-  Change change{find_parameter(plan.parameters, trimmed(name)), parse_value(*value)};
-  if (!frame) return change;
-  if (const auto ramp = split_off(*frame, '+')) change.ramp = parse_frames(*ramp);
-  change.frame = parse_frames(*frame);
-  return change;
-}
-
 /// A parameter's own name may begin with the mark.
 bool is_comment(std::string_view line, const Plan& plan) {
   const std::string_view name = trimmed(line.substr(0, line.rfind('=')));
@@ -65,6 +53,18 @@ void read_change_file(const std::string& path, const Plan& plan, std::vector<Cha
 }
 
 }  // namespace
+
+Change parse_change(std::string_view text, const Plan& plan) {
+  std::string_view name = text;
+  std::optional<std::string_view> value = split_off(name, '=');
+  if (!value) throw Error(fmt::format("'{}' has no value", text), "write NAME=VALUE, or NAME=VALUE@FRAME");
+  std::optional<std::string_view> frame = split_off(*value, '@');
+  Change change{find_parameter(plan.parameters, trimmed(name)), parse_value(*value)};
+  if (!frame) return change;
+  if (const auto ramp = split_off(*frame, '+')) change.ramp = parse_frames(*ramp);
+  change.frame = parse_frames(*frame);
+  return change;
+}
 
 std::vector<Change> read_changes(const RunCommand& command, const Plan& plan) {
   std::vector<Change> changes;

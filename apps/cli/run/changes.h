@@ -14,6 +14,8 @@ struct Change {
   Frames ramp = 0;
 };
 
+Change parse_change(std::string_view text, const Plan& plan);
+
 /// Those of --set and --set-file, in the order of their frames.
 std::vector<Change> read_changes(const RunCommand& command, const Plan& plan);
 

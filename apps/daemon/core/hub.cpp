@@ -54,6 +54,10 @@ StreamPtr Hub::find_keyed(const StreamRequest& request) const {
   if (is_shutting_down_) throw shutting_down();
   const auto found = keyed_.find({request.pipeline, request.key});
   if (found == keyed_.end()) return nullptr;
+  if (found->second->request().is_exclusive && !request.is_exclusive) {
+    throw Refusal(reasons::kConflict, fmt::format("{} is fed by the daemon itself", found->second->title()),
+                  "watch it, or use another key");
+  }
   if (request.rate && request.rate != found->second->served()->plan->inputs.front().rate) {
     throw Refusal(reasons::kConflict, fmt::format("{} is at another rate", found->second->title()),
                   "flush it first, or use another key");

@@ -15,6 +15,8 @@ struct StreamRequest {
   std::string source;
   /// An idle stream that cannot be saved is flushed, where otherwise its client would only be dismissed.
   bool flushes_when_idle = false;
+  /// The daemon itself feeds the stream, so no other client may take its key.
+  bool is_exclusive = false;
 };
 
 /// Held by each stream that is still warming a new plan. The last to let go runs its deleter.

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "api/live/card_format.h"
 #include "apps/daemon/log.h"
 #include "apps/io/text.h"
 #include "engine/error.h"
@@ -66,6 +67,10 @@ class Relay final : public StreamClient {
   bool has_room() const override { return true; }
 
   void deliver(const Message& message, const Plan& plan) override {
+    // Sound would swamp the broker as JSON, and would carry what is said in the room.
+    const auto* block = std::get_if<OutputBlock>(&message);
+    if (block != nullptr && block->events.empty() && plan.outputs[block->output].rate >= kLowestSoundRate)
+      return;
     if (publisher_.has_room()) return publisher_.publish(address_, message, plan, 0);
     tally_.note(
         reasons::kUnpublished,

@@ -1,0 +1,264 @@
+#include <RtAudio.h>
+#include <fmt/format.h>
+#include <pthread.h>
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <system_error>
+#include <thread>
+#include <utility>
+
+#include "apps/io/card/sound_card.h"
+#include "apps/io/failure.h"
+
+namespace pl {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+/// The blocks that PulseAudio may hold for playing. Left to itself it would gather two seconds.
+constexpr unsigned kPulseBlocks = 8;
+/// While the queues fill, a late block is no dropout, and the latency is not yet known.
+constexpr Frames kSettlingBlocks = 8;
+
+/// "RtApiAlsa::callbackEvent: audio read error, No such device." without the function and the full stop.
+std::string cause_in(std::string_view message) {
+  if (const std::size_t colon = message.find(": "); colon != message.npos) message.remove_prefix(colon + 2);
+  return std::string(message.substr(0, message.find_last_not_of(".!") + 1));
+}
+
+/// All that RtAudio's threads touch. After a failure it outlives the card.
+struct Stream {
+  explicit Stream(RtAudio::Api api) : audio(api) {}
+
+  CardSetup setup;
+  SoundCard::Callback callback;
+  Index opened_outputs = 0;
+  std::vector<const float*> inputs;
+  std::vector<float*> outputs;
+
+  Clock::duration block_time{};
+  /// PulseAudio reports no dropouts, so they are told from the clock.
+  bool plays_on_pulse = false;
+
+  // The callback thread's own.
+  Clock::time_point last_block;
+  bool has_warned = false;
+  int bad_blocks_in_a_row = 0;
+
+  std::atomic<bool> is_wanted = true;
+  std::atomic<bool> is_in_callback = false;
+  std::atomic<pthread_t> thread;
+  std::atomic<Frames> frames = 0;
+  std::atomic<Clock::rep> busy = 0;
+  std::atomic<Index> dropouts = 0;
+  /// Written once, before `has_failed`.
+  std::string fault;
+  std::atomic<bool> has_failed = false;
+  /// Last, so that it stops its threads before the rest goes.
+  RtAudio audio;
+};
+
+/// RtAudio does not say which stream an error is about, but it reports each on a thread of that stream's.
+thread_local Stream* this_threads_stream = nullptr;
+
+void on_error(RtAudioError::Type type, const std::string& message) {
+  Stream* stream = this_threads_stream;
+  if (stream == nullptr || stream->has_failed) return;
+  // A lost device is only a warning to RtAudio, like an interrupted read, but it comes again with every
+  // block. JACK warns once, and then calls no more.
+  constexpr int kPatience = 16;
+  stream->has_warned = true;
+  if (type == RtAudioError::WARNING && stream->audio.getCurrentApi() != RtAudio::UNIX_JACK &&
+      stream->bad_blocks_in_a_row < kPatience)
+    return;
+  stream->fault = cause_in(message);
+  stream->has_failed = true;
+}
+
+void count_faults(Stream& stream, Frames block, RtAudioStreamStatus status, Clock::duration since_last) {
+  const bool has_warned = std::exchange(stream.has_warned, false);
+  // A dead device may claim to have overrun, but unlike a live one it does so faster than real time.
+  const bool is_bad = has_warned && (status == 0 || since_last < stream.block_time);
+  stream.bad_blocks_in_a_row = is_bad ? stream.bad_blocks_in_a_row + 1 : 0;
+  const bool ran_dry = stream.plays_on_pulse && since_last > kPulseBlocks * stream.block_time;
+  if (stream.frames >= kSettlingBlocks * block && (status != 0 || has_warned || ran_dry)) ++stream.dropouts;
+}
+
+int on_block(void* output, void* input, unsigned frames, double /*time*/, RtAudioStreamStatus status,
+             void* user) {
+  constexpr int kAbort = 2;
+  Stream& stream = *(this_threads_stream = static_cast<Stream*>(user));
+  if (stream.has_failed) return kAbort;
+  const Clock::time_point start = Clock::now();
+  std::fill_n(static_cast<float*>(output), stream.opened_outputs * frames, 0.0F);
+  for (std::size_t i = 0; i < stream.inputs.size(); ++i)
+    stream.inputs[i] = static_cast<const float*>(input) + stream.setup.input.channels[i] * frames;
+  for (std::size_t i = 0; i < stream.outputs.size(); ++i)
+    stream.outputs[i] = static_cast<float*>(output) + stream.setup.output.channels[i] * frames;
+
+  stream.is_in_callback = true;
+  if (stream.is_wanted) stream.callback(stream.inputs.data(), stream.outputs.data());
+  stream.is_in_callback = false;
+
+  stream.thread = pthread_self();
+  count_faults(stream, frames, status, start - std::exchange(stream.last_block, start));
+  stream.busy += (Clock::now() - start).count();
+  stream.frames += frames;
+  return 0;
+}
+
+std::optional<std::string> ask_for_real_time(pthread_t thread) {
+  int policy = SCHED_OTHER;
+  sched_param priority{};
+  pthread_getschedparam(thread, &policy, &priority);
+  if (priority.sched_priority > 0) return std::nullopt;  // A JACK server has seen to it.
+  // Above every ordinary thread, and below the sound servers and the interrupts that feed this one.
+  priority.sched_priority = 5;
+  const int fault = pthread_setschedparam(thread, SCHED_FIFO, &priority);
+  if (fault == 0) return std::nullopt;
+  return fmt::format(
+      "real-time priority was denied ({}), so other programs may cause dropouts; raise 'ulimit -r', or use a "
+      "larger --buffer",
+      std::generic_category().message(fault));
+}
+
+/// PulseAudio cannot skip channels, so all up to the last chosen one are opened.
+RtAudio::StreamParameters parameters_of(const CardSide& side) {
+  RtAudio::StreamParameters parameters;
+  parameters.deviceId = side.device.id;
+  for (const Index channel : side.channels)
+    parameters.nChannels = std::max<unsigned>(parameters.nChannels, channel + 1);
+  return parameters;
+}
+
+/// JACK's devices are numbered by their ports, and RtAudio looks for the input only after it has made the
+/// output's. Those may fill a gap that another program left, and so move the input's number.
+unsigned number_beside_output(const CardSetup& setup, RtAudio::StreamParameters output,
+                              RtAudio::StreamOptions options) {
+  RtAudio rehearsal(RtAudio::UNIX_JACK);
+  unsigned block = 0;
+  rehearsal.showWarnings(false);
+  rehearsal.openStream(&output, nullptr, RTAUDIO_FLOAT32, setup.rate, &block, on_block, nullptr, &options);
+  for (unsigned id = setup.input.device.id;; ++id) {
+    const RtAudio::DeviceInfo info = rehearsal.getDeviceInfo(id);
+    if (!info.probed || info.name == setup.input.device.name) return id;
+  }
+}
+
+class RtAudioCard final : public SoundCard {
+ public:
+  explicit RtAudioCard(const CardSetup& setup)
+      : stream_(std::make_unique<Stream>(RtAudio::getCompiledApiByName(setup.backend))) {
+    RtAudio::StreamParameters input = parameters_of(setup.input);
+    RtAudio::StreamParameters output = parameters_of(setup.output);
+    stream_->setup = setup;
+    stream_->opened_outputs = output.nChannels;
+    stream_->inputs.resize(setup.input.channels.size());
+    stream_->outputs.resize(setup.output.channels.size());
+
+    RtAudio::StreamOptions options;
+    options.flags = RTAUDIO_NONINTERLEAVED;
+    options.streamName = "pulseline";
+    stream_->plays_on_pulse = stream_->audio.getCurrentApi() == RtAudio::LINUX_PULSE && output.nChannels > 0;
+    if (stream_->plays_on_pulse) options.numberOfBuffers = kPulseBlocks;
+    unsigned block = setup.buffer;
+    try {
+      stream_->audio.showWarnings(false);
+      if (stream_->audio.getCurrentApi() == RtAudio::UNIX_JACK && output.nChannels > 0 && input.deviceId > 0)
+        input.deviceId = number_beside_output(setup, output, options);
+      stream_->audio.openStream(output.nChannels > 0 ? &output : nullptr, &input, RTAUDIO_FLOAT32, setup.rate,
+                                &block, on_block, stream_.get(), &options, on_error);
+    } catch (const RtAudioError& error) {
+      throw Failure(place(), fmt::format("it cannot be opened ({})", cause_in(error.getMessage())),
+                    "close whatever else uses it, or try another --buffer or --device-rate");
+    }
+    format_ = {static_cast<double>(setup.rate), block, std::ssize(stream_->inputs),
+               std::ssize(stream_->outputs)};
+    stream_->block_time = Clock::duration(1s) * block / setup.rate;
+    ports_latency_ = stream_->audio.getStreamLatency();
+  }
+
+  ~RtAudioCard() override {
+    stream_->is_wanted = false;
+    while (stream_->is_in_callback) std::this_thread::yield();
+    if (!is_lost()) return;
+    // Closing a dead device can hang, and when a JACK server goes, RtAudio is already doing it on a thread.
+    std::thread([stream = std::move(stream_)] { std::this_thread::sleep_for(5s); }).detach();
+  }
+
+  const CardFormat& format() const override { return format_; }
+
+  std::optional<std::string> start(Callback callback) override {
+    stream_->callback = std::move(callback);
+    this_threads_stream = stream_.get();
+    stream_->audio.startStream();
+    this_threads_stream = nullptr;
+    has_started_ = true;
+    wait_for_blocks(1);
+    std::optional<std::string> denial = ask_for_real_time(stream_->thread);
+    wait_for_blocks(kSettlingBlocks);
+    return denial;
+  }
+
+  void check() override {
+    // Long gaps between checks do not count, since the whole process may have been stopped.
+    const Clock::time_point now = Clock::now();
+    const Clock::duration gap = std::min<Clock::duration>(now - std::exchange(checked_at_, now), 100ms);
+    const Frames frames = stream_->frames;
+    silence_ = std::exchange(frames_seen_, frames) == frames ? silence_ + gap : Clock::duration{};
+    if (!is_lost()) return;
+    std::string cause = "it has stopped delivering sound";
+    if (!stream_->audio.isStreamRunning()) cause = "its server has gone";
+    if (stream_->has_failed) cause = stream_->fault;
+    throw Failure(place(), fmt::format("the device was lost ({})", cause),
+                  "check that it is plugged in and that its sound server runs");
+  }
+
+  CardCounters counters() const override {
+    const std::chrono::duration<double> busy = Clock::duration(stream_->busy);
+    return {stream_->frames, busy.count(), stream_->dropouts};
+  }
+
+  std::optional<Frames> device_latency() override {
+    const RtAudio::Api api = stream_->audio.getCurrentApi();
+    if (api == RtAudio::LINUX_PULSE) return std::nullopt;
+    // ALSA's is measured as it runs. JACK's is fixed, and asking for it is unsafe once the server has gone.
+    if (api != RtAudio::UNIX_JACK) ports_latency_ = stream_->audio.getStreamLatency();
+    return ports_latency_;
+  }
+
+ private:
+  void wait_for_blocks(Frames blocks) {
+    for (check(); stream_->frames < blocks * format_.block; check()) std::this_thread::sleep_for(2ms);
+  }
+
+  bool is_lost() const {
+    return stream_->has_failed || silence_ > 5s || (has_started_ && !stream_->audio.isStreamRunning());
+  }
+
+  std::string place() const {
+    const CardSetup& setup = stream_->setup;
+    const bool has_two = !setup.output.channels.empty() && setup.output.device.id != setup.input.device.id;
+    return fmt::format("{} device '{}'{}", setup.backend, setup.input.device.name,
+                       has_two ? fmt::format(" or '{}'", setup.output.device.name) : "");
+  }
+
+  std::unique_ptr<Stream> stream_;
+  CardFormat format_;
+  Frames ports_latency_ = 0;
+  bool has_started_ = false;
+  Frames frames_seen_ = 0;
+  Clock::time_point checked_at_ = Clock::now();
+  Clock::duration silence_{};
+};
+
+}  // namespace
+
+std::unique_ptr<SoundCard> open_sound_card(const CardSetup& setup) {
+  return std::make_unique<RtAudioCard>(setup);
+}
+
+}  // namespace pl

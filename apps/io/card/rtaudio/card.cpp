@@ -30,8 +30,8 @@ std::string cause_in(std::string_view message) {
 }
 
 /// All that RtAudio's threads touch. After a failure it outlives the card.
-struct Stream {
-  explicit Stream(RtAudio::Api api) : audio(api) {}
+struct CardStream {
+  explicit CardStream(RtAudio::Api api) : audio(api) {}
 
   CardSetup setup;
   SoundCard::Callback callback;
@@ -62,10 +62,10 @@ struct Stream {
 };
 
 /// RtAudio does not say which stream an error is about, but it reports each on a thread of that stream's.
-thread_local Stream* this_threads_stream = nullptr;
+thread_local CardStream* this_threads_stream = nullptr;
 
 void on_error(RtAudioError::Type type, const std::string& message) {
-  Stream* stream = this_threads_stream;
+  CardStream* stream = this_threads_stream;
   if (stream == nullptr || stream->has_failed) return;
   // A lost device is only a warning to RtAudio, like an interrupted read, but it comes again with every
   // block. JACK warns once, and then calls no more.
@@ -78,7 +78,7 @@ void on_error(RtAudioError::Type type, const std::string& message) {
   stream->has_failed = true;
 }
 
-void count_faults(Stream& stream, Frames block, RtAudioStreamStatus status, Clock::duration since_last) {
+void count_faults(CardStream& stream, Frames block, RtAudioStreamStatus status, Clock::duration since_last) {
   const bool has_warned = std::exchange(stream.has_warned, false);
   // A dead device may claim to have overrun, but unlike a live one it does so faster than real time.
   const bool is_bad = has_warned && (status == 0 || since_last < stream.block_time);
@@ -90,7 +90,7 @@ void count_faults(Stream& stream, Frames block, RtAudioStreamStatus status, Cloc
 int on_block(void* output, void* input, unsigned frames, double /*time*/, RtAudioStreamStatus status,
              void* user) {
   constexpr int kAbort = 2;
-  Stream& stream = *(this_threads_stream = static_cast<Stream*>(user));
+  CardStream& stream = *(this_threads_stream = static_cast<CardStream*>(user));
   if (stream.has_failed) return kAbort;
   const Clock::time_point start = Clock::now();
   std::fill_n(static_cast<float*>(output), stream.opened_outputs * frames, 0.0F);
@@ -151,7 +151,7 @@ unsigned number_beside_output(const CardSetup& setup, RtAudio::StreamParameters 
 class RtAudioCard final : public SoundCard {
  public:
   explicit RtAudioCard(const CardSetup& setup)
-      : stream_(std::make_unique<Stream>(RtAudio::getCompiledApiByName(setup.backend))) {
+      : stream_(std::make_unique<CardStream>(RtAudio::getCompiledApiByName(setup.backend))) {
     RtAudio::StreamParameters input = parameters_of(setup.input);
     RtAudio::StreamParameters output = parameters_of(setup.output);
     stream_->setup = setup;
@@ -246,7 +246,7 @@ class RtAudioCard final : public SoundCard {
                        has_two ? fmt::format(" or '{}'", setup.output.device.name) : "");
   }
 
-  std::unique_ptr<Stream> stream_;
+  std::unique_ptr<CardStream> stream_;
   CardFormat format_;
   Frames ports_latency_ = 0;
   bool has_started_ = false;

@@ -88,7 +88,7 @@ def main() -> None:
     for name in ["binary", "pipeline", "recording"]:
         parser.add_argument(name, type=Path)
     parser.add_argument("--minutes", type=int, default=60)
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
 
     os.environ |= {"SPARK_LOCAL_IP": "127.0.0.1", "PYSPARK_PYTHON": sys.executable}

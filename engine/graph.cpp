@@ -12,7 +12,9 @@ void admit(NodeId id, const std::string& name, const FrameType& type, std::size_
   check_limit(Limit::Nodes, id + 1, "the graph");
   check_tensor_size(type.shape, size_of(type.dtype));
   element_count(type.shape);
-  spend_memory(static_cast<double>(name.size() + sizeof(Index) * (type.shape.size() + inputs)));
+  // Reports copy a name several times, which matters only if it is absurdly long.
+  const std::size_t name_bytes = name.size() * (name.size() > 1024 ? 8 : 1);
+  spend_memory(static_cast<double>(name_bytes + sizeof(Index) * (type.shape.size() + inputs)));
   spend_work(static_cast<double>(24 + 4 * inputs));
 }
 

@@ -94,10 +94,10 @@ class Rehearser {
     measure_pulses(0, 1);
 
     // A start-up of minutes is sampled. Counts only rise, so the bounds still hold, a little less tightly.
-    constexpr Frames kBudget = 40'000'000;
+    constexpr Frames kBudget = 8'000'000;
     const Index steps_a_tick = std::ssize(clocks_) + std::ssize(claims_) / 4;
     const Frames spacing = 1 + result_.settled / (kBudget / steps_a_tick + 1);
-    spend_work(static_cast<double>((result_.settled / spacing + period) * steps_a_tick));
+    spend_work(2 * static_cast<double>((result_.settled / spacing + period) * steps_a_tick));
     for (Frames tick = 0; tick < result_.settled; tick += spacing) {
       probe(tick, spacing, tick > 0 && tick % pulse_ == 0);
     }

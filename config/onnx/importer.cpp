@@ -33,10 +33,14 @@ std::vector<bool> find_live(const GraphData& graph, const std::vector<std::strin
   return live;
 }
 
-/// A length holds a whole period of its values.
+/// A length holds a whole period of its values, and an op copies its operands several times.
 void spend_on_copy(const Value& value) {
   spend_work(32);
-  if (value.time) spend_on_table(static_cast<double>(value.time->length.period()), sizeof(double));
+  if (value.time) {
+    const auto period = static_cast<double>(value.time->length.period());
+    spend_on_table(period, sizeof(double));
+    spend_work(8 * period);
+  }
   for (const Length& symbol : value.symbols)
     spend_on_table(static_cast<double>(symbol.period() + 8), sizeof(double));
 }

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "apps/cli/json_output.h"
+#include "apps/daemon/client_command.h"
 #include "apps/io/signal_writer.h"
 
 namespace pl {
@@ -119,25 +120,6 @@ Json identify(const LiveStream& stream) {
           {"parameters", to_json(stream.parameters())}};
 }
 
-Json parse_order(std::string_view text) {
-  // Nothing here is nested, and copying what is would recurse without limit.
-  const auto is_shallow = [](int depth, Json::parse_event_t, Json&) { return depth <= 1; };
-  return Json::parse(text, is_shallow, /*allow_exceptions=*/false);
-}
-
-void obey_set(const Json& json, LiveStream& stream) {
-  constexpr Frames kLongestRamp = Frames{1} << 40;
-  const Json name = json.value("name", Json());
-  const Json value = json.value("value", Json());
-  const Json ramp = json.value("ramp", Json(0U));
-  if (!name.is_string() || !value.is_number() || !ramp.is_number_unsigned() ||
-      ramp.get<std::uint64_t>() > kLongestRamp) {
-    throw Refusal(reasons::kBadRequest, "a 'set' needs a name, a number, and perhaps a ramp in whole frames",
-                  R"(send {"type": "set", "name": "gain", "value": 0.5, "ramp": 480})");
-  }
-  stream.set(name.get<std::string>(), value.get<double>(), ramp.get<Frames>());
-}
-
 }  // namespace
 
 std::vector<std::string> format_message(const Message& message, const Plan& plan, Frames origin) {
@@ -211,31 +193,25 @@ std::string format_refusal(const Refusal& refusal) {
 }
 
 void obey(std::string_view text, LiveStream& stream) {
-  const Json json = parse_order(text);
-  const Json type = json.is_object() ? json.value("type", Json()) : Json();
-  if (type == "flush") return stream.flush();
-  if (type == "set") return obey_set(json, stream);
-  throw Refusal(reasons::kBadRequest,
-                type.is_string() ? fmt::format("there is no message of type {:.64}", dump_json(type))
-                                 : "a text message must be a JSON object with a 'type'",
-                R"(send frames as binary messages, and as text only {"type": "flush"} or a 'set')");
+  const ClientCommand command = parse_client_command(text);
+  if (command.kind == ClientCommand::Kind::Flush) return stream.flush();
+  stream.set(command.name, command.value, command.ramp);
 }
 
 void obey_watcher(std::string_view text, LiveStream& stream) {
-  const Json json = parse_order(text);
-  if (!json.is_object() || json.value("type", Json()) != "set") {
+  const ClientCommand command = parse_client_command(text);
+  if (command.kind != ClientCommand::Kind::Set) {
     throw Refusal(reasons::kBadRequest, "a watcher may send only a 'set'",
                   "leave the frames and the flush to the stream's client");
   }
   // The stream would tell its client of an unknown name, and the fault is not the client's.
-  const Json name = json.value("name", Json());
-  const auto is_named = [&](const GraphParameter& parameter) { return name == parameter.name; };
+  const auto is_named = [&](const GraphParameter& parameter) { return command.name == parameter.name; };
   if (std::none_of(stream.parameters().begin(), stream.parameters().end(), is_named)) {
-    throw Refusal(reasons::kBadRequest, fmt::format("there is no parameter {:.64}", dump_json(name)),
+    throw Refusal(reasons::kBadRequest, fmt::format("there is no parameter {:.64}", dump_json(command.name)),
                   "take a name from the 'ready' message");
   }
   if (!stream.has_room()) throw Refusal(reasons::kLimit, "the stream's queue is full", "try later");
-  obey_set(json, stream);
+  stream.set(command.name, command.value, command.ramp);
 }
 
 }  // namespace pl

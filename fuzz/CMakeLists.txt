@@ -1,0 +1,26 @@
+set(parsers
+  io/input_file io/interruption io/npy_reader io/packed_reader io/pcm io/text io/text_file
+  io/table/cells io/table/dialect io/table/row_parser io/table/table_reader io/table/time_check
+  daemon/client_command daemon/core/refusal daemon/mqtt/reading daemon/net/url)
+if(TARGET pulseline)
+  # The command has compiled them already.
+  list(JOIN parsers "|" pattern)
+  set(parsers "$<FILTER:$<TARGET_OBJECTS:pulseline>,INCLUDE,/(${pattern})\\.cpp>")
+else()
+  list(TRANSFORM parsers REPLACE ".+" "${PROJECT_SOURCE_DIR}/apps/\\0.cpp")
+endif()
+
+find_library(CSV_LIBRARY csv REQUIRED)
+add_library(pulseline_fuzz_targets STATIC loading.cpp reading.cpp ${parsers})
+target_include_directories(pulseline_fuzz_targets PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(pulseline_fuzz_targets PUBLIC pulseline_api PRIVATE nlohmann_json::nlohmann_json ${CSV_LIBRARY})
+
+add_executable(fuzz_replay replay.cpp)
+target_link_libraries(fuzz_replay PRIVATE pulseline_fuzz_targets)
+add_test(NAME fuzz_inputs COMMAND fuzz_replay WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+
+# This needs Clang, and the flags that scripts/fuzz gives it.
+add_executable(fuzz_all EXCLUDE_FROM_ALL main.cpp mutate.cpp)
+target_compile_definitions(fuzz_all PRIVATE ONNX_ML=1 ONNX_NAMESPACE=onnx)
+target_link_libraries(fuzz_all PRIVATE pulseline_fuzz_targets ${ONNX_PROTO_LIBRARY} protobuf::libprotobuf)
+target_link_options(fuzz_all PRIVATE -fsanitize=fuzzer)

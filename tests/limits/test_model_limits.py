@@ -1,0 +1,203 @@
+"""Small models that ask for too much, or for files that are not theirs."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+from config.onnx.models import END, Model
+from onnx import AttributeProto, helper
+
+ONE = np.float32([[[1]]])
+
+
+def repeated(count, step, value):
+    for _ in range(count):
+        value = step(value)
+    return value
+
+
+def filled(m, *shape):
+    return m.ConstantOfShape(list(shape))
+
+
+def fixed_axis(m, x):
+    return m.Unsqueeze(x, [3])
+
+
+CASES = {
+    "constant": ("tensor_size", lambda m, x: m.Add(x, m.ReduceSum(filled(m, 2**20, 2**20)))),
+    "empty constant": ("tensor_size", lambda m, x: m.Add(x, m.ReduceSum(filled(m, 0, 2**40)))),
+    "range": ("tensor_size", lambda m, x: m.Add(x, m.ReduceSum(m.Range(0.0, 2e9, 1.0)))),
+    "tile": ("tensor_size", lambda m, x: m.Tile(x, [1, 2**40, 1])),
+    "pad": ("tensor_size", lambda m, x: m.Pad(x, [0, 0, 0, 0, 2**31 - 1, 0])),
+    "resize": ("tensor_size", lambda m, x: m.Resize(x, "", [1.0, 2e9, 1.0])),
+    "resize in time": ("tensor_size", lambda m, x: m.Resize(x, "", [1.0, 1.0, 1e9])),
+    "window": ("tensor_size", lambda m, x: m.LRN(x, size=2**31 - 2)),
+    "spatial pads": (
+        "tensor_size",
+        lambda m, x: m.Conv(fixed_axis(m, x), ONE[None], pads=[0, 2**31 - 1] * 2),
+    ),
+    "doubling": (
+        "tensor_size",
+        lambda m, x: m.ReduceSum(repeated(40, lambda y: m.Concat(y, y, axis=1), x), [1]),
+    ),
+    "shape arithmetic": ("tensor_size", lambda m, x: m.Reshape(x, m.Expand(m.length(x, 2), [2**24]))),
+    "many foldings": ("load_", lambda m, x: m.Add(x, m.ReduceSum(repeated(999, m.Neg, filled(m, 2**22))))),
+    "a folded product": (
+        "load_work",
+        lambda m, x: m.Add(x, m.ReduceSum(m.MatMul(*[filled(m, 2000, 2000)] * 2))),
+    ),
+    "a folded pool": (
+        "load_work",
+        lambda m, x: m.Add(x, m.ReduceSum(m.MaxPool(filled(m, 1, 1, 10**6), kernel_shape=[10**5]))),
+    ),
+    "a folded transform": ("load_work", lambda m, x: m.Add(x, m.ReduceSum(m.DFT(filled(m, 1, 999_983, 1))))),
+    "long periods": ("load_", lambda m, x: repeated(999, m.Relu, m.Conv(x, ONE, strides=[2**23]))),
+    "upsamplers": (
+        "pulse_frames",
+        lambda m, x: repeated(3, lambda y: m.ConvTranspose(y, ONE, strides=[1000]), x),
+    ),
+}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_a_model_that_asks_for_too_much_is_refused(refusal, case):
+    limit, build = CASES[case]
+    m = Model()
+    assert f"--limit {limit}" in refusal("inspect", m.save(build(m, m.input([1, 1, "T"]))))
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda m, x: m.Conv(x, m.noise(1, 1, 3), dilations=[END]),
+        lambda m, x: m.Conv(x, m.noise(1, 1, 3), pads=[END, END]),
+        lambda m, x: m.Conv(x, m.noise(1, 1, 3), group=END),
+        lambda m, x: repeated(8, lambda y: m.ConvTranspose(y, ONE, strides=[1000]), x),
+        lambda m, x: m.ConvTranspose(fixed_axis(m, x), ONE[None], output_shape=[-END, -END]),
+        lambda m, x: m.Pad(x, [0, 0, END, 0, 0, END]),
+        lambda m, x: m.Reshape(x, [END, END, -1]),
+        lambda m, x: m.Unsqueeze(x, list(range(100_000))),
+    ],
+)
+def test_sizes_that_could_overflow_are_clear_errors(refusal, build):
+    m = Model()
+    message = refusal("inspect", m.save(build(m, m.input([1, 1, "T"]))))
+    assert "error: model.onnx: " in message and "; " in message
+
+
+def test_a_huge_window_is_refused(refusal):
+    m = Model()
+    path = m.save(m.Relu(m.input([1, 1, "T"])))
+    assert "--limit tensor_size=N" in refusal("inspect", path, "--window", 2**30, "--hop", 1)
+
+
+def test_bytes_that_would_outgrow_memory_are_refused_unparsed(refusal):
+    # Field 7 of a model is its graph, here of 2^25 bytes, and field 1 of that is a node.
+    Path("model.onnx").write_bytes(b"\x3a\x80\x80\x80\x10" + b"\x0a\x00" * 2**24)
+    assert "--limit load_memory=N" in refusal("inspect", "model.onnx")
+
+
+def call(level, value, result, **attributes):
+    return helper.make_node(f"f{level}", [value], [result], domain="own", **attributes)
+
+
+def save_with_functions(bodies, **attributes):
+    """The model calls the last of the functions f0, f1, ..., each from x to y."""
+    m = Model()
+    m.nodes.append(call(len(bodies) - 1, m.input([1, 1, "T"]), "y", **attributes))
+    model = onnx.load(m.save("y"))
+    for level, body in enumerate(bodies):
+        model.functions.append(
+            helper.make_function("own", f"f{level}", ["x"], ["y"], body, model.opset_import)
+        )
+    onnx.save(model, "model.onnx")
+    return "model.onnx"
+
+
+def test_functions_cannot_multiply_or_nest_without_bound(refusal):
+    relu = [helper.make_node("Relu", ["x"], ["y"])]
+    doubling = [[call(level, "x", "h"), call(level, "h", "y")] for level in range(40)]
+    assert "--limit nodes=N" in refusal("inspect", save_with_functions([relu, *doubling]))
+    nested = [[call(level, "x", "y")] for level in range(10_000)]
+    assert "--limit nesting=N" in refusal("inspect", save_with_functions([relu, *nested]))
+    assert "calls itself" in refusal("inspect", save_with_functions([[call(0, "x", "y")]]))
+
+
+def test_a_branch_that_functions_pass_on_cannot_multiply(refusal):
+    def both_branches():
+        node = helper.make_node("If", ["x"], ["y"])
+        for name in ("then_branch", "else_branch"):
+            node.attribute.append(AttributeProto(name=name, ref_attr_name="g", type=AttributeProto.GRAPH))
+        return node
+
+    def graph(node):
+        return helper.make_graph([node], "g", [], [helper.make_empty_tensor_value_info("y")])
+
+    bodies = [[both_branches()], *([call(level, "x", "y", g=graph(both_branches()))] for level in range(28))]
+    path = save_with_functions(bodies, g=graph(helper.make_node("Relu", ["x"], ["y"])))
+    assert "--limit nodes=N" in refusal("inspect", path)
+
+
+@pytest.mark.parametrize(
+    ("limit", "architecture", "config", "weights"),
+    [
+        ("tensor_size", "ConvNet", {"channels": 1, "dilations": [2**31 - 1], "activation": "Tanh"}, 5),
+        ("tensor_size", "Linear", {"receptive_field": 1, "in_channels": 2**31 - 1}, 1),
+        ("load_work", "LSTM", {"hidden_size": 100, "num_layers": 1}, 41_101),
+    ],
+)
+def test_a_capture_that_asks_for_too_much_is_refused(refusal, limit, architecture, config, weights):
+    model = {"architecture": architecture, "config": config, "weights": [0] * weights, "sample_rate": 1e7}
+    Path("amp.nam").write_text(json.dumps(model))
+    assert f"--limit {limit}=N" in refusal("inspect", "amp.nam")
+
+
+@pytest.fixture
+def external(tmp_path):
+    """Saves inner/model.onnx with these entries for its weights. `secret` lies outside its folder."""
+    (tmp_path / "inner").mkdir()
+    for path in ("secret", "inner/weights"):
+        (tmp_path / path).write_bytes(ONE.tobytes())
+
+    def save(**entries):
+        m = Model()
+        y = m.Conv(m.input([1, 1, "T"]), ONE)
+        m.weights[0].ClearField("raw_data")
+        m.weights[0].data_location = onnx.TensorProto.EXTERNAL
+        for key, value in entries.items():
+            m.weights[0].external_data.add(key=key, value=value)
+        return m.save(y, path="inner/model.onnx")
+
+    return save
+
+
+def test_external_weights_cannot_be_reached_through_a_link(pulseline, refusal, external, tmp_path):
+    Path("inner/file").symlink_to("../secret")
+    Path("inner/folder").symlink_to("..")
+    for location in ("file", "folder/secret", "file\0x", "a/../../secret", str(tmp_path / "secret"), ""):
+        assert "outside the model's folder" in refusal("inspect", external(location=location))
+    Path("inner/near").symlink_to("weights")
+    pulseline("inspect", external(location="near"))
+
+
+def test_a_model_and_its_weights_may_both_be_links_into_a_cache(pulseline, external):
+    external(location="data")
+    Path("snapshot").mkdir()
+    Path("snapshot/model.onnx").symlink_to("../inner/model.onnx")
+    Path("snapshot/data").symlink_to("../inner/weights")
+    pulseline("inspect", "snapshot/model.onnx")
+
+
+@pytest.mark.parametrize(
+    ("entries", "words"),
+    [
+        *(({"offset": text}, "the offset of its external data") for text in ("x", "-1", "0x", "", "9" * 30)),
+        ({"offset": "1"}, "truncated"),
+        ({"length": "2"}, "truncated"),
+    ],
+)
+def test_a_bad_range_of_external_data_is_refused(refusal, external, entries, words):
+    assert words in refusal("inspect", external(location="weights", **entries))

@@ -88,6 +88,14 @@ def test_sizes_that_could_overflow_are_clear_errors(refusal, build):
     assert "error: model.onnx: " in message and "; " in message
 
 
+@pytest.mark.parametrize("scatters", [False, True])
+def test_fractional_indices_cannot_reach_outside_a_frame(refusal, scatters):
+    m = Model()
+    x, indices = m.input([2, 2, "T"]), [[1.9, 1.9]]
+    y = m.ScatterND(x, indices, m.Gather(m.Gather(x, 0), [0])) if scatters else m.GatherND(x, indices)
+    assert "an index is out of range" in refusal("inspect", m.save(y))
+
+
 def test_a_huge_window_is_refused(refusal):
     m = Model()
     path = m.save(m.Relu(m.input([1, 1, "T"])))

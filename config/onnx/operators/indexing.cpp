@@ -89,11 +89,20 @@ Selection select(Value data, Shape shape, std::optional<TimeAxis> time, std::vec
   return {data, index};
 }
 
+/// For a constant index. Coordinates that are each in range may still add up to too much, if they are
+/// fractions.
+Shape positions_of(const Selection& selection) {
+  Shape all = selection.index.framewise().integers();
+  const Index size = selection.data.size();
+  for (const Index at : all) require(at >= 0 && at < size, "an index is out of range");
+  return all;
+}
+
 Value read(const Selection& selection) {
   const auto& [data, index] = selection;
   Builder& builder = *data.builder;
   if (index.has_constant_node()) {
-    const Shape at = index.framewise().integers();
+    const Shape at = positions_of(selection);
     const Shape shape = index.shape;
     return rearrange({data}, index.time, [&](const std::vector<Tensor>& in) {
       return pl::take(in[0].reshaped({in[0].size()}), 0, at).reshaped(shape);
@@ -118,7 +127,7 @@ Value write(const Operands& in, const Selection& selection) {
   const Value updates = expand(aligned[1], selection.index.shape);
   require(updates.shape == selection.index.shape, "its updates and its indices differ in shape");
   if (selection.index.has_constant_node() && !reduction->second) {
-    const Shape at = selection.index.framewise().integers();
+    const Shape at = positions_of(selection);
     return rearrange({data, updates}, data.time, [&](const std::vector<Tensor>& parts) {
       Tensor sources = parts[0].copy();
       for (Index i = 0; i < std::ssize(at); ++i) sources.set(at[i], parts[1].at(i));

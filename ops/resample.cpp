@@ -18,9 +18,9 @@ namespace {
 
 /// A low-pass filter's taps for each of several phases: positions from one input frame to the next. An output
 /// frame's position comes from its number in whole arithmetic, so it never drifts.
-class Polyphase {
+class PhaseTable {
  public:
-  Polyphase(Ratio ratio, const ResampleQuality& quality) : ratio_(ratio) {
+  PhaseTable(Ratio ratio, const ResampleQuality& quality) : ratio_(ratio) {
     // Kaiser's formulas are estimates, and an image adds to the ripple.
     constexpr double kMargin = 10;
     const double edge = std::min(1., ratio.value()) / 2;
@@ -74,7 +74,7 @@ class Polyphase {
 template <class T>
 class ResampleStep final : public Step {
  public:
-  ResampleStep(const Polyphase& filter, const StepContext& context)
+  ResampleStep(const PhaseTable& filter, const StepContext& context)
       : filter_(filter),
         table_(filter.table().cast(kDTypeOf<T>)),
         channels_(context.output.size()),
@@ -111,7 +111,7 @@ class ResampleStep final : public Step {
     return work;
   }
 
-  Polyphase filter_;
+  PhaseTable filter_;
   Tensor table_;
   Index channels_;
   Frames most_frames_;
@@ -172,7 +172,7 @@ class Resample final : public Streamable, public Differentiable {
   }
 
  private:
-  Polyphase filter_;
+  PhaseTable filter_;
 };
 
 NodeId build_resample(NodeRequest& request) {

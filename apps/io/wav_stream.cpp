@@ -10,8 +10,6 @@
 namespace pl {
 namespace {
 
-using Kind = ElementType::Kind;
-
 constexpr Index kIntegerTag = 1;
 constexpr Index kFloatTag = 3;
 constexpr Index kExtensibleTag = 0xFFFE;
@@ -39,7 +37,8 @@ class Fields {
 
   Index number(Index offset, Index bytes) {
     double value = 0;
-    decode_elements({Kind::Unsigned, bytes, order_}, text(offset, bytes).data(), 1, DType::Float64, &value);
+    decode_elements({ElementType::Kind::Unsigned, bytes, order_}, text(offset, bytes).data(), 1,
+                    DType::Float64, &value);
     return static_cast<Index>(value);
   }
 
@@ -70,6 +69,7 @@ WavHeader parse_format_chunk(Fields& fields, Index start) {
             channels, bits, rate, frame_bytes),
         "check the program that wrote it");
   }
+  using Kind = ElementType::Kind;
   const Kind kind = is_float ? Kind::Float : bytes == 1 ? Kind::Unsigned : Kind::Signed;
   return {.sample = {kind, bytes, fields.order()}, .channels = channels, .rate = static_cast<double>(rate)};
 }

@@ -20,8 +20,8 @@ using Signals = std::vector<std::pair<std::string, Array>>;
 
 nb::bytes bytes_of(std::string_view text) { return nb::bytes(text.data(), text.size()); }
 
-Trainable load(const fs::path& path, LoadOptions options, const HeldFiles& files, const HeldArrays& tensors,
-               Index seed) {
+Trainable load_for_training(const fs::path& path, LoadOptions options, const HeldFiles& files,
+                            const HeldArrays& tensors, Index seed) {
   hold(options, files, tensors);
   const nb::gil_scoped_release others_run;
   return load_trainable(path, options, seed);
@@ -118,7 +118,7 @@ void bind_training(nb::module_& module) {
       .def("describe_doubt", &FitResult::describe_doubt);
 
   nb::class_<Trainable>(module, "Trainable").def("fit", train).def("format_files", format_files);
-  module.def("load_trainable", load);
+  module.def("load_trainable", load_for_training);
 }
 
 }  // namespace pl::python

@@ -97,7 +97,8 @@ class Rehearser {
     constexpr Frames kBudget = 8'000'000;
     const Index steps_a_tick = std::ssize(clocks_) + std::ssize(claims_) / 4;
     const Frames spacing = 1 + result_.settled / (kBudget / steps_a_tick + 1);
-    spend_work(2 * static_cast<double>((result_.settled / spacing + period) * steps_a_tick));
+    const Frames rehearsed = result_.settled / spacing + period;
+    spend_work(2 * static_cast<double>(rehearsed * steps_a_tick));
     for (Frames tick = 0; tick < result_.settled; tick += spacing) {
       probe(tick, spacing, tick > 0 && tick % pulse_ == 0);
     }

@@ -14,13 +14,13 @@ PACKAGING_PACKAGES=(dpkg-dev file)
 CROSS_PACKAGES=(g++-aarch64-linux-gnu cmake mmdebstrap ninja-build pkg-config qemu-user)
 DEMO_PACKAGES=(sox)
 PYTHON_PACKAGES=(python3-venv python3-dev)
+MQTT_PACKAGES=(mosquitto mosquitto-clients openssl)
 SPARK_PACKAGES=(openjdk-17-jre-headless procps)
 # PyPI's PyTorch would bring gigabytes of CUDA.
-TEST_PACKAGES=("${PYTHON_PACKAGES[@]}" "${PACKAGING_PACKAGES[@]}" curl git graphviz python3-torch ffmpeg sox time)
-MQTT_PACKAGES=(mosquitto mosquitto-clients openssl)
-TEST_PACKAGES+=("${MQTT_PACKAGES[@]}")
-TEST_PACKAGES+=(jackd2 chromium chromium-driver)
-TEST_PACKAGES+=("${SPARK_PACKAGES[@]}")
+TEST_PACKAGES=(
+  "${PYTHON_PACKAGES[@]}" "${PACKAGING_PACKAGES[@]}" "${MQTT_PACKAGES[@]}" "${SPARK_PACKAGES[@]}"
+  chromium chromium-driver curl ffmpeg git graphviz jackd2 python3-torch sox time
+)
 BENCH_PACKAGES=(python3-venv)
 LINT_PACKAGES=("${PYTHON_PACKAGES[@]}" git clang-format clang-tidy eslint shellcheck)
 CI_PACKAGES=(clang libclang-rt-dev nginx)

@@ -97,7 +97,8 @@ void spend_on_copy(const AttributeData& attribute) {
   if (const auto* numbers = std::get_if<std::vector<double>>(&attribute))
     spend_on_table(std::ssize(*numbers), 8);
   if (const auto* texts = std::get_if<std::vector<std::string>>(&attribute)) {
-    for (const std::string& text : *texts) spend_memory(static_cast<double>(sizeof text + text.size()));
+    for (const std::string& text : *texts)
+      spend_memory(static_cast<double>(sizeof(std::string) + text.size()));
   }
 }
 
@@ -109,7 +110,7 @@ struct Invocation {
   std::string rename(const std::string& name) const {
     if (caller == nullptr || name.empty()) return name;
     std::string renamed = names.contains(name) ? names.at(name) : caller->name + "/" + name;
-    spend_memory(static_cast<double>(sizeof renamed + renamed.size()));
+    spend_memory(static_cast<double>(sizeof(std::string) + renamed.size()));
     spend_work(16);
     return renamed;
   }

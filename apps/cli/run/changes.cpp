@@ -30,7 +30,7 @@ double parse_value(std::string_view text) {
   throw Error(fmt::format("'{}' is not a number", text), "give a finite one, such as 0.5");
 }
 
-Frames parse_frames(std::string_view text) {
+Frames parse_frame_count(std::string_view text) {
   const Frames frames = parse_all<Frames>(trimmed(text)).value_or(-1);
   if (frames >= 0) return frames;
   throw Error(fmt::format("'{}' is not a number of frames", text), "give a whole number, 0 or more");
@@ -61,8 +61,8 @@ Change parse_change(std::string_view text, const Plan& plan) {
   std::optional<std::string_view> frame = split_off(*value, '@');
   Change change{find_parameter(plan.parameters, trimmed(name)), parse_value(*value)};
   if (!frame) return change;
-  if (const auto ramp = split_off(*frame, '+')) change.ramp = parse_frames(*ramp);
-  change.frame = parse_frames(*frame);
+  if (const auto ramp = split_off(*frame, '+')) change.ramp = parse_frame_count(*ramp);
+  change.frame = parse_frame_count(*frame);
   return change;
 }
 

@@ -95,9 +95,9 @@ def test_a_result_that_the_broker_turns_away_is_counted(bare_site):
     daemon = bare_site.serve(gain(1 / 3))
     client = bare_site.client()
     client.key("secret").send([1])
+    until(lambda: "will not take a message for pulseline/p/out/secret: Not authorized" in daemon.log)
     client.key("large").send([1] * 16)
     until(lambda: daemon.metric("errors_total", reason="unpublished") == 2)
-    assert "will not take a message for pulseline/p/out/secret: Not authorized" in daemon.log
     assert client.key().send([3]).frames(1).tolist() == [[1]]
 
 

@@ -15,6 +15,7 @@ class Exemption(NamedTuple):
 EXEMPTIONS = [
     Exemption(r"^scripts/(demo|test)\b", "It builds, and the second runs this test", ".ci/run"),
     Exemption(r"^pytest ", "It runs other tests", "scripts/test"),
+    Exemption(r"^export PATH=", "The test has put the command on the path", None),
     Exemption(r"dashboard\.screenshot", "It needs a browser, and rewrites a picture", "tests/apps/dashboard"),
     Exemption(r"^scripts/bench", "It takes minutes, and needs an idle machine", None),
     Exemption(
@@ -32,9 +33,6 @@ EXEMPTIONS = [
     ),
     Exemption(r"--listen 0\.0\.0\.0", "It is for a node of a cluster", "tests/apps/daemon/test_access.py"),
     Exemption(r"^new WebSocket\(", "It needs a browser", "tests/apps/daemon/test_access.py"),
-    Exemption(r"pulseline\.spark\.|\bspark-submit ", "It needs a cluster", "tests/spark/test_cluster.py"),
-    Exemption(r"^(pip|tar) .* packages \.", "It builds and downloads", "tests/packages/test_wheel.py"),
-    Exemption(r"--listen 0\.0\.0\.0", "It would serve the network", "tests/apps/daemon/test_access.py"),
 ]
 
 

@@ -1,7 +1,7 @@
 #pragma once
 
 // Each command is a struct of what was asked for, and an `execute` in a file of its own. The flags that
-// fill the structs are in command_line.cpp.
+// fill the structs are in flags/.
 
 #include <optional>
 #include <string>

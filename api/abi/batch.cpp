@@ -1,6 +1,7 @@
 #include <array>
 
 #include "api/abi/handles.h"
+#include "api/batch_loop.h"
 #include "pulse/program.h"
 
 struct pulseline_batch {
@@ -46,25 +47,19 @@ void push_group(Batch& batch, std::span<pulseline_item> items) {
     if (!item.inputs) queues_of(item).end_inputs();
     moving[count++] = &item;
   }
-  while (count > 0) {
-    for (std::size_t i = 0; i < count; ++i) {
-      queues_of(*moving[i]).fill(inputs_of(*moving[i]));
-      offers[i] = queues_of(*moving[i]).offer();
-    }
-    batch.push(std::span(offers).first(count));
-    const std::size_t pushed = std::exchange(count, 0);
-    for (std::size_t i = 0; i < pushed; ++i) {
-      pulseline_item& item = *moving[i];
-      QueuedStream& queues = queues_of(item);
-      queues.settle(offers[i].status);
-      queues.drain(item.stream->outputs);
-      if (queues.can_go_on(inputs_of(item))) {
-        moving[count++] = &item;
-      } else {
-        item.status = item.stream->report(queues.status(), item.inputs, item.outputs);
-      }
-    }
-  }
+  const auto offer = [](pulseline_item& item) {
+    queues_of(item).fill(inputs_of(item));
+    return queues_of(item).offer();
+  };
+  const auto settle = [](pulseline_item& item, const BatchItem& offered) {
+    QueuedStream& queues = queues_of(item);
+    queues.settle(offered.status);
+    queues.drain(item.stream->outputs);
+    if (queues.can_go_on(inputs_of(item))) return true;
+    item.status = item.stream->report(queues.status(), item.inputs, item.outputs);
+    return false;
+  };
+  push_until_settled(batch, std::span(moving).first(count), offers, offer, settle);
 }
 
 }  // namespace

@@ -1,6 +1,9 @@
 #include "api/reload/leg.h"
 
 #include <algorithm>
+#include <functional>
+
+#include "api/batch_loop.h"
 
 namespace pl {
 
@@ -67,17 +70,9 @@ bool Leg::settle(StreamStatus status) {
 
 void push_legs(Batch& batch, std::span<Leg* const> legs) {
   std::vector<Leg*> moving(legs.begin(), legs.end());
-  std::vector<BatchItem> items;
-  while (!moving.empty()) {
-    items.clear();
-    for (Leg* leg : moving) items.push_back(leg->make_room());
-    batch.push(items);
-    std::size_t kept = 0;
-    for (std::size_t i = 0; i < items.size(); ++i) {
-      if (moving[i]->settle(items[i].status)) moving[kept++] = moving[i];
-    }
-    moving.resize(kept);
-  }
+  std::vector<BatchItem> items(legs.size());
+  push_until_settled<Leg>(batch, moving, items, std::mem_fn(&Leg::make_room),
+                          [](Leg& leg, const BatchItem& item) { return leg.settle(item.status); });
 }
 
 }  // namespace pl

@@ -1,6 +1,9 @@
 #include "apps/cli/run/job_stream.h"
 
 #include <algorithm>
+#include <functional>
+
+#include "api/batch_loop.h"
 
 namespace pl {
 
@@ -58,17 +61,9 @@ bool JobStream::settle_chunk(const BatchItem& item) {
 
 void push_queued(Batch& batch, std::span<JobStream* const> streams) {
   std::vector<JobStream*> moving(streams.begin(), streams.end());
-  std::vector<BatchItem> items;
-  while (!moving.empty()) {
-    items.clear();
-    for (JobStream* stream : moving) items.push_back(stream->offer_chunk());
-    batch.push(items);
-    std::size_t kept = 0;
-    for (std::size_t i = 0; i < items.size(); ++i) {
-      if (moving[i]->settle_chunk(items[i])) moving[kept++] = moving[i];
-    }
-    moving.resize(kept);
-  }
+  std::vector<BatchItem> items(streams.size());
+  push_until_settled<JobStream>(batch, moving, items, std::mem_fn(&JobStream::offer_chunk),
+                                std::mem_fn(&JobStream::settle_chunk));
 }
 
 }  // namespace pl

@@ -167,9 +167,7 @@ ExitStatus execute(const FitCommand& command) {
   options.check();
   if (lower_case(fs::path(command.output).extension().string()) != ".json")
     throw Error(command.output, "the result is a pipeline file", "give -o a name that ends in .json");
-  if (const fs::path ending = fs::path(command.plot).extension();
-      !ending.empty() && lower_case(ending.string()) != ".svg")
-    throw Error(command.plot, "a plot is an SVG", "end its name in .svg");
+  check_plot_name(command.plot);
   std::vector<std::string> words = command.inputs;
   words.push_back(command.target);
   PathClaims claims;

@@ -164,9 +164,7 @@ void check_flags(const RunCommand& command) {
   }
   if (command.bits.value_or(16) % 8 != 0)
     throw Error("--bits", "samples are whole bytes", "give 16, 24 or 32");
-  const std::string picture = lower_case(fs::path(command.plot).extension().string());
-  if (!picture.empty() && picture != ".svg")
-    throw Error(command.plot, "a plot is an SVG", "end its name in .svg");
+  check_plot_name(command.plot);
 }
 
 ExitStatus execute(const RunCommand& command) {

@@ -5,6 +5,7 @@
 
 #include <cmath>
 
+#include "apps/io/text.h"
 #include "engine/error.h"
 
 namespace pl {
@@ -64,6 +65,11 @@ void check_delay(const Port& output, const RunCommand& command) {
   throw Error(command.pipeline.path,
               fmt::format("output '{}' waits for the end, so it has no delay", output.name),
               "leave out --delayed");
+}
+
+void check_plot_name(const std::string& name) {
+  const std::string ending = lower_case(fs::path(name).extension().string());
+  if (!ending.empty() && ending != ".svg") throw Error(name, "a plot is an SVG", "end its name in .svg");
 }
 
 Target choose_target(const Destination& destination, const SignalLayout& layout, const Source& source,

@@ -25,6 +25,9 @@ Index find_output(const Plan& plan, const std::string& name);
 /// Throws an Error if --delayed is given, and the output has no delay.
 void check_delay(const Port& output, const RunCommand& command);
 
+/// Throws an Error if the name for --plot has an ending other than .svg.
+void check_plot_name(const std::string& name);
+
 /// The file that one signal goes to.
 struct Target {
   std::filesystem::path path;

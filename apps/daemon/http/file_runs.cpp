@@ -79,10 +79,13 @@ std::shared_ptr<const Plan> choose_plan(const Run& run, std::vector<NamedFile>& 
   return resamples ? resample_served(*run.served, *rate).plan : run.served->plan;
 }
 
+void stop_if(bool is_cancelled) {
+  if (is_cancelled)
+    throw Refusal(reasons::kShutdown, "the daemon is shutting down", "try again when it is back");
+}
+
 HttpResponse execute(const Run& run, const std::atomic<bool>& is_cancelled,
-                     const std::shared_ptr<TaskQueue>& sweeper) try {
-  // On Linux this is for one thread. Live streams come first.
-  setpriority(PRIO_PROCESS, 0, 10);
+                     const std::shared_ptr<TaskQueue>& sweeper) {
   std::vector<NamedFile> files = open_files({{.path = run.folder / "body"}});
   RunSetup setup{.command = run.command, .plan = choose_plan(run, files)};
   fs::create_directory(run.folder / "result");
@@ -93,8 +96,7 @@ HttpResponse execute(const Run& run, const std::atomic<bool>& is_cancelled,
   std::vector<JobStream*> streams;
   for (JobStream& stream : job.streams()) streams.push_back(&stream);
   for (Batch batch(setup.plan); !job.is_finished(); job.write()) {
-    if (is_cancelled)
-      throw Refusal(reasons::kShutdown, "the daemon is shutting down", "try again when it is back");
+    stop_if(is_cancelled);
     job.read();
     push_queued(batch, streams);
   }
@@ -107,15 +109,12 @@ HttpResponse execute(const Run& run, const std::atomic<bool>& is_cancelled,
                              run.folder.hidden_in(fmt::format("{}: {}", place, message)));
   });
   return response;
-} catch (const std::exception& fault) {
-  throw Refusal(as_refusal(fault).reason(), run.folder.hidden_in(fault.what()));
 }
 
 /// The body as float32 frames, for a client that has no readers of its own. `port` settles what a table
 /// leaves open.
 HttpResponse decode(const Run& run, const Port& port, const std::atomic<bool>& is_cancelled,
-                    const std::shared_ptr<TaskQueue>& sweeper) try {
-  setpriority(PRIO_PROCESS, 0, 10);
+                    const std::shared_ptr<TaskQueue>& sweeper) {
   const std::optional<double> rate = run.command.pipeline.options.rate_of("");
   const auto reader = open_reader(InputFile(run.folder / "body"), run.command.reading,
                                   {port.type.shape, rate ? rate : port.rate});
@@ -125,8 +124,7 @@ HttpResponse decode(const Run& run, const Port& port, const std::atomic<bool>& i
   const Frames most = 1 + (Index{1} << 16) / std::max<Index>(layout.type.size(), 1);
   std::vector<std::byte> frames(most * layout.type.bytes());
   while (const Frames count = reader->read(DType::Float32, frames.data(), most)) {
-    if (is_cancelled)
-      throw Refusal(reasons::kShutdown, "the daemon is shutting down", "try again when it is back");
+    stop_if(is_cancelled);
     writer->write(frames.data(), count);
   }
   writer->finish();
@@ -140,6 +138,12 @@ HttpResponse decode(const Run& run, const Port& port, const std::atomic<bool>& i
   for (const std::string& warning : reader->warnings())
     response.headers.emplace("pulseline-warning", warning);
   return response;
+}
+
+HttpResponse work_in_background(const Run& run, const std::function<HttpResponse()>& work) try {
+  // On Linux this is for one thread. Live streams come first.
+  setpriority(PRIO_PROCESS, 0, 10);
+  return work();
 } catch (const std::exception& fault) {
   throw Refusal(as_refusal(fault).reason(), run.folder.hidden_in(fault.what()));
 }
@@ -152,9 +156,9 @@ void take_body(const HttpCall& call, const std::shared_ptr<Run>& run, Index most
     if (!is_last) return;
     run->body.close();
     run->body.commit();
-    runners.run(
-        work, [call](HttpResponse response) { call.exchange().respond(std::move(response)); },
-        call.refuser());
+    runners.run([run, work] { return work_in_background(*run, work); },
+                [call](HttpResponse response) { call.exchange().respond(std::move(response)); },
+                call.refuser());
   });
 }
 

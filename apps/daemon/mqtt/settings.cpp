@@ -9,6 +9,7 @@
 #include "api/atomic_file.h"
 #include "apps/daemon/net/url.h"
 #include "apps/io/text.h"
+#include "apps/io/text_file.h"
 #include "config/file_contents.h"
 #include "engine/error.h"
 
@@ -17,7 +18,7 @@ namespace {
 
 std::string read_first_line(const std::string& file) {
   std::string text = at_place(file, [&] { return read_file(file); });
-  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+  if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
   return text.substr(0, text.find_first_of("\r\n"));
 }
 

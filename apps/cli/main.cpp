@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include <csignal>
 #include <cstdio>
 
@@ -18,13 +20,20 @@ ExitStatus execute_and_flush(int argc, char** argv) try {
   throw WriteFault("standard output", "writing failed", fault.code().value());
 }
 
+/// Skips the exit handlers. A thread that could not be interrupted, such as one that is connecting to a
+/// broker, may still be using what a library's handler would free.
+[[noreturn]] void end_process(ExitStatus status) {
+  std::fflush(nullptr);
+  _exit(static_cast<int>(status));
+}
+
 }  // namespace
 }  // namespace pl
 
 int main(int argc, char** argv) try {
-  return static_cast<int>(pl::execute_and_flush(argc, argv));
+  pl::end_process(pl::execute_and_flush(argc, argv));
 } catch (const std::exception& fault) {
-  return static_cast<int>(pl::report_fault(fault));
+  pl::end_process(pl::report_fault(fault));
 } catch (const pl::Interruption& interruption) {
   pl::report("interrupted; unfinished files were removed, and older ones are as they were");
   // Dying of the signal tells a calling script to stop too.

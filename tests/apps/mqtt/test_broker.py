@@ -129,6 +129,13 @@ def certify(name, signer=None):
     subprocess.run(words.split(), check=True, capture_output=True)
 
 
+def test_a_stop_while_tls_is_being_set_up_is_clean(bare_site):
+    """The system's certificates take a moment to load, on a thread that the daemon does not wait for."""
+    bare_site.broker.start()
+    for _ in range(10):
+        assert bare_site.serve(gain(), "--mqtt-tls", waits=False).stop() == 0
+
+
 def test_tls(bare_site):
     site = bare_site
     for names in ["ca"], ["stranger"], ["localhost", "ca"], ["daemon", "ca"]:

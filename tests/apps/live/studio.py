@@ -44,7 +44,8 @@ class Server:
         self.process.wait(PATIENCE)
 
     def restart(self):
-        self.stop()
+        # Asked to stop, a synchronous server may wait for ever on a client that died without leaving.
+        self.stop(signal.SIGKILL)
         self.start()
 
     def close(self):

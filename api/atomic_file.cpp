@@ -67,6 +67,10 @@ void AtomicFile::create_draft(const fs::path& path) {
   make_durable();
 }
 
+void AtomicFile::write(std::string_view bytes) {
+  if (!descriptor_.write_all(bytes)) throw WriteFault(name_, "writing failed");
+}
+
 void AtomicFile::close() {
   if ((syncs_ && fsync(descriptor()) != 0) || !descriptor_.close()) throw WriteFault(name_, "writing failed");
 }
@@ -80,11 +84,7 @@ void AtomicFile::commit() {
 void replace_file(const fs::path& path, std::string_view bytes) {
   AtomicFile file(path);
   file.make_durable();
-  while (!bytes.empty()) {
-    const ssize_t written = write(file.descriptor(), bytes.data(), bytes.size());
-    if (written < 0 && errno != EINTR) throw WriteFault(file.name(), "writing failed");
-    if (written > 0) bytes.remove_prefix(written);
-  }
+  file.write(bytes);
   file.close();
   file.commit();
 }

@@ -43,6 +43,7 @@ class AtomicFile {
   /// Whether the bytes go to a hidden file that waits for `commit`.
   bool is_draft() const { return !draft_.empty(); }
 
+  void write(std::string_view bytes);
   /// Has `close` wait until the bytes are on the disk, as it does anyway if they replace others.
   void make_durable() { syncs_ = is_draft(); }
   /// Ends the writing. This can fail on a full disk, so close all of a run's files before committing any.

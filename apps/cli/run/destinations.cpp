@@ -5,6 +5,7 @@
 
 #include <cmath>
 
+#include "api/live/card_format.h"
 #include "apps/io/text.h"
 #include "engine/error.h"
 
@@ -16,10 +17,9 @@ using Kind = FileFormat::Kind;
 
 /// Scores and features also have channels and a rate, but nobody wants them as a WAV.
 bool looks_like_audio(const SignalLayout& layout, const SignalInfo& input) {
-  constexpr double kLeastRate = 4000;
   const double rate = layout.rate.value_or(0);
   return without_unit_axes(layout.type.shape).size() <= 1 && rate == std::round(rate) &&
-         (rate >= kLeastRate || rate == input.rate);
+         (rate >= kLowestSoundRate || rate == input.rate);
 }
 
 FileFormat default_format(const SignalLayout& layout, const Source& source) {

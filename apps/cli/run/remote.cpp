@@ -8,6 +8,7 @@
 #include "apps/daemon/http/access.h"
 #include "apps/io/interruption.h"
 #include "apps/io/text.h"
+#include "config/model_op.h"
 
 namespace pl {
 namespace {
@@ -40,8 +41,7 @@ RemoteAddress locate(RunCommand& command) {
     command.inputs.insert(command.inputs.begin(), std::exchange(command.pipeline.path, command.remote));
   } else {
     const std::filesystem::path path = command.pipeline.path;
-    const bool is_file =
-        path.extension() == ".json" || path.extension() == ".onnx" || path.extension() == ".nam";
+    const bool is_file = is_model_file(path) || lower_case(path.extension().string()) == ".json";
     address.target += fmt::format("{}v1/pipelines/{}", parts.size() > 1 ? "/" : "",
                                   percent_encoded((is_file ? path.stem() : path).string()));
   }

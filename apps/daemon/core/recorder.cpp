@@ -27,13 +27,10 @@ class GrowingFile {
   }
 
   void append(std::string_view bytes) {
-    for (std::string_view left = bytes; !left.empty();) {
-      const Index written = ::write(descriptor_.get(), left.data(), left.size());
-      if (const int fault = errno; written < 0 && fault != EINTR) {
-        std::ignore = ftruncate(descriptor_.get(), size_);
-        throw std::system_error(fault, std::generic_category());
-      }
-      left.remove_prefix(std::max<Index>(written, 0));
+    if (!descriptor_.write_all(bytes)) {
+      const int fault = errno;
+      std::ignore = ftruncate(descriptor_.get(), size_);
+      throw std::system_error(fault, std::generic_category());
     }
     size_ += std::ssize(bytes);
   }

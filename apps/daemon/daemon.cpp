@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 
 #include <csignal>
+#include <set>
 
 #include "api/descriptor.h"
 #include "apps/daemon/log.h"
@@ -38,6 +39,18 @@ void prepare_folder(const std::string& folder) {
               "choose a place where the daemon may write");
 }
 
+/// Only a warning, since the name may be meant for a pipeline that is still to be PUT.
+void warn_of_unused_rates(const LoadOptions& loading, const std::vector<ServedPtr>& pipelines) {
+  std::set<std::string> inputs{""};
+  for (const ServedPtr& served : pipelines) {
+    for (const Port& port : served->plan->inputs) inputs.insert(port.name);
+  }
+  for (const auto& [name, rate] : loading.rates) {
+    if (!inputs.contains(name))
+      log_warning(fmt::format("--rate: no pipeline has an input '{}'; check its spelling", name));
+  }
+}
+
 /// The usual soft limit of 1,024 descriptors is there for select(2), which nothing here uses.
 void allow_many_descriptors() {
   rlimit limit{};
@@ -67,6 +80,7 @@ Daemon::Daemon(const ServeOptions& options)
   if (options.pipelines.empty()) {
     for (Served& example : load_examples(options)) hub_.catalogue().install(std::move(example));
   }
+  warn_of_unused_rates(options.loading, hub_.catalogue().list());
   prepare_folder(options.state);
   prepare_folder(options.record);
   if (options.mqtt.broker) mqtt_.emplace(loop_, hub_, options);

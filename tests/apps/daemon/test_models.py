@@ -23,6 +23,11 @@ def save_nam(path):
     return write(path, amp)
 
 
+def test_a_rate_for_an_input_that_no_pipeline_has_is_pointed_out(serve):
+    assert "no pipeline has an input 'mic'" in serve(save_onnx("net.onnx"), "--rate", "mic=100").log
+    assert "no pipeline has" not in serve("net.onnx", "--rate", 100).log
+
+
 def test_the_flags_for_an_onnx_file_leave_other_models_alone(pulseline, serve):
     x = noise(500)
     daemon = serve(save_onnx("net.onnx", 20), save_nam("amp.nam"), *WINDOWS)

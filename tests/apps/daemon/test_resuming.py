@@ -7,6 +7,7 @@ import pytest
 from apps.daemon.pipelines import centred, conv, detector, gain, recurrent
 from apps.daemon.serving import offline, offline_events, pipeline, same_bits, until, write
 from apps.signals import noise
+from websockets.exceptions import InvalidStatus
 
 SAMPLES = Path(__file__).parent / "samples"
 
@@ -52,6 +53,27 @@ def test_results_that_were_lost_in_flight_are_sent_again(pulseline, serve):
     slow = sum((message["frames"] for message in second.of_type("frames")), [])
     assert same_bits(slow, offline(pulseline, "p.json", x, output="slow")[100:])
     assert first.events()[:2] + second.events() == offline_events(pulseline, detector(), x, "peak")
+
+
+def test_a_client_that_missed_the_end_sends_its_signal_again_for_the_rest(pulseline, serve):
+    x = noise(500)
+    daemon = serve(write("p.json", recurrent()))
+    had = daemon.open(key="k").send(x).finish()[:321]
+    frame, y = carry_on(daemon, had, x)
+    assert frame == 0 and same_bits(y, offline(pulseline, "p.json", x))
+
+
+def test_a_checkpoint_is_read_under_the_daemons_limits(serve):
+    delayed = write("p.json", pipeline([conv(2, "causal", dilation=4000)]))
+    daemon = serve(delayed, "--state", "state")
+    daemon.open(key="k").send(noise(5000)).wait_for_values(5000)
+    assert daemon.stop() == 0
+    daemon = serve(delayed, "--state", "state", "--limit", "file_size=8K")
+    with pytest.raises(InvalidStatus) as refused:
+        daemon.open(key="k")
+    assert b"--limit file_size" in refused.value.response.body
+    assert daemon.stop() == 0
+    assert serve(delayed, "--state", "state").open(key="k").wait_for("ready")["frame"] == 5000
 
 
 def test_a_new_connection_takes_the_key_from_an_old_one(serve):

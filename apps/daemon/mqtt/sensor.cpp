@@ -83,7 +83,7 @@ void Sensor::open() {
     self->is_opening_ = self->is_being_saved_ = false;
     self->stream_ = stream;
     self->written_ = stream->inbox().position();
-    self->duplicates_ = 0;
+    self->behind_since_.reset();
     stream->attach(self);
     stream->advance();
   };
@@ -130,7 +130,7 @@ bool Sensor::place_frames(Waiting& item, LiveStream& stream) {
   const Frames next = next_frame(stream);
   const Frames start = item.reading.start.value_or(next);
   if (start + std::ssize(bytes) / size <= next) return drop_duplicate(start, stream);
-  duplicates_ = 0;
+  stream.memo().state.clear();
   if (start > next) {
     bridge_gap(item, start - next, stream);
     return false;
@@ -143,16 +143,18 @@ bool Sensor::place_frames(Waiting& item, LiveStream& stream) {
 
 /// A sensor that has restarted counts from 0 again, and must not be ignored until it has caught up.
 bool Sensor::drop_duplicate(Frames start, LiveStream& stream) {
-  if (duplicates_++ == 0) behind_since_ = now();
+  const Index duplicates = parse_all<std::uint32_t>(stream.memo().state).value_or(0) + Index{1};
+  stream.memo().state = std::to_string(duplicates);
+  if (duplicates == 1) behind_since_ = now();
   const auto complain = [&](const std::string& remedy) {
     const std::string cause =
         fmt::format("frame {} is next, but {} messages in a row have been older, the last from frame {}",
-                    next_frame(stream), duplicates_, start);
+                    next_frame(stream), duplicates, start);
     site_.publisher.complain(address_, {reasons::kDuplicate, cause, remedy});
   };
-  if (duplicates_ == kOddRunOfDuplicates) complain(R"(if the sensor has restarted, send {"type": "flush"})");
-  if (duplicates_ > kOddRunOfDuplicates &&
-      seconds_between(behind_since_, now()) > site_.options.idle_seconds) {
+  if (duplicates == kOddRunOfDuplicates) complain(R"(if the sensor has restarted, send {"type": "flush"})");
+  if (duplicates > kOddRunOfDuplicates &&
+      (!behind_since_ || seconds_between(*behind_since_, now()) > site_.options.idle_seconds)) {
     complain("the stream starts again there");
     stream.flush();
     return false;

@@ -10,7 +10,8 @@ namespace pl {
 FrameType frame_type(const Plan& plan);
 
 /// One key's readings on their way into its stream, which it opens whenever there is none. The stream's memo
-/// has the sensor's number for the stream's first frame, and the last frame, for `hold`.
+/// has the sensor's number for the stream's first frame, the last frame, for `hold`, and as its state the
+/// number of duplicates in a row, since a slow sensor's stream is saved between each and the next.
 class Sensor final : public StreamClient, public std::enable_shared_from_this<Sensor> {
  public:
   /// What all sensors share.
@@ -81,9 +82,8 @@ class Sensor final : public StreamClient, public std::enable_shared_from_this<Se
   /// At the limit of streams, the one whose place this will take.
   std::weak_ptr<LiveStream> displaced_;
   Moment last_heard_ = now();
-  /// The duplicates in a row, and when they began.
-  Index duplicates_ = 0;
-  Moment behind_since_;
+  /// When the run of duplicates began. Absent if that was before the stream was last saved.
+  std::optional<Moment> behind_since_;
   /// The stream's position once it has processed all that it was given.
   Frames written_ = 0;
   bool is_opening_ = false;

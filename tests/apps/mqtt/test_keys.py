@@ -74,6 +74,17 @@ def test_a_sensor_that_counts_from_0_again_is_reported_and_then_followed(site):
     until(lambda: key.numbered()[-1] == (last, [2]))
 
 
+def test_so_is_one_whose_stream_is_saved_between_its_messages(site):
+    daemon = site.serve(gain(), "--state", "state", "--idle-timeout", "0.05")
+    key = site.client().key().send_at(10**9, [1])
+    key.send(*({"start": start, "value": 2} for start in range(31)))
+    until(lambda: daemon.metric("mqtt_messages_total", outcome="duplicate") == 31 and daemon.streams() == [])
+    assert "32 messages in a row" in key.send({"start": 31, "value": 2}).wait_for("errors")["message"]
+    until(lambda: daemon.streams() == [])
+    key.send({"start": 32, "value": 3})
+    until(lambda: key.numbered()[-1] == (32, [3]))
+
+
 def test_an_idle_key_is_saved_with_its_numbers_and_its_last_frame(site, pulseline):
     daemon = site.serve(recurrent(), "--state", "state", "--idle-timeout", "0.05", "--gap", "hold")
     key = site.client().key("a/b")

@@ -110,6 +110,7 @@ class PipelineReader {
   }
 
   Entry& add_entry(std::string name) {
+    if (name.empty()) throw Error("a name is empty", "give each input a name, and each node one or none");
     if (!positions_.emplace(name, entries_.size()).second) {
       throw Error(fmt::format("the name '{}' is used twice", name), "give each input and node its own name");
     }

@@ -42,6 +42,7 @@ TEST_CASE("a bad pipeline's error names the place, the cause and the remedy") {
       {with_nodes(R"({"op": "mul"})"), {"one input and no 'value'"}},
       {with_nodes(R"({"op": "mul", "value": [1, 2, 3]})"), {"[3, 2] and [3]", "channels"}},
       {with_nodes(R"({"name": "x", "op": "relu"})"), {"'x' is used twice"}},
+      {with_nodes(R"({"name": "", "op": "relu"})"), {"a name is empty"}},
       {with_nodes(R"({"name": "a", "op": "relu", "inputs": ["b"]}, {"name": "b", "op": "relu"})"),
        {"cycle: 'a' reads 'b' reads 'a'"}},
       {with_nodes(

@@ -64,6 +64,13 @@ def onnx_split(count: int) -> list[str]:
     return run(model(nodes, count), channels=count)
 
 
+def json_split(count: int) -> list[str]:
+    parts = [{"op": "select", "channels": [i], "name": f"n{i}", "inputs": ["all"]} for i in range(count)]
+    inputs = [{"op": "mul", "value": i, "name": f"m{i}", "inputs": ["x"]} for i in range(count)]
+    joined = {"op": "concat", "name": "all", "inputs": [node["name"] for node in inputs]}
+    return run(pipeline([*inputs, joined, *parts, {"op": "add", "inputs": [node["name"] for node in parts]}]))
+
+
 def one_archive(count: int) -> str:
     entries = {
         f"w{i}": {"dtype": "F32", "shape": [1], "data_offsets": [4 * i, 4 * i + 4]} for i in range(count)
@@ -88,6 +95,7 @@ CASES: dict[str, tuple[int, Callable[[int], list[str]]]] = {
     "json-fan-add": (1000, lambda n: run(fan([CONV] * n, "add"))),
     "json-fan-concat": (1000, lambda n: run(fan([CONV] * n, "concat"))),
     "json-fan-crops": (1000, lambda n: run(fan([{"op": "crop", "end": i} for i in range(n)], "add"), 10_000)),
+    "json-split": (500, json_split),
     "json-models": (500, lambda n: run(pipeline([{"op": "model", "file": model([onnx_conv(0, 1)])}] * n))),
     "json-files": (1000, lambda n: run(many_files(n))),
     "json-safetensors": (1000, lambda n: run(one_archive(n))),

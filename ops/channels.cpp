@@ -40,7 +40,7 @@ NodeId build_select(NodeRequest& request) {
     }
     if (channel < 0) channel += shape.back();
   }
-  return request.add(make_remap(take(positions(shape), std::ssize(shape) - 1, chosen)), request.inputs);
+  return request.add(make_take(shape, std::ssize(shape) - 1, chosen), request.inputs);
 }
 
 NodeId build_norm(NodeRequest& request) {

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "engine/error.h"
+#include "engine/limits.h"
 #include "ops/backward.h"
 #include "ops/op_spec.h"
 
@@ -95,6 +96,11 @@ class RemapStep final : public Step {
   std::vector<Moves> moves_;
 };
 
+void check_numbers_fit(const Shape& shape, Index first = 0) {
+  if (first + element_count(shape) <= INT32_MAX) return;
+  throw Error(fmt::format("frames of {} are too large to rearrange", to_string(shape)), "use smaller frames");
+}
+
 NodeId build_concat(NodeRequest& request) {
   const Index rank = std::ssize(request.input_shape());
   const Index axis = request.get<Index>("axis");
@@ -134,10 +140,7 @@ NodeId build_transpose(NodeRequest& request) {
 }  // namespace
 
 Tensor positions(const Shape& shape, Index first) {
-  if (first + element_count(shape) > INT32_MAX) {
-    throw Error(fmt::format("frames of {} are too large to rearrange", to_string(shape)),
-                "use smaller frames");
-  }
+  check_numbers_fit(shape, first);
   Tensor tensor(shape, DType::Float64);
   std::iota(tensor.data<double>(), tensor.data<double>() + tensor.size(), static_cast<double>(first));
   return tensor;
@@ -237,6 +240,23 @@ OpPtr make_transpose(const Shape& shape, const Shape& order) {
   std::erase_if(moved, [&](Index axis) { return shape[axis] == 1; });
   if (std::is_sorted(moved.begin(), moved.end())) return make_reshape(permuted(shape, order));
   return make_remap(positions(shape).transposed(order));
+}
+
+OpPtr make_take(const Shape& shape, Index axis, std::span<const Index> indices) {
+  check_numbers_fit(shape);
+  Shape result = shape;
+  result[axis] = std::ssize(indices);
+  spend_on_table(static_cast<double>(element_count(result)), sizeof(double));
+  std::vector<std::int32_t> sources(element_count(result));
+  const Index inner = element_count(shape, axis + 1, std::ssize(shape));
+  auto next = sources.begin();
+  for (Index outer = 0; next != sources.end(); ++outer) {
+    for (const Index index : indices) {
+      std::iota(next, next + inner, static_cast<std::int32_t>((outer * shape[axis] + index) * inner));
+      next += inner;
+    }
+  }
+  return std::make_shared<Remap>(std::move(result), std::move(sources));
 }
 
 void add_rearrange_ops(std::vector<OpSpec>& table) {

@@ -54,6 +54,8 @@ class Reshape final : public Streamable, public Differentiable {
 /// `sources` has the output's shape.
 OpPtr make_remap(const Tensor& sources);
 OpPtr make_transpose(const Shape& shape, const Shape& order);
+/// The given positions along `axis`. Its cost follows their number, however large the frame is.
+OpPtr make_take(const Shape& shape, Index axis, std::span<const Index> indices);
 inline OpPtr make_reshape(Shape shape) { return std::make_shared<Reshape>(std::move(shape)); }
 
 }  // namespace pl

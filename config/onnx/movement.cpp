@@ -169,9 +169,15 @@ Value expand(const Value& x, const Shape& shape) {
 
 Value take(const Value& x, Index axis, const Shape& indices) {
   for (const Index index : indices) require(index >= 0 && index < x.shape[axis], "an index is out of range");
-  if (indices == identity_order(x.shape[axis])) return x;
-  return rearrange({x}, x.time,
-                   [&](const std::vector<Tensor>& in) { return pl::take(in[0], axis, indices); });
+  if (std::ssize(indices) == x.shape[axis] && indices == identity_order(x.shape[axis])) return x;
+  if (x.is_symbolic())
+    return rearrange({x}, {}, [&](const std::vector<Tensor>& in) { return pl::take(in[0], axis, indices); });
+  const OpPtr op = make_take(permuted(x.shape, x.order), inverse_order(x.order)[axis], indices);
+  Value result = x;
+  result.shape[axis] = std::ssize(indices);
+  result.node = x.builder->add(op, {x.slope ? x.node : x.builder->stored(x, x.order)});
+  if (x.slope) result.slope = x.builder->add(op, {*x.slope});
+  return result;
 }
 
 Value part(const Value& x, Index axis, Index begin, Index end) {

@@ -1,52 +1,63 @@
 #include <algorithm>
+#include <map>
 
 #include "engine/error.h"
 #include "engine/limits.h"
 #include "ops/rearrange.h"
 #include "ops/rewrites/rewrites.h"
 
-#include <map>
-
 namespace pl {
 namespace {
 
-/// Collects the values that a remap really reads, and numbers their elements.
-class Operands {
+/// Whether its readers can read its inputs instead. Each would need them all, so a wide join stays.
+bool is_transparent(const Node& node) {
+  constexpr std::size_t kMostInputs = 64;
+  return node.as<Reshape>() || (node.as<Remap>() && node.inputs.size() <= kMostInputs);
+}
+
+/// The values that a remap really reads, behind any remaps and reshapes.
+class Origins {
  public:
-  explicit Operands(const Graph& graph) : graph_(graph) {}
+  Origins(const Graph& graph, const Node& node) : graph_(graph), ends_(add_inputs(node)) {}
   const std::vector<NodeId>& ids() const { return ids_; }
 
-  /// The numbers of a value's elements, looking through the remap or reshape that made it.
-  void list_elements(NodeId id, std::vector<std::int32_t>& numbers) {
-    const Node& node = graph_[id];
-    spend_work(static_cast<double>(node.type.size()) / 2);
-    check_tensor_size({std::ssize(numbers)}, sizeof(std::int32_t));
-    if (node.as<Reshape>()) return list_elements(node.inputs[0], numbers);
-    if (const auto* remap = node.as<Remap>()) {
-      std::vector<std::int32_t> inner;
-      for (const NodeId input : node.inputs) list_elements(input, inner);
-      for (const std::int32_t source : remap->sources()) numbers.push_back(inner[source]);
-      return;
-    }
-    const Index index = places_.try_emplace(id, std::ssize(ids_)).first->second;
-    if (index == std::ssize(ids_)) {
-      if (starts_.back() + node.type.size() > INT32_MAX)
-        throw Error("its inputs are too large to rearrange", "use smaller frames");
-      ids_.push_back(id);
-      starts_.push_back(starts_.back() + static_cast<std::int32_t>(node.type.size()));
-    }
-    for (std::int32_t number = starts_[index]; number < starts_[index + 1]; ++number)
-      numbers.push_back(number);
-  }
+  /// From an element's number among `node`'s inputs to its number among the origins.
+  Index trace(const Node& node, Index source) const { return trace(node, ends_, source); }
 
  private:
+  /// Returns where each input's elements end.
+  Shape add_inputs(const Node& node) {
+    spend_work(static_cast<double>(node.inputs.size()));
+    Shape ends;
+    for (const NodeId id : node.inputs) {
+      ends.push_back((ends.empty() ? 0 : ends.back()) + graph_[id].type.size());
+      if (is_transparent(graph_[id])) {
+        if (!inner_ends_.contains(id)) inner_ends_[id] = add_inputs(graph_[id]);
+      } else if (starts_.try_emplace(id, total_).second) {
+        ids_.push_back(id);
+        total_ += graph_[id].type.size();
+        if (total_ > INT32_MAX) throw Error("its inputs are too large to rearrange", "use smaller frames");
+      }
+    }
+    return ends;
+  }
+
+  Index trace(const Node& node, const Shape& ends, Index source) const {
+    const auto end = std::upper_bound(ends.begin(), ends.end(), source);
+    const NodeId id = node.inputs[end - ends.begin()];
+    const Index element = source - (end == ends.begin() ? 0 : end[-1]);
+    if (const auto start = starts_.find(id); start != starts_.end()) return start->second + element;
+    const auto* remap = graph_[id].as<Remap>();
+    return trace(graph_[id], inner_ends_.at(id), remap ? remap->sources()[element] : element);
+  }
+
   const Graph& graph_;
   std::vector<NodeId> ids_;
-  std::map<NodeId, Index> places_;
-  std::vector<std::int32_t> starts_{0};
+  Index total_ = 0;
+  std::map<NodeId, Index> starts_;
+  std::map<NodeId, Shape> inner_ends_;
+  Shape ends_;
 };
-
-bool moves_elements(const Node& node) { return node.as<Remap>() || node.as<Reshape>(); }
 
 bool is_identity(const std::vector<std::int32_t>& sources, Index input_size) {
   return std::ssize(sources) == input_size &&
@@ -56,7 +67,7 @@ bool is_identity(const std::vector<std::int32_t>& sources, Index input_size) {
 }  // namespace
 
 std::optional<NodeId> compose_remaps(Rewriter& rewriter, const Node& node) {
-  if (!moves_elements(node)) return std::nullopt;
+  if (!node.as<Remap>() && !node.as<Reshape>()) return std::nullopt;
   Graph& graph = rewriter.graph;
   const NodeId first = node.inputs[0];
   const auto* remap = node.as<Remap>();
@@ -73,17 +84,16 @@ std::optional<NodeId> compose_remaps(Rewriter& rewriter, const Node& node) {
     return graph.add(node.name, make_reshape(node.type.shape), {first});
   }
   if (std::none_of(node.inputs.begin(), node.inputs.end(),
-                   [&](NodeId id) { return moves_elements(graph[id]); })) {
+                   [&](NodeId id) { return is_transparent(graph[id]); })) {
     return std::nullopt;
   }
   // An input that is no longer read still stays: a join is as long as its shortest input.
-  Operands operands(graph);
-  std::vector<std::int32_t> numbers;
-  for (const NodeId input : node.inputs) operands.list_elements(input, numbers);
+  const Origins origins(graph, node);
   spend_on_table(static_cast<double>(node.type.size()), sizeof(std::int32_t));
+  spend_work(4 * static_cast<double>(node.type.size()));
   std::vector<std::int32_t> sources = remap->sources();
-  for (std::int32_t& source : sources) source = numbers[source];
-  return graph.add(node.name, std::make_shared<Remap>(node.type.shape, std::move(sources)), operands.ids());
+  for (std::int32_t& source : sources) source = static_cast<std::int32_t>(origins.trace(node, source));
+  return graph.add(node.name, std::make_shared<Remap>(node.type.shape, std::move(sources)), origins.ids());
 }
 
 }  // namespace pl

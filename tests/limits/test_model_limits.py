@@ -209,3 +209,14 @@ def test_a_model_and_its_weights_may_both_be_links_into_a_cache(pulseline, exter
 )
 def test_a_bad_range_of_external_data_is_refused(refusal, external, entries, words):
     assert words in refusal("inspect", external(location="weights", **entries))
+
+
+@pytest.mark.parametrize("is_joined", [False, True])
+def test_ten_times_the_parts_of_a_frame_take_ten_times_the_work(pulseline, is_joined):
+    for count, work in [(1000, "2M"), (10_000, "20M")]:
+        m = Model()
+        x = m.input([1, count, "time"])
+        if is_joined:
+            x = m.Concat(*map(m.Neg, m.Split(x, axis=1, outputs=count, num_outputs=count)), axis=1)
+        path = m.save(m.Sum(*m.Split(x, axis=1, outputs=count, num_outputs=count)))
+        pulseline("inspect", path, "--limit", f"load_work={work}")

@@ -4,16 +4,27 @@
 #include "ops/kernels/elementwise.h"
 #include "ops/kernels/product.h"
 
-// What the two streaming forms of a conv share: its packed weights, and what follows the product.
+// What the streaming forms of a conv share: its packed weights, and what follows the product.
 
 namespace pl {
 
 bool is_depthwise(const ConvParams& params);
 
+Index side_channels(const ConvParams& params);
+
+/// Taps of a few channels each are too short to be segments of their own. If a frame is one position, those
+/// that are neighbours make one.
+inline bool taps_join(const ConvParams& params) {
+  return params.time().dilation == 1 && params.in_channels() < 8;
+}
+
+/// The weights as [depth, columns]. Side weights follow the taps' rows.
+Tensor conv_matrix(const ConvParams& params);
+
 /// Moves the first activation out of `params` if a product's kernel can apply it.
 Epilogue take_epilogue(ConvParams& params);
 
-/// A matrix for each group, or one for all of a depthwise conv. Side weights follow the taps' rows.
+/// A matrix for each group, or one for all of a depthwise conv.
 template <class T>
 std::vector<PackedWeights<T>> pack_conv(const ConvParams& params, const Epilogue& epilogue,
                                         ProductHints hints);
@@ -30,6 +41,9 @@ class ConvEnding {
       add_ = binary_kernel<T>(Binary::Add);
     adds_in_kernel_ = params.residual != ConvParams::Residual::None && add_ == nullptr;
   }
+
+  bool adds_in_kernel() const { return adds_in_kernel_; }
+  bool has_passes() const { return !passes_.empty(); }
 
   /// Frame `t` of the residual, if the kernel is to add it.
   const T* residual(const Call& call, Frames t) const {
@@ -57,11 +71,16 @@ class ConvEnding {
   BinaryKernel<T> add_ = nullptr;
 };
 
-/// Among hundreds of streams, a line has left the cache by the time that its turn comes again.
-void prefetch_taps(const Call& call, const Window& time);
+/// Runs the calls in turn, fetching each one's taps during the one before. Among hundreds of streams, a line
+/// has left the cache by the time that its turn comes again.
+void run_prefetching(const Step& step, std::span<const Call> calls, const Window& time);
 
 /// For a conv whose rows run on from each frame into the next, so that all of a call is one product.
 bool is_one_product(const ConvParams& params, const StepContext& context);
 std::unique_ptr<Step> make_one_product_step(const ConvParams& params, const StepContext& context);
+
+/// For those of them whose product is usually one narrow row.
+bool is_one_row(const ConvParams& params, const StepContext& context);
+std::unique_ptr<Step> make_one_row_step(const ConvParams& params, const StepContext& context);
 
 }  // namespace pl

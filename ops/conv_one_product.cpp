@@ -23,10 +23,7 @@ class OneProductStep final : public Step {
 
   void run_batch(std::span<const Call> calls) const noexcept override {
     if (batches_) return run_gathered(calls);
-    for (std::size_t i = 0; i < calls.size(); ++i) {
-      if (i + 1 < calls.size()) prefetch_taps(calls[i + 1], time_);
-      run(calls[i]);
-    }
+    run_prefetching(*this, calls, time_);
   }
 
   bool gains_from_batching() const override { return batches_; }
@@ -41,14 +38,12 @@ class OneProductStep final : public Step {
 
   OneProductStep(const Epilogue& epilogue, const ConvParams& params, const StepContext& context)
       : time_(params.time()),
-        side_channels_(params.side_weights ? params.side_weights->shape()[1] : 0),
+        side_channels_(side_channels(params)),
         columns_(params.out_channels()),
         positions_(context.output.size() / columns_),
         ending_(params, context) {
     const Index channels = params.in_channels();
-    // Taps of a few channels each are too short to be segments of their own.
-    const bool taps_join = positions_ == 1 && time_.dilation == 1 && channels < 8;
-    segments_ = taps_join ? 1 : time_.taps;
+    segments_ = positions_ == 1 && taps_join(params) ? 1 : time_.taps;
     row_stride_ = time_.stride * channels;
     depth_ = params.weights.shape()[1] * time_.taps / segments_;
     const ProductHints hints{

@@ -48,10 +48,7 @@ class StripStep final : public Step {
   }
 
   void run_batch(std::span<const Call> calls) const noexcept override {
-    for (std::size_t i = 0; i < calls.size(); ++i) {
-      if (i + 1 < calls.size()) prefetch_taps(calls[i + 1], time_);
-      run(calls[i]);
-    }
+    run_prefetching(*this, calls, time_);
   }
 
   Index work_bytes(Index /*streams*/) const override {
@@ -74,7 +71,7 @@ class StripStep final : public Step {
         columns_(params.out_channels()),
         input_frame_(context.inputs[0].size()),
         positions_(context.output.size() / columns_),
-        side_channels_(params.side_weights ? params.side_weights->shape()[1] : 0),
+        side_channels_(side_channels(params)),
         group_inputs_(params.weights.shape()[1]),
         weight_rows_a_tap_(params.weights.size() / columns_ / time_.taps),
         ending_(params, context) {
@@ -181,8 +178,10 @@ class StripStep final : public Step {
 
 std::unique_ptr<Step> make_conv_step(const ConvParams& written, const StepContext& context) {
   const ConvParams params = simplified(written);
-  if (is_one_product(params, context)) return make_one_product_step(params, context);
-  return make_typed_step<StripStep>(context.output.dtype, params, context);
+  if (!is_one_product(params, context))
+    return make_typed_step<StripStep>(context.output.dtype, params, context);
+  return is_one_row(params, context) ? make_one_row_step(params, context)
+                                     : make_one_product_step(params, context);
 }
 
 }  // namespace pl

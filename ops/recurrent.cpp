@@ -96,7 +96,7 @@ class RecurrentStep final : public Step {
   RecurrentStep(const RecurrentParams& params, const StepContext& context)
       : layer_(params, context.inputs[0].shape),
         packed_(pack_matrix<T>(weight_matrix(params.weights), params.bias, {},
-                               {.rows = layer_.batch, .even_depth = layer_.size % 2 == 0 ? layer_.size : 0})),
+                               {.rows = layer_.batch, .taps_depth = layer_.size, .channels = layer_.size})),
         output_size_(context.output.size()) {}
 
   void run(const Call& call) const noexcept override {

@@ -8,7 +8,7 @@
 #define HWY_TARGET_INCLUDE "ops/kernels/gemm.cpp"
 #include <hwy/foreach_target.h>
 
-#include "ops/kernels/tile-inl.h"
+#include "ops/kernels/square-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace pl::HWY_NAMESPACE {
@@ -105,7 +105,8 @@ template <int V, class D, class T>
 void multiply_one_panel(const PackedWeights<T>& packed, const Product<T>& product) {
   Index row = 0;
 #if HWY_TARGET != HWY_SCALAR
-  if constexpr (V * kLanes<D> == 16 && sizeof(T) == 4) row = multiply_if_square<16, 1, D>(packed, product);
+  if constexpr (V == 2 && kLanes<D> == 8 && sizeof(T) == 4)
+    row = multiply_if_square<16, 1, D>(packed, product);
 #endif
   if (row < product.rows)
     multiply_rows<V, D>(packed, product, {packed.weights.template data<T>(), 0}, row, product.rows);

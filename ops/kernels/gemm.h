@@ -14,4 +14,8 @@ void choose_tiled_kernel(PackedWeights<T>& packed, ProductHints hints);
 template <class T>
 void choose_small_kernel(PackedWeights<T>& packed, ProductHints hints);
 
+/// Lays out the weights and the bias as `packed` says.
+template <class T>
+void fill_panels(PackedWeights<T>& packed, const Tensor& weights, const Tensor& bias);
+
 }  // namespace pl

@@ -7,58 +7,26 @@
 #define HWY_TARGET_INCLUDE "ops/kernels/gemm_small.cpp"
 #include <hwy/foreach_target.h>
 
-#include "ops/kernels/tile-inl.h"
+#include "ops/kernels/square-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace pl::HWY_NAMESPACE {
 
-/// One row of a vector or two would wait on each multiply-add in turn, so its sum is split in four chains.
-template <int V, bool IsSquare, class D, class T>
+/// For one row of a vector or two.
+template <int V, class D, class T>
 void multiply_in_chains(const PackedWeights<T>& packed, const Product<T>& product) {
   const D d;
-  constexpr int kChains = 4;
-  constexpr Index kWidth = V * kLanes<D>;
   Index row = 0;
   do {
-    hn::Vec<D> chains[kChains][1][V];
-    start_from_bias(d, chains[0], packed.bias.template data<T>());
-    PULSELINE_UNROLL
-    for (int i = V; i < kChains * V; ++i) chains[i / V][0][i % V] = hn::Zero(d);
-    if constexpr (IsSquare) {
-      const T* weights = packed.weights.template data<T>();
-      const Segment<T>* tap = product.segments.data();
-      for (const Segment<T>* side = tap + packed.depth / kWidth; tap != side;
-           ++tap, weights += kWidth * kWidth) {
-        const T* input = tap->input + row * kWidth;
-        PULSELINE_UNROLL
-        for (int k = 0; k < kWidth; ++k)
-          accumulate(d, chains[k % kChains], input + k, 0, weights + k * kWidth);
-      }
-      if (packed.depth % kWidth != 0) accumulate(d, chains[0], tap->input + row, 0, weights);
-    } else {
-      for (const Segment<T>& segment : product.segments) {
-        const T* input = segment.input + row * segment.row_stride;
-        const T* weights = packed.weights.template data<T>() + segment.weight_row * kWidth;
-        Index left = segment.depth;
-        for (; left >= 2 * kChains;
-             left -= 2 * kChains, input += 2 * kChains, weights += 2 * kChains * kWidth) {
-          PULSELINE_UNROLL
-          for (int k = 0; k < 2 * kChains; ++k)
-            accumulate(d, chains[k % kChains], input + k, 0, weights + k * kWidth);
-        }
-        PULSELINE_UNROLL
-        for (int k = 0; k < 2 * kChains - 1; ++k) {
-          if (k == left) break;
-          accumulate(d, chains[k % kChains], input + k, 0, weights + k * kWidth);
-        }
-      }
+    hn::Vec<D> chains[4][1][V];
+    start_chains(d, chains, packed.bias.template data<T>());
+    for (const Segment<T>& segment : product.segments) {
+      accumulate_in_chains(d, chains, segment.input + row * segment.row_stride, segment.depth,
+                           packed.weights.template data<T>() + segment.weight_row * V * kLanes<D>);
     }
     hn::Vec<D> sums[1][V];
     PULSELINE_UNROLL
-    for (int v = 0; v < V; ++v) {
-      sums[0][v] =
-          hn::Add(hn::Add(chains[0][0][v], chains[1][0][v]), hn::Add(chains[2][0][v], chains[3][0][v]));
-    }
+    for (int v = 0; v < V; ++v) sums[0][v] = join_chains(chains, v);
     finish_tile(d, sums, Ending<T>(packed, product, 0), row);
   } while (++row < product.rows);
 }
@@ -105,30 +73,30 @@ void multiply_dot(const PackedWeights<T>& packed, const Product<T>& product) {
 }
 
 #if HWY_TARGET != HWY_SCALAR
-/// A tile one vector wide needs a broadcast for every multiply-add, and the loads cannot keep up. So two
-/// inputs are broadcast together and meet two vectors of weights: one whose lanes are the outputs, and one
-/// with neighbouring outputs exchanged. Exchanging them back, once, completes the sum.
-template <int R, class D>
-HWY_NOINLINE void multiply_pair_tiles(const PackedWeights<float>& packed, const Product<float>& product,
-                                      Index row, Index end) {
+template <int R, int Group, class D>
+HWY_NOINLINE void multiply_group_tiles(const PackedWeights<float>& packed, const Product<float>& product,
+                                       Index row, Index end) {
   const D d;
+  const DiagonalsTag<Group, D> wide;
   const Ending<float> ending(packed, product, 0);
-  const Index paired = packed.paired_depth;
+  const Index grouped = packed.grouped_depth;
   for (; row < end; row += R) {
-    hn::Vec<D> halves[R][2];
-    start_from_bias(d, halves, packed.bias.data<float>());  // Zeros follow the bias.
+    hn::Vec<DiagonalsTag<Group, D>> diagonals[R][2];
+    start_from_bias(wide, diagonals, packed.bias.data<float>());
     const Segment<float>* segment = product.segments.data();
     const Segment<float>* const last = segment + product.segments.size();
-    for (; segment != last && segment->weight_row < paired; ++segment) {
+    for (; segment != last && segment->weight_row < grouped; ++segment) {
       const Index row_stride = segment->row_stride;
       const float* input = segment->input + row * row_stride;
       const float* weights = packed.weights.data<float>() + segment->weight_row * kLanes<D>;
-      for (const float* stop = input + segment->depth; input != stop; input += 2, weights += 2 * kLanes<D>) {
-        accumulate<2>(d, halves, input, row_stride, weights);
+      for (const float* stop = input + segment->depth; input != stop;
+           input += Group, weights += Group * kLanes<D>) {
+        accumulate<Group>(wide, diagonals, input, row_stride, weights);
       }
     }
     hn::Vec<D> sums[R][1];
-    join_pairs(d, halves, sums);
+    PULSELINE_UNROLL
+    for (int r = 0; r < R; ++r) sums[r][0] = join_diagonals<Group>(d, diagonals[r]);
     for (; segment != last; ++segment) {
       const Index row_stride = segment->row_stride;
       const float* input = segment->input + row * row_stride;
@@ -146,25 +114,37 @@ HWY_NOINLINE void multiply_pair_tiles(const PackedWeights<float>& packed, const 
   }
 }
 
-template <class D>
-void multiply_in_pairs(const PackedWeights<float>& packed, const Product<float>& product) {
+template <int Group, class D>
+void multiply_in_groups(const PackedWeights<float>& packed, const Product<float>& product) {
   Index row = 0;
-  if constexpr (kLanes<D> == 8) {
-    row = multiply_if_square<8, 2, D>(packed, product);
-  }
+  // A square layer of 8 takes groups of 4 wherever it can.
+  if constexpr (kLanes<D> >= 8 && kLanes<DiagonalsTag<Group, D>> == kLanes<hn::ScalableTag<float>>)
+    row = multiply_if_square<kLanes<D>, Group, DiagonalsTag<Group, D>>(packed, product);
   if (row == product.rows) return;
   cover_rows<tallest(2)>(row, product.rows, [&](auto height, Index from, Index to) HWY_ATTR {
-    multiply_pair_tiles<decltype(height)::value, D>(packed, product, from, to);
+    multiply_group_tiles<decltype(height)::value, Group, D>(packed, product, from, to);
   });
 }
-#endif
 
-template <int V, class D, class T>
-void choose_chains(PackedWeights<T>& packed) {
-  packed.row_width = V * kLanes<D>;
-  const bool is_square = packed.is_square && packed.columns == packed.row_width;
-  packed.kernel = is_square ? &multiply_in_chains<V, true, D, T> : &multiply_in_chains<V, false, D, T>;
+template <int Group, class D>
+void use_groups(PackedWeights<float>& packed, ProductHints hints) {
+  packed.kernel = &multiply_in_groups<Group, D>;
+  packed.row_width = kLanes<D>;
+  packed.group = Group;
+  packed.grouped_depth = hints.channels % Group == 0 ? hints.taps_depth : 0;
 }
+
+template <class Narrow, class Full>
+void choose_groups(PackedWeights<float>& packed, ProductHints hints) {
+  if constexpr (kLanes < Full >> kLanes<Narrow>) {
+    if (packed.columns <= kLanes<Narrow> && hints.channels % 4 == 0)
+      return use_groups<4, Narrow>(packed, hints);
+    if (packed.columns > kLanes<Narrow> && packed.columns <= kLanes<Full> && hints.channels % 2 == 0)
+      return use_groups<2, Full>(packed, hints);
+  }
+  if (packed.columns <= kLanes<Narrow>) use_groups<2, Narrow>(packed, hints);
+}
+#endif
 
 template <class T>
 void choose_small(PackedWeights<T>& packed, ProductHints hints) {
@@ -178,16 +158,12 @@ void choose_small(PackedWeights<T>& packed, ProductHints hints) {
     return choose(hints.segment_depth >= kLanes<Full> ? &multiply_dot<Full, T> : &multiply_dot<Narrow, T>, 1);
   }
   if (hints.rows == 1) {
-    if (packed.columns <= kLanes<Narrow>) return choose_chains<1, Narrow>(packed);
-    if (packed.columns <= kLanes<Full>) return choose_chains<1, Full>(packed);
-    if (packed.columns <= 2 * kLanes<Full>) return choose_chains<2, Full>(packed);
+    if (packed.columns <= kLanes<Narrow>) return choose(&multiply_in_chains<1, Narrow, T>, kLanes<Narrow>);
+    if (packed.columns <= kLanes<Full>) return choose(&multiply_in_chains<1, Full, T>, kLanes<Full>);
+    if (packed.columns <= 2 * kLanes<Full>) return choose(&multiply_in_chains<2, Full, T>, 2 * kLanes<Full>);
   }
 #if HWY_TARGET != HWY_SCALAR
-  if constexpr (sizeof(T) == 4) {
-    if (packed.columns > kLanes<Narrow>) return;
-    choose(&multiply_in_pairs<Narrow>, kLanes<Narrow>);
-    packed.paired_depth = hints.even_depth;
-  }
+  if constexpr (sizeof(T) == 4) choose_groups<Narrow, Full>(packed, hints);
 #endif
 }
 

@@ -1,9 +1,28 @@
-#include <utility>
-
 #include "engine/limits.h"
 #include "ops/kernels/gemm.h"
 
 namespace pl {
+
+template <class T>
+void fill_panels(PackedWeights<T>& packed, const Tensor& weights, const Tensor& bias) {
+  const Index width = packed.row_width;
+  const Index padded_columns = round_up(packed.columns, width);
+  spend_memory(static_cast<double>((packed.depth + 1) * padded_columns * sizeof(T) + 512));
+  packed.weights = Buffer(packed.depth * padded_columns * sizeof(T));
+  // Zeros follow the bias, for the other diagonals to start from.
+  packed.bias = Buffer(padded_columns * packed.group * sizeof(T));
+  for (Index column = 0; column < packed.columns; ++column) {
+    packed.bias.template data<T>()[column] = static_cast<T>(bias.at(column));
+    T* const panel = packed.weights.template data<T>() + column / width * width * packed.depth;
+    for (Index k = 0, lane = column % width; k < packed.depth; ++k) {
+      // In a group, a weight moves along its diagonal to a lane that gets its input.
+      const Index mask = k < packed.grouped_depth ? packed.group - 1 : 0;
+      const Index diagonal = (k ^ lane) & mask;
+      panel[((k & ~mask) + diagonal) * width + (lane ^ diagonal)] =
+          static_cast<T>(weights.at(k * packed.columns + column));
+    }
+  }
+}
 
 template <class T>
 PackedWeights<T> pack_matrix(const Tensor& weights, const Tensor& bias, Epilogue epilogue,
@@ -14,28 +33,11 @@ PackedWeights<T> pack_matrix(const Tensor& weights, const Tensor& bias, Epilogue
                           .epilogue = epilogue};
   choose_small_kernel(packed, hints);
   if (packed.kernel == nullptr) choose_tiled_kernel(packed, hints);
-
-  const Index width = packed.row_width;
-  const Index padded_columns = round_up(packed.columns, width);
-  spend_memory(static_cast<double>((packed.depth + 1) * padded_columns * sizeof(T) + 512));
-  packed.weights = Buffer(packed.depth * padded_columns * sizeof(T));
-  packed.bias = Buffer(padded_columns * sizeof(T));
-  T* const all = packed.weights.template data<T>();
-  for (Index column = 0; column < packed.columns; ++column) {
-    packed.bias.template data<T>()[column] = static_cast<T>(bias.at(column));
-    T* target = all + column / width * width * packed.depth + column % width;
-    for (Index k = 0; k < packed.depth; ++k)
-      target[k * width] = static_cast<T>(weights.at(k * packed.columns + column));
-  }
-  // Two rows [a b] and [c d] of two columns become their diagonals, [a d] and [b c].
-  for (Index k = 0; k < packed.paired_depth; k += 2) {
-    for (T* top = all + k * width; top < all + (k + 1) * width; top += 2) {
-      top[1] = std::exchange(top[width + 1], std::exchange(top[width], top[1]));
-    }
-  }
+  fill_panels(packed, weights, bias);
   return packed;
 }
 
+template void fill_panels(PackedWeights<float>&, const Tensor&, const Tensor&);
 template PackedWeights<float> pack_matrix(const Tensor&, const Tensor&, Epilogue, ProductHints);
 template PackedWeights<double> pack_matrix(const Tensor&, const Tensor&, Epilogue, ProductHints);
 

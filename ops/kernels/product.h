@@ -48,8 +48,9 @@ struct PackedWeights {
   Index columns = 0;
   /// Elements from one row of packed weights to the next.
   Index row_width = 0;
-  /// The first rows of weights that are packed two at a time.
-  Index paired_depth = 0;
+  /// So many of the first rows of weights are packed `group` at a time; see groups-inl.h.
+  Index grouped_depth = 0;
+  Index group = 1;
   /// As in ProductHints.
   bool is_square = false;
   Buffer weights;
@@ -69,8 +70,9 @@ struct ProductHints {
 
   // The rest are promises about every product.
 
-  /// Segments within this many first rows of weights have an even start and depth.
-  Index even_depth = 0;
+  /// Segments within this many first rows of weights start and end at multiples of `channels`.
+  Index taps_depth = 0;
+  Index channels = 1;
   /// It is a layer of a residual stack: each segment in turn is whole frames with as many channels as the
   /// output, except perhaps a last one of one channel, and the output's and the residual's rows are packed.
   bool is_square = false;

@@ -29,6 +29,8 @@ template <int Group, class D, class T>
 HWY_INLINE hn::Vec<D> repeat(D d, const T* input) {
   if constexpr (Group == 1) {
     return hn::Set(d, *input);
+  } else if constexpr (Group == 4) {
+    return hn::LoadDup128(d, input);
   } else {
     static_assert(Group * sizeof(T) == sizeof(double));
     double both = 0;
@@ -102,62 +104,35 @@ HWY_INLINE void start_from_bias(D d, hn::Vec<D> (&sums)[R][V], const T* bias) {
   }
 }
 
-#if HWY_TARGET != HWY_SCALAR
-/// Completes the sums of a tile whose inputs were broadcast in pairs; see gemm_small.cpp.
-template <int R, class D>
-HWY_INLINE void join_pairs(D d, hn::Vec<D> (&halves)[R][2], hn::Vec<D> (&sums)[R][1]) {
+/// Adds a run of `depth` inputs of one row. Its multiply-adds would wait on one another, so they take turns
+/// among several chains.
+template <int Chains, int V, class D, class T>
+HWY_INLINE void accumulate_in_chains(D d, hn::Vec<D> (&chains)[Chains][1][V], const T* input, Index depth,
+                                     const T* weights) {
+  constexpr int kRound = 2 * Chains;
+  constexpr Index kWidth = V * kLanes<D>;
+  for (; depth >= kRound; depth -= kRound, input += kRound, weights += kRound * kWidth) {
+    PULSELINE_UNROLL
+    for (int k = 0; k < kRound; ++k) accumulate(d, chains[k % Chains], input + k, 0, weights + k * kWidth);
+  }
   PULSELINE_UNROLL
-  for (int r = 0; r < R; ++r) sums[r][0] = hn::Add(halves[r][0], hn::Reverse2(d, halves[r][1]));
-}
-
-/// Rows [row, end) of a square layer, in whole tiles. They are so short that working out addresses in general
-/// would cost a third of them. The bits are those of the general tiles.
-template <int Channels, int Group, int R, class D>
-HWY_NOINLINE void multiply_square_tiles(const PackedWeights<float>& packed, const Product<float>& product,
-                                        Index row, Index end) {
-  constexpr int kVectors = Channels / kLanes<D>;
-  const D d;
-  Ending<float> ending(packed, product, 0);
-  ending.output_stride = ending.residual_stride = ending.room = Channels;
-  const Segment<float>* const first = product.segments.data();
-  const Segment<float>* const side = first + packed.depth / Channels;
-  const bool has_side = packed.depth % Channels != 0;
-  for (; row < end; row += R) {
-    hn::Vec<D> partial[R][kVectors * Group];
-    start_from_bias(d, partial, packed.bias.data<float>());
-    const float* weights = packed.weights.data<float>();
-    for (const Segment<float>* tap = first; tap != side; ++tap, weights += Channels * Channels) {
-      accumulate_frames<Channels, Group>(d, partial, tap->input + row * Channels, weights);
-    }
-    const auto finish = [&](hn::Vec<D>(&sums)[R][kVectors]) HWY_ATTR __attribute__((always_inline)) {
-      if (has_side) accumulate_frames<1>(d, sums, side->input + row, weights);
-      finish_tile(d, sums, ending, row);
-    };
-    if constexpr (Group == 1) {
-      finish(partial);
-    } else {
-      hn::Vec<D> sums[R][1];
-      join_pairs(d, partial, sums);
-      finish(sums);
-    }
+  for (int k = 0; k < kRound - 1; ++k) {
+    if (k == depth) break;
+    accumulate(d, chains[k % Chains], input + k, 0, weights + k * kWidth);
   }
 }
 
-/// Computes as much of a square layer as its tiles cover, and returns the first row that is left.
-template <int Channels, int Group, class D>
-HWY_INLINE Index multiply_if_square(const PackedWeights<float>& packed, const Product<float>& product) {
-  constexpr int kTall = tallest(Channels / kLanes<D> * Group);
-  if (!packed.is_square || packed.columns != Channels) return 0;
-  // Tiles of 4 take up the slack: 32 rows are 4 x 6 + 2 x 4, where a last tile of 2 would wait on itself.
-  Index tall = product.rows / kTall * kTall;
-  if ((product.rows - tall) % 4 == 2 && tall > 0 && kTall % 4 == 2) tall -= kTall;
-  const Index done = product.rows - (product.rows - tall) % 4;
-  if (tall > 0) multiply_square_tiles<Channels, Group, kTall, D>(packed, product, 0, tall);
-  if (done > tall) multiply_square_tiles<Channels, Group, 4, D>(packed, product, tall, done);
-  return done;
+template <int V, class D, class T>
+HWY_INLINE void start_chains(D d, hn::Vec<D> (&chains)[4][1][V], const T* bias) {
+  start_from_bias(d, chains[0], bias);
+  PULSELINE_UNROLL
+  for (int i = V; i < 4 * V; ++i) chains[i / V][0][i % V] = hn::Zero(d);
 }
 
-#endif
+template <int V, class Vector>
+HWY_INLINE Vector join_chains(const Vector (&chains)[4][1][V], int v) {
+  return hn::Add(hn::Add(chains[0][0][v], chains[1][0][v]), hn::Add(chains[2][0][v], chains[3][0][v]));
+}
 
 /// Covers rows [row, end) with calls of `tiles(height, from, to)`: the tallest, then one for what is left.
 template <int R, class Tiles>

@@ -4,7 +4,10 @@ import json
 import re
 from pathlib import Path
 
-from apps.signals import identity
+from apps.daemon.pipelines import detector, gain
+from apps.daemon.serving import write
+from apps.signals import identity, noise
+from prometheus_client.parser import text_string_to_metric_families
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -82,3 +85,28 @@ def routes(serve):
             yield from (f"{path} {method.upper()} ?{key}" for key in keys)
     for name, schema in description["components"]["schemas"].items():
         yield from (f"{name}.{key}" for key in schema.get("properties", {}))
+
+
+def messages(serve):
+    """One stream that gives cause for each kind of message."""
+
+    def described(height):
+        return detector(height) | {"parameters": {"unused": 1}}
+
+    daemon = serve(write("p.json", described(0.35)))
+    stream = daemon.open(key="k")
+    watcher = daemon.connect(f"/v1/streams/{stream.wait_for('ready')['id']}/watch?input=true")
+    watcher.wait_for("ready")
+    stream.say("set", name="unused", value=2).say("?").send(noise(500)).wait_for_values(500)
+    daemon.put("p", described(0.3))
+    stream.send(noise(500)).finish()
+    for message in [*stream.texts, watcher.wait_for("input")]:
+        yield from (key for key in keys_in(message, message["type"]) if not key.endswith(".unused"))
+
+
+def metrics(site):
+    daemon = site.serve(gain())
+    site.client().key().send([1], "?").flush().wait_for("errors")
+    daemon.put("p", gain(2))
+    for family in text_string_to_metric_families(daemon.request("GET", "/metrics").body.decode()):
+        yield from (f"{sample.name}{sorted(sample.labels)}" for sample in family.samples)

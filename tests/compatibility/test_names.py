@@ -17,6 +17,8 @@ LISTS = [
     command_names.pipeline_file,
     command_names.onnx_ops,
     command_names.routes,
+    command_names.messages,
+    command_names.metrics,
 ]
 
 

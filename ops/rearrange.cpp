@@ -3,71 +3,17 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cstring>
 #include <numeric>
 #include <utility>
 
 #include "engine/error.h"
 #include "engine/limits.h"
 #include "ops/backward.h"
+#include "ops/moves.h"
 #include "ops/op_spec.h"
 
 namespace pl {
 namespace {
-
-/// What a remap takes from one input: long runs as blocks, and the rest an element at a time.
-struct Moves {
-  struct Single {
-    std::int32_t to;
-    std::int32_t from;
-  };
-  struct Block {
-    Index to;
-    Index from;
-    Index count;
-  };
-
-  template <class T>
-  void apply(const T* input, T* output) const {
-    for (const Block& block : blocks)
-      std::memcpy(output + block.to, input + block.from, block.count * sizeof(T));
-    for (const Single& single : singles) output[single.to] = input[single.from];
-  }
-
-  template <class T>
-  void add_back(const GradientKernels<T>& kernels, const T* output, T* input) const {
-    for (const Block& block : blocks) kernels.add(output + block.to, input + block.from, block.count);
-    for (const Single& single : singles) input[single.from] += output[single.to];
-  }
-
-  std::vector<Single> singles;
-  std::vector<Block> blocks;
-};
-
-std::vector<Moves> plan_moves(const std::vector<std::int32_t>& sources, const Shape& input_sizes) {
-  constexpr Index kShortestBlock = 8;
-  Shape ends(input_sizes.size());
-  std::partial_sum(input_sizes.begin(), input_sizes.end(), ends.begin());
-  std::vector<Moves> moves(input_sizes.size());
-  for (Index to = 0, count = 0; to < std::ssize(sources); to += count) {
-    const Index source = sources[to];
-    const auto input = std::upper_bound(ends.begin(), ends.end(), source) - ends.begin();
-    const Index from = source - (ends[input] - input_sizes[input]);
-    count = 1;
-    while (to + count < std::ssize(sources) && sources[to + count] == source + count &&
-           source + count < ends[input])
-      ++count;
-    if (count >= kShortestBlock) {
-      moves[input].blocks.push_back({to, from, count});
-      continue;
-    }
-    for (Index i = 0; i < count; ++i) {
-      moves[input].singles.push_back(
-          {static_cast<std::int32_t>(to + i), static_cast<std::int32_t>(from + i)});
-    }
-  }
-  return moves;
-}
 
 template <class T>
 class RemapStep final : public Step {

@@ -44,6 +44,7 @@ class OneProductStep final : public Step {
         ending_(params, context) {
     const Index channels = params.in_channels();
     segments_ = positions_ == 1 && taps_join(params) ? 1 : time_.taps;
+    splits_at_wrap_ = is_depthwise(params) && segments_ > 2 && positions_ == 1 && time_.dilation == 1;
     row_stride_ = time_.stride * channels;
     depth_ = params.weights.shape()[1] * time_.taps / segments_;
     const ProductHints hints{
@@ -63,10 +64,18 @@ class OneProductStep final : public Step {
     Frames source = time_.start(call.first) + call.operands[0].offset;
     Segment<T> tap{nullptr, row_stride_, 0, depth_};
     Segment<T>* next = segments;
-    for (const Segment<T>* end = next + segments_; next != end;
-         source += dilation, tap.weight_row += tap.depth) {
-      tap.input = reinterpret_cast<const T*>(line.frame(source));
-      *next++ = tap;
+    if (splits_at_wrap_) {
+      const Frames wrapped = std::clamp<Frames>(line.origin - source, 0, time_.taps);
+      if (wrapped > 0) *next++ = {reinterpret_cast<const T*>(line.frame(source)), row_stride_, 0, wrapped};
+      if (wrapped < time_.taps)
+        *next++ = {reinterpret_cast<const T*>(line.frame(source + wrapped)), row_stride_, wrapped,
+                   time_.taps - wrapped};
+    } else {
+      for (const Segment<T>* end = next + segments_; next != end;
+           source += dilation, tap.weight_row += tap.depth) {
+        tap.input = reinterpret_cast<const T*>(line.frame(source));
+        *next++ = tap;
+      }
     }
     if (side_channels_ > 0)
       *next++ = {call.in<T>(1, call.first), side_channels_, tap.weight_row, side_channels_};
@@ -124,6 +133,9 @@ class OneProductStep final : public Step {
   PackedWeights<T> packed_;
   ConvEnding<T> ending_;
   bool batches_;
+  /// Whether neighbouring taps need only two segments, one each side of where the ring wraps. The bits of a
+  /// depthwise product do not depend on where that is.
+  bool splits_at_wrap_;
 };
 
 }  // namespace

@@ -20,7 +20,7 @@ class Effort:
         return math.ceil(2e6 * self.seconds / pulse_us)
 
 
-THOROUGH = Effort(rounds=5, seconds=0.25)
+THOROUGH = Effort(rounds=9, seconds=0.25)
 QUICK = Effort(rounds=2, seconds=0.1)
 
 

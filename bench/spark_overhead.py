@@ -88,7 +88,7 @@ def main() -> None:
     for name in ["binary", "pipeline", "recording"]:
         parser.add_argument(name, type=Path)
     parser.add_argument("--minutes", type=int, default=60)
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=7)
     options = parser.parse_args()
 
     os.environ |= {"SPARK_LOCAL_IP": "127.0.0.1", "PYSPARK_PYTHON": sys.executable}
@@ -96,9 +96,9 @@ def main() -> None:
         "spark.master": f"local[{CORES}]",
         "spark.driver.memory": "4g",
         # As in docs/scaling.md.
-        "spark.driver.extraJavaOptions": "-XX:+UseParallelGC",
+        "spark.driver.extraJavaOptions": "-XX:+UseParallelGC -Darrow.enable_unsafe_memory_access=true",
         "spark.shuffle.compress": "false",
-        "spark.sql.execution.arrow.maxBytesPerBatch": "1m",
+        "spark.sql.execution.arrow.maxBytesPerBatch": "256k",
         "spark.sql.parquet.columnarReaderBatchSize": "16",
         "spark.log.level": "ERROR",
         "spark.ui.enabled": "false",

@@ -2,8 +2,6 @@
 
 #include <doctest/doctest.h>
 
-#include "ops/activation.h"
-#include "ops/arithmetic.h"
 #include "ops/kernels/targets.h"
 #include "support/signals.h"
 
@@ -72,47 +70,6 @@ TEST_CASE("eager and lazy im2col equal a plain loop, on every SIMD target") {
       CHECK(distance(whole_clip(graph, {x})[0], convolve_plainly(x, conv)) <=
             (dtype == DType::Float32 ? 2e-6 : 1e-14));
       check_promises(graph, {x}, random.pick<Frames>({1, 2, 3, 4, 5, 13, 32}));
-    }
-  });
-}
-
-/// A WaveNet's layers: a dilated conv plus the signal's own share, an activation, and a residual 1x1 conv.
-Graph residual_stack(Index channels, Unary activation, Random& random) {
-  Graph graph;
-  const auto add = [&](OpPtr op, std::vector<NodeId> inputs) {
-    return graph.add("n" + std::to_string(graph.size()), std::move(op), std::move(inputs));
-  };
-  const auto conv = [&](NodeId input, Index in_channels, Index taps, Index dilation) {
-    return add(make_conv({.weights = random.tensor({channels, in_channels, taps}, DType::Float32, 0.2),
-                          .bias = random.tensor({channels}, DType::Float32),
-                          .axes = {Window{taps, 1, dilation, (taps - 1) * dilation, 0}}}),
-               {input});
-  };
-  const NodeId signal = graph.add_input("x", {{1}, DType::Float32});
-  NodeId trunk = conv(signal, 1, 1, 1);
-  for (const Index dilation : {1, 3, 37}) {
-    const NodeId mixed = add(make_arithmetic(Binary::Add),
-                             {conv(trunk, channels, random.between(2, 6), dilation), conv(signal, 1, 1, 1)});
-    const NodeId active = add(make_activation(activation), {mixed});
-    trunk = add(make_arithmetic(Binary::Add), {trunk, conv(active, channels, 1, 1)});
-  }
-  graph.add_output("y", trunk);
-  return graph;
-}
-
-TEST_CASE("residual stacks keep the promises at the widths that have kernels of their own") {
-  for_each_simd_target([] {
-    CAPTURE(simd_target());
-    Random random(1);
-    for (const Index channels : {3, 4, 8, 12, 16, 32}) {
-      for (const Unary activation : {Unary{Unary::Kind::Tanh}, Unary{Unary::Kind::LeakyRelu, 0.01}}) {
-        const Graph graph = residual_stack(channels, activation, random);
-        for (const Frames pulse : {1, 4, 13, 64}) {
-          CAPTURE(channels);
-          CAPTURE(pulse);
-          check_promises(graph, {random.tensor({300, 1}, DType::Float32)}, pulse);
-        }
-      }
     }
   });
 }

@@ -70,7 +70,7 @@ TEST_CASE("rewrites leave the steps that they should, and the same result") {
 TEST_CASE("fused residual layers keep the promises, at every width and on every SIMD target") {
   for_each_simd_target([] {
     Random random(6);
-    for (const Index channels : {3, 4, 8, 16, 32}) {
+    for (const Index channels : {3, 4, 8, 12, 16, 32}) {
       Graph graph;
       const auto add = [&](OpPtr op, std::vector<NodeId> inputs) {
         return graph.add("", std::move(op), std::move(inputs));
@@ -95,7 +95,7 @@ TEST_CASE("fused residual layers keep the promises, at every width and on every 
         x = add(make_arithmetic(Binary::Add), {x, dense(z)});
       }
       graph.add_output("y", x);
-      for (const Frames pulse : {1, 5, 14, 64}) check_promises(graph, {random.tensor({150, 1})}, pulse);
+      for (const Frames pulse : {1, 4, 5, 14, 64}) check_promises(graph, {random.tensor({150, 1})}, pulse);
     }
   });
 }

@@ -220,3 +220,13 @@ def test_ten_times_the_parts_of_a_frame_take_ten_times_the_work(pulseline, is_jo
             x = m.Concat(*map(m.Neg, m.Split(x, axis=1, outputs=count, num_outputs=count)), axis=1)
         path = m.save(m.Sum(*m.Split(x, axis=1, outputs=count, num_outputs=count)))
         pulseline("inspect", path, "--limit", f"load_work={work}")
+
+
+ONNX_OPS = (Path(__file__).parents[1] / "compatibility/names/onnx_ops.txt").read_text().split()
+
+
+@pytest.mark.parametrize("op", ONNX_OPS)
+def test_an_op_without_its_inputs_is_refused_by_name(refusal, op):
+    m = Model()
+    x = m.input([1, 1, "time"])
+    assert "bare" in refusal("inspect", m.save(m.Add(x, getattr(m, op)(name="bare"))))

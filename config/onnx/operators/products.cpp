@@ -55,7 +55,7 @@ Results einsum(const Operands& in) {
   std::vector<Labelled> operands;
   std::map<Index, int> counts;
   Index hidden = 0;
-  for (std::size_t start = 0; operands.size() < in.inputs.size();) {
+  for (std::size_t start = 0; operands.empty() || operands.size() < in.inputs.size();) {
     require(start <= std::min(arrow, equation.size()), "its equation has too few terms");
     const std::size_t end = std::min({equation.find(',', start), arrow, equation.size()});
     const std::string_view term = std::string_view(equation).substr(start, end - start);

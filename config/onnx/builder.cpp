@@ -128,7 +128,10 @@ NodeId Builder::shaped(NodeId node, const Shape& shape) {
 NodeId Builder::stored(const Value& value, const Shape& order, Element element) {
   if (value.is_symbolic())
     refuse_streaming("it computes with the length of the clip, which a stream does not know");
-  if (value.slope) return stored(signal(value), order, element);
+  if (value.slope) {
+    require(value.time.has_value(), "it takes an index along time where a tensor of fixed size belongs");
+    return stored(signal(value), order, element);
+  }
   NodeId node = value.node;
   if (graph()[node].type.dtype != storage(element)) node = add(make_cast(graph()[node].type), {node});
   const OpPtr move =

@@ -70,8 +70,10 @@ Value rearrange(std::vector<Value> inputs, std::optional<TimeAxis> time,
   Index next = 0;
   for (Value& input : inputs) {
     if (is_time_index) {
-      slopes.push_back(input.slope ? *input.slope
-                                   : builder.constant(Tensor(input.shape, DType::Float64), element).node);
+      const Value slope = input.slope
+                              ? builder.wrap(*input.slope, input.element, input.shape, {}, input.order)
+                              : builder.constant(Tensor(input.shape, DType::Float64), element);
+      slopes.push_back(builder.stored(slope, slope.order, element));
       input.slope.reset();
     }
     numbered.push_back(

@@ -230,3 +230,11 @@ def test_an_op_without_its_inputs_is_refused_by_name(refusal, op):
     m = Model()
     x = m.input([1, 1, "time"])
     assert "bare" in refusal("inspect", m.save(m.Add(x, getattr(m, op)(name="bare"))))
+
+
+@pytest.mark.parametrize(
+    "name, words",
+    [("scatter-of-higher-rank", "its updates have more axes"), ("bias-along-time", "runs along time")],
+)
+def test_an_operand_of_the_wrong_form_is_refused(refusal, name, words):
+    assert words in refusal("inspect", Path(__file__).parents[2] / f"fuzz/inputs/onnx/found-{name}.onnx")

@@ -120,6 +120,7 @@ Value write(const Operands& in, const Selection& selection) {
   const auto reduction = reductions.find(in.text("reduction", "none"));
   require(reduction != reductions.end(), "its reduction is unknown");
   const Value& data = selection.data;
+  require(in[2].rank() <= selection.index.rank(), "its updates have more axes than its indices select");
   std::vector<Value> aligned{selection.index, with_rank(in[2], selection.index.rank())};
   if (align_time(aligned) && (!data.time || aligned[0].shape != selection.index.shape)) {
     refuse_streaming("it scatters frames into a tensor that is not framed alike");

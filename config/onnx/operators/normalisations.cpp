@@ -18,6 +18,7 @@ Shape axes_from(Index first, const Value& x) {
 /// One number a channel, shaped to broadcast over `x`.
 Value per_channel(const Value& values, const Value& x) {
   require(x.rank() >= 2, "its input has no channel axis");
+  require(!values.time, "its scale or its bias runs along time");
   Shape shape(x.rank(), 1);
   shape[1] = values.size();
   return reshape_frames(values, shape, {});

@@ -136,7 +136,7 @@ void use_groups(PackedWeights<float>& packed, ProductHints hints) {
 
 template <class Narrow, class Full>
 void choose_groups(PackedWeights<float>& packed, ProductHints hints) {
-  if constexpr (kLanes < Full >> kLanes<Narrow>) {
+  if constexpr (kLanes<Narrow> != kLanes<Full>) {
     if (packed.columns <= kLanes<Narrow> && hints.channels % 4 == 0)
       return use_groups<4, Narrow>(packed, hints);
     if (packed.columns > kLanes<Narrow> && packed.columns <= kLanes<Full> && hints.channels % 2 == 0)

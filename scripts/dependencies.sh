@@ -4,11 +4,12 @@
 LIBRARY_PACKAGES=(
   libeigen3-dev libfmt-dev libhwy-dev libonnx-dev libprotobuf-dev libsndfile1-dev nlohmann-json3-dev
 )
-# The tests build the library again as a wheel and as a subproject, which ccache makes quick.
+# The tests build the library again as a wheel and as a subproject, which ccache makes quick. RtAudio would
+# bring JACK 1, which cannot be installed beside the tests' JACK 2.
 BUILD_PACKAGES=(
   g++ ccache cmake ninja-build pkg-config "${LIBRARY_PACKAGES[@]}"
   doctest-dev libcli11-dev libcsv-dev libboost1.81-dev libspdlog-dev prometheus-cpp-dev libmosquitto-dev
-  libjs-chart.js libasound2-dev librtaudio-dev
+  libjs-chart.js libasound2-dev libjack-jackd2-dev librtaudio-dev
 )
 PACKAGING_PACKAGES=(dpkg-dev file)
 CROSS_PACKAGES=(g++-aarch64-linux-gnu cmake mmdebstrap ninja-build pkg-config qemu-user)
@@ -45,7 +46,10 @@ need_packages() {
   fi
   echo "Installing ${missing[*]}" >&2
   "${as_root[@]}" apt-get update -qq
-  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}"
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -qq --no-install-recommends --no-remove "${missing[@]}" && return
+  echo "Nothing is removed for you. To see what stands in the way, run: apt-get install ${missing[*]}" >&2
+  return 1
 }
 
 # need_python FOLDER

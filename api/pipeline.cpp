@@ -27,6 +27,7 @@ Pipeline load_pipeline(const std::filesystem::path& path, const LoadOptions& opt
   Pipeline pipeline =
       plan_pipeline(as_read, options.pulse.value_or(facts.pulse.value_or(kDefaultPulse)), facts.identity);
   pipeline.files = files.paths();
+  pipeline.limits = options.limits;
   return pipeline;
 }
 

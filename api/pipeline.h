@@ -18,6 +18,8 @@ struct Pipeline {
   std::shared_ptr<const Plan> plan;
   /// All that was read, the pipeline's own file first. As LoadOptions::files, these load it without a disk.
   std::vector<std::filesystem::path> files;
+  /// Those of its load, which also hold for its streams' state files.
+  Limits limits;
 };
 
 /// Loads a `.json` pipeline, or a bare `.onnx` or `.nam`. Throws an Error that begins with the path. To load

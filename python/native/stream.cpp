@@ -10,6 +10,7 @@
 #include "api/queued_stream.h"
 #include "api/state_file.h"
 #include "bindings.h"
+#include "config/file_contents.h"
 
 namespace pl::python {
 namespace {
@@ -61,6 +62,7 @@ class ArrayStream {
  public:
   explicit ArrayStream(const Pipeline& pipeline)
       : stream_(pipeline.plan),
+        limits_(pipeline.limits),
         chunks_(pipeline.plan->inputs.size()),
         empty_(nb::module_::import_("numpy").attr("empty")),
         astype_(nb::module_::import_("numpy").attr("ndarray").attr("astype")),
@@ -106,6 +108,11 @@ class ArrayStream {
   void restore(const nb::bytes& bytes) {
     const std::string_view view(bytes.c_str(), bytes.size());
     without_gil([&] { stream_.restore(decode_state(view)); });
+  }
+
+  void restore_file(const std::filesystem::path& path) {
+    without_gil(
+        [&] { at_place(path.string(), [&] { stream_.restore(decode_state(read_file(path, limits_))); }); });
   }
 
   /// The stream, unless another thread is in it.
@@ -203,6 +210,7 @@ class ArrayStream {
   }
 
   QueuedStream stream_;
+  Limits limits_;
   std::vector<InputChunk> chunks_;
   nb::object empty_;
   nb::object astype_;
@@ -221,6 +229,7 @@ void bind_stream(nb::module_& module) {
       .def("push", &ArrayStream::push)
       .def("save", &ArrayStream::save)
       .def("restore", &ArrayStream::restore)
+      .def("restore_file", &ArrayStream::restore_file)
       .def("reset", [](ArrayStream& self) { self.queues().reset(); })
       .def("received", [](ArrayStream& self, Index input) { return self.queues().received(input); })
       .def("delivered", [](ArrayStream& self, Index output) { return self.queues().delivered(output); })

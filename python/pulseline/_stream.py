@@ -82,10 +82,8 @@ class Stream:
         """Carries on from saved state, or from a file of it. After an Error, the stream is as it was."""
         if not isinstance(state, str | os.PathLike):
             return self._native.restore(bytes(memoryview(state)))
-        try:
-            self._native.restore(Path(state).read_bytes())
-        except Error as error:
-            raise Error(f"{os.fspath(state)}: {error}") from None
+        os.stat(state)  # A missing file is an OSError, as in `save`.
+        self._native.restore_file(Path(state))
 
     def _parameter(self, name: str) -> int:
         if name not in self._parameters:

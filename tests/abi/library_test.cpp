@@ -75,6 +75,11 @@ TEST_CASE("limits hold for the load that sets them") {
   pulseline_pipeline_free(pipeline);
 }
 
+TEST_CASE("a state file is held to the pipeline's limit") {
+  Stream stream(centred({.limits = "file_size=4K"}));
+  CHECK_THROWS_WITH_AS(stream.restore_file("/dev/zero"), doctest::Contains("'file_size' is 4K"), Error);
+}
+
 TEST_CASE("options from a newer header serve as long as the new ones are left alone") {
   struct {
     pulseline_options known = PULSELINE_OPTIONS_INIT;

@@ -105,6 +105,14 @@ def test_bad_state_is_refused_and_changes_nothing(tmp_path):
     assert stream.position == 2
 
 
+def test_a_state_file_is_held_to_the_pipelines_limit(tmp_path):
+    stream = pl.load(GAIN, limits={"file_size": "4K"}).stream()
+    with pytest.raises(pl.Error, match="/dev/zero: .*'file_size' is 4K"):
+        stream.restore("/dev/zero")
+    with pytest.raises(FileNotFoundError):
+        stream.restore(tmp_path / "missing.state")
+
+
 def test_saving_keeps_a_files_links_and_mode_and_writes_to_a_fifo(tmp_path):
     stream = pl.load(GAIN).stream()
     real, link, fifo = (tmp_path / name for name in ["real", "link", "fifo"])

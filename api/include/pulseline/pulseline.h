@@ -263,7 +263,7 @@ pulseline_status pulseline_save_file(pulseline_stream* stream, const char* path)
  *  stream. Not real-time safe. */
 pulseline_status pulseline_restore(pulseline_stream* stream, const void* data, size_t size);
 
-/** The same, from a file. */
+/** The same, from a file within the pipeline's limit `file_size`. */
 pulseline_status pulseline_restore_file(pulseline_stream* stream, const char* path);
 
 /* Batches */

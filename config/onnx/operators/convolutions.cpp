@@ -194,10 +194,13 @@ bool has_ceil_mode(const Operands& in) {
   return in.flag("ceil_mode") && !in.text("auto_pad", "").starts_with("SAME");
 }
 
+std::vector<Window> pool_windows(const Operands& in, const Sliding& sliding) {
+  return padded_windows(in, sliding, per_axis(in, "kernel_shape", sliding.input().rank() - 2, 1));
+}
+
 Value pool(const Operands& in, const Value& x, PoolParams::Kind kind, bool count_padding) {
   const Sliding sliding(x);
-  const std::vector<Window> axes =
-      sliding.arrange(padded_windows(in, sliding, per_axis(in, "kernel_shape", x.rank() - 2, 1)));
+  const std::vector<Window> axes = sliding.arrange(pool_windows(in, sliding));
   const NodeId result =
       in.builder.add(make_pool({kind, axes, has_ceil_mode(in), count_padding}), {sliding.frames()});
   return sliding.result(result, has_ceil_mode(in) ? with_ceil_mode(axes[0]) : axes[0]);
@@ -206,8 +209,7 @@ Value pool(const Operands& in, const Value& x, PoolParams::Kind kind, bool count
 /// The taps of each window of a pool, on a new last axis. Padding holds `fill`.
 Value pool_taps(const Operands& in, Value x, double fill) {
   const Index rank = x.rank();
-  const std::vector<Window> windows =
-      padded_windows(in, Sliding(x), per_axis(in, "kernel_shape", rank - 2, 1));
+  const std::vector<Window> windows = pool_windows(in, Sliding(x));
   for (Index axis = 2; axis < rank; ++axis) {
     const Window window = has_ceil_mode(in) ? with_ceil_mode(windows[axis - 2]) : windows[axis - 2];
     x = pad(x, axis, static_cast<double>(window.pad_before), static_cast<double>(window.pad_after),

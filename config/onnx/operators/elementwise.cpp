@@ -36,7 +36,8 @@ Results is_infinite(const Operands& in) {
 
 Results shrink(const Operands& in) {
   const Value& x = in[0];
-  const Value moved = x - apply(Kind::Sign, x) * in.number("bias", 0);
+  Value moved = x - apply(Kind::Sign, x) * in.number("bias", 0);
+  if (x.element == Element::Integer) moved = apply(Kind::Trunc, moved);
   return where(apply(Binary::LessOrEqual, apply(Kind::Abs, x), in.number("lambd", 0.5)),
                in.builder.scalar(0, x.element), moved);
 }

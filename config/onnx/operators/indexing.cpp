@@ -4,6 +4,7 @@
 #include "config/onnx/operators/indexing.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "config/onnx/elementwise.h"
 #include "config/onnx/movement.h"
@@ -144,6 +145,10 @@ Value write(const Operands& in, const Selection& selection) {
 
 Selection select_elements(const Value& data, const Value& indices, Index axis) {
   require(indices.rank() == data.rank(), "its indices and its data differ in rank");
+  // These indices do not broadcast: an axis of size 1 means the first frame alone.
+  const std::optional<Frames> fixed = data.builder->clip().fixed_length;
+  if (data.time && !indices.time && !(fixed && data.time->length.frames_at(*fixed) == 1))
+    refuse_streaming("its indices are fixed along time");
   std::vector<Coordinate> coordinates;
   for (Index i = 0; i < data.rank(); ++i)
     coordinates.push_back(i == axis ? Coordinate(indices) : Coordinate(i));
@@ -182,7 +187,9 @@ Value gather_frames(const Value& data, const Value& indices, Index axis) {
     const bool is_early = at.constant().value_or(-1) >= 0 && !data.builder->clip().fixed_length;
     if (!is_last && !is_early) refuse_streaming("it picks a single frame out of the clip");
     const Value frame = is_last ? slice(data, axis, -1, INT32_MAX) : slice(data, axis, at, at + 1);
-    return indices.rank() == 0 ? squeeze(frame, {axis}) : frame;
+    Shape added(indices.rank());
+    std::iota(added.begin(), added.end(), axis);
+    return unsqueeze(squeeze(frame, {axis}), added);
   }
   Builder& builder = *data.builder;
   const Shape slopes =

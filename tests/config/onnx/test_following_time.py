@@ -147,6 +147,9 @@ ALONG_TIME = {
     ),
     "a mask": lambda m, x: m.Where(m.Greater(x, 0.1), x, m.Neg(m.Slice(x, [0], [1], [1]))),
     "an outer product a frame": lambda m, x: m.Einsum(x, x, equation="bit,bjt->ijt"),
+    "integers shrunk by a fraction": lambda m, x: m.Shrink(
+        m.Cast(m.Mul(x, 9.0), to=TensorProto.INT64), bias=0.5
+    ),
     "an Lp pool": lambda m, x: m.LpPool(x, kernel_shape=[3], strides=[2], p=3),
     "a split along time": lambda m, x: m.Split(
         x, m.Concat([3], m.Sub(m.length(x, 2), [3]), axis=0), axis=2, outputs=2
@@ -160,6 +163,7 @@ AT_FLUSH = {
     "a pooled classifier": lambda m, x: m.Gemm(m.Flatten(m.GlobalAveragePool(x)), m.noise(4, 3)),
     "an Lp norm": lambda m, x: m.GlobalLpPool(x, p=3),
     "the last frame": lambda m, x: m.Gather(x, -1, axis=2),
+    "the last frame, by an index of two axes": lambda m, x: m.Softmax(m.Gather(x, [[-1]], axis=2), axis=-3),
     "the last state": last_state,
     "a sum of products": lambda m, x: m.MatMul(x, m.Transpose(x, perm=[0, 2, 1])),
     "a soft maximum": lambda m, x: m.ReduceLogSumExp(x, [2]),
@@ -236,6 +240,14 @@ REFUSED = {
         "Div",
     ),
     "a constant along time": (lambda m, x: m.Add(x, m.noise(12), name="culprit"), "Add"),
+    "an element of the first frame": (
+        lambda m, x: m.GatherElements(x, [[[2]]], axis=1, name="culprit"),
+        "GatherElements",
+    ),
+    "a change to the first frame": (
+        lambda m, x: m.ScatterElements(x, [[[2]]], [[[9.0]]], axis=1, name="culprit"),
+        "ScatterElements",
+    ),
 }
 
 

@@ -17,12 +17,13 @@ void check_moves(const std::vector<std::int32_t>& sources, Index size, Random& r
   for (const std::int32_t source : sources) wanted_back[source] += wanted.emplace_back(input[source]);
 
   const Moves moves = plan_moves(sources, {size}).front();
-  std::vector<T> output(sources.size());
-  std::vector<T> back(size);
-  moves.apply(input.data(), output.data());
-  moves.add_back(gradient_kernels<T>(), output.data(), back.data());
-  CHECK(output == wanted);
-  CHECK(back == wanted_back);
+  // Tensors have room for the kernels to read past their ends.
+  Tensor output({std::ssize(sources)}, kDTypeOf<T>);
+  Tensor back({size}, kDTypeOf<T>);
+  moves.apply(input.data(), output.data<T>());
+  moves.add_back(gradient_kernels<T>(), output.data<T>(), back.data<T>());
+  CHECK(std::equal(wanted.begin(), wanted.end(), output.data<T>()));
+  CHECK(std::equal(wanted_back.begin(), wanted_back.end(), back.data<T>()));
 }
 
 std::vector<std::int32_t> table_of(const Tensor& numbers) {

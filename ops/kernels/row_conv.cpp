@@ -45,30 +45,42 @@ HWY_INLINE void sum_in_chains(D d, const RowConv& conv, const Call& call, Frames
   for (int v = 0; v < V; ++v) sums[0][v] = join_chains(chains, v);
 }
 
+/// The inputs that a square conv broadcasts at once; see groups-inl.h. Four need a row of half a vector.
+template <class D>
+constexpr int kGroup = 2 * kLanes<D> == kLanes<hn::ScalableTag<float>> ? 4 : 2;
+
 #if HWY_TARGET != HWY_SCALAR
-/// For runs as deep as the row is wide, and a side of one channel at most. Inputs go in pairs, as in
-/// groups-inl.h.
+/// For runs as deep as the row is wide, and a side of one channel at most.
 template <int V, class D>
 HWY_INLINE void sum_square(D d, const RowConv& conv, const Call& call, Frames t, hn::Vec<D> (&sums)[1][V]) {
   constexpr Index kWidth = V * kLanes<D>;
+  const DiagonalsTag<kGroup<D>, D> wide;
   const float* weights = conv.packed.weights.data<float>();
   start_from_bias(d, sums, conv.packed.bias.data<float>());
   if (conv.side_channels > 0)
     accumulate(d, sums, call.in<float>(1, t), 0, weights + conv.packed.grouped_depth * kWidth);
-  hn::Vec<D> chains[2][1][2 * V];
+  hn::Vec<DiagonalsTag<kGroup<D>, D>> chains[2][1][2 * V];
   PULSELINE_UNROLL
-  for (int i = 0; i < 4 * V; ++i) chains[i / (2 * V)][0][i % (2 * V)] = i < V ? sums[0][i % V] : hn::Zero(d);
+  for (int i = 0; i < 4 * V; ++i) chains[i / (2 * V)][0][i % (2 * V)] = hn::Zero(wide);
+  PULSELINE_UNROLL
+  for (int v = 0; v < V; ++v) {
+    if constexpr (kGroup<D> == 4) {
+      chains[0][0][v] = hn::ZeroExtendVector(wide, sums[0][v]);
+    } else {
+      chains[0][0][v] = sums[0][v];
+    }
+  }
   for_each_run(
       conv, call, t, [&](const float* input) HWY_ATTR __attribute__((always_inline)) {
         PULSELINE_UNROLL
-        for (int k = 0; k < kWidth; k += 2)
-          accumulate<2>(d, chains[k / 2 % 2], input + k, 0, weights + k * kWidth);
+        for (int k = 0; k < kWidth; k += kGroup<D>)
+          accumulate<kGroup<D>>(wide, chains[k / kGroup<D> % 2], input + k, 0, weights + k * kWidth);
         weights += kWidth * kWidth;
       });
   PULSELINE_UNROLL
   for (int v = 0; v < V; ++v) {
-    sums[0][v] = join_pair(d, hn::Add(chains[0][0][v], chains[1][0][v]),
-                           hn::Add(chains[0][0][V + v], chains[1][0][V + v]));
+    sums[0][v] = join_diagonals<kGroup<D>>(
+        d, {hn::Add(chains[0][0][v], chains[1][0][v]), hn::Add(chains[0][0][V + v], chains[1][0][V + v])});
   }
 }
 #endif
@@ -100,7 +112,7 @@ void choose_for_width(RowConv& conv) {
     return;
   conv.kernel = &convolve<V, true, D>;
   conv.packed.grouped_depth = conv.runs * width;
-  conv.packed.group = 2;
+  conv.packed.group = kGroup<D>;
 }
 
 void choose_row_kernel(RowConv& conv) {

@@ -30,6 +30,11 @@ pulseline_layer(api ABOVE config PUBLIC Threads::Threads)
 # The kernels hold arrays of vectors, which SVE forbids. The other two would only lengthen the build.
 target_compile_definitions(pulseline_ops PRIVATE EIGEN_MPL2_ONLY
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
+# UBSan triples the time to compile the unrolled kernels, so only the fuzzers' build has it there.
+if(PULSELINE_SANITIZERS AND NOT PULSELINE_SANITIZERS MATCHES fuzzer)
+  file(GLOB kernels CONFIGURE_DEPENDS ops/kernels/*.cpp)
+  set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS -fno-sanitize=undefined)
+endif()
 target_compile_definitions(pulseline_config PRIVATE ONNX_ML=1 ONNX_NAMESPACE=onnx)
 
 add_subdirectory(api/abi)

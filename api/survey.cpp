@@ -69,7 +69,10 @@ Survey survey_pipeline(const std::filesystem::path& path, const LoadOptions& opt
   try {
     pipeline = load_pipeline(path, options, as_read);
   } catch (const Error& error) {
-    const LimitScope limits(options.limits);
+    // The load may have used all its work. The refusal should not wait as long again for the table's figures.
+    Limits brief = options.limits;
+    brief.set("load_work=32M");
+    const LimitScope limits(brief);
     return with_nodes(as_read, {.obstacle = error.within(path.string()).what()});
   }
   return survey_pipeline(pipeline);

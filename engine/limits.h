@@ -72,7 +72,9 @@ void allow_work(double steps);
 
 /// Checks that a tensor of this shape is within the limit, even if an empty axis were not.
 void check_tensor_size(const Shape& shape, Index element_bytes);
-/// For a table that is about to be made and filled: checks its size as a tensor's, and spends for it.
+/// For an array that is about to be made and filled.
+void spend_on_array(double entries, Index entry_bytes);
+/// The same, after checking its size as a tensor's.
 void spend_on_table(double entries, Index entry_bytes);
 
 }  // namespace pl

@@ -15,8 +15,7 @@ Tensor::Tensor(Shape shape, DType dtype) : shape_(std::move(shape)), dtype_(dtyp
   if (std::any_of(shape_.begin(), shape_.end(), [](Index size) { return size < 0; })) {
     throw Error(fmt::format("the shape {} has a negative size", to_string(shape_)), "use sizes of 0 or more");
   }
-  spend_memory(static_cast<double>(size_ * size_of(dtype) + kAlignment));
-  spend_work(static_cast<double>(size_ + 8));
+  spend_on_array(static_cast<double>(size_ + 8), size_of(dtype));
   elements_ = std::make_shared<Buffer>(size_ * size_of(dtype));
 }
 

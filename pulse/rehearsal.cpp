@@ -97,8 +97,9 @@ class Rehearser {
     constexpr Frames kBudget = 8'000'000;
     const Index steps_a_tick = std::ssize(clocks_) + std::ssize(claims_) / 4;
     const Frames spacing = 1 + result_.settled / (kBudget / steps_a_tick + 1);
-    const Frames rehearsed = result_.settled / spacing + period;
-    spend_work(2 * static_cast<double>(rehearsed * steps_a_tick));
+    // A reading of a clock takes several divisions. The start-up has its own budget, so it is charged less.
+    const Frames charged_ticks = 2 * (result_.settled / spacing) + 8 * period;
+    spend_work(static_cast<double>(charged_ticks * steps_a_tick));
     for (Frames tick = 0; tick < result_.settled; tick += spacing) {
       probe(tick, spacing, tick > 0 && tick % pulse_ == 0);
     }

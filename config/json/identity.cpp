@@ -4,6 +4,8 @@
 
 #include <map>
 
+#include "engine/limits.h"
+
 namespace pl {
 namespace {
 
@@ -18,6 +20,7 @@ std::map<std::string, const Json*> items_of(const Json& object) {
 
 void add_tensor(Digest& digest, const Json& written, const Tensor& tensor, bool is_live) {
   if (is_live) return add_json(digest, written);
+  spend_work(static_cast<double>(tensor.size()));
   digest.add_word(tensor.rank());
   for (const Index size : tensor.shape()) digest.add_word(size);
   for (Index i = 0; i < tensor.size(); ++i) digest.add_number(tensor.at(i));

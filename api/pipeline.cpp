@@ -8,13 +8,14 @@
 
 namespace pl {
 
-Pipeline plan_pipeline(const Graph& graph, Frames pulse, std::uint64_t identity) {
+Pipeline plan_pipeline(const Graph& graph, Frames pulse, std::uint64_t identity, const Limits& limits) {
   Pipeline pipeline{.source = bind_parameters(prune(graph))};
   // Refusals come from the graph as written, so that they name the user's own nodes.
   const Timing streamable(pipeline.source);
   pipeline.optimised = optimise(pipeline.source);
   std::shared_ptr<Plan> plan = pulsify(pipeline.optimised, pulse);
   plan->identity = identity;
+  plan->limits = limits;
   pipeline.plan = std::move(plan);
   return pipeline;
 }
@@ -24,10 +25,9 @@ Pipeline load_pipeline(const std::filesystem::path& path, const LoadOptions& opt
   const LimitScope limits(options.limits);
   Files files(options);
   const GraphFacts facts = read_graph(path, options, files, as_read);
-  Pipeline pipeline =
-      plan_pipeline(as_read, options.pulse.value_or(facts.pulse.value_or(kDefaultPulse)), facts.identity);
+  Pipeline pipeline = plan_pipeline(as_read, options.pulse.value_or(facts.pulse.value_or(kDefaultPulse)),
+                                    facts.identity, options.limits);
   pipeline.files = files.paths();
-  pipeline.limits = options.limits;
   return pipeline;
 }
 

@@ -18,8 +18,6 @@ struct Pipeline {
   std::shared_ptr<const Plan> plan;
   /// All that was read, the pipeline's own file first. As LoadOptions::files, these load it without a disk.
   std::vector<std::filesystem::path> files;
-  /// Those of its load, which also hold for its streams' state files.
-  Limits limits;
 };
 
 /// Loads a `.json` pipeline, or a bare `.onnx` or `.nam`. Throws an Error that begins with the path. To load
@@ -30,6 +28,7 @@ Pipeline load_pipeline(const std::filesystem::path& path, const LoadOptions& opt
 Pipeline load_pipeline(const std::filesystem::path& path, const LoadOptions& options, Graph& as_read);
 
 /// Rewrites and pulsifies a graph.
-Pipeline plan_pipeline(const Graph& graph, Frames pulse, std::uint64_t identity = 0);
+Pipeline plan_pipeline(const Graph& graph, Frames pulse, std::uint64_t identity = 0,
+                       const Limits& limits = {});
 
 }  // namespace pl

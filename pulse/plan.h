@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "engine/graph.h"
+#include "engine/limits.h"
 #include "pulse/events.h"
 #include "pulse/ratio.h"
 
@@ -55,6 +56,8 @@ struct Plan {
   std::vector<StageSummary> stages;
   /// A digest of the pipeline as written and of its weights, whatever the pulse and the outputs chosen.
   std::uint64_t identity = 0;
+  /// Those of its load, which also hold for its streams' state files.
+  Limits limits;
   /// The frames of the first input after which every stride repeats.
   Frames period = 1;
   /// How many past frames of the first input can still reach an output, other than through a node's state.

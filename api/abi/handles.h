@@ -5,16 +5,14 @@
 #include <variant>
 
 #include "api/paced_stream.h"
-#include "engine/limits.h"
 
 // What stands behind the C interface's opaque handles.
 
 struct pulseline_pipeline {
-  pulseline_pipeline(std::shared_ptr<const pl::Plan> loaded, const pl::Limits& of_load);
+  explicit pulseline_pipeline(std::shared_ptr<const pl::Plan> loaded);
   pulseline_pipeline(const pulseline_pipeline&) = delete;
 
   std::shared_ptr<const pl::Plan> plan;
-  pl::Limits limits;
   pulseline_info info;
   /// What `info` points to.
   std::vector<pulseline_port> ports;
@@ -25,11 +23,8 @@ struct pulseline_pipeline {
 
 struct pulseline_stream {
   template <class Kind>
-  pulseline_stream(Kind made, const pl::Limits& of_load)
-      : stream(std::move(made)),
-        limits(of_load),
-        inputs(plan().inputs.size()),
-        outputs(plan().outputs.size()) {}
+  explicit pulseline_stream(Kind made)
+      : stream(std::move(made)), inputs(plan().inputs.size()), outputs(plan().outputs.size()) {}
 
   const pl::QueuedStream& queues() const {
     const auto* paced = std::get_if<pl::PacedStream>(&stream);
@@ -45,7 +40,6 @@ struct pulseline_stream {
                           pulseline_output* to_outputs) const noexcept;
 
   std::variant<pl::QueuedStream, pl::PacedStream> stream;
-  pl::Limits limits;
   std::vector<pl::InputChunk> inputs;
   std::vector<pl::OutputChunk> outputs;
   /// The last result of pulseline_save.

@@ -51,7 +51,7 @@ pulseline_status load(const char* path, std::optional<std::string_view> bytes, c
   return guarded([&] {
     LoadOptions options = load_options(known_options(given));
     if (bytes) options.files[path] = *bytes;
-    *pipeline = new pulseline_pipeline(load_pipeline(path, options).plan, options.limits);
+    *pipeline = new pulseline_pipeline(load_pipeline(path, options).plan);
   });
 }
 
@@ -73,8 +73,7 @@ pulseline_port describe(const Port& port) {
 }  // namespace
 }  // namespace pl::abi
 
-pulseline_pipeline::pulseline_pipeline(std::shared_ptr<const pl::Plan> loaded, const pl::Limits& of_load)
-    : plan(std::move(loaded)), limits(of_load) {
+pulseline_pipeline::pulseline_pipeline(std::shared_ptr<const pl::Plan> loaded) : plan(std::move(loaded)) {
   for (const pl::Port& port : plan->inputs) ports.push_back(pl::abi::describe(port));
   for (const pl::Port& port : plan->outputs) ports.push_back(pl::abi::describe(port));
   for (const pulseline_port& port : ports) port_pointers.push_back(&port);

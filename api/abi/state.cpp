@@ -72,6 +72,7 @@ pulseline_status pulseline_restore(pulseline_stream* stream, const void* data, s
 
 pulseline_status pulseline_restore_file(pulseline_stream* stream, const char* path) {
   if (!stream || !path) return PULSELINE_BAD_CALL;
-  return pl::abi::guarded(
-      [&] { pl::at_place(path, [&] { pl::abi::restore(*stream, pl::read_file(path, stream->limits)); }); });
+  return pl::abi::guarded([&] {
+    pl::at_place(path, [&] { pl::abi::restore(*stream, pl::read_file(path, stream->plan().limits)); });
+  });
 }

@@ -8,7 +8,7 @@ pulseline_status make_stream(const pulseline_pipeline* pipeline, pulseline_strea
                              const Make& make) {
   if (stream) *stream = nullptr;
   if (!pipeline || !stream) return PULSELINE_BAD_CALL;
-  return guarded([&] { *stream = new pulseline_stream(make(), pipeline->limits); });
+  return guarded([&] { *stream = new pulseline_stream(make()); });
 }
 
 enum class Layout { Interleaved, Planar };

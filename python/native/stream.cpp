@@ -62,7 +62,6 @@ class ArrayStream {
  public:
   explicit ArrayStream(const Pipeline& pipeline)
       : stream_(pipeline.plan),
-        limits_(pipeline.limits),
         chunks_(pipeline.plan->inputs.size()),
         empty_(nb::module_::import_("numpy").attr("empty")),
         astype_(nb::module_::import_("numpy").attr("ndarray").attr("astype")),
@@ -111,8 +110,9 @@ class ArrayStream {
   }
 
   void restore_file(const std::filesystem::path& path) {
-    without_gil(
-        [&] { at_place(path.string(), [&] { stream_.restore(decode_state(read_file(path, limits_))); }); });
+    without_gil([&] {
+      at_place(path.string(), [&] { stream_.restore(decode_state(read_file(path, stream_.plan().limits))); });
+    });
   }
 
   /// The stream, unless another thread is in it.
@@ -210,7 +210,6 @@ class ArrayStream {
   }
 
   QueuedStream stream_;
-  Limits limits_;
   std::vector<InputChunk> chunks_;
   nb::object empty_;
   nb::object astype_;

@@ -79,10 +79,14 @@ class Stream:
         return state
 
     def restore(self, state: bytes | str | os.PathLike[str]) -> None:
-        """Carries on from saved state, or from a file of it. After an Error, the stream is as it was."""
+        """Carries on from saved state, or from a file of it.
+
+        A missing file raises FileNotFoundError, so that a first start can be told from a fault. Any other
+        that cannot be used raises Error, and leaves the stream as it was.
+        """
         if not isinstance(state, str | os.PathLike):
             return self._native.restore(bytes(memoryview(state)))
-        os.stat(state)  # A missing file is an OSError, as in `save`.
+        os.stat(state)
         self._native.restore_file(Path(state))
 
     def _parameter(self, name: str) -> int:

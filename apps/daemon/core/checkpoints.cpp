@@ -11,9 +11,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
-Opening open_checkpoint(const fs::path& path, const std::shared_ptr<const Plan>& plan, const Limits& limits) {
+Opening open_checkpoint(const fs::path& path, const std::shared_ptr<const Plan>& plan) {
   if (!fs::exists(path)) return {ReloadableStream(plan)};
-  const std::string bytes = at_place("the stream's checkpoint", [&] { return read_file(path, limits); });
+  const std::string bytes =
+      at_place("the stream's checkpoint", [&] { return read_file(path, plan->limits); });
   try {
     const SavedState saved = decode_state(bytes);
     Opening opening{ReloadableStream(plan, saved)};
@@ -40,9 +41,7 @@ fs::path Checkpoints::path_of(const std::string& pipeline, const std::string& ke
 void Checkpoints::open(const std::string& pipeline, const std::string& key,
                        const std::shared_ptr<const Plan>& plan, const std::function<void(Opening)>& done,
                        const OnRefusal& refused) {
-  disk_.run(
-      [path = path_of(pipeline, key), plan, limits = limits_] { return open_checkpoint(path, plan, limits); },
-      done, refused);
+  disk_.run([path = path_of(pipeline, key), plan] { return open_checkpoint(path, plan); }, done, refused);
 }
 
 void Checkpoints::write(const std::string& pipeline, const std::string& key, SavedState saved, Task done,

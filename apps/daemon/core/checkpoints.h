@@ -4,7 +4,6 @@
 
 #include "apps/daemon/core/outbox.h"
 #include "apps/daemon/core/task_queue.h"
-#include "engine/limits.h"
 
 namespace pl {
 
@@ -25,8 +24,7 @@ struct Opening {
 /// order, so a read sees every write before it.
 class Checkpoints {
  public:
-  Checkpoints(EventLoop& loop, std::filesystem::path folder, const Limits& limits)
-      : folder_(std::move(folder)), limits_(limits), disk_(loop) {}
+  Checkpoints(EventLoop& loop, std::filesystem::path folder) : folder_(std::move(folder)), disk_(loop) {}
 
   /// A checkpoint that cannot be used is kept as KEY.state.unused, and the stream starts anew.
   void open(const std::string& pipeline, const std::string& key, const std::shared_ptr<const Plan>& plan,
@@ -41,7 +39,6 @@ class Checkpoints {
   std::filesystem::path path_of(const std::string& pipeline, const std::string& key) const;
 
   std::filesystem::path folder_;
-  Limits limits_;
   TaskQueue disk_;
 };
 

@@ -6,8 +6,7 @@ namespace pl {
 
 Services::Services(EventLoop& loop, const ServeOptions& serve_options)
     : options(serve_options), warmer(loop), workers(loop, metrics, options.threads) {
-  if (!options.state.empty())
-    checkpoints = std::make_unique<Checkpoints>(loop, options.state, options.loading.limits);
+  if (!options.state.empty()) checkpoints = std::make_unique<Checkpoints>(loop, options.state);
   if (!options.record.empty()) {
     recorder =
         std::make_unique<Recorder>(loop, options.record, [this](const Refusal& refusal) { report(refusal); });

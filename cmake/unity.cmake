@@ -1,11 +1,13 @@
-# With CMAKE_UNITY_BUILD, each folder of a target is one translation unit. Most of a file's time goes on its
-# headers, so the linter and the sanitizers' builds then take a quarter as long. The price is that a name
-# which is local to a file must also be unique in its folder.
+# Makes each folder of a target one translation unit. Most of a file's time goes on its headers, so a build
+# or a lint then takes a quarter as long. The price is that a name which is local to a file must also be
+# unique in its folder.
 
 function(pulseline_unite_folders directory)
   get_directory_property(targets DIRECTORY ${directory} BUILDSYSTEM_TARGETS)
   foreach(target IN LISTS targets)
-    set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+    # GCC takes an included source for a header, where a member of a file's own type would be a fault.
+    target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
     get_target_property(sources ${target} SOURCES)
     list(FILTER sources INCLUDE REGEX "\\.cpp$")
     list(FILTER sources EXCLUDE REGEX "/ops/kernels/")  # Highway has each of these include itself.
@@ -24,4 +26,13 @@ function(pulseline_unite_folders directory)
   endforeach()
 endfunction()
 
-pulseline_unite_folders(${PROJECT_SOURCE_DIR})
+# By default the library's files stay apart, so that ccache serves its builds as a wheel or a subproject.
+if(CMAKE_UNITY_BUILD)
+  pulseline_unite_folders(${PROJECT_SOURCE_DIR})
+elseif(NOT DEFINED CMAKE_UNITY_BUILD)
+  get_directory_property(programs SUBDIRECTORIES)
+  list(FILTER programs INCLUDE REGEX "/(apps|fuzz|tests)$")
+  foreach(folder IN LISTS programs)
+    pulseline_unite_folders(${folder})
+  endforeach()
+endif()

@@ -2,13 +2,7 @@ set(parsers
   io/input_file io/interruption io/npy_reader io/packed_reader io/pcm io/text io/text_file
   io/table/cells io/table/dialect io/table/row_parser io/table/table_reader io/table/time_check
   daemon/client_command daemon/core/refusal daemon/mqtt/reading daemon/net/url)
-if(TARGET pulseline AND NOT CMAKE_UNITY_BUILD)
-  # The command has compiled them already.
-  list(JOIN parsers "|" pattern)
-  set(parsers "$<FILTER:$<TARGET_OBJECTS:pulseline>,INCLUDE,/(${pattern})\\.cpp>")
-else()
-  list(TRANSFORM parsers REPLACE ".+" "${PROJECT_SOURCE_DIR}/apps/\\0.cpp")
-endif()
+list(TRANSFORM parsers REPLACE ".+" "${PROJECT_SOURCE_DIR}/apps/\\0.cpp")
 
 find_library(CSV_LIBRARY csv REQUIRED)
 add_library(pulseline_fuzz_targets STATIC loading.cpp reading.cpp ${parsers})

@@ -11,10 +11,14 @@
 #include "engine/error.h"
 
 namespace pl {
+namespace {
+
+using Kind = FileFormat::Kind;
+
+}  // namespace
 
 std::unique_ptr<SignalWriter> open_writer(OutputFile& file, FileFormat format, const SignalLayout& layout,
                                           std::optional<Index> bits) {
-  using Kind = FileFormat::Kind;
   // An array keeps a detector's frames as they are.
   if (format.kind == Kind::Events || (layout.events != EventKind::None && format.kind != Kind::Npy)) {
     return open_event_writer(file, format, layout);

@@ -69,8 +69,8 @@ WavHeader parse_format_chunk(Fields& fields, Index start) {
             channels, bits, rate, frame_bytes),
         "check the program that wrote it");
   }
-  using Kind = ElementType::Kind;
-  const Kind kind = is_float ? Kind::Float : bytes == 1 ? Kind::Unsigned : Kind::Signed;
+  using enum ElementType::Kind;
+  const ElementType::Kind kind = is_float ? Float : bytes == 1 ? Unsigned : Signed;
   return {.sample = {kind, bytes, fields.order()}, .channels = channels, .rate = static_cast<double>(rate)};
 }
 

@@ -140,17 +140,17 @@ void add_outer_products(Rows<T> x, Rows<T> y, T* output, Index output_stride, In
               output_stride, rows, width - at);
         }
       });
-      at += V * kLanes<D>;
+      return V * kLanes<D>;
     };
     const Index vectors = ceil_div(width - at, kLanes<D>);
     if (vectors >= 8 && height == 1) {
-      panel.template operator()<1, 8>();
+      at += panel.template operator()<1, 8>();
     } else if (vectors >= 4 && height <= 2) {
-      panel.template operator()<2, 4>();
+      at += panel.template operator()<2, 4>();
     } else if (vectors >= 2) {
-      panel.template operator()<6, 2>();
+      at += panel.template operator()<6, 2>();
     } else {
-      panel.template operator()<8, 1>();
+      at += panel.template operator()<8, 1>();
     }
   }
 }

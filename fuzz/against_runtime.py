@@ -9,6 +9,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import repeat
 from multiprocessing.connection import Connection
 from pathlib import Path
 from random import Random
@@ -50,13 +51,12 @@ def is_tame(result: Array) -> bool:
     return 0 < result.size < 50_000 and bool((abs(result.astype(float)) < 1e4).all())
 
 
-def by_us(model: bytes, clip: Array, axis: int, pulse: int, window: int | None) -> Array | None:
+def load(model: bytes, axis: int, pulse: int, window: int | None) -> pulseline.Pipeline | None:
     try:
         files = {"m.onnx": model}
-        pipeline = pulseline.load("m.onnx", files=files, axis=axis, pulse=pulse, window=window, hop=window)
+        return pulseline.load("m.onnx", files=files, axis=axis, pulse=pulse, window=window, hop=window)
     except pulseline.Error:
         return None
-    return np.asarray(pipeline.run(np.moveaxis(clip, axis, 0)))
 
 
 def agree(found: Array, wanted: Array) -> bool:
@@ -91,11 +91,9 @@ def trials(seed: int) -> Iterator[tuple[str, bytes]]:
         wanted = by_runtime(model, clips)
         yield "ours", model
         pulse = random.choice([1, 3, 8])
-        runs = [(clips[0], wanted[0], LENGTHS[0]), *zip(clips, wanted, [None] * len(clips))]
-        streams = False
-        for clip, right, window in runs:
-            found = by_us(model, clip, axis, pulse, window)
-            streams |= found is not None and not window
+        windowed, streamed = (load(model, axis, pulse, window) for window in (LENGTHS[0], None))
+        for pipeline, clip, right in [(windowed, clips[0], wanted[0]), *zip(repeat(streamed), clips, wanted)]:
+            found = np.asarray(pipeline.run(np.moveaxis(clip, axis, 0))) if pipeline else None
             if found is None or right is None:
                 yield "refused" if found is None else "invalid", model
             elif op == "Reshape" and found.size < right.size:
@@ -105,7 +103,7 @@ def trials(seed: int) -> Iterator[tuple[str, bytes]]:
             else:
                 yield "differed", model
                 return
-        if wanted[0] is not None and (streams or random.random() < 0.2):
+        if wanted[0] is not None and (streamed or random.random() < 0.2):
             draft = replace(grown, values={**draft.values, result: wanted[0]})
             clips = [clip for clip, right in zip(clips, wanted) if right is not None]
 
@@ -154,7 +152,8 @@ def main() -> int:
             print(path, *(node.op_type for node in onnx.load_from_string(model).graph.node), flush=True)
             failed = True
         seed += 1
-    print(f"{tally['ours']} models, up to seed {seed}: {tally['agreed']} runs agreed")
+    outcomes = ", ".join(f"{tally[kind]} {kind}" for kind in ("agreed", "differed", "refused", "invalid"))
+    print(f"{tally['ours']} models, up to seed {seed}. Runs: {outcomes}")
     return int(failed)
 
 

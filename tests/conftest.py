@@ -1,54 +1,23 @@
-"""Fixtures for the tests that drive the built command."""
+"""The command, a daemon and a broker, for the tests of any folder."""
 
 import os
 import signal
-import subprocess
 from pathlib import Path
 
 import pytest
-
-ROOT = Path(__file__).resolve().parent.parent
+from apps.daemon.serving import Daemon
+from apps.mqtt.broker import Broker, Site
+from support.command import Command
+from support.paths import BUILD
 
 # A shell's background job ignores Ctrl-C, and the programs that these tests interrupt would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
-class Command:
-    """The pulseline binary, run in a test's own folder."""
-
-    def __init__(self, binary, folder):
-        self.binary = binary
-        self.folder = folder
-
-    def __call__(self, *args, status=0, stdin=None, **options):
-        """Runs to the end and checks the exit status. `stdout` is bytes if `stdin` is, and otherwise text."""
-        done = subprocess.run(
-            self.words(args),
-            cwd=self.folder,
-            input=stdin.encode() if isinstance(stdin, str) else stdin or b"",
-            capture_output=True,
-            timeout=120,
-            **options,
-        )
-        done.stderr = done.stderr.decode(errors="replace")
-        if not isinstance(stdin, bytes):
-            done.stdout = done.stdout.decode()
-        assert done.returncode == status, done.stderr
-        return done
-
-    def start(self, *args, **options):
-        """Starts the command with a pipe on each standard stream, unless `options` say otherwise."""
-        pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
-        return subprocess.Popen(self.words(args), cwd=self.folder, **pipes | options)
-
-    def words(self, args):
-        return [str(word) for word in (self.binary, *args)]
-
-
 @pytest.fixture
 def pulseline(tmp_path, monkeypatch):
     """Runs the command: `pulseline("run", ..., status=2).stderr`. It and the test both work in `tmp_path`."""
-    binary = Path(os.environ.get("PULSELINE", ROOT / "build/release/bin/pulseline")).resolve()
+    binary = Path(os.environ.get("PULSELINE", BUILD / "bin/pulseline")).resolve()
     if not binary.exists():
         pytest.fail(f"{binary} is not built; run scripts/build, or set PULSELINE")
     monkeypatch.chdir(tmp_path)
@@ -59,3 +28,47 @@ def pulseline(tmp_path, monkeypatch):
 def torch_python():
     """An interpreter that can import PyTorch: Debian's own, or $PULSELINE_TORCH_PYTHON."""
     return os.environ.get("PULSELINE_TORCH_PYTHON", "/usr/bin/python3")
+
+
+@pytest.fixture
+def serve(pulseline, tmp_path_factory):
+    """Starts a daemon on a free port: `serve("p.json", "--state", "state")`. It must stop cleanly, too."""
+    daemons = []
+
+    def start(*args, **options):
+        daemons.append(Daemon(pulseline, tmp_path_factory.mktemp("daemon") / "log", *args, **options))
+        daemons[-1].wait_until_serving()
+        return daemons[-1]
+
+    yield start
+    try:
+        for daemon in daemons:
+            for client in daemon.clients:
+                client.cut()
+            assert daemon.process.poll() is not None or daemon.stop() == 0, daemon.log
+            assert "Sanitizer" not in daemon.log, daemon.log
+    finally:
+        for daemon in daemons:
+            daemon.process.kill()
+
+
+@pytest.fixture
+def broker(tmp_path_factory):
+    """Not yet started."""
+    broker = Broker(tmp_path_factory.mktemp("broker"))
+    yield broker
+    broker.stop()
+
+
+@pytest.fixture
+def bare_site(broker, serve):
+    site = Site(broker, serve)
+    yield site
+    for part in site.parts:
+        part.close()
+
+
+@pytest.fixture
+def site(bare_site):
+    bare_site.broker.start()
+    return bare_site

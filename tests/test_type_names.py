@@ -2,9 +2,9 @@
 
 import re
 from collections import defaultdict
-from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[1]
+from support.paths import ROOT
+
 FOLDERS = "api", "apps", "config", "engine", "ops", "pulse", "python"
 
 

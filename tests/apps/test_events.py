@@ -4,7 +4,8 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from apps.signals import save, save_pipeline
+from support.pipelines import save_pipeline
+from support.signals import save
 
 PEAKS = {"name": "beat", "op": "peaks", "height": 0.1}
 SEGMENTS = {"name": "loud", "op": "segments", "on": 0.1}

@@ -8,8 +8,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from apps.signals import files, identity, noise, receive, save, send, wait_for
 from numpy.testing import assert_array_equal
+from support.command import receive, send
+from support.pipelines import identity
+from support.signals import files, noise, save
+from support.waiting import PATIENCE, until
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
@@ -24,10 +27,10 @@ def test_an_interrupted_run_leaves_the_older_file(pulseline, number, words):
 
     with pulseline.start("run", pipeline, *words, "-o", "out.wav", preexec_fn=heed_signal) as process:
         send(process, noise(100).tobytes())
-        wait_for(lambda: files() != before)
+        until(lambda: files() != before)
         assert Path("out.wav").read_text() == "older"
         process.send_signal(number)
-        assert process.wait(20) == -number
+        assert process.wait(PATIENCE) == -number
         assert b"interrupted" in process.stderr.read()
     assert files() == before
     assert Path("out.wav").read_text() == "older"
@@ -54,7 +57,7 @@ def test_a_closed_pipe_is_a_failure_and_commits_no_other_output(pulseline):
     with pulseline.start("run", identity(), "in.wav", "-o", "y=-", "-o", "y=out.npy") as process:
         receive(process, 100)
         process.stdout.close()
-        assert process.wait(20) == 1
+        assert process.wait(PATIENCE) == 1
         assert b"standard output: the pipe was closed" in process.stderr.read()
     assert files() == ["in.wav", "pipeline.json"]
 
@@ -82,7 +85,7 @@ def test_a_fifo_is_written_and_not_replaced(pulseline):
     os.mkfifo("out.csv")
     with pulseline.start("run", identity(), "in.npy", "-o", "out.csv") as process:
         assert Path("out.csv").read_text() == "y\n0.5\n2\n"
-        assert process.wait(20) == 0
+        assert process.wait(PATIENCE) == 0
     assert Path("out.csv").is_fifo()
 
 
@@ -92,12 +95,12 @@ def test_a_terminal_gets_a_progress_bar_but_no_binary_data(pulseline):
     with pulseline.start(
         "run", identity(), "in.npy", "-o", "out.npy", "--realtime", stderr=terminal
     ) as process:
-        assert process.wait(20) == 0
+        assert process.wait(PATIENCE) == 0
     shown = os.read(screen, 65536).decode()
     assert "[###" in shown and "%" in shown and shown.endswith("\r\x1b[K")
 
     with pulseline.start("run", identity(), "in.npy", "-o", "-", stdout=terminal) as process:
-        assert process.wait(20) == 2
+        assert process.wait(PATIENCE) == 2
         assert b"terminal" in process.stderr.read()
     os.close(screen)
     os.close(terminal)

@@ -4,8 +4,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from apps.signals import identity, load_wav, noise, save, save_pipeline, smoothed, smoother
 from numpy.testing import assert_allclose, assert_array_equal
+from support.pipelines import identity, save_pipeline, smoothed, smoother
+from support.signals import load_wav, noise, save
 
 
 def names_in(folder):

@@ -7,20 +7,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from apps.signals import (
-    decoded,
-    files,
-    identity,
-    load_wav,
-    noise,
-    receive,
-    save,
-    send,
-    smoothed,
-    smoother,
-    tool,
-)
 from numpy.testing import assert_allclose, assert_array_equal
+from support.command import receive, send, tool
+from support.pipelines import identity, smoothed, smoother
+from support.signals import decoded, files, load_wav, noise, save
 
 RAW = "-f f32le -ar 8000 -ac 2 -i -"
 WRITERS = {

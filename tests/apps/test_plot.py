@@ -5,7 +5,8 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from apps.signals import identity, noise, save, save_pipeline
+from support.pipelines import identity, save_pipeline
+from support.signals import noise, save
 
 SVG = "{http://www.w3.org/2000/svg}"
 

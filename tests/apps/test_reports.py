@@ -2,14 +2,14 @@
 
 import json
 import re
-from pathlib import Path
 
 import jsonschema
 import pytest
-from apps.signals import identity, noise, save, save_pipeline, smoother
+from support.paths import EXAMPLES, ROOT
+from support.pipelines import identity, save_pipeline, smoother
+from support.signals import noise, save
 
-ROOT = Path(__file__).resolve().parents[2]
-EXAMPLE = ROOT / "examples/overdrive.json"
+EXAMPLE = EXAMPLES / "overdrive.json"
 
 
 def row(table, first_cell):
@@ -131,7 +131,7 @@ def test_the_schema_accepts_the_example_and_refuses_a_misspelt_key(pulseline):
         jsonschema.validate(pipeline, schema)
 
 
-@pytest.mark.parametrize("command", ["run", "inspect", "verify", "bench", "fit", "ops", "serve"])
+@pytest.mark.parametrize("command", ["run", "inspect", "verify", "bench", "fit", "live", "ops", "serve"])
 def test_the_manual_has_every_flag_of_the_help(pulseline, command):
     assert command in pulseline("--help").stdout
     flags = set(re.findall(r"--[a-z-]+", pulseline(command, "--help").stdout))

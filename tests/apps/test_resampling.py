@@ -2,7 +2,8 @@ import json
 from pathlib import Path
 
 import numpy as np
-from apps.signals import identity, load_wav, save, save_pipeline
+from support.pipelines import identity, save_pipeline
+from support.signals import load_wav, save
 
 
 def tone(rate):

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from apps.signals import files, identity, load_wav, noise, save, save_pipeline, smoothed, smoother
 from numpy.testing import assert_allclose, assert_array_equal
+from support.pipelines import identity, save_pipeline, smoothed, smoother
+from support.signals import files, load_wav, noise, save
 
 
 @pytest.mark.parametrize("pulse", [1, 7, 64, 100_000])

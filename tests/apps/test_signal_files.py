@@ -5,8 +5,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from apps.signals import decoded, files, identity, load_wav, noise, save, smoother, tool
 from numpy.testing import assert_allclose, assert_array_equal
+from support.command import tool
+from support.pipelines import identity, smoother
+from support.signals import decoded, files, load_wav, noise, save
 
 
 @pytest.mark.parametrize("order", "CF")

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from apps.signals import files, identity, noise, save, save_pipeline
 from numpy.testing import assert_array_equal
+from support.pipelines import identity, save_pipeline
+from support.signals import files, noise, save
 
 VALUES = np.float32([[0.5, 4], [-1.25, 0.001], [30, -2]])
 

@@ -10,9 +10,10 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
-from apps.daemon.conftest import serve  # noqa: F401
-from apps.signals import identity, noise, save, save_pipeline
 from config.onnx.models import Model
+from support.pipelines import identity, save_pipeline
+from support.signals import noise, save
+from support.waiting import PATIENCE
 
 RECORDINGS = Path(__file__).parent / "daemon/samples/record/echo"
 
@@ -117,7 +118,7 @@ def test_a_replay_leaves_its_recording_whole(pulseline):
             assert "would replace an input" in fails(pulseline, f"run {take} {flags}", status=2)
 
 
-def test_a_remote_run_guards_what_it_reads_too(pulseline, serve):  # noqa: F811
+def test_a_remote_run_guards_what_it_reads_too(pulseline, serve):
     Path("token").write_text("secret")
     Path("changes.txt").touch()
     url = serve("pipeline.json", "--token-file", "token").url
@@ -129,7 +130,7 @@ def test_a_remote_run_guards_what_it_reads_too(pulseline, serve):  # noqa: F811
 def test_standard_output_may_not_be_the_input(pulseline):
     before = everything()
     with open("in.npy", "ab") as file, pulseline.start(*RUN.split(), "-o", "-", stdout=file) as process:
-        assert process.wait(60) == 2
+        assert process.wait(PATIENCE) == 2
         assert b"standard output: this output would replace an input, in.npy" in process.stderr.read()
     assert everything() == before
 
@@ -157,7 +158,7 @@ def test_a_link_to_a_file_to_come_is_kept(pulseline):
 )
 def test_standard_output_on_a_full_disk(pulseline, words):
     with open("/dev/full", "wb") as full, pulseline.start(*words.split(), stdout=full) as process:
-        assert process.wait(60) == 1
+        assert process.wait(PATIENCE) == 1
         assert b"standard output: writing failed (No space left on device); free" in process.stderr.read()
 
 
@@ -166,7 +167,7 @@ def test_a_fit_is_kept_though_its_summary_meets_a_closed_pipe(pulseline):
     os.close(reader)
     with pulseline.start(*WRITERS["y.json"].split(), stdout=writer) as process:
         os.close(writer)
-        assert process.wait(60) == 1
+        assert process.wait(PATIENCE) == 1
         assert b"standard output: writing failed (Broken pipe)" in process.stderr.read()
     assert "y.safetensors" in json.loads(Path("out/y.json").read_text())["nodes"][0]["weights"]
 

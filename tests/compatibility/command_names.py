@@ -2,14 +2,12 @@
 
 import json
 import re
-from pathlib import Path
 
 from apps.daemon.pipelines import detector, gain
-from apps.daemon.serving import write
-from apps.signals import identity, noise
 from prometheus_client.parser import text_string_to_metric_families
-
-ROOT = Path(__file__).resolve().parents[2]
+from support.paths import ROOT
+from support.pipelines import identity, write
+from support.signals import noise
 
 
 def commands(pulseline):

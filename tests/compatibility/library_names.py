@@ -5,13 +5,11 @@ import inspect
 import pkgutil
 import re
 import subprocess
-from pathlib import Path
 
 from cxxheaderparser.simple import parse_string
+from support.paths import BUILD, ROOT
 
 import pulseline
-
-ROOT = Path(__file__).resolve().parents[2]
 
 
 def parse_header(name):
@@ -50,7 +48,7 @@ def declarations(namespace):
 
 
 def c_symbols():
-    library = ROOT / "build/release/api/abi/libpulseline.so"
+    library = BUILD / "api/abi/libpulseline.so"
     words = ["nm", "--dynamic", "--defined-only", "--format=just-symbols", library]
     return subprocess.run(words, capture_output=True, text=True, check=True).stdout.split()
 

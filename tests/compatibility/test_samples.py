@@ -6,9 +6,9 @@ docs/reliability.md says where the formats that pulseline writes have their samp
 from pathlib import Path
 
 import numpy as np
-from apps.signals import noise, save
 from numpy.testing import assert_allclose
 from scipy.signal import lfilter
+from support.signals import noise, save
 
 SAMPLES = Path(__file__).with_name("samples")
 

@@ -12,11 +12,12 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from apps.daemon.serving import until
-from apps.signals import save_pipeline
 from docs.elsewhere import EXEMPTIONS, is_exempt
-from docs.pages import BLOCKS, ROOT
+from docs.pages import BLOCKS
 from docs.workshop import furnish
+from support.paths import BUILD, ROOT
+from support.pipelines import save_pipeline
+from support.waiting import until
 
 import pulseline as pl
 
@@ -162,7 +163,7 @@ def test_the_python(run, torch_python, texts):
 @pytest.mark.parametrize("texts", by_page("cpp"))
 def test_the_cpp(run, texts):
     Path("shown.cpp").write_text(f"{CPP_SETTING}int main() {{ {'{'.join(texts)} {'}' * len(texts)}")
-    library = ROOT / "build/release/api/abi"
+    library = BUILD / "api/abi"
     run(
         "c++",
         "-std=c++20",

@@ -4,7 +4,8 @@ import re
 
 import pytest
 from compatibility.command_names import commands, flags_of
-from docs.pages import FENCE, PAGES, ROOT
+from docs.pages import FENCE, PAGES
+from support.paths import ROOT
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 

@@ -4,9 +4,11 @@ import shutil
 from pathlib import Path
 
 import numpy as np
-from apps.signals import noise, save, save_pipeline, tool
-from docs.pages import ROOT
 from examples.stand_ins import LOUDNESS_AS_SPEECH, NEGATION_AS_DENOISER, save_linear_amp, save_model
+from support.command import tool
+from support.paths import EXAMPLES, ROOT
+from support.pipelines import save_pipeline
+from support.signals import noise, save
 
 MODELS = {
     "model.onnx": """
@@ -59,15 +61,15 @@ def add_pipelines():
     for name in ["amp.nam", "examples/models/amp.nam"]:
         save_linear_amp(name)
     pedal = [{"op": "mul", "value": "$drive"}, {"op": "tanh"}, {"op": "mul", "value": "$gain"}]
-    save_pipeline(pedal, "pedal.json", 48000, parameters={"drive": 0.2, "gain": 0.5})
-    save_pipeline([{"op": "iir", "frequency": 3000}], "denoise.json", 16000)
-    save_pipeline([{"op": "fir", "taps": {"shape": [32]}}], "room.json", 48000)
-    save_pipeline([{"op": "max_pool", "size": 512}], "vad.json", None)
+    save_pipeline(pedal, "pedal.json", rate=48000, parameters={"drive": 0.2, "gain": 0.5})
+    save_pipeline([{"op": "iir", "frequency": 3000}], "denoise.json", rate=16000)
+    save_pipeline([{"op": "fir", "taps": {"shape": [32]}}], "room.json", rate=48000)
+    save_pipeline([{"op": "max_pool", "size": 512}], "vad.json", rate=None)
 
 
 def furnish():
     """Fills the working directory."""
-    shutil.copytree(ROOT / "examples", "examples", ignore=shutil.ignore_patterns("models"))
+    shutil.copytree(EXAMPLES, "examples", ignore=shutil.ignore_patterns("models"))
     Path("examples/models").mkdir()
     add_signals()
     add_pipelines()

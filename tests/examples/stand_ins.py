@@ -1,9 +1,7 @@
 """Small models with the inputs and outputs of the published ones."""
 
-import json
-from pathlib import Path
-
 import onnx
+from support.pipelines import write
 
 LOUDNESS_AS_SPEECH = """
 vad (float[1, 576] input, float[2, 1, 128] state, int64 sr) => (float[1, 1] output, float[2, 1, 128] stateN) {
@@ -28,4 +26,4 @@ def save_model(text, path):
 def save_linear_amp(path):
     config = {"receptive_field": 3, "bias": True}
     amp = {"version": "0.5.4", "architecture": "Linear", "config": config, "weights": [2, -1, 0.5, 0.1]}
-    Path(path).write_text(json.dumps(amp))
+    return write(path, amp)

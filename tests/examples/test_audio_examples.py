@@ -7,20 +7,17 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from apps.signals import load_wav, save
 from examples.stand_ins import LOUDNESS_AS_SPEECH, NEGATION_AS_DENOISER, save_linear_amp, save_model
 from ops.running import assert_close, noise, read_events
 from scipy import signal
-
-ROOT = Path(__file__).resolve().parents[2]
-CORPUS = ROOT.parent / "shared/corpus"
-needs_corpus = pytest.mark.skipif(not CORPUS.exists(), reason="the corpus is not beside the checkout")
+from support.paths import CORPUS, EXAMPLES, needs_corpus
+from support.signals import load_wav, save
 
 
 def example(name):
     """A copy in the test's folder, with a place for its models."""
     Path("models").mkdir()
-    return shutil.copy(ROOT / "examples" / name, name)
+    return shutil.copy(EXAMPLES / name, name)
 
 
 def find_speech(pulseline, pipeline, x, rate):
@@ -112,6 +109,6 @@ def test_a_real_amp_before_the_cabinet(pulseline):
 def test_each_knob_of_the_fuzz_does_its_job(pulseline):
     x = save("x.wav", noise(20000, 1).astype(np.float32), 48000)
     knobs = ["--set", "drive=3", "--set", "echo=0.25", "--set", "level=0.8"]
-    pulseline("run", ROOT / "examples/fuzz.json", "x.wav", "-o", "y.wav", *knobs)
+    pulseline("run", EXAMPLES / "fuzz.json", "x.wav", "-o", "y.wav", *knobs)
     tone = signal.sosfilt(signal.butter(2, 4000, fs=48000, output="sos"), np.tanh(3 * x), axis=0)
     assert_close(load_wav("y.wav")[1], 0.8 * (tone + 0.25 * np.pad(tone, [(12000, 0), (0, 0)])[:20000]), 1e-5)

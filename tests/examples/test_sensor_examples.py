@@ -1,13 +1,10 @@
-from pathlib import Path
-
 import numpy as np
 import pytest
 from ops.running import read_events
 from scipy.spatial.transform import Rotation
+from support.paths import CORPUS, EXAMPLES, needs_corpus
 
-ROOT = Path(__file__).resolve().parents[2]
-SIGNALS = ROOT.parent / "shared/corpus/signals"
-needs_corpus = pytest.mark.skipif(not SIGNALS.exists(), reason="the corpus is not beside the checkout")
+SIGNALS = CORPUS / "signals"
 
 # Each wave of a heartbeat is a bell: its time from the R wave and its width in seconds, and its height in mV.
 P_WAVE = (-0.16, 0.025, 0.15)
@@ -40,7 +37,7 @@ def heartbeats(lead, beats_a_minute, ectopic_every=None):
 def score_beats(pulseline, x, beats):
     """The share of beats with an event within 150 ms, and the share of events that are those."""
     np.save("ecg.npy", x.astype(np.float32))
-    pulseline("run", ROOT / "examples/ecg-beats.json", "ecg.npy", "-o", "beats.csv")
+    pulseline("run", EXAMPLES / "ecg-beats.json", "ecg.npy", "-o", "beats.csv")
     frames = np.array([event["frame"] for event in read_events("beats.csv")])
     found = np.sum(np.abs(frames[:, None] - beats).min(axis=0) <= 0.15 * 360)
     return found / len(beats), found / len(frames)
@@ -61,10 +58,7 @@ def test_ectopic_beats_hide_no_others(pulseline, lead, every):
 
 def test_a_flat_line_has_no_beats(pulseline):
     np.save("ecg.npy", np.full(3600, 1024.0))
-    assert (
-        pulseline("run", ROOT / "examples/ecg-beats.json", "ecg.npy", "-o", "-").stdout
-        == "frame,time,value\n"
-    )
+    assert pulseline("run", EXAMPLES / "ecg-beats.json", "ecg.npy", "-o", "-").stdout == "frame,time,value\n"
 
 
 @needs_corpus
@@ -77,7 +71,7 @@ def test_recorded_beats(pulseline, lead):
 
 
 def count_steps(pulseline, *words):
-    pulseline("run", ROOT / "examples/steps.json", *words, "-o", "steps.csv")
+    pulseline("run", EXAMPLES / "steps.json", *words, "-o", "steps.csv")
     return len(read_events("steps.csv"))
 
 

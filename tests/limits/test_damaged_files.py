@@ -4,12 +4,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from config.onnx.models import save_pipeline
+from support.paths import EXAMPLES, ROOT
+from support.pipelines import save_pipeline
 
-ROOT = Path(__file__).parents[2]
 STATEFUL = ROOT / "tests/state/samples/every-kind-of-state.json"
 SOUND = {
-    "json": ROOT / "examples/overdrive.json",
+    "json": EXAMPLES / "overdrive.json",
     "onnx": ROOT / "tests/state/samples/recurrent.onnx",
     "nam": ROOT / "fuzz/inputs/nam/linear.nam",
     "npy": ROOT / "fuzz/inputs/npy/w.npy",
@@ -27,7 +27,7 @@ def command_for(kind, contents):
         return ["run", STATEFUL, "in.npy", "-o", "level=out.npy", "--load-state", path]
     if kind in ("npy", "safetensors"):
         value = path + ("#w" if kind == "safetensors" else "")
-        path = save_pipeline({"x": {"channels": 1}}, {"op": "mul", "value": value})
+        path = save_pipeline([{"op": "mul", "value": value}])
     return ["inspect", path]
 
 

@@ -1,4 +1,4 @@
-"""Small models that ask for too much, or for files that are not theirs."""
+"""Small models that ask for too much."""
 
 import json
 from pathlib import Path
@@ -6,8 +6,10 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
+from compatibility.command_names import onnx_ops
 from config.onnx.models import END, Model
 from onnx import AttributeProto, helper
+from support.paths import ROOT
 
 ONE = np.float32([[[1]]])
 
@@ -40,7 +42,7 @@ CASES = {
         lambda m, x: m.Conv(fixed_axis(m, x), ONE[None], pads=[0, 2**31 - 1] * 2),
     ),
     "doubling": (
-        "tensor_size",
+        "load_work",
         lambda m, x: m.ReduceSum(repeated(40, lambda y: m.Concat(y, y, axis=1), x), [1]),
     ),
     "shape arithmetic": ("tensor_size", lambda m, x: m.Reshape(x, m.Expand(m.length(x, 2), [2**24]))),
@@ -163,54 +165,6 @@ def test_a_capture_that_asks_for_too_much_is_refused(refusal, limit, architectur
     assert f"--limit {limit}=N" in refusal("inspect", "amp.nam")
 
 
-@pytest.fixture
-def external(tmp_path):
-    """Saves inner/model.onnx with these entries for its weights. `secret` lies outside its folder."""
-    (tmp_path / "inner").mkdir()
-    for path in ("secret", "inner/weights"):
-        (tmp_path / path).write_bytes(ONE.tobytes())
-
-    def save(**entries):
-        m = Model()
-        y = m.Conv(m.input([1, 1, "T"]), ONE)
-        m.weights[0].ClearField("raw_data")
-        m.weights[0].data_location = onnx.TensorProto.EXTERNAL
-        for key, value in entries.items():
-            m.weights[0].external_data.add(key=key, value=value)
-        return m.save(y, path="inner/model.onnx")
-
-    return save
-
-
-def test_external_weights_cannot_be_reached_through_a_link(pulseline, refusal, external, tmp_path):
-    Path("inner/file").symlink_to("../secret")
-    Path("inner/folder").symlink_to("..")
-    for location in ("file", "folder/secret", "file\0x", "a/../../secret", str(tmp_path / "secret"), ""):
-        assert "outside the model's folder" in refusal("inspect", external(location=location))
-    Path("inner/near").symlink_to("weights")
-    pulseline("inspect", external(location="near"))
-
-
-def test_a_model_and_its_weights_may_both_be_links_into_a_cache(pulseline, external):
-    external(location="data")
-    Path("snapshot").mkdir()
-    Path("snapshot/model.onnx").symlink_to("../inner/model.onnx")
-    Path("snapshot/data").symlink_to("../inner/weights")
-    pulseline("inspect", "snapshot/model.onnx")
-
-
-@pytest.mark.parametrize(
-    ("entries", "words"),
-    [
-        *(({"offset": text}, "the offset of its external data") for text in ("x", "-1", "0x", "", "9" * 30)),
-        ({"offset": "1"}, "truncated"),
-        ({"length": "2"}, "truncated"),
-    ],
-)
-def test_a_bad_range_of_external_data_is_refused(refusal, external, entries, words):
-    assert words in refusal("inspect", external(location="weights", **entries))
-
-
 @pytest.mark.parametrize("is_joined", [False, True])
 def test_ten_times_the_parts_of_a_frame_take_ten_times_the_work(pulseline, is_joined):
     for count, work in [(1000, "2M"), (10_000, "20M")]:
@@ -222,10 +176,7 @@ def test_ten_times_the_parts_of_a_frame_take_ten_times_the_work(pulseline, is_jo
         pulseline("inspect", path, "--limit", f"load_work={work}")
 
 
-ONNX_OPS = (Path(__file__).parents[1] / "compatibility/names/onnx_ops.txt").read_text().split()
-
-
-@pytest.mark.parametrize("op", ONNX_OPS)
+@pytest.mark.parametrize("op", onnx_ops())
 def test_an_op_without_its_inputs_is_refused_by_name(refusal, op):
     m = Model()
     x = m.input([1, 1, "time"])
@@ -237,4 +188,4 @@ def test_an_op_without_its_inputs_is_refused_by_name(refusal, op):
     [("scatter-of-higher-rank", "its updates have more axes"), ("bias-along-time", "runs along time")],
 )
 def test_an_operand_of_the_wrong_form_is_refused(refusal, name, words):
-    assert words in refusal("inspect", Path(__file__).parents[2] / f"fuzz/inputs/onnx/found-{name}.onnx")
+    assert words in refusal("inspect", ROOT / f"fuzz/inputs/onnx/found-{name}.onnx")

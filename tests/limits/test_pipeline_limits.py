@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from config.onnx.models import save_pipeline
+from support.pipelines import save_pipeline
 
 import pulseline as library
 
@@ -51,20 +51,21 @@ def shaped(*shape):
         ("pulse_frames", MONO, [{"op": "pad", "padding": [0, LARGEST]}]),
         ("pulse_frames", MONO, [pool(10_000), {"op": "pad", "padding": [0, 1_000_000]}]),
         ("load_memory", MONO, [{"op": "add", "inputs": ["x"] * 10_000, "name": "n" * 2**20}]),
+        ("load_work", MONO, [pool(2**24)]),
         ("load_work", MONO, [pool(4096), pool(4093), *[{"op": "crop", "end": 1}] * 100]),
     ],
     ids=lambda value: value if isinstance(value, str) else value[0]["op"] if isinstance(value, list) else "",
 )
 def test_a_refusal_is_quick_and_names_the_limit_and_its_flag(refusal, limit, inputs, nodes):
     np.save("in.npy", np.zeros(4))
-    message = refusal("run", save_pipeline(inputs, *nodes), "in.npy", "-o", "out.npy")
+    message = refusal("run", save_pipeline(nodes, inputs=inputs), "in.npy", "-o", "out.npy")
     assert f"the limit '{limit}'" in message and f"--limit {limit}=N" in message
     assert not Path("out.npy").exists()
 
 
 def test_many_tensors_are_limited_in_total(refusal):
     np.save("w.npy", np.zeros(8_000_000))
-    message = refusal("inspect", save_pipeline(MONO, *[{"op": "mul", "value": "w.npy"}] * 500))
+    message = refusal("inspect", save_pipeline([{"op": "mul", "value": "w.npy"}] * 500))
     assert "--limit load_" in message
 
 
@@ -84,12 +85,12 @@ def test_many_tensors_are_limited_in_total(refusal):
     ids=lambda nodes: nodes[0]["op"],
 )
 def test_sizes_that_could_overflow_are_clear_errors(refusal, nodes):
-    message = refusal("inspect", save_pipeline(MONO, *nodes))
+    message = refusal("inspect", save_pipeline(nodes))
     assert message.startswith("pulseline: error: pipeline.json: ") and "; " in message
 
 
 def test_a_huge_pulse_is_refused(refusal):
-    assert "--limit pulse_frames=N" in refusal("bench", save_pipeline(MONO, RELU), "--pulse", 2**30)
+    assert "--limit pulse_frames=N" in refusal("bench", save_pipeline([RELU]), "--pulse", 2**30)
 
 
 @pytest.mark.parametrize("name", ["huge.json", "huge.onnx", "huge.nam"])
@@ -103,9 +104,9 @@ def test_a_file_without_an_end_is_refused(refusal):
     assert "--limit file_size=N" in refusal("inspect", "/dev/zero")
     np.save("in.npy", np.zeros(4))
     flags = ["in.npy", "-o", "out.npy", "--load-state", "/dev/zero"]
-    assert "--limit file_size=N" in refusal("run", save_pipeline(MONO, RELU), *flags)
+    assert "--limit file_size=N" in refusal("run", save_pipeline([RELU]), *flags)
     os.mkfifo("w.npy")
-    assert "a device or a pipe" in refusal("inspect", save_pipeline(MONO, {"op": "mul", "value": "w.npy"}))
+    assert "a device or a pipe" in refusal("inspect", save_pipeline([{"op": "mul", "value": "w.npy"}]))
 
 
 def test_nesting_is_limited_in_every_kind_of_json(refusal):
@@ -113,7 +114,11 @@ def test_nesting_is_limited_in_every_kind_of_json(refusal):
     Path("deep.json").write_text(deep)
     Path("deep.nam").write_text(deep)
     Path("w.safetensors").write_bytes(struct.pack("<Q", len(deep)) + deep.encode())
-    for path in ("deep.json", "deep.nam", save_pipeline(MONO, {"op": "mul", "value": "w.safetensors#a"})):
+    for path in (
+        "deep.json",
+        "deep.nam",
+        save_pipeline([{"op": "mul", "value": "w.safetensors#a"}]),
+    ):
         assert "--limit nesting=N" in refusal("inspect", path)
 
 
@@ -136,7 +141,7 @@ def test_json_that_would_outgrow_memory_is_refused_unparsed(refusal):
     ],
 )
 def test_each_limit_follows_its_flag(pulseline, limit):
-    path = save_pipeline(MONO, {"op": "fir", "frequency": 100, "size": 20_000}, RELU)
+    path = save_pipeline([{"op": "fir", "frequency": 100, "size": 20_000}, RELU])
     assert (
         f"the limit '{limit}' is 2;" in pulseline("inspect", path, "--limit", f"{limit}=2", status=2).stderr
     )
@@ -147,7 +152,7 @@ def test_each_limit_follows_its_flag(pulseline, limit):
 
 def test_a_raised_limit_lets_a_pipeline_run(pulseline):
     np.save("in.npy", np.ones(3, np.float32))
-    words = ["run", save_pipeline(MONO, RELU), "in.npy", "-o", "out.npy", "--pulse", 2**24 + 1]
+    words = ["run", save_pipeline([RELU]), "in.npy", "-o", "out.npy", "--pulse", 2**24 + 1]
     pulseline(*words, status=2)
     pulseline(*words, "--limit", "pulse_frames=17M,nodes=1K")
     assert np.load("out.npy").ravel().tolist() == [1, 1, 1]
@@ -167,7 +172,7 @@ def test_a_raised_limit_lets_a_pipeline_run(pulseline):
 )
 def test_every_command_that_loads_takes_the_flag(refusal, words):
     np.save("in.npy", np.ones(1000))
-    path = save_pipeline(MONO, RELU, RELU)
+    path = save_pipeline([RELU, RELU])
     assert "the limit 'nodes' is 2;" in refusal(words[0], path, *words[1:], "--limit", "nodes=2")
 
 
@@ -183,7 +188,7 @@ def test_every_command_that_loads_takes_the_flag(refusal, words):
     ],
 )
 def test_a_bad_setting_is_refused(refusal, setting, words):
-    assert words in refusal("inspect", save_pipeline(MONO, RELU), "--limit", setting)
+    assert words in refusal("inspect", save_pipeline([RELU]), "--limit", setting)
 
 
 def test_python_sets_limits_for_one_load():

@@ -3,7 +3,7 @@
 import csv
 
 import numpy as np
-from apps.signals import save_pipeline
+from support.pipelines import save_pipeline
 
 
 def noise(frames, channels=1, seed=0):

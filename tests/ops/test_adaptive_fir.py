@@ -1,6 +1,7 @@
 import numpy as np
-from apps.signals import save, save_pipeline
 from scipy.signal import lfilter
+from support.pipelines import save_pipeline
+from support.signals import save
 
 PORTS = {"far": {"channels": 1, "rate": 16000}, "near": {"channels": 1, "rate": 16000}}
 

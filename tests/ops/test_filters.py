@@ -3,10 +3,10 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from apps.signals import save_pipeline
 from ops.running import assert_close, noise, run
 from scipy import signal
 from scipy.io import wavfile
+from support.pipelines import save_pipeline
 
 BANDS = [("lowpass", 80), ("highpass", 80), ("bandpass", [2, 120]), ("bandstop", [45, 55])]
 

@@ -4,14 +4,11 @@ import os
 import re
 import shutil
 import subprocess
-from pathlib import Path
 
 import numpy as np
 import pytest
 from onnx import TensorProto, helper, numpy_helper, save
-
-ROOT = Path(__file__).resolve().parents[2]
-BUILD = ROOT / "build/release"
+from support.paths import BUILD, ROOT
 
 
 def call(*words, **options):

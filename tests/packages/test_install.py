@@ -7,9 +7,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from support.paths import BUILD, EXAMPLES
 
-ROOT = Path(__file__).resolve().parents[2]
-BUILD = ROOT / "build/release"
 STRICT = ["-Wall", "-Wextra", "-pedantic", "-Werror"]
 
 
@@ -36,12 +35,12 @@ def test_the_c_example_with_pkg_config(run, prefix, model):
     flags = run(
         "pkg-config", "--cflags", "--libs", "pulseline", env={"PKG_CONFIG_PATH": library / "pkgconfig"}
     )
-    run("cc", "-std=c99", *STRICT, shutil.copy(ROOT / "examples/c/filter.c", "."), *flags.decode().split())
+    run("cc", "-std=c99", *STRICT, shutil.copy(EXAMPLES / "c/filter.c", "."), *flags.decode().split())
     model.check(run("./a.out", model.path, input=model.x.tobytes(), env={"LD_LIBRARY_PATH": library}))
 
 
 def test_the_cmake_example_with_find_package(run, prefix, model):
-    shutil.copytree(ROOT / "examples/cmake", "project")
+    shutil.copytree(EXAMPLES / "cmake", "project")
     flags = f"-DCMAKE_CXX_FLAGS={' '.join(STRICT)}", "-DCMAKE_NO_SYSTEM_FROM_IMPORTED=ON"
     run("cmake", "-S", "project", "-B", "build", "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={prefix}", *flags)
     run("cmake", "--build", "build")
@@ -58,7 +57,7 @@ def test_the_cmake_example_with_fetch_content(run, checkout, same_flags, model):
     (build / "_deps/pulseline-build").mkdir(parents=True)
     (build / "_deps/pulseline-build/layers").symlink_to(build / "layers")
 
-    shutil.copytree(ROOT / "examples/cmake", "project")
+    shutil.copytree(EXAMPLES / "cmake", "project")
     run("cmake", "-S", "project", "-B", build, "-G", "Ninja", f"-DPULSELINE_SOURCE={checkout}", *same_flags)
     run("cmake", "--build", build)
     model.check(run(build / "callback", model.path, input=model.x.tobytes()), delayed=True)

@@ -9,16 +9,17 @@ from pathlib import Path
 import numpy as np
 import pytest
 from scipy import signal
+from support.paths import EXAMPLES
+from support.pipelines import pipeline as described
 
 import pulseline as pl
 
-EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
 RANDOM = np.random.default_rng(6)
 TAPS = RANDOM.normal(size=40)
 
 
-def graph(*nodes, channels=1, **more):
-    return {"inputs": {"x": {"channels": channels, "rate": 100}}, "nodes": list(nodes)} | more
+def graph(*nodes, **options):
+    return described(list(nodes), rate=100, **options)
 
 
 def test_run_gives_the_bits_of_the_command(pulseline):

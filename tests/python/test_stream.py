@@ -9,10 +9,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from support.paths import EXAMPLES
 
 import pulseline as pl
 
-OVERDRIVE = Path(__file__).resolve().parents[2] / "examples/overdrive.json"
+OVERDRIVE = EXAMPLES / "overdrive.json"
 X = np.random.default_rng(6).normal(size=120_000).astype(np.float32)
 GAIN = {
     "parameters": {"gain": 1},
@@ -111,6 +112,8 @@ def test_a_state_file_is_held_to_the_pipelines_limit(tmp_path):
         stream.restore("/dev/zero")
     with pytest.raises(FileNotFoundError):
         stream.restore(tmp_path / "missing.state")
+    with pytest.raises(pl.Error, match="this is a folder"):
+        stream.restore(tmp_path)
 
 
 def test_saving_keeps_a_files_links_and_mode_and_writes_to_a_fifo(tmp_path):

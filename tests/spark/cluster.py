@@ -5,25 +5,15 @@ import re
 import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pyspark
+from support.waiting import PATIENCE, until
 
 import pulseline
 
-PATIENCE = 600
 # These JVMs do not live long enough to repay the optimising compiler.
 JAVA_OPTIONS = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Djava.net.preferIPv4Stack=true"
-
-
-def until(condition):
-    """Waits for a condition, and returns its value."""
-    deadline = time.monotonic() + PATIENCE
-    while not (value := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.1)
-    return value
 
 
 class Cluster:

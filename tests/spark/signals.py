@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from support.pipelines import pipeline
 
 import pulseline as pl
 from pulseline.spark._rows import Block, Notice
@@ -10,7 +11,7 @@ from pulseline.spark._runner import Event
 
 
 def described(nodes, channels=1, rate=1000, **top):
-    return {"inputs": {"x": {"channels": channels, "rate": rate}}, "nodes": nodes} | top
+    return pipeline(nodes, rate, channels, **top)
 
 
 def load(*args, **top):

@@ -13,8 +13,9 @@ import pytest
 import soundfile
 from pyspark.sql import SparkSession
 from pyspark.sql import functions as sql
-from spark.cluster import Cluster, until
+from spark.cluster import Cluster
 from spark.signals import BURSTS, CENTRED, LOWPASS, STRIDED, cut, described, joined, load, noise, with_repeats
+from support.waiting import until
 
 import pulseline as pl
 from pulseline.spark import process, process_files

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import numpy as np
-from apps.signals import save_pipeline
+from support.pipelines import save_pipeline
 
 RATE = 48_000
 LENGTH = 2**32 + 2**20

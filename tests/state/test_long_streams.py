@@ -5,8 +5,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from apps.signals import noise, save, save_pipeline
 from state.state_files import Saved
+from support.pipelines import save_pipeline
+from support.signals import noise, save
 
 import pulseline as pl
 

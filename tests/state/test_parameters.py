@@ -4,8 +4,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from apps.signals import TAPS, noise, save, save_pipeline, smoothed
 from config.onnx.models import Model, assert_same_frames, reference
+from support.pipelines import TAPS, save_pipeline, smoothed
+from support.signals import noise, save
 
 GAIN = {"op": "mul", "value": "$gain"}
 SMOOTH = {"op": "conv", "weights": [[TAPS]], "bias": [0.01], "padding": [2, 2]}

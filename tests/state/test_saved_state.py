@@ -5,8 +5,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from apps.signals import files, noise, save, save_pipeline, smoother
 from config.onnx.models import Model, assert_same_frames
+from support.pipelines import save_pipeline, smoother
+from support.signals import files, noise, save
 
 SAMPLES = Path(__file__).parent / "samples"
 

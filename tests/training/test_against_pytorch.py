@@ -3,7 +3,7 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
-from apps.signals import save_pipeline
+from support.pipelines import save_pipeline
 from training.devices import load_tensors
 
 # The op, the input's shape with time first and channels last, the weights' shape, and the attributes.

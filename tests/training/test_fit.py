@@ -10,8 +10,11 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from apps.signals import files, noise, save, save_pipeline
 from scipy.signal import butter, lfilter
+from support.paths import EXAMPLES
+from support.pipelines import save_pipeline
+from support.signals import files, noise, save
+from support.waiting import PATIENCE
 from training.devices import FILTER, SAMPLES, filtered, lagged, load_tensors, save_nam, save_onnx, shaped
 
 FIR = [{"name": "eq", "op": "fir", "taps": shaped(16)}]
@@ -364,7 +367,7 @@ def test_a_terminal_shows_the_loss_and_ctrl_c_keeps_the_best_weights(pulseline, 
                 shown += os.read(ours, 1000)
             process.send_signal(signal.SIGINT)
             assert b"until interrupted" in process.stdout.read()
-            assert process.wait(60) == -signal.SIGINT
+            assert process.wait(PATIENCE) == -signal.SIGINT
         finally:
             process.kill()
             os.close(ours)
@@ -373,7 +376,7 @@ def test_a_terminal_shows_the_loss_and_ctrl_c_keeps_the_best_weights(pulseline, 
 
 
 def test_the_example_wavenet_learns(fit):
-    example = Path(__file__).parents[2] / "examples/wavenet.json"
+    example = EXAMPLES / "wavenet.json"
     flags = ["--loss", "esr", "--learning-rate", 0.01, "--batch", 2, "--steps", 100]
     table = fit(example, X / 8, np.tanh(4 * X) / 2, *flags).table
     assert float(table["held-out error-to-signal"].split(",")[0]) < 0.05

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from apps.signals import noise, save, save_pipeline
+from support.pipelines import save_pipeline
+from support.signals import noise, save
 from training.devices import filtered, lagged, save_nam, save_onnx, shaped
 
 import pulseline as pl

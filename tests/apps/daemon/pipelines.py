@@ -1,7 +1,7 @@
 """Small pipelines, each with one trait that the daemon must respect."""
 
 import numpy as np
-from apps.daemon.serving import pipeline
+from support.pipelines import pipeline
 
 
 def taps(count, seed=0):

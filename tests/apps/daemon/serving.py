@@ -7,52 +7,15 @@ import re
 import signal
 import socket
 import subprocess
-import time
 from pathlib import Path
 from urllib.parse import urlencode
 
 import numpy as np
+import pytest
 from prometheus_client.parser import text_string_to_metric_families
-from websockets.exceptions import ConnectionClosed
+from support.waiting import PATIENCE, until
+from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
-
-PATIENCE = 120
-
-
-def until(condition):
-    """Waits for a condition, and returns its value."""
-    deadline = time.monotonic() + PATIENCE
-    while not (value := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-    return value
-
-
-def pipeline(nodes, rate=8000, channels=1, **top):
-    return {"version": 1, "inputs": {"x": {"channels": channels, "rate": rate}}, "nodes": nodes} | top
-
-
-def write(name, description):
-    Path(name).write_text(json.dumps(description))
-    return name
-
-
-def offline(pulseline, description, x, *flags, output=""):
-    """What `pulseline run` makes of the signal."""
-    np.save("offline-in.npy", x)
-    file = description if isinstance(description, str | Path) else write("offline.json", description)
-    pulseline("run", file, "offline-in.npy", "-o", f"{output}{'=' * bool(output)}offline-out.npy", *flags)
-    return np.load("offline-out.npy")
-
-
-def offline_events(pulseline, description, x, output):
-    np.save("offline-in.npy", x)
-    pulseline("run", write("offline.json", description), "offline-in.npy", "-o", f"{output}=offline.jsonl")
-    return [json.loads(line) for line in Path("offline.jsonl").read_text().splitlines()]
-
-
-def same_bits(a, b):
-    return np.asarray(a, np.float32).tobytes() == np.asarray(b, np.float32).tobytes()
 
 
 class Stream:
@@ -178,6 +141,12 @@ class Daemon:
 
     def open(self, name="p", options=None, **query):
         return self.connect(f"/v1/pipelines/{name}/stream?{urlencode(query)}", **options or {})
+
+    def refusal(self, *args, **query):
+        """The status and the message with which `open` is refused."""
+        with pytest.raises(InvalidStatus) as refused:
+            self.open(*args, **query)
+        return refused.value.response.status_code, json.loads(refused.value.response.body)["message"]
 
     def peak_memory(self):
         """The most bytes that have been resident."""

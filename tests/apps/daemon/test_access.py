@@ -4,16 +4,9 @@ from urllib.parse import quote
 import numpy as np
 import pytest
 from apps.daemon.pipelines import gain
-from apps.daemon.serving import pipeline, write
-from websockets.exceptions import InvalidStatus
+from support.pipelines import pipeline, write
 
 TOKEN = "c2VjcmV0/+=="
-
-
-def status_of(opening):
-    with pytest.raises(InvalidStatus) as refused:
-        opening()
-    return refused.value.response.status_code
 
 
 def test_an_address_that_others_can_reach_needs_a_token(pulseline):
@@ -31,8 +24,8 @@ def test_the_token_guards_all_but_health_and_pages(serve, monkeypatch, source):
     for method, path in [("GET", "/metrics"), ("GET", "/v1/streams"), ("DELETE", "/v1/pipelines/p")]:
         for wrong in ["", "Bearer", f"Bearer {TOKEN[:-1]}", f"Bearer {TOKEN * 2}", f"Basic {TOKEN}"]:
             daemon.request(method, path, status=401, headers={"Authorization": wrong})
-    assert status_of(daemon.open) == 401
-    assert status_of(lambda: daemon.open(options={"subprotocols": ["pulseline", "bearer.wrong"]})) == 401
+    assert daemon.refusal()[0] == 401
+    assert daemon.refusal(options={"subprotocols": ["pulseline", "bearer.wrong"]})[0] == 401
 
     header = {"Authorization": f"Bearer {TOKEN}"}
     daemon.request("GET", "/v1/pipelines/p", headers=header)
@@ -51,7 +44,7 @@ def test_a_page_from_another_origin_cannot_drive_it(serve):
         "https://app.test.other.test",
     ]:
         daemon.request("POST", "/v1/pipelines/p/run", b"1\n", status=403, headers={"Origin": origin})
-        assert status_of(lambda origin=origin: daemon.open(options={"origin": origin})) == 403
+        assert daemon.refusal(options={"origin": origin})[0] == 403
     for origin in [daemon.url, "https://app.test"]:
         assert daemon.open(options={"origin": origin}).send([1]).finish() == [1]
         reply = daemon.request("OPTIONS", "/v1/pipelines/p", status=204, headers={"Origin": origin})

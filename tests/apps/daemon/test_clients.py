@@ -5,10 +5,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 from apps.daemon.pipelines import centred, detector, gain, recurrent, two_inputs
-from apps.daemon.serving import PATIENCE, offline, same_bits, until, write
-from apps.signals import files, noise, receive, save, send
-
-ROOT = Path(__file__).resolve().parents[3]
+from support.command import receive, send
+from support.offline import offline, same_bits
+from support.paths import EXAMPLES
+from support.pipelines import write
+from support.signals import files, noise, save
+from support.waiting import PATIENCE, until
 
 
 def check_remote_equals_local(pulseline, url, args, outputs):
@@ -85,7 +87,7 @@ def test_remote_fails_if_the_daemon_stops_first(pulseline, serve):
 def test_the_python_example(pulseline, serve):
     samples = save("x.wav", (noise(5000) * 32768).astype(np.int16), 16000)
     url = f"ws://127.0.0.1:{serve(write('p.json', centred())).port}/v1/pipelines/p/stream"
-    script = ROOT / "examples/clients/stream_wav.py"
+    script = EXAMPLES / "clients/stream_wav.py"
     subprocess.run([sys.executable, script, url, "x.wav", "y.f32le"], check=True, timeout=PATIENCE)
     expected = offline(
         pulseline, "p.json", (samples / 32768).astype(np.float32), "--rate", 16000, "--resample"

@@ -6,10 +6,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 from apps.daemon.pipelines import centred, detector, gain, recurrent, two_inputs
-from apps.daemon.serving import PATIENCE, offline, offline_events, same_bits, until, write
-from apps.signals import noise, save, tool
 from openapi_spec_validator import validate
 from scipy.io import wavfile
+from support.command import tool
+from support.offline import offline, offline_events, same_bits
+from support.pipelines import write
+from support.signals import noise, save
+from support.waiting import PATIENCE, until
 
 RUN = "/v1/pipelines/p/run"
 

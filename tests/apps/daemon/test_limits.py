@@ -6,12 +6,13 @@ import socket
 import threading
 
 import numpy as np
-import pytest
 from apps.daemon.pipelines import conv, gain
-from apps.daemon.serving import PATIENCE, pipeline, same_bits, until, write
-from apps.signals import noise
+from support.offline import same_bits
+from support.pipelines import pipeline, write
+from support.signals import noise
+from support.waiting import PATIENCE, until
 from websockets.asyncio.client import connect
-from websockets.exceptions import ConnectionClosed, InvalidStatus
+from websockets.exceptions import ConnectionClosed
 
 BLOCK = noise(16384)
 
@@ -28,12 +29,6 @@ class Flood(threading.Thread):
         with contextlib.suppress(ConnectionClosed):
             while not self.stopping.is_set():
                 self.stream.send(BLOCK)
-
-
-def refusal_of(opening):
-    with pytest.raises(InvalidStatus) as refused:
-        opening()
-    return refused.value.response.status_code, json.loads(refused.value.response.body)["message"]
 
 
 def test_a_client_that_never_reads_is_slowed_and_then_told_why_it_was_closed(serve):
@@ -113,7 +108,7 @@ def test_an_idle_stream_is_closed_with_a_reason(serve):
 def test_the_limit_on_streams(serve):
     daemon = serve(write("p.json", gain()), "--max-streams", 2)
     first, _ = daemon.open(), daemon.open()
-    status, message = refusal_of(daemon.open)
+    status, message = daemon.refusal()
     assert status == 503 and "limit of 2 streams" in message and "--max-streams" in message
     first.finish()
     assert daemon.open().send([2]).finish() == [2]
@@ -123,7 +118,7 @@ def test_the_limit_on_memory(serve):
     echo = pipeline([conv(2, "causal", dilation=1_000_000)])
     daemon = serve(write("p.json", gain()), write("echo.json", echo), "--max-memory", 20)
     daemon.open("echo")
-    status, message = refusal_of(lambda: daemon.open("echo"))
+    status, message = daemon.refusal("echo")
     assert status == 503 and "20 MiB" in message and "--max-memory" in message
     assert daemon.open().send([2]).finish() == [2]
 
@@ -133,7 +128,7 @@ def test_a_reload_moves_only_the_streams_that_fit_in_memory(serve):
     moved, left = daemon.open(), daemon.open()
     daemon.put("p", pipeline([conv(2, "causal", dilation=1_000_000)]))
     assert "stays on its plan" in daemon.log and "--max-memory" in daemon.log
-    assert refusal_of(daemon.open)[0] == 503
+    assert daemon.refusal()[0] == 503
     assert moved.send([2]).finish() != [2] and left.send([2]).finish() == [2]
 
 

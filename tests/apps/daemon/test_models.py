@@ -5,9 +5,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from apps.daemon.serving import offline, same_bits, write
-from apps.signals import noise
 from config.onnx.models import Model
+from examples.stand_ins import save_linear_amp
+from support.offline import offline, same_bits
+from support.signals import noise
 
 WINDOWS = "--axis", 2, "--window", 20, "--hop", 8
 
@@ -17,12 +18,6 @@ def save_onnx(path, length="time"):
     return m.save(m.Tanh(m.Conv(m.input([1, 1, length]), m.noise(2, 1, 5), pads=[2, 2])), path=path)
 
 
-def save_nam(path):
-    config = {"receptive_field": 3, "bias": True}
-    amp = {"version": "0.5.4", "architecture": "Linear", "config": config, "weights": [2, -1, 0.5, 0.1]}
-    return write(path, amp)
-
-
 def test_a_rate_for_an_input_that_no_pipeline_has_is_pointed_out(serve):
     assert "no pipeline has an input 'mic'" in serve(save_onnx("net.onnx"), "--rate", "mic=100").log
     assert "no pipeline has" not in serve("net.onnx", "--rate", 100).log
@@ -30,7 +25,7 @@ def test_a_rate_for_an_input_that_no_pipeline_has_is_pointed_out(serve):
 
 def test_the_flags_for_an_onnx_file_leave_other_models_alone(pulseline, serve):
     x = noise(500)
-    daemon = serve(save_onnx("net.onnx", 20), save_nam("amp.nam"), *WINDOWS)
+    daemon = serve(save_onnx("net.onnx", 20), save_linear_amp("amp.nam"), *WINDOWS)
     assert same_bits(daemon.open("net").send(x).finish(), offline(pulseline, "net.onnx", x, *WINDOWS))
     assert same_bits(daemon.open("amp").send(x).finish(), offline(pulseline, "amp.nam", x))
 
@@ -38,7 +33,7 @@ def test_the_flags_for_an_onnx_file_leave_other_models_alone(pulseline, serve):
 @pytest.mark.parametrize(
     ("save", "query", "flags"),
     [
-        (lambda: save_nam("amp.nam"), "", ()),
+        (lambda: save_linear_amp("amp.nam"), "", ()),
         (lambda: save_onnx("net.onnx"), "?pulse=7&rate=100", ("--pulse", 7, "--rate", 100)),
         (lambda: save_onnx("net.onnx", 20), "?axis=2&window=20&hop=8", WINDOWS),
     ],

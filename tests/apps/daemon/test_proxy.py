@@ -7,12 +7,16 @@ from pathlib import Path
 
 import pytest
 from apps.daemon.pipelines import gain
-from apps.daemon.serving import PATIENCE, Stream, until, write
-from apps.signals import noise, tool
+from apps.daemon.serving import Stream
+from support.command import tool
+from support.paths import EXAMPLES
+from support.pipelines import write
+from support.signals import noise
+from support.waiting import PATIENCE, until
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
-EXAMPLE = Path(__file__).resolve().parents[3] / "examples/nginx.conf"
+EXAMPLE = EXAMPLES / "nginx.conf"
 NGINX = shutil.which("nginx", path="/usr/sbin:/usr/bin")
 NAME = "signals.example.org"
 

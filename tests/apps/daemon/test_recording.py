@@ -6,8 +6,10 @@ from pathlib import Path
 
 import numpy as np
 from apps.daemon.pipelines import gain, recurrent, two_inputs
-from apps.daemon.serving import PATIENCE, pipeline, same_bits, until, write
-from apps.signals import noise
+from support.offline import same_bits
+from support.pipelines import pipeline, write
+from support.signals import noise
+from support.waiting import PATIENCE, until
 
 
 def recordings():

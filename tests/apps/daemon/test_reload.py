@@ -5,8 +5,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 from apps.daemon.pipelines import centred, conv, detector, gain, recurrent
-from apps.daemon.serving import offline, offline_events, pipeline, same_bits, until, write
-from apps.signals import noise
+from support.offline import offline, offline_events, same_bits
+from support.pipelines import pipeline, write
+from support.signals import noise
+from support.waiting import until
 
 
 def check_crossfade(y, old, new, fade, tolerance=0):

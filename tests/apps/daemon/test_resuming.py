@@ -5,9 +5,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 from apps.daemon.pipelines import centred, conv, detector, gain, recurrent
-from apps.daemon.serving import offline, offline_events, pipeline, same_bits, until, write
-from apps.signals import noise
-from websockets.exceptions import InvalidStatus
+from support.offline import offline, offline_events, same_bits
+from support.pipelines import pipeline, write
+from support.signals import noise
+from support.waiting import until
 
 SAMPLES = Path(__file__).parent / "samples"
 
@@ -69,9 +70,7 @@ def test_a_checkpoint_is_read_under_the_daemons_limits(serve):
     daemon.open(key="k").send(noise(5000)).wait_for_values(5000)
     assert daemon.stop() == 0
     daemon = serve(delayed, "--state", "state", "--limit", "file_size=8K")
-    with pytest.raises(InvalidStatus) as refused:
-        daemon.open(key="k")
-    assert b"--limit file_size" in refused.value.response.body
+    assert "--limit file_size" in daemon.refusal(key="k")[1]
     assert daemon.stop() == 0
     assert serve(delayed, "--state", "state").open(key="k").wait_for("ready")["frame"] == 5000
 

@@ -1,15 +1,13 @@
-import json
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
 import pytest
 from apps.daemon.pipelines import centred, conv, detector, gain, recurrent, two_inputs
-from apps.daemon.serving import offline, offline_events, pipeline, same_bits, until, write
-from apps.signals import noise
-from websockets.exceptions import InvalidStatus
-
-EXAMPLES = Path(__file__).resolve().parents[3] / "examples"
+from support.offline import offline, offline_events, same_bits
+from support.paths import EXAMPLES
+from support.pipelines import pipeline, write
+from support.signals import noise
+from support.waiting import until
 
 
 def send_in_scraps(stream, data, seed=0, longest=700):
@@ -145,10 +143,8 @@ def test_a_bad_query_is_refused_before_the_upgrade(serve):
         ("p", {"key": "k", "received": "x"}, 400, "not a number of frames"),
         ("p", {"key": "k" * 201}, 400, "use a shorter one"),
     ]:
-        with pytest.raises(InvalidStatus) as refused:
-            daemon.open(name, **query)
-        assert refused.value.response.status_code == status
-        assert cause in json.loads(refused.value.response.body)["message"]
+        found, message = daemon.refusal(name, **query)
+        assert found == status and cause in message
     assert "is a WebSocket" in daemon.json("GET", "/v1/pipelines/p/stream", status=400)["message"]
 
 

@@ -3,11 +3,11 @@
 import shutil
 from pathlib import Path
 
-from apps.daemon.serving import PATIENCE
 from selenium import webdriver
 from selenium.common.exceptions import StaleElementReferenceException
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.wait import WebDriverWait
+from support.waiting import PATIENCE
 
 FLAGS = [
     "--headless",

@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from apps.daemon.conftest import serve  # noqa: F401
 from apps.dashboard.browsing import Browser
 from scipy.io import wavfile
 
@@ -16,7 +15,7 @@ def chromium(tmp_path_factory):
 
 
 @pytest.fixture
-def browser(chromium, serve):  # noqa: F811
+def browser(chromium, serve):
     """It leaves the page before the daemon stops, and the page must have thrown nothing."""
     yield chromium
     faults = chromium.faults()

@@ -9,9 +9,10 @@ from pathlib import Path
 import numpy as np
 from apps.daemon.serving import Daemon
 from apps.dashboard.browsing import Browser
-from conftest import ROOT, Command
 from PIL import Image
 from scipy.io import wavfile
+from support.command import Command
+from support.paths import BUILD, ROOT
 
 RATE = 48000
 
@@ -40,7 +41,7 @@ def main():
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         wavfile.write(folder / "riff.wav", RATE, riff())
-        daemon = Daemon(Command(ROOT / "build/release/bin/pulseline", folder), folder / "log")
+        daemon = Daemon(Command(BUILD / "bin/pulseline", folder), folder / "log")
         browser, stop = Browser(), threading.Event()
         try:
             daemon.wait_until_serving()

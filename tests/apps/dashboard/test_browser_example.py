@@ -1,5 +1,5 @@
 from apps.daemon.pipelines import gain
-from apps.daemon.serving import write
+from support.pipelines import write
 
 
 def test_the_browser_example_streams_the_microphone_with_a_token(serve, browser, monkeypatch):

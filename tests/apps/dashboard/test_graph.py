@@ -1,7 +1,7 @@
 """Pipelines as drawn graphs."""
 
-from apps.daemon.serving import pipeline, write
 from selenium.webdriver import Keys
+from support.pipelines import pipeline, write
 
 # The ends of each wire, as the positions of the cards that they touch.
 WIRES = """

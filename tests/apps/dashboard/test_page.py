@@ -3,9 +3,9 @@
 from pathlib import Path
 from urllib.parse import quote
 
-from apps.daemon.serving import pipeline, write
-from apps.signals import noise, save
 from selenium.webdriver import Keys
+from support.pipelines import pipeline, write
+from support.signals import noise, save
 
 MARKUP = "<img src=x onerror=alert(1)><b>&amp;\"'"
 # The elements that reach past the window.

@@ -5,8 +5,9 @@ import json
 from pathlib import Path
 
 import numpy as np
-from apps.daemon.serving import pipeline, same_bits, write
-from apps.signals import noise, save
+from support.offline import same_bits
+from support.pipelines import pipeline, write
+from support.signals import noise, save
 
 READ = "/v1/pipelines/p/read"
 GAIN = pipeline([{"name": "y", "op": "mul", "value": "$gain"}], parameters={"gain": 0.5})

@@ -4,8 +4,8 @@ import re
 
 import numpy as np
 import pytest
-from apps.daemon.serving import pipeline, write
 from selenium.webdriver import Keys
+from support.pipelines import pipeline, write
 
 # The frequency of the lightest pixel in one column of the first lane.
 LOUDEST = """

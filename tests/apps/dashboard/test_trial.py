@@ -4,11 +4,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from apps.daemon.serving import pipeline, same_bits, write
-from apps.signals import load_wav, noise, save, tool
 from selenium.webdriver import Keys
+from support.command import tool
+from support.offline import same_bits
+from support.paths import EXAMPLES
+from support.pipelines import pipeline, write
+from support.signals import load_wav, noise, save
 
-ROOT = Path(__file__).resolve().parents[3]
 GAIN = pipeline([{"name": "y", "op": "mul", "value": "$gain"}], rate=16000, parameters={"gain": 0.5})
 # Notes the peak of each piece of sound that the page starts.
 EAVESDROP = """
@@ -72,7 +74,7 @@ def test_a_sensors_table_gives_its_events_and_a_bad_one_is_explained(pulseline, 
     browser.find(".files", "10 s at 50 Hz")
     found = np.loadtxt(browser.save("step.csv"), delimiter=",", skiprows=1)
     flags = ["--columns", "x,y,z", "--rate", 50, "--resample"]
-    pulseline("run", ROOT / "examples/steps.json", "walk.csv", *flags, "-o", "expected.csv")
+    pulseline("run", EXAMPLES / "steps.json", "walk.csv", *flags, "-o", "expected.csv")
     assert len(found) == 20 and np.allclose(found, np.loadtxt("expected.csv", delimiter=",", skiprows=1))
     browser.find(".events", "20 events")
 

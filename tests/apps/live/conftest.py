@@ -1,9 +1,7 @@
 import os
 
 import pytest
-from apps.daemon.conftest import serve  # noqa: F401
 from apps.live.studio import Live, Server, Studio
-from apps.mqtt.conftest import bare_site, broker, site  # noqa: F401
 
 
 @pytest.fixture(scope="module")

@@ -6,7 +6,7 @@ import subprocess
 
 import jack
 import numpy as np
-from apps.daemon.serving import PATIENCE, until
+from support.waiting import PATIENCE, until
 
 RATE = 48000
 # A whole number of every stride in these tests, so it does not matter in which block a signal starts.

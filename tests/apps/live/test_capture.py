@@ -4,9 +4,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from apps.daemon.serving import offline, pipeline, same_bits, until, write
 from apps.live.studio import BLOCK, RATE, card_streams, clicks, noise, watch
-from websockets.exceptions import InvalidStatus
+from support.offline import offline, same_bits
+from support.pipelines import pipeline, write
+from support.waiting import until
 
 CARD = ("--backend", "jack", "--device", "microphone")
 PEAKS = pipeline([{"name": "click", "op": "peaks", "height": 0.4}], RATE)
@@ -81,9 +82,7 @@ def test_a_capture_follows_every_reload(studio, serve):
 def test_no_client_can_take_a_captures_key(studio, serve):
     daemon = serve(write("p.json", PEAKS), "--capture", "p", *CARD)
     before = card_streams(daemon)["p/card"]
-    with pytest.raises(InvalidStatus) as refusal:
-        daemon.open(key="card")
-    assert b"fed by the daemon itself" in refusal.value.response.body
+    assert "fed by the daemon itself" in daemon.refusal(key="card")[1]
     assert card_streams(daemon)["p/card"]["id"] == before["id"]
 
 

@@ -6,8 +6,9 @@ import re
 import select
 import signal
 
-from apps.daemon.serving import PATIENCE, pipeline, write
 from apps.live.studio import RATE, STUDIO
+from support.pipelines import pipeline, write
+from support.waiting import PATIENCE
 
 HALF = pipeline([{"op": "mul", "value": 0.5}], RATE)
 

@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 
 import numpy as np
-from apps.daemon.serving import pipeline, write
 from apps.live.studio import BLOCK, RATE, STUDIO
+from support.pipelines import pipeline, write
 
 FADE = 960
 

@@ -6,10 +6,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 from apps.daemon.pipelines import conv
-from apps.daemon.serving import offline, offline_events, pipeline, same_bits, until, write
 from apps.live.studio import BLOCK, RATE, STUDIO, clicks, noise
+from support.offline import offline, offline_events, same_bits
+from support.paths import EXAMPLES
+from support.pipelines import pipeline, write
+from support.waiting import until
 
-EXAMPLES = Path(__file__).resolve().parents[3] / "examples"
 LOOKS_AHEAD = {"op": "conv", "weights": [[[0, 1, 0]]], "dilation": 333, "padding": [333, 333]}
 PEAKS = pipeline([{"name": "click", "op": "peaks", "height": 0.4}], RATE)
 

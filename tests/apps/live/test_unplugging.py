@@ -4,8 +4,9 @@ import signal
 
 import numpy as np
 import pytest
-from apps.daemon.serving import PATIENCE, pipeline, until, write
 from apps.live.studio import BLOCK, RATE, STUDIO, Studio, card_streams, noise, watch
+from support.pipelines import pipeline, write
+from support.waiting import PATIENCE, until
 
 HALF = pipeline([{"op": "mul", "value": 0.5}], RATE)
 

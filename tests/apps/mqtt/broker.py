@@ -10,8 +10,9 @@ import threading
 from pathlib import Path
 
 import numpy as np
-from apps.daemon.serving import PATIENCE, until
 from paho.mqtt import client as paho
+from support.pipelines import write
+from support.waiting import PATIENCE, until
 
 MOSQUITTO = shutil.which("mosquitto", path=os.environ["PATH"] + ":/usr/sbin")
 
@@ -174,3 +175,28 @@ class Cable:
     def close(self):
         self.cut([self.server, *self.sockets])
         self.server.close()
+
+
+class Site:
+    """A broker, and the clients and daemons that use it."""
+
+    def __init__(self, broker, start_daemon):
+        self.broker = broker
+        self.start_daemon = start_daemon
+        self.parts = []
+
+    def client(self, **options):
+        self.parts.append(Client(self.broker.port, f"test{len(self.parts)}", **options))
+        return self.parts[-1]
+
+    def cable(self, **options):
+        self.parts.append(Cable(self.broker.port, **options))
+        return self.parts[-1]
+
+    def serve(self, description, *flags, via=None, waits=True, **options):
+        """Serves it as `p`."""
+        address = via or self.broker.address
+        daemon = self.start_daemon(write("p.json", description), "--mqtt", address, *flags, **options)
+        if waits:
+            until(lambda: daemon.log.count(" is up") == 2)
+        return daemon

@@ -7,8 +7,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 from apps.daemon.pipelines import gain, recurrent
-from apps.daemon.serving import offline, pipeline, same_bits, until, write
 from apps.mqtt.broker import free_port
+from support.offline import offline, same_bits
+from support.pipelines import pipeline, write
+from support.waiting import until
 
 X = np.random.default_rng(0).normal(0, 0.3, (600, 1)).astype(np.float32)
 

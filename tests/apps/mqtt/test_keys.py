@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 from apps.daemon.pipelines import centred, gain, recurrent
-from apps.daemon.serving import offline, same_bits, until
+from support.offline import offline, same_bits
+from support.waiting import until
 
 SAMPLES = Path(__file__).parent / "samples"
 X = np.random.default_rng(0).normal(0, 0.3, (120, 1)).astype(np.float32)

@@ -2,15 +2,14 @@
 
 import numpy as np
 from apps.daemon.pipelines import centred, detector, gain, recurrent, two_inputs
-from apps.daemon.serving import offline, offline_events, pipeline, same_bits, until, write
+from support.offline import offline, offline_events, same_bits
+from support.pipelines import pipeline, write
+from support.signals import noise
+from support.waiting import until
 
 
 def echo(channels=3, **top):
     return pipeline([{"op": "mul", "value": 1}], rate=100, channels=channels, **top)
-
-
-def noise(*shape, seed=0):
-    return np.random.default_rng(seed).normal(0, 0.3, shape).astype(np.float32)
 
 
 def test_each_key_is_a_stream_with_the_bits_of_run(site, pulseline):

@@ -4,7 +4,8 @@ import json
 
 import numpy as np
 import pytest
-from config.onnx.models import assert_same_frames, save_pipeline, stream
+from config.onnx.models import assert_same_frames, stream
+from support.pipelines import save_pipeline
 
 SILENCE = 300
 
@@ -166,15 +167,13 @@ def test_a_capture_starts_from_the_state_that_silence_leaves(pulseline, signal, 
 
 def test_a_size_keeps_the_first_channels(pulseline, signal):
     path, wanted = wavenet(Capture(), signal, kept=2)
-    pipeline = save_pipeline(
-        {"x": {"channels": 1, "rate": 48000}}, {"op": "model", "file": path, "size": 0.5}
-    )
+    pipeline = save_pipeline([{"op": "model", "file": path, "size": 0.5}], rate=48000)
     assert_same_frames(stream(pulseline, pipeline, signal[SILENCE:]), wanted[SILENCE:])
 
 
 def test_another_rate_is_refused_with_the_remedy(pulseline, signal):
     path, _ = linear(Capture(), signal)
-    pipeline = save_pipeline({"x": {"channels": 1, "rate": 44100}}, {"op": "model", "file": path})
+    pipeline = save_pipeline([{"op": "model", "file": path}], rate=44100)
     message = pulseline("inspect", pipeline, status=2).stderr
     assert "48000" in message and "44100" in message and "resample" in message
 

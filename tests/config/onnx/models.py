@@ -1,7 +1,5 @@
 """Builds small ONNX models, and runs them through onnxruntime and through the command."""
 
-import json
-
 import numpy as np
 import onnx
 import onnxruntime
@@ -52,6 +50,16 @@ class Model:
         """The size of an axis, as a list of one."""
         return self.Gather(self.Shape(x), [axis])
 
+    def either(self, condition, x, then, otherwise):
+        """An If whose branches each apply one op to `x`."""
+
+        def branch(op):
+            return helper.make_graph(
+                [helper.make_node(op, [x], [op])], op, [], [helper.make_empty_tensor_value_info(op)]
+            )
+
+        return self.If(condition, then_branch=branch(then), else_branch=branch(otherwise))
+
     def save(self, *outputs, path="model.onnx", **options):
         declared = [helper.make_empty_tensor_value_info(name) for name in outputs]
         graph = helper.make_graph(self.nodes, "test", self.inputs, declared, self.weights)
@@ -73,12 +81,6 @@ def stream(pulseline, pipeline, signal, *flags):
     np.save("in.npy", signal)
     pulseline("run", pipeline, "in.npy", "-o", "out.npy", *flags)
     return np.load("out.npy")
-
-
-def save_pipeline(inputs, *nodes, **settings):
-    with open("pipeline.json", "w") as file:
-        json.dump({"version": 1, "inputs": inputs, "nodes": nodes, **settings}, file)
-    return "pipeline.json"
 
 
 def assert_same_frames(found, wanted, tolerance=2e-5):

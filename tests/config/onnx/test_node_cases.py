@@ -6,19 +6,16 @@ so that it is folded while loading.
 
 import re
 import warnings
-from pathlib import Path
 
 import numpy as np
 import onnx
 import pytest
-from config.onnx.models import save_pipeline
+from compatibility.command_names import onnx_ops
 from onnx import TensorProto, helper, numpy_helper
 from onnx.backend.test.case.node import collect_testcases
+from support.pipelines import save_pipeline
 
-TABLE = (Path(__file__).parents[3] / "docs/onnx-ops.md").read_text()
-SUPPORTED = {op for row in re.findall(r"^\| ([A-Z][\w, ]*) \|", TABLE, re.M) for op in row.split(", ")} - {
-    "Ops"
-}
+SUPPORTED = set(onnx_ops())
 
 # The inputs that may be signals. An op that is not here takes a signal at every input.
 FIRST_ONLY = """Conv ConvTranspose CumSum DFT Dropout Expand OneHot Pad Reshape Resize STFT Slice Split
@@ -129,8 +126,8 @@ def test_node_case(pulseline, case, inputs, outputs, streams):
         for value in inputs + outputs
     )
     pipeline = save_pipeline(
-        {name: {"channels": frame.size, "rate": 1} for name, frame in signals.items()},
-        {"op": "model", "file": "model.onnx", "axis": 0, "window": 1},
+        [{"op": "model", "file": "model.onnx", "axis": 0, "window": 1}],
+        inputs={name: {"channels": frame.size, "rate": 1} for name, frame in signals.items()},
         dtype="float32" if is_single else "float64",
         pulse=2,
     )

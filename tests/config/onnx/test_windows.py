@@ -4,8 +4,9 @@ import json
 
 import numpy as np
 import pytest
-from config.onnx.models import Model, assert_same_frames, reference, save_pipeline, stream
-from onnx import TensorProto, helper
+from config.onnx.models import Model, assert_same_frames, reference, stream
+from onnx import TensorProto
+from support.pipelines import save_pipeline
 
 WINDOW = 21
 
@@ -18,20 +19,13 @@ def valid_stack(m, x):
     )
 
 
+def by_signal(m, x):
+    return m.either(m.Greater(m.ReduceSum(x, keepdims=0), 0.0), x, "Abs", "Neg")
+
+
 def attention(m, x):
     scores = m.Softmax(m.MatMul(m.Transpose(x, perm=[0, 2, 1]), x))
     return m.LayerNormalization(m.MatMul(x, scores), m.noise(WINDOW, scale=1))
-
-
-def by_signal(m, x):
-    def branch(op):
-        return helper.make_graph(
-            [helper.make_node(op, [x], [op])], op, [], [helper.make_empty_tensor_value_info(op)]
-        )
-
-    return m.If(
-        m.Greater(m.ReduceSum(x, keepdims=0), 0.0), then_branch=branch("Abs"), else_branch=branch("Neg")
-    )
 
 
 # The model, its hop, and whether it may run once over the stream instead of once a window.
@@ -97,9 +91,7 @@ def stateful_pipeline(**changes):
         "output_axis": 2,
         "state": state,
     } | changes
-    return save_pipeline(
-        {"x": {"channels": 2, "rate": 100}}, {key: value for key, value in node.items() if value}
-    )
+    return save_pipeline([{key: value for key, value in node.items() if value}], rate=100, channels=2)
 
 
 @pytest.mark.parametrize("pulse", [1, 12])

@@ -1,0 +1,108 @@
+"""A model's file, its functions, and which of its inputs, outputs and axes are used."""
+
+import json
+
+import numpy as np
+import onnx
+import pytest
+from config.onnx.models import Model, assert_same_frames, check_against_runtime, reference, stream
+from onnx import helper
+from support.pipelines import save_pipeline
+
+
+def test_all_unsupported_ops_are_listed_at_once_and_unwanted_ones_are_pruned(pulseline):
+    m = Model()
+    x = m.input([1, 4, "T"])
+    path = m.save(
+        m.Relu(x, outputs=["good"]), m.Det(m.Unique(x, name="first"), name="second", outputs=["bad"])
+    )
+    assert_same_frames(stream(pulseline, path, np.ones((5, 4))), np.ones((5, 4)))
+    message = pulseline("run", path, "in.npy", "-o", "bad=out.npy", status=2).stderr
+    assert "Unique (node 'first')" in message and "Det (node 'second')" in message
+    assert "did you mean 'good'" in pulseline("run", path, "in.npy", "-o", "god=out.npy", status=2).stderr
+
+
+def test_an_ambiguous_time_axis_lists_the_candidates(pulseline):
+    m = Model()
+    path = m.save(m.Relu(m.input(["batch", "height", "width"])))
+    message = pulseline("inspect", path, status=2).stderr
+    assert "1 ('height') or 2 ('width')" in message and "--axis" in message
+    pulseline("inspect", path, "--axis", 2)
+
+
+def test_a_fixed_length_is_freed_only_where_the_ops_allow_it(pulseline):
+    def build(length, ending):
+        m = Model()
+        x = m.Reshape(m.input([1, length, 2]), [1, 1, length, 2])
+        y = m.Conv(x, m.noise(3, 1, 3, 2))
+        return m.save(
+            m.Reshape(y, [1, 3, length - 2]) if ending == "free" else m.Slice(y, [0], [4], [2]),
+            path=f"{ending}{length}.onnx",
+        )
+
+    x = Model().noise(1, 25, 2, scale=1)
+    assert_same_frames(
+        stream(pulseline, build(10, "free"), x[0], "--axis", 1), reference(build(25, "free"), x=x)[0][0].T
+    )
+    assert "--window" in pulseline("inspect", build(10, "bound"), "--axis", 1, status=2).stderr
+
+
+def test_inputs_at_two_rates_with_a_constant_and_two_outputs(pulseline):
+    m = Model()
+    audio, control, gain = (
+        m.input([1, 1, "T"], "audio"),
+        m.input([1, 2, "F"], "control"),
+        m.input([1], "gain"),
+    )
+    fast = m.Mul(
+        m.Mul(audio, m.ConvTranspose(control, m.noise(2, 1, 4), strides=[4])), gain, outputs=["fast"]
+    )
+    path = m.save(fast, m.Add(m.Conv(audio, m.noise(2, 1, 4), strides=[4]), control, outputs=["slow"]))
+    inputs = {"audio": m.noise(1, 1, 40, scale=1), "control": m.noise(1, 2, 10, scale=1)}
+    for name, x in inputs.items():
+        np.save(f"{name}.npy", x[0].T)
+    pipeline = save_pipeline(
+        [{"op": "model", "file": path, "constants": {"gain": 0.5}}],
+        inputs={"control": {"channels": 2, "rate": 25}, "audio": {"channels": 1, "rate": 100}},
+    )
+    pulseline(
+        "run",
+        pipeline,
+        "audio=audio.npy",
+        "control=control.npy",
+        "-o",
+        "fast=fast.npy",
+        "-o",
+        "slow=slow.npy",
+        "--pulse",
+        3,
+    )
+    for name, whole in zip(["fast", "slow"], reference(path, gain=np.float32([0.5]), **inputs)):
+        assert_same_frames(np.load(f"{name}.npy"), whole[0].T)
+    assert [
+        output["rate"] for output in json.loads(pulseline("inspect", pipeline, "--json").stdout)["outputs"]
+    ] == [100, 25]
+
+
+def test_a_function_of_the_models_own_is_written_out(pulseline):
+    body = helper.make_node("LeakyRelu", ["a"], ["b"])
+    body.attribute.append(helper.make_attribute_ref("alpha", onnx.AttributeProto.FLOAT))
+    function = helper.make_function(
+        "own", "Leak", ["a"], ["b"], [body], [helper.make_opsetid("", 19)], ["alpha"]
+    )
+    m = Model()
+    model = onnx.load(
+        m.save(m.Leak(m.Leak(m.input([1, 4, "T"]), domain="own", alpha=0.5), domain="own", alpha=0.2))
+    )
+    model.functions.append(function)
+    model.opset_import.append(helper.make_opsetid("own", 1))
+    onnx.save(model, "model.onnx")
+    check_against_runtime(pulseline, "model.onnx", m.noise(1, 4, 9, scale=1))
+
+
+@pytest.mark.parametrize("keep", [0, 10, 0.5, -3])
+def test_a_truncated_model_is_refused(pulseline, tmp_path, keep):
+    m = Model()
+    data = (tmp_path / m.save(m.Conv(m.input([1, 4, "T"]), m.noise(2, 4, 3)))).read_bytes()
+    (tmp_path / "model.onnx").write_bytes(data[: int(keep * len(data)) if 0 < keep < 1 else keep])
+    assert "truncated" in pulseline("inspect", "model.onnx", status=2).stderr

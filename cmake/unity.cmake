@@ -1,6 +1,6 @@
 # Makes each folder of a target one translation unit. Most of a file's time goes on its headers, so a build
-# or a lint then takes a quarter as long. The price is that a name which is local to a file must also be
-# unique in its folder.
+# or a lint then takes far less. The price is that a name which is local to a file must also be unique in its
+# folder. -DCMAKE_UNITY_BUILD=OFF keeps the files apart.
 
 function(pulseline_unite_folders directory)
   get_directory_property(targets DIRECTORY ${directory} BUILDSYSTEM_TARGETS)
@@ -26,13 +26,6 @@ function(pulseline_unite_folders directory)
   endforeach()
 endfunction()
 
-# By default the library's files stay apart, so that ccache serves its builds as a wheel or a subproject.
-if(CMAKE_UNITY_BUILD)
+if(CMAKE_UNITY_BUILD OR NOT DEFINED CMAKE_UNITY_BUILD)
   pulseline_unite_folders(${PROJECT_SOURCE_DIR})
-elseif(NOT DEFINED CMAKE_UNITY_BUILD)
-  get_directory_property(programs SUBDIRECTORIES)
-  list(FILTER programs INCLUDE REGEX "/(apps|fuzz|tests)$")
-  foreach(folder IN LISTS programs)
-    pulseline_unite_folders(${folder})
-  endforeach()
 endif()

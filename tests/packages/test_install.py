@@ -50,12 +50,14 @@ def test_the_cmake_example_with_find_package(run, prefix, model):
 
 
 def test_the_cmake_example_with_fetch_content(run, checkout, same_flags, model):
-    # The build folder lies as deep as a preset's, and the link gives the layers their usual paths. Every
-    # object then comes from ccache, which saves minutes.
+    # The build folder lies as deep as a preset's, and the links give the layers and their units their usual
+    # paths. The objects then come from ccache, which saves minutes.
     build = checkout / "build/project"
-    (build / "layers").mkdir(parents=True)
-    (build / "_deps/pulseline-build").mkdir(parents=True)
-    (build / "_deps/pulseline-build/layers").symlink_to(build / "layers")
+    for folder in [BUILD / "layers", *BUILD.glob("CMakeFiles/pulseline_*.dir/Unity")]:
+        usual, link = (base / folder.relative_to(BUILD) for base in (build, build / "_deps/pulseline-build"))
+        usual.mkdir(parents=True)
+        link.parent.mkdir(parents=True, exist_ok=True)
+        link.symlink_to(usual)
 
     shutil.copytree(EXAMPLES / "cmake", "project")
     run("cmake", "-S", "project", "-B", build, "-G", "Ninja", f"-DPULSELINE_SOURCE={checkout}", *same_flags)

@@ -7,13 +7,31 @@
 #include "pulse/timing.h"
 
 namespace pl {
+namespace {
 
-Pipeline plan_pipeline(const Graph& graph, Frames pulse, std::uint64_t identity, const Limits& limits) {
+/// Frames as large as images gain nothing from a long pulse, and 64 of them might not fit in memory.
+Frames default_pulse(const Graph& graph, const Timing& timing) {
+  constexpr double kMostBytes = 64 << 20;
+  Frames pulse = 64;
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    if (timing.clock_of(id) == kNoClock) continue;
+    const double bytes_a_frame =
+        static_cast<double>(graph[id].type.bytes()) * std::min(timing.ratio(id).value(), 1.0);
+    while (pulse > 1 && static_cast<double>(pulse) * bytes_a_frame > kMostBytes) pulse /= 2;
+  }
+  return pulse;
+}
+
+}  // namespace
+
+Pipeline plan_pipeline(const Graph& graph, std::optional<Frames> pulse, std::uint64_t identity,
+                       const Limits& limits) {
   Pipeline pipeline{.source = bind_parameters(prune(graph))};
   // Refusals come from the graph as written, so that they name the user's own nodes.
-  const Timing streamable(pipeline.source);
+  const Timing timing(pipeline.source);
   pipeline.optimised = optimise(pipeline.source);
-  std::shared_ptr<Plan> plan = pulsify(pipeline.optimised, pulse);
+  std::shared_ptr<Plan> plan =
+      pulsify(pipeline.optimised, pulse ? *pulse : default_pulse(pipeline.source, timing));
   plan->identity = identity;
   plan->limits = limits;
   pipeline.plan = std::move(plan);
@@ -21,12 +39,11 @@ Pipeline plan_pipeline(const Graph& graph, Frames pulse, std::uint64_t identity,
 }
 
 Pipeline load_pipeline(const std::filesystem::path& path, const LoadOptions& options, Graph& as_read) {
-  constexpr Frames kDefaultPulse = 64;
   const LimitScope limits(options.limits);
   Files files(options);
   const GraphFacts facts = read_graph(path, options, files, as_read);
-  Pipeline pipeline = plan_pipeline(as_read, options.pulse.value_or(facts.pulse.value_or(kDefaultPulse)),
-                                    facts.identity, options.limits);
+  Pipeline pipeline =
+      plan_pipeline(as_read, options.pulse ? options.pulse : facts.pulse, facts.identity, options.limits);
   pipeline.files = files.paths();
   return pipeline;
 }

@@ -27,8 +27,8 @@ Pipeline load_pipeline(const std::filesystem::path& path, const LoadOptions& opt
 /// The same, without the path in an Error. After one, `as_read` holds what had been built.
 Pipeline load_pipeline(const std::filesystem::path& path, const LoadOptions& options, Graph& as_read);
 
-/// Rewrites and pulsifies a graph.
-Pipeline plan_pipeline(const Graph& graph, Frames pulse, std::uint64_t identity = 0,
+/// Rewrites and pulsifies a graph. Without a `pulse`, it chooses one.
+Pipeline plan_pipeline(const Graph& graph, std::optional<Frames> pulse, std::uint64_t identity = 0,
                        const Limits& limits = {});
 
 }  // namespace pl

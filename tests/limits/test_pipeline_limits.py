@@ -1,5 +1,6 @@
 """Pipelines that ask for too much, and the ways to allow more."""
 
+import json
 import os
 import struct
 from pathlib import Path
@@ -44,7 +45,7 @@ def shaped(*shape):
         ("stream_memory", MONO, [{"op": "conv", "weights": [[[1, 1]]], "dilation": LARGEST}]),
         ("stream_memory", MONO, [{"op": "max_pool", "size": LARGEST, "stride": 1}]),
         ("stream_memory", shaped(1000), [{"op": "moving_median", "size": 16_000_000}]),
-        ("stream_memory", shaped(60_000_000), [RELU]),
+        ("stream_memory", shaped(60_000_000), [{"op": "delay", "frames": 8}]),
         ("pulse_frames", MONO, [upsampler(1000)] * 3),
         ("pulse_frames", MONO, [{"op": "resample", "rate": 48e12}]),
         ("pulse_frames", MONO, [{"op": "pad", "padding": [LARGEST, 0]}]),
@@ -61,6 +62,21 @@ def test_a_refusal_is_quick_and_names_the_limit_and_its_flag(refusal, limit, inp
     message = refusal("run", save_pipeline(nodes, inputs=inputs), "in.npy", "-o", "out.npy")
     assert f"the limit '{limit}'" in message and f"--limit {limit}=N" in message
     assert not Path("out.npy").exists()
+
+
+@pytest.mark.parametrize(
+    ("inputs", "nodes", "pulse"),
+    [
+        (shaped(2**18), [RELU], 64),
+        (shaped(2**18 + 1), [RELU], 32),
+        (shaped(20_000_000), [RELU], 1),
+        (shaped(1024, 1), [{"op": "dense", "weights": [[1]] * 1024}], 16),
+        (MONO, [{"op": "stft", "size": 2**20, "hop": 2**19}], 64),
+    ],
+)
+def test_large_frames_shorten_the_default_pulse(pulseline, inputs, nodes, pulse):
+    report = pulseline("inspect", save_pipeline(nodes, inputs=inputs), "--json").stdout
+    assert json.loads(report)["pulse"] == pulse
 
 
 def test_many_tensors_are_limited_in_total(refusal):

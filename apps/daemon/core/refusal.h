@@ -27,6 +27,7 @@ constexpr Reason kShutdown{"shutdown", 503, 1001};
 constexpr Reason kIdle{"idle", 408, 1008};
 constexpr Reason kStalled{"stalled", 408, 1008};
 constexpr Reason kReplaced{"replaced", 409, 1008};
+constexpr Reason kAbandoned{"abandoned", 408, 1008};
 constexpr Reason kReload{"reload"};
 constexpr Reason kCheckpoint{"checkpoint"};
 constexpr Reason kRecording{"recording"};

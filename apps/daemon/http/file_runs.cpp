@@ -46,9 +46,17 @@ struct Run {
   std::shared_ptr<void> ticket;
   ServedPtr served;
   RunCommand command;
+  const std::atomic<bool>& is_shutting_down;
   std::string output;
+  std::atomic<bool> is_abandoned = false;
   TemporaryFolder folder;
   OutputFile body{folder / "body"};
+
+  void stop_if_unwanted() const {
+    if (is_shutting_down)
+      throw Refusal(reasons::kShutdown, "the daemon is shutting down", "try again when it is back");
+    if (is_abandoned) throw Refusal(reasons::kAbandoned, "the client hung up", "wait for the result");
+  }
 };
 
 /// Whichever thread lets go last, the sweeper destroys the object.
@@ -79,13 +87,7 @@ std::shared_ptr<const Plan> choose_plan(const Run& run, std::vector<NamedFile>& 
   return resamples ? resample_served(*run.served, *rate).plan : run.served->plan;
 }
 
-void stop_if(bool is_cancelled) {
-  if (is_cancelled)
-    throw Refusal(reasons::kShutdown, "the daemon is shutting down", "try again when it is back");
-}
-
-HttpResponse execute(const Run& run, const std::atomic<bool>& is_cancelled,
-                     const std::shared_ptr<TaskQueue>& sweeper) {
+HttpResponse execute(const Run& run, const std::shared_ptr<TaskQueue>& sweeper) {
   std::vector<NamedFile> files = open_files({{.path = run.folder / "body"}});
   RunSetup setup{.command = run.command, .plan = choose_plan(run, files)};
   fs::create_directory(run.folder / "result");
@@ -96,7 +98,7 @@ HttpResponse execute(const Run& run, const std::atomic<bool>& is_cancelled,
   std::vector<JobStream*> streams;
   for (JobStream& stream : job.streams()) streams.push_back(&stream);
   for (Batch batch(setup.plan); !job.is_finished(); job.write()) {
-    stop_if(is_cancelled);
+    run.stop_if_unwanted();
     job.read();
     push_queued(batch, streams);
   }
@@ -113,8 +115,7 @@ HttpResponse execute(const Run& run, const std::atomic<bool>& is_cancelled,
 
 /// The body as float32 frames, for a client that has no readers of its own. `port` settles what a table
 /// leaves open.
-HttpResponse decode(const Run& run, const Port& port, const std::atomic<bool>& is_cancelled,
-                    const std::shared_ptr<TaskQueue>& sweeper) {
+HttpResponse decode(const Run& run, const Port& port, const std::shared_ptr<TaskQueue>& sweeper) {
   const std::optional<double> rate = run.command.pipeline.options.rate_of("");
   const auto reader = open_reader(InputFile(run.folder / "body"), run.command.reading,
                                   {port.type.shape, rate ? rate : port.rate});
@@ -124,7 +125,7 @@ HttpResponse decode(const Run& run, const Port& port, const std::atomic<bool>& i
   const Frames most = 1 + (Index{1} << 16) / std::max<Index>(layout.type.size(), 1);
   std::vector<std::byte> frames(most * layout.type.bytes());
   while (const Frames count = reader->read(DType::Float32, frames.data(), most)) {
-    stop_if(is_cancelled);
+    run.stop_if_unwanted();
     writer->write(frames.data(), count);
   }
   writer->finish();
@@ -156,6 +157,7 @@ void take_body(const HttpCall& call, const std::shared_ptr<Run>& run, Index most
     if (!is_last) return;
     run->body.close();
     run->body.commit();
+    call.exchange().on_hang_up([run] { run->is_abandoned = true; });
     runners.run([run, work] { return work_in_background(*run, work); },
                 [call](HttpResponse response) { call.exchange().respond(std::move(response)); },
                 call.refuser());
@@ -179,9 +181,9 @@ void FileRuns::start(const HttpCall& call, const ServedPtr& served) {
   call.expect_keys(
       {"output", "output-format", "bits", "format", "columns", "rate", "resample", "strict", "set"});
   const std::shared_ptr<Run> run =
-      swept(new Run{ticket_, served, parse_command(call, *served), call.text("output")}, sweeper_);
-  take_body(call, run, options_.upload_mib, runners_,
-            [this, run] { return execute(*run, is_cancelled_, sweeper_); });
+      swept(new Run{ticket_, served, parse_command(call, *served), is_shutting_down_, call.text("output")},
+            sweeper_);
+  take_body(call, run, options_.upload_mib, runners_, [this, run] { return execute(*run, sweeper_); });
 }
 
 void FileRuns::read(const HttpCall& call, const ServedPtr& served) {
@@ -195,9 +197,10 @@ void FileRuns::read(const HttpCall& call, const ServedPtr& served) {
     throw Refusal(reasons::kBadRequest, fmt::format("there is no input '{}'", name),
                   "take a name from /v1/pipelines");
   }
-  const std::shared_ptr<Run> run = swept(new Run{ticket_, served, parse_command(call, *served)}, sweeper_);
+  const std::shared_ptr<Run> run =
+      swept(new Run{ticket_, served, parse_command(call, *served), is_shutting_down_}, sweeper_);
   take_body(call, run, options_.upload_mib, runners_,
-            [this, run, port] { return decode(*run, *port, is_cancelled_, sweeper_); });
+            [this, run, port] { return decode(*run, *port, sweeper_); });
 }
 
 }  // namespace pl

@@ -13,7 +13,7 @@ class FileRuns {
  public:
   FileRuns(EventLoop& loop, const ServeOptions& options)
       : options_(options), sweeper_(std::make_shared<TaskQueue>(loop)), runners_(loop, options.threads + 1) {}
-  ~FileRuns() { is_cancelled_ = true; }
+  ~FileRuns() { is_shutting_down_ = true; }
 
   void start(const HttpCall& call, const ServedPtr& served);
   /// Answers with the body's signal as a .npy, and runs nothing.
@@ -23,7 +23,7 @@ class FileRuns {
   const ServeOptions& options_;
   /// Each run holds a copy, and so they are counted.
   std::shared_ptr<void> ticket_ = std::make_shared<char>();
-  std::atomic<bool> is_cancelled_ = false;
+  std::atomic<bool> is_shutting_down_ = false;
   /// Deletes the files, which for long ones takes a while. Connections may hold it past the end of this
   /// object.
   std::shared_ptr<TaskQueue> sweeper_;

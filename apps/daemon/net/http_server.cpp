@@ -15,6 +15,8 @@ namespace pl {
 namespace {
 
 constexpr std::size_t kBlockBytes = 1 << 16;
+/// How every response begins.
+constexpr std::string_view kProtocol = "HTTP/1.1 ";
 
 /// What a server's connections share. They count themselves by holding copies of the two tickets.
 struct Shared {
@@ -56,17 +58,26 @@ class Connection final : public HttpExchange, public std::enable_shared_from_thi
     asio::async_write(socket_, asio::buffer(block_), then(&Connection::read_piece));
   }
 
+  void on_hang_up(std::function<void()> tell) override {
+    socket_.async_receive(asio::buffer(&peeked_, 1), Socket::message_peek,
+                          [self = shared_from_this(), tell = std::move(tell)](ErrorCode fault, std::size_t) {
+                            if (fault && !self->has_responded_) self->probe_client(tell);
+                          });
+  }
+
   void add_header(const std::string& name, const std::string& value) override { added_.emplace(name, value); }
 
   void respond(HttpResponse response) override {
     if (std::exchange(has_responded_, true)) return;
+    ErrorCode ignored;
+    socket_.cancel(ignored);  // The watch for a hang-up.
     keeps_alive_ = parser_ && parser_->is_done() && parser_->keep_alive();
     response.headers.merge(added_);
     response.headers.emplace("connection", keeps_alive_ ? "keep-alive" : "close");
     const Index length = response.file ? response.file->size().value_or(0) : std::ssize(response.body);
     if (response.status != 204) response.headers.emplace("content-length", std::to_string(length));
 
-    block_ = fmt::format("HTTP/1.1 {} {}\r\n", response.status,
+    block_ = fmt::format("{}{} {}\r\n", kProtocol.substr(std::exchange(sent_ahead_, 0)), response.status,
                          std::string(http::obsolete_reason(http::int_to_status(response.status))));
     for (const auto& [name, value] : response.headers) block_ += name + ": " + printable(value) + "\r\n";
     block_ += "\r\n";
@@ -103,6 +114,17 @@ class Connection final : public HttpExchange, public std::enable_shared_from_thi
       if (!cancelled) self->socket_.close(cancelled);
     });
     return {shared_from_this(), next};
+  }
+
+  /// A client that has stopped sending may still be listening. If not, it answers any bytes with a reset.
+  void probe_client(const std::function<void()>& tell) {
+    ErrorCode fault;
+    socket_.non_blocking(true, fault);
+    sent_ahead_ = socket_.write_some(asio::buffer(kProtocol), fault);
+    if (fault && fault != asio::error::would_block) return tell();
+    socket_.async_wait(Socket::wait_error, [tell](ErrorCode cancelled) {
+      if (!cancelled) tell();
+    });
   }
 
   void refuse(ErrorCode fault) {
@@ -183,6 +205,9 @@ class Connection final : public HttpExchange, public std::enable_shared_from_thi
   Headers added_;
   std::string block_;
   std::shared_ptr<InputFile> file_;
+  /// The bytes of the response that a probe has sent.
+  std::size_t sent_ahead_ = 0;
+  char peeked_ = 0;
   bool has_responded_ = false;
   bool keeps_alive_ = false;
 };

@@ -35,6 +35,8 @@ class HttpExchange {
   virtual const HttpRequest& request() const = 0;
   /// Hands over the body in pieces, until the last or until there is a response.
   virtual void read_body(std::function<void(std::string_view piece, bool is_last)> reader) = 0;
+  /// After the body: calls `tell` if the client hangs up before there is a response.
+  virtual void on_hang_up(std::function<void()> tell) = 0;
   /// For whichever response follows.
   virtual void add_header(const std::string& name, const std::string& value) = 0;
   virtual void respond(HttpResponse response) = 0;

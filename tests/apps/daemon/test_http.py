@@ -1,3 +1,5 @@
+import contextlib
+import http.client
 import io
 import json
 import socket
@@ -122,6 +124,43 @@ def test_a_long_file_takes_no_more_memory_than_a_short_one(serve, monkeypatch):
         peaks.append(daemon.peak_memory())
     assert peaks[-1] - peaks[-2] < 24 * 2**20
     until(lambda: not any(Path("spool").iterdir()))
+
+
+def post_without_waiting(daemon, x):
+    connection = socket.create_connection(("127.0.0.1", daemon.port), PATIENCE)
+    header = f"POST {RUN}?format=f32le HTTP/1.1\r\nHost: localhost\r\nContent-Length: {x.nbytes}\r\n\r\n"
+    connection.sendall(header.encode() + x.tobytes())
+    return connection
+
+
+def test_a_run_stops_when_its_client_hangs_up(serve):
+    # 10^11 frames pass between the two nodes, which would take far longer than the test waits.
+    upsampler = {"op": "conv_transpose", "weights": [[[1]]], "stride": 100_000}
+    slow = gain() | {"pulse": 1, "nodes": [upsampler, {"op": "tanh"}, {"op": "max_pool", "size": 100_000}]}
+    daemon = serve(write("p.json", slow))
+    for _ in range(3):
+        post_without_waiting(daemon, noise(10**6)).close()
+    until(lambda: daemon.metric("errors_total", reason="abandoned") == 3)
+    assert len(daemon.request("POST", RUN + "?format=f32le", noise(3).tobytes()).body) > 0
+
+
+def test_a_client_that_has_only_stopped_sending_gets_its_result(serve):
+    daemon = serve(write("p.json", gain()), "--pulse", 1)
+    x = noise(10**5)
+    with post_without_waiting(daemon, x) as connection:
+        connection.shutdown(socket.SHUT_WR)
+        response = http.client.HTTPResponse(connection)
+        response.begin()
+        assert response.status == 200 and response.read() == x.tobytes()
+
+
+def test_a_connection_serves_one_run_after_another(serve):
+    daemon = serve(write("p.json", gain()))
+    with contextlib.closing(http.client.HTTPConnection("127.0.0.1", daemon.port, PATIENCE)) as connection:
+        for frames in (1000, 2000, 3000):
+            connection.request("POST", RUN + "?format=f32le", noise(frames).tobytes())
+            response = connection.getresponse()
+            assert response.read() == noise(frames).tobytes() and not response.will_close
 
 
 def test_a_bad_start_is_explained(pulseline, serve):

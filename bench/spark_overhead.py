@@ -98,8 +98,10 @@ def main() -> None:
         # As in docs/scaling.md.
         "spark.driver.extraJavaOptions": "-XX:+UseParallelGC -Darrow.enable_unsafe_memory_access=true",
         "spark.shuffle.compress": "false",
-        "spark.sql.execution.arrow.maxBytesPerBatch": "256k",
-        "spark.sql.parquet.columnarReaderBatchSize": "16",
+        "spark.shuffle.sort.bypassMergeThreshold": "0",
+        "spark.shuffle.file.buffer": "1m",
+        "spark.sql.execution.arrow.maxBytesPerBatch": "1m",
+        "spark.sql.parquet.columnarReaderBatchSize": "2",
         "spark.log.level": "ERROR",
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",

@@ -62,9 +62,10 @@ HWY_INLINE hn::Vec<D> tanh_float(D d, hn::Vec<D> x) {
 
 template <class D>
 HWY_INLINE hn::Vec<D> erf_float(D d, hn::Vec<D> x) {
+  // By its limit the fit has passed 1, so that the result ends at 1 exactly.
   return clamp(
       d,
-      odd_rational(d, x, 3.85,
+      odd_rational(d, x, 4.1,
                    {2.91158557e+04F, 4.83661319e+03F, 1.35263562e+03F, 9.43010799e+01F, 7.36123454e+00F,
                     5.45094060e-02F},
                    {2.58032552e+04F, 1.28874141e+04F, 2.91427091e+03F, 3.80508170e+02F, 2.94383577e+01F}),

@@ -59,6 +59,15 @@ TEST_CASE("tanh is within 3e-7, and never beyond 1") {
   });
 }
 
+TEST_CASE("erf reaches 1 exactly, so a GELU that is spelt out gives 0 far below zero") {
+  for_each_simd_target([] {
+    CAPTURE(simd_target());
+    Tensor x({4}, std::vector{4.2, 1e3, -4.2, -1e3}, DType::Float32);
+    unary_kernel<float>(Unary::Kind::Erf)({Unary::Kind::Erf}, x.data<float>(), x.data<float>(), x.size());
+    CHECK(x.to_vector() == std::vector<double>{1, 1, -1, -1});
+  });
+}
+
 TEST_CASE("small sigmoids keep their relative accuracy") {
   const Tensor x = Tensor::filled({1}, -40, DType::Float32);
   float y = 0;

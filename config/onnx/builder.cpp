@@ -36,6 +36,13 @@ void Builder::refuse_first_frame(NodeId node) const {
     at_place(openings_.at(node), [] { refuse_streaming("it keeps only the first frames of the clip"); });
 }
 
+void Builder::refuse_waiting_for(const std::string& reducer) const {
+  refuse_streaming(
+      reducer == place_
+          ? "it reduces over all of time, and needs the result at every frame"
+          : fmt::format("at every frame it needs the result of {}, which reduces over all of time", reducer));
+}
+
 NodeId Builder::spread_first_frame(NodeId node, NodeId partner, std::optional<Frames> run) {
   const Timing timing(graph());
   const Ratio ratio = timing.ratio(partner) * timing.ratio(node).inverse();
@@ -72,13 +79,7 @@ NodeId Builder::add(OpPtr op, std::vector<NodeId> inputs) {
       streams = true;
     }
   }
-  if (reducer != nullptr && streams) {
-    refuse_streaming(
-        *reducer == place_
-            ? "it reduces over all of time, and needs the result at every frame"
-            : fmt::format("at every frame it needs the result of {}, which reduces over all of time",
-                          *reducer));
-  }
+  if (reducer != nullptr && streams) refuse_waiting_for(*reducer);
   std::string name = fmt::format("{}/{}.{}", name_, op->name(), graph().size());
   const NodeId id = add_or_fold(graph(), std::move(name), op, inputs);
   if (weights_ != nullptr && graph()[id].constant)
@@ -90,6 +91,8 @@ NodeId Builder::add(OpPtr op, std::vector<NodeId> inputs) {
 }
 
 Value Builder::wrap(NodeId node, Element element, Shape shape, std::optional<TimeAxis> time, Shape order) {
+  // `add` cannot see this where the other operand is the same in every frame, and so only a constant.
+  if (time && !time->length.constant() && reducers_.contains(node)) refuse_waiting_for(reducers_.at(node));
   if (order.empty()) order = identity_order(std::ssize(shape));
   return {this, element, std::move(shape), std::move(time), node, std::move(order)};
 }

@@ -85,6 +85,7 @@ class Builder {
   /// Spreads first frames that meet a signal. If they meet none, returns the model's node that one comes
   /// from.
   const std::string* settle_first_frames(bool is_framewise, std::vector<NodeId>& inputs);
+  [[noreturn]] void refuse_waiting_for(const std::string& reducer) const;
   std::string unique(const std::string& name);
 
   Graph* graph_;

@@ -89,6 +89,10 @@ def first(m, x, frames):
     return m.Slice(x, [0], [frames], [2])
 
 
+def zeros_like(m, x):
+    return m.ConstantOfShape(m.Shape(x))
+
+
 ALONG_TIME = {
     "a gather that slides a window": unfolded,
     "assignment to a slice": assigned_in_place,
@@ -106,9 +110,7 @@ ALONG_TIME = {
     "the first frame before the differences": lambda m, x: m.Concat(
         first(m, x, 1), m.Sub(m.Slice(x, [1], [END], [2]), m.Slice(x, [0], [-1], [2])), axis=2
     ),
-    "zeros like the first frames": lambda m, x: m.Concat(
-        m.ConstantOfShape(m.Shape(first(m, x, 2))), x, axis=2
-    ),
+    "zeros like the first frames": lambda m, x: m.Concat(zeros_like(m, first(m, x, 2)), x, axis=2),
     "a mirror made by hand": lambda m, x: m.Concat(
         m.Sub(m.Mul(first(m, x, 1), 2.0), m.Gather(m.Slice(x, [1], [4], [2]), [2, 1, 0], axis=2)), x, axis=2
     ),
@@ -116,7 +118,11 @@ ALONG_TIME = {
     "a baseline taken off at another rate": lambda m, x: m.Sub(
         m.ConvTranspose(x, m.noise(4, 4, 7), strides=[3]), m.ReduceMean(first(m, x, 6), [2])
     ),
-    "zeros like the input": lambda m, x: m.Concat(x, m.ConstantOfShape(m.Shape(x)), axis=1),
+    "zeros like the input": lambda m, x: m.Concat(x, zeros_like(m, x), axis=1),
+    "the first frame spread over zeros": lambda m, x: m.Add(zeros_like(m, x), first(m, x, 1)),
+    "the first frame spread and filtered": lambda m, x: m.Conv(
+        m.Add(zeros_like(m, x), first(m, x, 1)), m.noise(2, 4, 3), pads=[2, 0]
+    ),
     "a position signal": lambda m, x: m.Mul(x, m.Sin(m.Cast(frame_numbers(m, x), to=TensorProto.FLOAT))),
     "resize to a computed size": lambda m, x: m.Resize(
         x, "", "", m.Mul(m.Shape(x), [1, 1, 3]), mode="linear"
@@ -189,6 +195,18 @@ REFUSED = {
     "a mean that every frame needs": (
         lambda m, x: m.Sub(x, m.ReduceMean(x, [2], name="culprit")),
         "ReduceMean",
+    ),
+    "a mean spread over zeros": (
+        lambda m, x: m.Add(zeros_like(m, x), m.ReduceMean(x, [2], name="culprit")),
+        "ReduceMean",
+    ),
+    "a mean as the padding of zeros": (
+        lambda m, x: m.Pad(zeros_like(m, x), [0, 1, 0, 0, 0, 0], m.ReduceMean(x, keepdims=0, name="culprit")),
+        "ReduceMean",
+    ),
+    "a product of a maximum and zeros": (
+        lambda m, x: m.MatMul(m.Tile(m.ReduceMax(x, [2], name="culprit"), [1, 1, 4]), zeros_like(m, x)),
+        "ReduceMax",
     ),
     "instance norm": (
         lambda m, x: m.InstanceNormalization(x, m.noise(4), m.noise(4), name="culprit"),

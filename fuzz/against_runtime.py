@@ -83,7 +83,8 @@ def trials(seed: int) -> Iterator[tuple[str, bytes]]:
     draft = Draft(random.choice([11, 13, 17, 18, 19, 21]), declared, {"x": clips[0]})
     for _ in range(TRIES):
         op = random.choice(SHAPING if random.random() < 0.5 else OPS)
-        if not onnx.defs.has(op, draft.opset):
+        # Before opset 12, onnxruntime's Dropout gives a mask that keeps nothing.
+        if not onnx.defs.has(op, draft.opset) or (op == "Dropout" and draft.opset < 12):
             continue
         grown, result = NodeMaker(draft, onnx.defs.get_schema(op, draft.opset), random).extended()
         model = grown.serialized(result)

@@ -1,5 +1,7 @@
 // Convolutions and pools.
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -212,6 +214,9 @@ Value pool_taps(const Operands& in, Value x, double fill) {
   const std::vector<Window> windows = pool_windows(in, Sliding(x));
   for (Index axis = 2; axis < rank; ++axis) {
     const Window window = has_ceil_mode(in) ? with_ceil_mode(windows[axis - 2]) : windows[axis - 2];
+    require(x.has_time_on(axis) || x.shape[axis] == 0 || window.length(x.shape[axis]) > 0,
+            fmt::format("the kernel spans {} along axis {}, which is more than it has with its padding",
+                        window.extent(), axis));
     x = pad(x, axis, static_cast<double>(window.pad_before), static_cast<double>(window.pad_after),
             PadMode::Constant, in.builder.scalar(fill, x.element));
     x = move_axis(unfold(x, axis, {window.taps, window.stride, window.dilation}), axis + 1, x.rank());

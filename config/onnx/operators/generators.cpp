@@ -14,6 +14,7 @@ namespace pl::onnx {
 namespace {
 
 Results constant(const Operands& in) {
+  require(in.node.attributes.size() <= 1, "it states more than one value");
   if (const auto* literal = in.attribute<Literal>("value"))
     return in.builder.constant(literal->tensor, literal->element);
   const auto list = [&](const auto& values, bool single, Element element) {

@@ -106,3 +106,16 @@ def test_a_truncated_model_is_refused(pulseline, tmp_path, keep):
     data = (tmp_path / m.save(m.Conv(m.input([1, 4, "T"]), m.noise(2, 4, 3)))).read_bytes()
     (tmp_path / "model.onnx").write_bytes(data[: int(keep * len(data)) if 0 < keep < 1 else keep])
     assert "truncated" in pulseline("inspect", "model.onnx", status=2).stderr
+
+
+@pytest.mark.parametrize("op", ["MaxPool", "AveragePool", "LpPool"])
+def test_a_pool_that_is_wider_than_its_axis_is_refused(pulseline, op):
+    m = Model()
+    path = m.save(getattr(m, op)(m.input([1, 2, "T", 1]), kernel_shape=[1, 2], strides=[1, 2]))
+    assert "the kernel spans 2" in pulseline("inspect", path, status=2).stderr
+
+
+def test_a_constant_with_two_values_is_refused(pulseline):
+    m = Model()
+    path = m.save(m.Mul(m.input([1, 2, "T"]), m.Constant(value_float=2.0, value_int=0)))
+    assert "more than one value" in pulseline("inspect", path, status=2).stderr

@@ -77,7 +77,7 @@ Results stft(const Operands& in) {
   require(size > 0 && hop > 0 && std::max(size, hop) < INT32_MAX, "its length or step is out of range");
   const Value frames = unfold(signal, 1, {.taps = size, .stride = hop});
   return spectrum(in.has(2) ? frames * reshape_frames(in[2], {size, 1}, {}) : frames, size,
-                  in.flag("onesided", true) && signal.shape[2] == 1);
+                  in.flag("onesided", true));
 }
 
 /// a0 - a1 cos(x) + a2 cos(2x)

@@ -85,6 +85,11 @@ def spectrum(m, x):
     return m.Transpose(m.STFT(signal, 3, m.noise(10, scale=1), 10), perm=[0, 2, 1, 3])
 
 
+def complex_spectrum(m, x):
+    signal = m.Transpose(m.Slice(x, [0], [2], [1]), perm=[0, 2, 1])
+    return m.Transpose(m.STFT(signal, 3, "", 8), perm=[0, 2, 1, 3])
+
+
 def first(m, x, frames):
     return m.Slice(x, [0], [frames], [2])
 
@@ -101,6 +106,7 @@ ALONG_TIME = {
     "a branch on a shape": lambda m, x: m.either(m.Equal(m.length(x, 1), [4]), x, "Tanh", "Relu"),
     "a cell with every attribute": custom_cell,
     "a short-time transform": spectrum,
+    "one side of a complex signal's transform": complex_spectrum,
     "zeros joined in front": lambda m, x: m.Conv(
         m.Concat(np.zeros((1, 4, 2), np.float32), x, axis=2), m.noise(2, 4, 3)
     ),

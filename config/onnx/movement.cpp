@@ -44,10 +44,7 @@ Shape order_with_other_units(const Value& x, const Shape& shape) {
 
 std::vector<bool> marked(const Shape& axes, Index rank) {
   std::vector<bool> marks(rank);
-  for (const Index axis : axes) {
-    require(!marks[Value::checked_axis(axis, rank)], "it names an axis twice");
-    marks[Value::checked_axis(axis, rank)] = true;
-  }
+  for (const Index axis : Value::checked_axes(axes, rank)) marks[axis] = true;
   return marks;
 }
 

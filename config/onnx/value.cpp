@@ -34,6 +34,16 @@ Index Value::checked_axis(Index axis, Index rank) {
   return axis < 0 ? axis + rank : axis;
 }
 
+Shape Value::checked_axes(Shape axes, Index rank) {
+  std::vector<bool> named(rank);
+  for (Index& axis : axes) {
+    axis = checked_axis(axis, rank);
+    require(!named[axis], "it names an axis twice");
+    named[axis] = true;
+  }
+  return axes;
+}
+
 bool Value::has_constant_node() const {
   return !is_symbolic() && builder->graph()[node].constant.has_value();
 }

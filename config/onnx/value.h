@@ -65,6 +65,8 @@ struct Value {
   std::vector<Length> lengths() const;
 
   static Index checked_axis(Index axis, Index rank);
+  /// Also throws if one is named twice.
+  static Shape checked_axes(Shape axes, Index rank);
 };
 
 /// A model's number as a size or a position, held within a range in which sums cannot overflow. Exporters

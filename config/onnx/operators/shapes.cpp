@@ -59,12 +59,13 @@ std::vector<Length> lengths_or_input(const Operands& in, std::string_view name, 
 Results slice_op(const Operands& in) {
   const std::vector<Length> starts = lengths_or_input(in, "starts", 1);
   const std::vector<Length> ends = lengths_or_input(in, "ends", 2);
-  const Shape axes = in.integers_or_input("axes", 3).value_or(identity_order(std::ssize(starts)));
+  const Shape axes = Value::checked_axes(
+      in.integers_or_input("axes", 3).value_or(identity_order(std::ssize(starts))), in[0].rank());
   const Shape steps = in.has(4) ? in[4].integers() : Shape(starts.size(), 1);
   require(ends.size() == starts.size() && axes.size() == starts.size() && steps.size() == starts.size(),
           "its lists differ in length");
   Value x = in[0];
-  for (std::size_t i = 0; i < axes.size(); ++i) x = slice(x, x.axis(axes[i]), starts[i], ends[i], steps[i]);
+  for (std::size_t i = 0; i < axes.size(); ++i) x = slice(x, axes[i], starts[i], ends[i], steps[i]);
   return x;
 }
 
@@ -91,14 +92,15 @@ Results pad_op(const Operands& in) {
                                              {"wrap", PadMode::Wrap}};
   const auto mode = modes.find(in.text("mode", "constant"));
   const std::vector<Length> pads = lengths_or_input(in, "pads", 1);
-  const Shape axes = in.has(3) ? in[3].integers() : identity_order(in[0].rank());
+  const Shape axes =
+      in.has(3) ? Value::checked_axes(in[3].integers(), in[0].rank()) : identity_order(in[0].rank());
   require(mode != modes.end() && pads.size() == 2 * axes.size(),
           "its mode is unknown, or it has the wrong number of pads");
   const Value fill =
       in.has(2) && in[2].size() > 0 ? in[2] : in.builder.scalar(in.number("value", 0), in[0].element);
   Value x = in[0];
   for (std::size_t i = 0; i < axes.size(); ++i)
-    x = pad(x, x.axis(axes[i]), pads[i], pads[i + axes.size()], mode->second, fill);
+    x = pad(x, axes[i], pads[i], pads[i + axes.size()], mode->second, fill);
   return x;
 }
 

@@ -119,3 +119,10 @@ def test_a_constant_with_two_values_is_refused(pulseline):
     m = Model()
     path = m.save(m.Mul(m.input([1, 2, "T"]), m.Constant(value_float=2.0, value_int=0)))
     assert "more than one value" in pulseline("inspect", path, status=2).stderr
+
+
+@pytest.mark.parametrize(("op", "operands"), [("Pad", [[1, 0, 0, 1], ""]), ("Slice", [[0, 1], [3, 3]])])
+def test_an_axis_that_is_named_twice_is_refused(pulseline, op, operands):
+    m = Model()
+    path = m.save(getattr(m, op)(m.input([1, 4, "T"]), *operands, [1, -2]))
+    assert "it names an axis twice" in pulseline("inspect", path, status=2).stderr

@@ -37,6 +37,7 @@ def test_a_lost_device_is_a_clear_error(pulseline, jackd, live, how):
     jackd.stop(how)
     assert session.process.wait(PATIENCE) == 1
     assert "error: jack device 'system': the device was lost" in session.log
+    assert "RtApiJack" not in session.log, "JACK may cancel the thread that writes this, which aborts"
     assert (
         "there is no free sound device" in pulseline("live", "p.json", "--backend", "jack", status=1).stderr
     )

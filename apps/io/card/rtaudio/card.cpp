@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <atomic>
 #include <chrono>
+#include <iostream>
 #include <system_error>
 #include <thread>
 #include <utility>
@@ -87,10 +88,9 @@ void count_faults(CardStream& stream, Frames block, RtAudioStreamStatus status, 
   if (stream.frames >= kSettlingBlocks * block && (status != 0 || has_warned || ran_dry)) ++stream.dropouts;
 }
 
-int on_block(void* output, void* input, unsigned frames, double /*time*/, RtAudioStreamStatus status,
-             void* user) {
+int process_block(CardStream& stream, void* output, void* input, unsigned frames,
+                  RtAudioStreamStatus status) {
   constexpr int kAbort = 2;
-  CardStream& stream = *(this_threads_stream = static_cast<CardStream*>(user));
   if (stream.has_failed) return kAbort;
   const Clock::time_point start = Clock::now();
   std::fill_n(static_cast<float*>(output), stream.opened_outputs * frames, 0.0F);
@@ -108,6 +108,17 @@ int on_block(void* output, void* input, unsigned frames, double /*time*/, RtAudi
   stream.busy += (Clock::now() - start).count();
   stream.frames += frames;
   return 0;
+}
+
+/// When its server goes, JACK cancels its threads wherever they are. In most C++ that aborts the process.
+int on_block(void* output, void* input, unsigned frames, double /*time*/, RtAudioStreamStatus status,
+             void* user) {
+  int before = PTHREAD_CANCEL_ENABLE;
+  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &before);
+  this_threads_stream = static_cast<CardStream*>(user);
+  const int result = process_block(*this_threads_stream, output, input, frames, status);
+  pthread_setcancelstate(before, nullptr);
+  return result;
 }
 
 std::optional<std::string> ask_for_real_time(pthread_t thread) {
@@ -258,6 +269,8 @@ class RtAudioCard final : public SoundCard {
 }  // namespace
 
 std::unique_ptr<SoundCard> open_sound_card(const CardSetup& setup) {
+  // RtAudio writes there from a thread that JACK is about to cancel; see `on_block`. We report through stdio.
+  if (std::cerr.rdbuf() != nullptr) std::cerr.rdbuf(nullptr);
   return std::make_unique<RtAudioCard>(setup);
 }
 

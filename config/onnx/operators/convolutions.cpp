@@ -1,7 +1,5 @@
 // Convolutions and pools.
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 
@@ -211,12 +209,13 @@ Value pool(const Operands& in, const Value& x, PoolParams::Kind kind, bool count
 /// The taps of each window of a pool, on a new last axis. Padding holds `fill`.
 Value pool_taps(const Operands& in, Value x, double fill) {
   const Index rank = x.rank();
-  const std::vector<Window> windows = pool_windows(in, Sliding(x));
+  const Sliding sliding(x);
+  std::vector<Window> windows = pool_windows(in, sliding);
+  if (has_ceil_mode(in)) std::transform(windows.begin(), windows.end(), windows.begin(), with_ceil_mode);
+  const std::vector<Window> axes = sliding.arrange(windows);
+  windowed_shape(sliding.space(), std::span(axes).subspan(1));  // Refuses a window that does not fit.
   for (Index axis = 2; axis < rank; ++axis) {
-    const Window window = has_ceil_mode(in) ? with_ceil_mode(windows[axis - 2]) : windows[axis - 2];
-    require(x.has_time_on(axis) || x.shape[axis] == 0 || window.length(x.shape[axis]) > 0,
-            fmt::format("the kernel spans {} along axis {}, which is more than it has with its padding",
-                        window.extent(), axis));
+    const Window& window = windows[axis - 2];
     x = pad(x, axis, static_cast<double>(window.pad_before), static_cast<double>(window.pad_after),
             PadMode::Constant, in.builder.scalar(fill, x.element));
     x = move_axis(unfold(x, axis, {window.taps, window.stride, window.dilation}), axis + 1, x.rank());

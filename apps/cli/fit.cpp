@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <csignal>
 
 #include "api/clips.h"
 #include "apps/cli/run/destinations.h"
@@ -209,9 +208,7 @@ ExitStatus execute(const FitCommand& command) {
   if (const auto warning = result.describe_doubt()) report_warning(command.output, *warning);
   if (interruption) {
     report("interrupted; the best weights so far were kept");
-    // Dying of the signal tells a calling script to stop too. Its handler is already the default again.
-    std::fflush(stdout);
-    std::raise(interruption->signal);
+    die_of(*interruption);
   }
   return ExitStatus::Success;
 }

@@ -1,6 +1,5 @@
 #include <unistd.h>
 
-#include <csignal>
 #include <cstdio>
 
 #include "api/atomic_file.h"
@@ -36,7 +35,5 @@ int main(int argc, char** argv) try {
   pl::end_process(pl::report_fault(fault));
 } catch (const pl::Interruption& interruption) {
   pl::report("interrupted; unfinished files were removed, and older ones are as they were");
-  // Dying of the signal tells a calling script to stop too.
-  std::signal(interruption.signal, SIG_DFL);
-  std::raise(interruption.signal);
+  pl::die_of(interruption);
 }

@@ -1,9 +1,11 @@
 #include "apps/io/interruption.h"
 
 #include <poll.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <csignal>
+#include <cstdio>
 #include <thread>
 
 namespace pl {
@@ -33,6 +35,14 @@ void throw_if_interrupted() {
 std::optional<Interruption> take_interruption() {
   const int signal = noted_signal.exchange(0);
   return signal == 0 ? std::nullopt : std::optional(Interruption{signal});
+}
+
+void die_of(Interruption interruption) {
+  std::fflush(stdout);
+  std::signal(interruption.signal, SIG_DFL);
+  std::raise(interruption.signal);
+  // A container's first process survives that, and exits with the status that a shell would show.
+  _exit(128 + interruption.signal);
 }
 
 void wait_until_ready(int descriptor, short events) {

@@ -18,6 +18,9 @@ void throw_if_interrupted();
 /// For work that has something to save first: forgets the signal, if one was noted, and returns it.
 std::optional<Interruption> take_interruption();
 
+/// Dying of the signal tells a calling script to stop too.
+[[noreturn]] void die_of(Interruption interruption);
+
 /// Waits until `descriptor` is ready for the poll(2) `events`, or throws an Interruption.
 void wait_until_ready(int descriptor, short events);
 

@@ -4,6 +4,7 @@ import os
 import pty
 import resource
 import signal
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -34,6 +35,21 @@ def test_an_interrupted_run_leaves_the_older_file(pulseline, number, words):
         assert b"interrupted" in process.stderr.read()
     assert files() == before
     assert Path("out.wav").read_text() == "older"
+
+
+def test_an_interrupted_run_fails_even_as_a_containers_first_process(pulseline):
+    contain = ["unshare", "--map-root-user", "--pid", "--fork"]
+    if subprocess.run([*contain, "true"]).returncode != 0:
+        pytest.skip("this system allows no namespaces")
+    words = pulseline.words(["run", identity(), "-", "--format", "f32le", "-o", "out.wav"])
+    before = files()
+    with subprocess.Popen([*contain, *words], stdin=subprocess.PIPE) as container:
+        send(container, noise(100).tobytes())
+        until(lambda: files() != before)
+        first = int(Path(f"/proc/{container.pid}/task/{container.pid}/children").read_text())
+        os.kill(first, signal.SIGTERM)
+        assert container.wait(PATIENCE) == 128 + signal.SIGTERM
+    assert files() == before
 
 
 @pytest.mark.parametrize("name", ["out.npy", "out.wav", "out.flac", "out.csv"])

@@ -62,11 +62,11 @@ void StatusLine::draw() {
   bar_.draw(std::nullopt, line.substr(0, terminal_width() - 1));
 }
 
-Frames StatusLine::total_latency() {
+Frames StatusLine::total_latency() const {
   return player_.delay() + card_.format().block + card_.device_latency().value_or(0);
 }
 
-std::string StatusLine::latency() {
+std::string StatusLine::latency() const {
   const std::optional<Frames> device = card_.device_latency();
   const Frames total = total_latency();
   return fmt::format(

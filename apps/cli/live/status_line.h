@@ -9,7 +9,7 @@ namespace pl {
 /// What `live` says of itself on standard error.
 class StatusLine {
  public:
-  StatusLine(SoundCard& card, LivePlayer& player) : card_(card), player_(player) {}
+  StatusLine(const SoundCard& card, LivePlayer& player) : card_(card), player_(player) {}
 
   /// On a terminal, redraws the levels, load, latency and dropouts. Elsewhere, warns of new dropouts.
   void update();
@@ -17,15 +17,15 @@ class StatusLine {
   void wipe() { bar_.wipe(); }
 
   /// The time from input to result, and its parts.
-  std::string latency();
+  std::string latency() const;
   /// The totals of the whole run.
   std::string summary() const;
 
  private:
   void draw();
-  Frames total_latency();
+  Frames total_latency() const;
 
-  SoundCard& card_;
+  const SoundCard& card_;
   LivePlayer& player_;
   ProgressBar bar_;
   /// The meters fall back slowly enough to be read.

@@ -36,7 +36,7 @@ class SoundCard {
   virtual CardCounters counters() const = 0;
   /// The frames that the device and its server add to the one block that the callback costs, from input to
   /// output. Nothing if the back end does not tell.
-  virtual std::optional<Frames> device_latency() = 0;
+  virtual std::optional<Frames> device_latency() const = 0;
 };
 
 /// Words a card's new dropouts as a warning, at most once in a few seconds.

@@ -10,6 +10,7 @@
 #include <thread>
 #include <utility>
 
+#include "api/live/dropout_clock.h"
 #include "apps/io/card/sound_card.h"
 #include "apps/io/failure.h"
 
@@ -21,7 +22,7 @@ using Clock = std::chrono::steady_clock;
 
 /// The blocks that PulseAudio may hold for playing. Left to itself it would gather two seconds.
 constexpr unsigned kPulseBlocks = 8;
-/// While the queues fill, a late block is no dropout, and the latency is not yet known.
+/// While the queues fill, a late block is no dropout.
 constexpr Frames kSettlingBlocks = 8;
 
 /// "RtApiAlsa::callbackEvent: audio read error, No such device." without the function and the full stop.
@@ -41,10 +42,9 @@ struct CardStream {
   std::vector<float*> outputs;
 
   Clock::duration block_time{};
-  /// PulseAudio reports no dropouts, so they are told from the clock.
-  bool plays_on_pulse = false;
 
   // The callback thread's own.
+  std::optional<DropoutClock> dropout_clock;
   Clock::time_point last_block;
   bool has_warned = false;
   int bad_blocks_in_a_row = 0;
@@ -84,7 +84,7 @@ void count_faults(CardStream& stream, Frames block, RtAudioStreamStatus status, 
   // A dead device may claim to have overrun, but unlike a live one it does so faster than real time.
   const bool is_bad = has_warned && (status == 0 || since_last < stream.block_time);
   stream.bad_blocks_in_a_row = is_bad ? stream.bad_blocks_in_a_row + 1 : 0;
-  const bool ran_dry = stream.plays_on_pulse && since_last > kPulseBlocks * stream.block_time;
+  const bool ran_dry = stream.dropout_clock && stream.dropout_clock->has_dropped(since_last);
   if (stream.frames >= kSettlingBlocks * block && (status != 0 || has_warned || ran_dry)) ++stream.dropouts;
 }
 
@@ -159,6 +159,16 @@ unsigned number_beside_output(const CardSetup& setup, RtAudio::StreamParameters 
   }
 }
 
+/// RtAudio starts both sides of the hardware together, and so writes each block just after its place in the
+/// ring was played. It is heard a whole turn later, though ALSA says that nothing is queued. What a plugin
+/// adds is not known.
+std::optional<Frames> alsa_latency(const CardSetup& setup, Frames ring) {
+  const auto is_hardware = [](const CardSide& side) { return side.device.name.starts_with("hw:"); };
+  if (!is_hardware(setup.input)) return std::nullopt;
+  if (setup.output.channels.empty()) return 0;
+  return is_hardware(setup.output) ? std::optional(ring) : std::nullopt;
+}
+
 class RtAudioCard final : public SoundCard {
  public:
   explicit RtAudioCard(const CardSetup& setup)
@@ -173,12 +183,13 @@ class RtAudioCard final : public SoundCard {
     RtAudio::StreamOptions options;
     options.flags = RTAUDIO_NONINTERLEAVED;
     options.streamName = "pulseline";
-    stream_->plays_on_pulse = stream_->audio.getCurrentApi() == RtAudio::LINUX_PULSE && output.nChannels > 0;
-    if (stream_->plays_on_pulse) options.numberOfBuffers = kPulseBlocks;
+    const RtAudio::Api api = stream_->audio.getCurrentApi();
+    const bool plays_on_pulse = api == RtAudio::LINUX_PULSE && output.nChannels > 0;
+    if (plays_on_pulse) options.numberOfBuffers = kPulseBlocks;
     unsigned block = setup.buffer;
     try {
       stream_->audio.showWarnings(false);
-      if (stream_->audio.getCurrentApi() == RtAudio::UNIX_JACK && output.nChannels > 0 && input.deviceId > 0)
+      if (api == RtAudio::UNIX_JACK && output.nChannels > 0 && input.deviceId > 0)
         input.deviceId = number_beside_output(setup, output, options);
       stream_->audio.openStream(output.nChannels > 0 ? &output : nullptr, &input, RTAUDIO_FLOAT32, setup.rate,
                                 &block, on_block, stream_.get(), &options, on_error);
@@ -189,7 +200,13 @@ class RtAudioCard final : public SoundCard {
     format_ = {static_cast<double>(setup.rate), block, std::ssize(stream_->inputs),
                std::ssize(stream_->outputs)};
     stream_->block_time = Clock::duration(1s) * block / setup.rate;
-    ports_latency_ = stream_->audio.getStreamLatency();
+    // PulseAudio reports no dropouts, and RtAudio has told ALSA not to.
+    if (plays_on_pulse || api == RtAudio::LINUX_ALSA)
+      stream_->dropout_clock.emplace(stream_->block_time,
+                                     (options.numberOfBuffers - 1) * stream_->block_time);
+    if (api == RtAudio::UNIX_JACK) device_latency_ = stream_->audio.getStreamLatency();
+    if (api == RtAudio::LINUX_ALSA)
+      device_latency_ = alsa_latency(setup, Frames{options.numberOfBuffers} * block);
   }
 
   ~RtAudioCard() override {
@@ -233,13 +250,7 @@ class RtAudioCard final : public SoundCard {
     return {stream_->frames, busy.count(), stream_->dropouts};
   }
 
-  std::optional<Frames> device_latency() override {
-    const RtAudio::Api api = stream_->audio.getCurrentApi();
-    if (api == RtAudio::LINUX_PULSE) return std::nullopt;
-    // ALSA's is measured as it runs. JACK's is fixed, and asking for it is unsafe once the server has gone.
-    if (api != RtAudio::UNIX_JACK) ports_latency_ = stream_->audio.getStreamLatency();
-    return ports_latency_;
-  }
+  std::optional<Frames> device_latency() const override { return device_latency_; }
 
  private:
   void wait_for_blocks(Frames blocks) {
@@ -259,7 +270,7 @@ class RtAudioCard final : public SoundCard {
 
   std::unique_ptr<CardStream> stream_;
   CardFormat format_;
-  Frames ports_latency_ = 0;
+  std::optional<Frames> device_latency_;
   bool has_started_ = false;
   Frames frames_seen_ = 0;
   Clock::time_point checked_at_ = Clock::now();

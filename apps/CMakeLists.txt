@@ -3,6 +3,7 @@ find_package(Boost 1.81 REQUIRED CONFIG)
 find_package(spdlog REQUIRED)
 pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core)
 pkg_check_modules(mosquitto REQUIRED IMPORTED_TARGET libmosquitto)
+pkg_check_modules(systemd REQUIRED IMPORTED_TARGET libsystemd)
 find_library(CSV_LIBRARY csv REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
@@ -12,7 +13,7 @@ add_executable(pulseline ${sources})
 target_include_directories(pulseline PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(pulseline
   PRIVATE pulseline_api CLI11::CLI11 nlohmann_json::nlohmann_json PkgConfig::sndfile ${CSV_LIBRARY} Threads::Threads
-          Boost::headers spdlog::spdlog PkgConfig::prometheus PkgConfig::mosquitto)
+          Boost::headers spdlog::spdlog PkgConfig::prometheus PkgConfig::mosquitto PkgConfig::systemd)
 set_source_files_properties(cli/command_line.cpp PROPERTIES COMPILE_DEFINITIONS PULSELINE_VERSION="${PROJECT_VERSION}")
 
 if(PULSELINE_SOUND_CARDS)

@@ -10,6 +10,8 @@ if(PULSELINE_APPS)
   install(TARGETS pulseline)
   install(FILES ${CHART_JS_LICENSE} DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright-chart.js)
   install(FILES apps/daemon/pulseline.service DESTINATION lib/systemd/system)
+  set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${CMAKE_CURRENT_LIST_DIR}/debian/postinst ${CMAKE_CURRENT_LIST_DIR}/debian/prerm)
+  set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 endif()
 
 # The library hides all that it depends on, so its targets are the whole of the package's configuration.

@@ -9,7 +9,7 @@ LIBRARY_PACKAGES=(
 BUILD_PACKAGES=(
   g++ ccache cmake ninja-build pkg-config "${LIBRARY_PACKAGES[@]}"
   doctest-dev libcli11-dev libcsv-dev libboost1.81-dev libspdlog-dev prometheus-cpp-dev libmosquitto-dev
-  libjs-chart.js libasound2-dev libjack-jackd2-dev librtaudio-dev
+  libsystemd-dev libjs-chart.js libasound2-dev libjack-jackd2-dev librtaudio-dev
 )
 PACKAGING_PACKAGES=(dpkg-dev file)
 CROSS_PACKAGES=(g++-aarch64-linux-gnu cmake mmdebstrap ninja-build pkg-config qemu-user)

@@ -1,12 +1,15 @@
-"""The command, a daemon and a broker, for the tests of any folder."""
+"""The command, a daemon, a broker and the files that the docs name, for the tests of any folder."""
 
+import contextlib
 import os
+import shutil
 import signal
 from pathlib import Path
 
 import pytest
 from apps.daemon.serving import Daemon
 from apps.mqtt.broker import Broker, Site
+from docs.workshop import furnish
 from support.command import Command
 from support.paths import BUILD
 
@@ -28,6 +31,19 @@ def pulseline(tmp_path, monkeypatch):
 def torch_python():
     """An interpreter that can import PyTorch: Debian's own, or $PULSELINE_TORCH_PYTHON."""
     return os.environ.get("PULSELINE_TORCH_PYTHON", "/usr/bin/python3")
+
+
+@pytest.fixture(scope="session")
+def furnished(tmp_path_factory):
+    with contextlib.chdir(tmp_path_factory.mktemp("workshop")):
+        furnish()
+        return Path.cwd()
+
+
+@pytest.fixture
+def workshop(furnished, tmp_path, monkeypatch):
+    """The test works among stand-ins for the files that the docs name."""
+    monkeypatch.chdir(shutil.copytree(furnished, tmp_path, dirs_exist_ok=True))
 
 
 @pytest.fixture

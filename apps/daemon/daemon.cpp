@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <sys/resource.h>
+#include <systemd/sd-daemon.h>
 
 #include <csignal>
 #include <set>
@@ -75,6 +76,8 @@ Daemon::Daemon(const ServeOptions& options)
     throw Error(options.models, "there is no such folder", "give --models the folder that holds the models");
   }
   if (options.verbose) show_debug_log();
+  // Before the first load, or a reload that came during it would end the process.
+  loop_.on_signal(SIGHUP, [this] { reload_files(); });
   for (auto& [name, source] : sources_from_files(options))
     hub_.catalogue().install(load_served(name, std::move(source)));
   if (options.pipelines.empty()) {
@@ -94,13 +97,13 @@ bool Daemon::run() {
   allow_many_descriptors();
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
-  loop_.on_signals({SIGHUP, SIGINT, SIGTERM},
-                   [this](int signal) { signal == SIGHUP ? reload_files() : shut_down(); });
+  for (const int signal : {SIGINT, SIGTERM}) loop_.on_signal(signal, [this] { shut_down(); });
   server_.start([this](const auto& exchange) { routes_.handle(exchange); });
 
   std::vector<std::string> names;
   for (const ServedPtr& served : hub_.catalogue().list()) names.push_back(served->name);
   log_info(fmt::format("serving {} at http://{}", quoted_list(names), to_string(server_.address())));
+  sd_notify(/*unset_environment=*/0, "READY=1");
   while (true) {
     try {
       loop_.run();

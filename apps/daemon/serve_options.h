@@ -43,4 +43,9 @@ struct ServeOptions {
   CardChoice card;
 };
 
+/// The NAME of one of `captures`.
+inline std::string captured_pipeline(const std::string& capture) {
+  return capture.substr(0, capture.find('/'));
+}
+
 }  // namespace pl

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "apps/daemon/embedded_files.h"
 #include "apps/daemon/log.h"
 #include "config/model_op.h"
@@ -11,9 +13,23 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Other pipelines may be served beside a bare .onnx, whose flags are not for them.
-LoadOptions options_for(const fs::path& path, LoadOptions options) {
+/// For inputs whose rate neither their file nor a flag gives. With --resample it would hold for the others
+/// too.
+void assume_rate(LoadOptions& options, double rate) {
+  if (!options.resample) options.rates.emplace("", rate);
+}
+
+LoadOptions options_for(const fs::path& path, const ServeOptions& serving) {
+  constexpr Index kUsualCardRate = 48000;
+  LoadOptions options = serving.loading;
+  // Other pipelines may be served beside a bare .onnx, whose flags are not for them.
   if (!is_model_file(path) || is_nam_file(path)) options.axis = options.window = options.hop = std::nullopt;
+  // The card may not be plugged in yet. If its rate turns out to be another, the pipeline is planned again.
+  const auto is_this = [&](const std::string& word) {
+    return captured_pipeline(word) == path.stem().string();
+  };
+  if (std::any_of(serving.captures.begin(), serving.captures.end(), is_this))
+    assume_rate(options, static_cast<double>(serving.card.rate.value_or(kUsualCardRate)));
   return options;
 }
 
@@ -30,8 +46,7 @@ std::map<std::string, PipelineSource> sources_from_files(const ServeOptions& opt
   std::map<std::string, PipelineSource> sources;
   for (const std::string& word : options.pipelines) {
     const fs::path path = word;
-    if (sources.try_emplace(path.stem(), PipelineSource{path, options_for(path, options.loading)}).second)
-      continue;
+    if (sources.try_emplace(path.stem(), PipelineSource{path, options_for(path, options)}).second) continue;
     throw Error(word, fmt::format("another pipeline is also called '{}'", path.stem().string()),
                 "rename one of the files");
   }
@@ -40,7 +55,7 @@ std::map<std::string, PipelineSource> sources_from_files(const ServeOptions& opt
 
 PipelineSource source_from_text(const std::string& name, std::string text, const ServeOptions& options) {
   const fs::path path = fs::path(options.models) / (name + extension_for(text));
-  PipelineSource source{path, options_for(path, options.loading)};
+  PipelineSource source{path, options_for(path, options)};
   source.options.root = options.models;
   source.files[path].bytes = std::move(text);
   return source;
@@ -54,7 +69,7 @@ std::vector<Served> load_examples(const ServeOptions& options) {
     const fs::path path = embedded;
     if (path.parent_path() != "examples") continue;
     PipelineSource source = source_from_text(path.stem(), std::string(text), options);
-    if (!source.options.resample) source.options.rates.emplace("", kSpeechRate);
+    assume_rate(source.options, kSpeechRate);
     try {
       examples.push_back(load_served(path.stem(), std::move(source)));
     } catch (const Error& error) {

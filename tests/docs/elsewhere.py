@@ -15,23 +15,25 @@ class Exemption(NamedTuple):
 EXEMPTIONS = [
     Exemption(r"^scripts/(demo|test)\b", "It builds, and the second runs this test", ".ci/run"),
     Exemption(r"^pytest ", "It runs other tests", "scripts/test"),
-    Exemption(r"^export PATH=", "The test has put the command on the path", None),
+    Exemption(r"^export PATH=|/bin/activate", "The test has set the path", None),
+    Exemption(r"^pip install \.$", "It builds, and downloads", "tests/packages/test_wheel.py"),
     Exemption(r"dashboard\.screenshot", "It needs a browser, and rewrites a picture", "tests/apps/dashboard"),
     Exemption(r"^scripts/bench", "It takes minutes, and needs an idle machine", None),
     Exemption(
         r"^scripts/package|^cmake --install", "It is for the checkout", "tests/packages/test_install.py"
     ),
     Exemption(r"^docker ", "It needs Docker's daemon, and downloads an image", None),
-    Exemption(r"\bsudo ", "It needs root and systemd", None),
+    Exemption(r"\bsudo ", "It needs root and systemd", "tests/support/service.py"),
     Exemption(r"^arecord ", "It needs a sound card", "tests/apps/test_pipes.py"),
-    Exemption(r"^pulseline live |^jackd | --capture ", "It needs a sound card, or JACK", "tests/apps/live"),
-    Exemption(r"pulseline\.spark\.", "It needs a Spark session, or Kafka", "tests/spark"),
+    Exemption(r"^pulseline live | --capture ", "It needs a sound card", "tests/apps/live/test_recipes.py"),
+    Exemption(r"^jack(d|_wait) ", "It is for the machine's default server", "tests/apps/live/studio.py"),
+    Exemption(r"pulseline\.spark\.", "It needs a Spark session", "tests/spark/test_cluster.py"),
+    Exemption(r'format\("kafka"\)', "It needs Kafka, and downloads Spark's connector", None),
     Exemption(
         r"--target packages|packages\.tar\.gz",
         "It downloads, and needs a cluster",
         "tests/spark/test_cluster.py",
     ),
-    Exemption(r"--listen 0\.0\.0\.0", "It is for a node of a cluster", "tests/apps/daemon/test_access.py"),
     Exemption(r"^new WebSocket\(", "It needs a browser", "tests/apps/daemon/test_access.py"),
 ]
 

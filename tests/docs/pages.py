@@ -35,3 +35,8 @@ def blocks_of(page):
 
 
 BLOCKS = [block for page in PAGES for block in blocks_of(page)]
+
+
+def block_with(text):
+    (block,) = (block for block in BLOCKS if text in block.text)
+    return block

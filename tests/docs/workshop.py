@@ -37,7 +37,7 @@ MODELS = {
 SOUNDS = {
     "guitar.wav song.wav in.wav first.wav second.wav room.wav examples/models/cabinet.wav": (0.4, 48000),
     "take.wav": (2.2, 48000),
-    "talk.wav monday.wav tuesday.wav recordings/a.wav recordings/b.wav": (0.5, 16000),
+    "talk.wav monday.wav tuesday.wav recordings/a.wav recordings/b.wav calls/a.wav": (0.5, 16000),
     "noisy.wav": (0.2, 44100),
 }
 
@@ -65,6 +65,7 @@ def add_pipelines():
     save_pipeline([{"op": "iir", "frequency": 3000}], "denoise.json", rate=16000)
     save_pipeline([{"op": "fir", "taps": {"shape": [32]}}], "room.json", rate=48000)
     save_pipeline([{"op": "max_pool", "size": 512}], "vad.json", rate=None)
+    save_pipeline([{"op": "peaks", "height": 0.9}], "alarm.json", rate=16000)
 
 
 def furnish():
@@ -73,5 +74,6 @@ def furnish():
     Path("examples/models").mkdir()
     add_signals()
     add_pipelines()
+    Path("token").write_text("a-secret-of-some-length\n")
     takes = shutil.copytree(ROOT / "tests/apps/daemon/samples/record/echo", Path("takes/pedal"))
     next(takes.glob("2*")).rename(takes / "20260301T101500.000000Z-7")

@@ -2,12 +2,14 @@
 
 import re
 import shutil
-import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
+from docs.pages import block_with
 from support.paths import BUILD, EXAMPLES
+from support.service import Service, configure
+from support.waiting import until
 
 STRICT = ["-Wall", "-Wextra", "-pedantic", "-Werror"]
 
@@ -76,26 +78,17 @@ def test_the_library_exports_its_header_and_nothing_else(run, prefix):
 
 
 def check_service(usr):
-    """Runs the unit's commands as systemd would."""
-    unit = dict(re.findall(r"^(\w+)=(.*)$", (usr / "lib/systemd/system/pulseline.service").read_text(), re.M))
-    variables = {
-        "PATH": f"{usr}/bin:/usr/bin:/bin",
-        "STATE_DIRECTORY": "state",
-        "ARGUMENTS": "--listen 127.0.0.1:0",
-    }
-    start = ["sh", "-c", f"exec {unit['ExecStart']}"]
-    with subprocess.Popen(start, env=variables, stderr=subprocess.PIPE, text=True) as daemon:
-        try:
-            greeting = next(line for line in daemon.stderr if " at http://" in line)
-            assert "'overdrive'" in greeting and Path("state").is_dir()
-            subprocess.run(unit["ExecReload"], shell=True, env={"MAINPID": str(daemon.pid)}, check=True)
-            assert "reading the pipeline files again" in daemon.stderr.readline()
-        finally:
-            daemon.terminate()
-    assert daemon.returncode == 0
+    """It is set up as the docs say."""
+    arguments = configure(block_with("sudo apt install"))
+    service = Service(usr / "lib/systemd/system/pulseline.service")
+    with service.running(arguments, {"PATH": f"{usr}/bin:/usr/bin:/bin"}):
+        assert "serving 'overdrive' at" in service.log and Path("state").is_dir()
+        shutil.copy(EXAMPLES / "fuzz.json", "etc/pulseline/overdrive.json")
+        service.reload()
+        until(lambda: "is at revision 2" in service.log)
 
 
-def test_the_debian_package(run, model, tmp_path):
+def test_the_debian_package(run, workshop, model, tmp_path):
     run("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", tmp_path)
     (package,) = tmp_path.glob("pulseline_*.deb")
     depends = run("dpkg-deb", "--field", package, "Depends")

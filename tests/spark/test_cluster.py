@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import shutil
 import signal
 from collections import defaultdict
 from pathlib import Path
@@ -11,6 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import soundfile
+from docs.pages import block_with
 from pyspark.sql import SparkSession
 from pyspark.sql import functions as sql
 from spark.cluster import Cluster
@@ -256,3 +259,37 @@ def test_a_folder_of_files(spark, tmp_path):
             "message": bad.message,
         }
         assert bad.message.startswith("cannot read the file as audio")
+
+
+def follow(text, folder, **names):
+    """Runs the docs' block that has the text. The JVM's working directory is not the test's."""
+    code = re.sub(r'"(recordings|checkpoint|scores)"', rf'"{folder}/\1"', block_with(text).text)
+    exec(code, names)
+    return names
+
+
+def test_the_docs_on_tables_and_folders(spark, workshop, tmp_path):
+    x, pipeline = noise(2048), pl.load("vad.json")
+    shutil.rmtree("recordings")
+    spark.createDataFrame(table_of([(1, 0, x[:, 0])])).write.parquet(str(tmp_path / "recordings"))
+    scores = follow("spark.read.parquet", tmp_path, spark=spark)["scores"]
+    np.testing.assert_equal(signals_in(scores.collect()), {1: (0, pipeline.run(x))})
+
+    report = follow("process_files(", tmp_path, spark=spark, pulseline=pl)["report"]
+    assert [row.status for row in report.collect()] == ["done"]
+
+
+def test_the_docs_on_messages_with_kafkas_columns(spark, workshop, tmp_path):
+    x = noise(2048)
+    values = [json.dumps({"start": at, "samples": x[at : at + 1024, 0].tolist()}) for at in (1024, 0)]
+    rows = [(b"hall", value) for value in [*map(str.encode, values), b"not JSON", None]]
+    Path("topic").mkdir()
+    pq.write_table(table_of(rows, {"key": pa.binary(), "value": pa.binary()}), "topic/0.parquet")
+    messages = spark.readStream.schema("key binary, value binary").parquet(str(tmp_path / "topic"))
+    query = follow("from_json(", tmp_path, messages=messages, pulseline=pl)["query"]
+    try:
+        query.processAllAvailable()
+    finally:
+        query.stop()
+    found = signals_in(spark.read.parquet(str(tmp_path / "scores")).collect())
+    np.testing.assert_equal(found, {b"hall": (0, pl.load("vad.json").run(x))})

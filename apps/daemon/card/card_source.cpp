@@ -23,7 +23,7 @@ Address parse_address(const std::string& word) {
     throw Error("--capture", fmt::format("'{}' cannot be a key", key),
                 "write NAME or NAME/KEY, with a pipeline's name and a key without '/', '+' or '#'");
   }
-  return {word.substr(0, slash), key};
+  return {captured_pipeline(word), key};
 }
 
 const Plan& plan_named(const Catalogue& catalogue, const std::string& name) {

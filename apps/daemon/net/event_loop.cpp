@@ -27,20 +27,28 @@ struct Ticker {
   }
 };
 
+struct SignalWatch {
+  SignalWatch(asio::io_context& context, int signal, Task then)
+      : set(context, signal), task(std::move(then)) {}
+
+  asio::signal_set set;
+  Task task;
+
+  void wait() {
+    set.async_wait([this](boost::system::error_code cancelled, int /*signal*/) {
+      if (cancelled) return;
+      wait();
+      task();
+    });
+  }
+};
+
 }  // namespace
 
 struct EventLoop::Parts {
   asio::io_context context{1};
-  asio::signal_set signals{context};
+  std::list<SignalWatch> signals;
   std::list<Ticker> tickers;
-
-  void wait_for_signal(const std::function<void(int)>& handler) {
-    signals.async_wait([this, handler](boost::system::error_code cancelled, int signal) {
-      if (cancelled) return;
-      wait_for_signal(handler);
-      handler(signal);
-    });
-  }
 };
 
 EventLoop::EventLoop() : parts_(std::make_unique<Parts>()) {}
@@ -60,9 +68,8 @@ void EventLoop::every(std::chrono::milliseconds period, Task task) {
   parts_->tickers.back().wait();
 }
 
-void EventLoop::on_signals(const std::vector<int>& signals, const std::function<void(int)>& handler) {
-  for (const int signal : signals) parts_->signals.add(signal);
-  parts_->wait_for_signal(handler);
+void EventLoop::on_signal(int signal, Task task) {
+  parts_->signals.emplace_back(context(), signal, std::move(task)).wait();
 }
 
 asio::io_context& EventLoop::context() { return parts_->context; }

@@ -3,7 +3,6 @@
 #include <chrono>
 #include <functional>
 #include <memory>
-#include <vector>
 
 namespace boost::asio {
 class io_context;
@@ -26,7 +25,8 @@ class EventLoop {
   void post(Task task);
 
   void every(std::chrono::milliseconds period, Task task);
-  void on_signals(const std::vector<int>& signals, const std::function<void(int)>& handler);
+  /// A signal that comes before `run` waits for it.
+  void on_signal(int signal, Task task);
 
   boost::asio::io_context& context();
 

@@ -1,3 +1,5 @@
+import json
+import os
 import signal
 import threading
 from pathlib import Path
@@ -5,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from apps.daemon.pipelines import centred, conv, detector, gain, recurrent
+from apps.daemon.serving import Daemon
 from support.offline import offline, offline_events, same_bits
 from support.pipelines import pipeline, write
 from support.signals import noise
@@ -168,3 +171,18 @@ def test_sighup_reads_the_files_and_their_weights_again(serve):
     assert (y[0], y[-1]) == (2, 3)
     assert daemon.open("q").send([7]).finish() == [7]
     assert daemon.metric("errors_total", reason="reload") == daemon.metric("reloads_total") == 1
+
+
+def test_a_sighup_during_the_first_load_waits_for_it(pulseline, tmp_path):
+    os.mkfifo("p.json")
+    daemon = Daemon(pulseline, tmp_path / "log", "p.json")
+    try:
+        with open("p.json", "w") as being_read:
+            os.replace(write("edited.json", pipeline([{"op": "mul", "value": 3}])), "p.json")
+            daemon.process.send_signal(signal.SIGHUP)
+            json.dump(gain(), being_read)
+        daemon.wait_until_serving()
+        until(lambda: daemon.metric("reloads_total") == 1)
+        assert daemon.open().send([7]).finish() == [21]
+    finally:
+        daemon.process.kill()

@@ -4,15 +4,17 @@
 LIBRARY_PACKAGES=(
   libeigen3-dev libfmt-dev libhwy-dev libonnx-dev libprotobuf-dev libsndfile1-dev nlohmann-json3-dev
 )
-# The tests build the library again as a wheel and as a subproject, which ccache makes quick. RtAudio would
-# bring JACK 1, which cannot be installed beside the tests' JACK 2.
+# RtAudio would bring JACK 1, which cannot be installed beside the tests' JACK 2.
+COMMAND_PACKAGES=(
+  libcli11-dev libcsv-dev libboost1.81-dev libspdlog-dev prometheus-cpp-dev libmosquitto-dev libsystemd-dev
+  libasound2-dev libjack-jackd2-dev librtaudio-dev
+)
+# The tests build the library again as a wheel and as a subproject, which ccache makes quick.
 BUILD_PACKAGES=(
-  g++ ccache cmake ninja-build pkg-config "${LIBRARY_PACKAGES[@]}"
-  doctest-dev libcli11-dev libcsv-dev libboost1.81-dev libspdlog-dev prometheus-cpp-dev libmosquitto-dev
-  libsystemd-dev libjs-chart.js libasound2-dev libjack-jackd2-dev librtaudio-dev
+  g++ ccache cmake ninja-build pkg-config doctest-dev libjs-chart.js "${LIBRARY_PACKAGES[@]}" "${COMMAND_PACKAGES[@]}"
 )
 PACKAGING_PACKAGES=(dpkg-dev file)
-CROSS_PACKAGES=(g++-aarch64-linux-gnu cmake mmdebstrap ninja-build pkg-config qemu-user)
+CROSS_PACKAGES=(g++-aarch64-linux-gnu cmake libjs-chart.js mmdebstrap ninja-build pkg-config qemu-user)
 DEMO_PACKAGES=(sox)
 PYTHON_PACKAGES=(python3-venv python3-dev)
 MQTT_PACKAGES=(mosquitto mosquitto-clients openssl)

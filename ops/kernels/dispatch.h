@@ -8,7 +8,10 @@ namespace pl {
 
 /// The entry of a Highway target list for the best target that the CPU has.
 template <class Function, class... Others>
-Function choose_target(Function /*for its type*/, Others... per_target) {
+Function choose_target(Function baseline, Others... per_target) {
+  // Arm has only NEON. Highway would print a warning on a Raspberry Pi 4, which lacks AES, though no kernel
+  // uses it.
+  if constexpr (HWY_TARGETS == HWY_STATIC_TARGET) return baseline;
   const std::array<Function, sizeof...(Others)> table{per_target...};
   hwy::ChosenTarget& chosen = hwy::GetChosenTarget();
   // Asking the CPU is slow, above all in a virtual machine, and training plans its steps again and again.

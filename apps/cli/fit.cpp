@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-
 #include "api/clips.h"
 #include "apps/cli/run/destinations.h"
 #include "apps/cli/text_table.h"

@@ -1,11 +1,10 @@
 """A sound card as the source of the daemon's streams."""
 
-import os
 from pathlib import Path
 
 import numpy as np
 import pytest
-from apps.live.studio import BLOCK, RATE, Server, card_streams, clicks, noise, watch
+from apps.live.studio import BLOCK, RATE, card_streams, clicks, noise, watch
 from support.offline import offline, same_bits
 from support.pipelines import pipeline, write
 from support.waiting import until
@@ -59,20 +58,6 @@ def test_a_resampled_capture_is_recorded_whole_and_replays(pulseline, studio, se
     pulseline("run", take.parent, "-o", "replay.npy")
     wanted = offline(pulseline, slower, np.fromfile(take, "<f4"), "--rate", RATE, "--resample")
     assert same_bits(np.load("replay.npy"), wanted)
-
-
-@pytest.mark.parametrize("rate", [RATE, 44100])
-def test_a_pipeline_that_needs_a_rate_and_states_none_gets_the_cards(jackd, serve, rate):
-    other = Server(jackd.name + "-other", "jackd.log")
-    other.start(rate)
-    try:
-        filtered = write("p.json", pipeline([{"op": "iir", "frequency": 100}], None))
-        environment = os.environ | {"JACK_DEFAULT_SERVER": other.name}
-        daemon = serve(filtered, "--capture", "p/hall", "--backend", "jack", env=environment)
-        assert card_streams(daemon)["p/hall"]["rate"] == rate
-        assert daemon.stop() == 0
-    finally:
-        other.close()
 
 
 def test_a_capture_follows_every_reload(studio, serve):

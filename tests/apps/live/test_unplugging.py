@@ -69,3 +69,12 @@ def test_the_daemon_waits_for_a_device_and_outlives_it(jackd, serve):
     watcher.wait_for("end")
     until(lambda: card_streams(daemon)["p/card"]["frames"] > 0)
     assert "at 44100 Hz" in daemon.log
+
+
+def test_a_pipeline_that_needs_a_rate_and_states_none_gets_each_cards(jackd, serve):
+    filtered = write("p.json", pipeline([{"op": "iir", "frequency": 100}], None))
+    daemon = serve(filtered, "--capture", "p/hall", "--backend", "jack")
+    assert card_streams(daemon)["p/hall"]["rate"] == RATE
+    jackd.stop(signal.SIGKILL)
+    jackd.start(rate=44100)
+    until(lambda: card_streams(daemon)["p/hall"]["rate"] == 44100)

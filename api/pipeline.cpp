@@ -3,8 +3,8 @@
 #include "config/graph_file.h"
 #include "ops/rewrites/bind_parameters.h"
 #include "ops/rewrites/rewrites.h"
-#include "pulse/pulsify.h"
-#include "pulse/timing.h"
+#include "pulse/plan/pulsify.h"
+#include "pulse/plan/timing.h"
 
 namespace pl {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "config/load_options.h"
 #include "engine/graph.h"
-#include "pulse/plan.h"
+#include "pulse/plan/plan.h"
 
 namespace pl {
 

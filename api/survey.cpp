@@ -2,8 +2,8 @@
 
 #include <map>
 
-#include "pulse/rehearsal.h"
-#include "pulse/timing.h"
+#include "pulse/time/rehearsal.h"
+#include "pulse/plan/timing.h"
 
 namespace pl {
 namespace {

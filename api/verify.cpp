@@ -5,9 +5,9 @@
 #include <map>
 #include <random>
 
-#include "api/clips.h"
+#include "pulse/run/clips.h"
 #include "engine/evaluate.h"
-#include "pulse/pulsify.h"
+#include "pulse/plan/pulsify.h"
 
 namespace pl {
 namespace {

@@ -12,8 +12,8 @@
 #include <random>
 
 #include "api/pipeline.h"
-#include "apps/daemon/net/websocket.h"
-#include "pulse/stream.h"
+#include "apps/net/websocket.h"
+#include "pulse/run/stream.h"
 
 namespace pl {
 namespace {

@@ -2,7 +2,7 @@
 //
 //     cmake --build --preset release --target bench_fir && build/release/bin/bench_fir
 
-#include "ops/fir.h"
+#include "ops/filters/fir.h"
 
 #include <fmt/format.h>
 
@@ -13,7 +13,7 @@
 
 #include "api/pipeline.h"
 #include "ops/kernels/targets.h"
-#include "pulse/stream.h"
+#include "pulse/run/stream.h"
 
 namespace pl {
 namespace {

@@ -1,6 +1,6 @@
 #include "config/graph_file.h"
 
-#include "config/digest.h"
+#include "engine/digest.h"
 #include "config/json/pipeline_file.h"
 #include "config/model_op.h"
 

@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "ops/resample.h"
+#include "ops/filters/resample.h"
 
 namespace pl {
 

@@ -3,7 +3,7 @@
 #include <filesystem>
 
 #include "config/files.h"
-#include "ops/op_spec.h"
+#include "ops/spec/op_spec.h"
 
 namespace pl {
 

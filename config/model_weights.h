@@ -3,7 +3,7 @@
 #include <set>
 
 #include "engine/weight_trace.h"
-#include "ops/op_spec.h"
+#include "ops/spec/op_spec.h"
 
 namespace pl {
 

@@ -4,17 +4,17 @@
 #include <cstring>
 
 #include "api/pipeline.h"
-#include "api/state_file.h"
+#include "pulse/run/state_file.h"
 #include "api/survey.h"
-#include "config/digest.h"
+#include "engine/digest.h"
 #include "config/file_contents.h"
 #include "fuzz/targets.h"
-#include "pulse/stream.h"
+#include "pulse/run/stream.h"
 
 namespace pl::fuzz {
 namespace {
 
-constexpr std::string_view kStateful = "tests/state/samples/every-kind-of-state.json";
+constexpr std::string_view kStateful = "tests/pulse/state/samples/every-kind-of-state.json";
 
 /// A few files for pipelines to name, none from disk, and limits so low that every input is quick.
 const LoadOptions& confined_options() {
@@ -23,7 +23,7 @@ const LoadOptions& confined_options() {
     LoadOptions made{.root = ""};
     made.limits.set("nodes=2K,tensor_size=1M,stream_memory=2M,pulse_frames=8K,load_memory=32M,load_work=2M");
     for (const std::filesystem::path path :
-         {"tests/state/samples/recurrent.onnx", "tests/state/samples/stepped.onnx", "fuzz/inputs/npy/w.npy",
+         {"tests/pulse/state/samples/recurrent.onnx", "tests/pulse/state/samples/stepped.onnx", "fuzz/inputs/npy/w.npy",
           "fuzz/inputs/safetensors/w.safetensors", "fuzz/inputs/nam/linear.nam"}) {
       made.files[path.filename()] = held[path] = read_file(path);
     }

@@ -26,5 +26,5 @@ def test_no_two_types_share_a_name():
         if path.suffix in (".h", ".cpp"):
             for name in types_defined_in(path.read_text()):
                 homes[name].add(str(path.relative_to(ROOT)))
-    assert homes["pl::Plan"] == {"pulse/plan.h"}
+    assert homes["pl::Plan"] == {"pulse/plan/plan.h"}
     assert {name: paths for name, paths in homes.items() if len(paths) > 1} == {}

@@ -4,7 +4,7 @@
 
 #include <variant>
 
-#include "api/paced_stream.h"
+#include "pulse/run/paced_stream.h"
 
 // What stands behind the C interface's opaque handles.
 

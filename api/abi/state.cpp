@@ -1,8 +1,8 @@
 // Live parameters and saved state.
 
 #include "api/abi/handles.h"
-#include "api/atomic_file.h"
-#include "api/state_file.h"
+#include "api/os/atomic_file.h"
+#include "pulse/run/state_file.h"
 #include "config/file_contents.h"
 #include "engine/error.h"
 

@@ -4,8 +4,8 @@
 
 #include "api/pipeline.h"
 #include "apps/cli/bench_rig.h"
-#include "apps/cli/inputs.h"
-#include "apps/cli/json_output.h"
+#include "apps/offline/inputs.h"
+#include "apps/io/json_output.h"
 #include "apps/cli/text_table.h"
 #include "apps/io/text.h"
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "api/thread_pool.h"
-#include "pulse/batch.h"
+#include "api/os/thread_pool.h"
+#include "pulse/run/batch.h"
 
 namespace pl {
 

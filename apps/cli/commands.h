@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "api/training/options.h"
+#include "train/options.h"
 #include "apps/cli/console.h"
 #include "apps/daemon/serve_options.h"
 #include "apps/io/signal_reader.h"

@@ -1,9 +1,9 @@
-#include "api/fit.h"
+#include "train/fit.h"
 
 #include <fmt/format.h>
 
-#include "api/clips.h"
-#include "apps/cli/run/destinations.h"
+#include "pulse/run/clips.h"
+#include "apps/offline/destinations.h"
 #include "apps/cli/text_table.h"
 #include "apps/cli/whole_signals.h"
 #include "apps/io/interruption.h"
@@ -11,7 +11,7 @@
 #include "apps/io/text.h"
 #include "apps/plot/loss_plot.h"
 #include "engine/error.h"
-#include "ops/resample.h"
+#include "ops/filters/resample.h"
 
 namespace pl {
 namespace {

@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
-#include "apps/cli/inputs.h"
-#include "apps/cli/survey_json.h"
+#include "apps/offline/inputs.h"
+#include "apps/io/survey_json.h"
 #include "apps/cli/text_table.h"
 #include "apps/io/text.h"
 

@@ -6,7 +6,7 @@
 #include "apps/cli/commands.h"
 #include "apps/cli/live/printer.h"
 #include "apps/cli/live/status_line.h"
-#include "apps/cli/run/changes.h"
+#include "apps/offline/changes.h"
 #include "apps/cli/text_table.h"
 #include "apps/io/failure.h"
 #include "apps/io/file_watch.h"

@@ -2,7 +2,7 @@
 
 #include <cstdio>
 
-#include "api/atomic_file.h"
+#include "api/os/atomic_file.h"
 #include "apps/cli/commands.h"
 #include "apps/io/interruption.h"
 

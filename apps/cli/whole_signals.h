@@ -1,6 +1,6 @@
 #pragma once
 
-#include "apps/cli/inputs.h"
+#include "apps/offline/inputs.h"
 
 namespace pl {
 

@@ -1,6 +1,6 @@
 #include "apps/daemon/client_command.h"
 
-#include "apps/cli/json_output.h"
+#include "apps/io/json_output.h"
 #include "apps/daemon/core/refusal.h"
 
 namespace pl {

@@ -7,7 +7,7 @@
 #include <csignal>
 #include <set>
 
-#include "api/descriptor.h"
+#include "api/os/descriptor.h"
 #include "apps/daemon/log.h"
 #include "apps/daemon/sources.h"
 #include "apps/io/text.h"

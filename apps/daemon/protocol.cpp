@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "apps/cli/json_output.h"
+#include "apps/io/json_output.h"
 #include "apps/daemon/client_command.h"
 #include "apps/io/signal_writer.h"
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "api/descriptor.h"
+#include "api/os/descriptor.h"
 #include "engine/shape.h"
 
 namespace pl {

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "api/atomic_file.h"
+#include "api/os/atomic_file.h"
 #include "engine/shape.h"
 
 namespace pl {

@@ -1,6 +1,6 @@
 #include "apps/io/recording.h"
 
-#include "apps/cli/json_output.h"
+#include "apps/io/json_output.h"
 #include "engine/error.h"
 
 namespace pl {

@@ -7,8 +7,8 @@
 
 #include "apps/io/file_format.h"
 #include "apps/io/output_file.h"
-#include "pulse/events.h"
-#include "pulse/ratio.h"
+#include "pulse/plan/events.h"
+#include "pulse/time/ratio.h"
 
 namespace pl {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "api/fit.h"
+#include "train/fit.h"
 
 namespace pl {
 

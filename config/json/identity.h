@@ -1,8 +1,8 @@
 #pragma once
 
-#include "config/digest.h"
+#include "engine/digest.h"
 #include "config/json/json_values.h"
-#include "ops/op_spec.h"
+#include "ops/spec/op_spec.h"
 
 // A pipeline's identity comes from what its author wrote, and not from the graph, which changes with every
 // importer. Layout, key order, paths and how a number is spelt are no part of it.

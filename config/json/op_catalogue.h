@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "ops/op_spec.h"
+#include "ops/spec/op_spec.h"
 
 namespace pl {
 

@@ -7,7 +7,7 @@
 #include "config/model_op.h"
 #include "config/model_weights.h"
 #include "config/tensors/safetensors.h"
-#include "pulse/timing.h"
+#include "pulse/plan/timing.h"
 
 namespace pl {
 namespace {

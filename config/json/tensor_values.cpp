@@ -6,9 +6,9 @@
 
 #include "config/json/trainable_attributes.h"
 #include "config/tensors/tensor_file.h"
-#include "ops/cast.h"
-#include "ops/parameter.h"
-#include "ops/rearrange.h"
+#include "ops/math/cast.h"
+#include "ops/time/parameter.h"
+#include "ops/shape/rearrange.h"
 
 namespace pl {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "config/files.h"
 #include "config/json/json_values.h"
-#include "ops/op_spec.h"
+#include "ops/spec/op_spec.h"
 
 namespace pl {
 

@@ -6,10 +6,10 @@
 #include <cmath>
 #include <random>
 
-#include "config/digest.h"
+#include "engine/digest.h"
 #include "engine/gradient.h"
 #include "engine/weight_trace.h"
-#include "ops/rearrange.h"
+#include "ops/shape/rearrange.h"
 
 namespace pl {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "config/json/json_values.h"
-#include "ops/op_spec.h"
+#include "ops/spec/op_spec.h"
 
 namespace pl {
 

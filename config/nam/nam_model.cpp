@@ -8,11 +8,11 @@
 #include "config/graph_input.h"
 #include "config/nam/network.h"
 #include "engine/limits.h"
-#include "ops/conv.h"
-#include "ops/fir.h"
-#include "ops/rearrange.h"
-#include "ops/recurrent.h"
-#include "pulse/timing.h"
+#include "ops/conv/conv.h"
+#include "ops/filters/fir.h"
+#include "ops/shape/rearrange.h"
+#include "ops/recurrent/recurrent.h"
+#include "pulse/plan/timing.h"
 
 namespace pl::nam {
 namespace {

@@ -5,10 +5,10 @@
 #include <limits>
 
 #include "engine/limits.h"
-#include "ops/activation.h"
-#include "ops/arithmetic.h"
-#include "ops/conv.h"
-#include "ops/rearrange.h"
+#include "ops/math/activation.h"
+#include "ops/math/arithmetic.h"
+#include "ops/conv/conv.h"
+#include "ops/shape/rearrange.h"
 
 namespace pl::nam {
 namespace {

@@ -3,7 +3,7 @@
 #include "config/json/json_values.h"
 #include "config/model_weights.h"
 #include "ops/kernels/functions.h"
-#include "ops/op_spec.h"
+#include "ops/spec/op_spec.h"
 
 namespace pl::nam {
 

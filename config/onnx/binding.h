@@ -2,7 +2,7 @@
 
 #include "config/load_options.h"
 #include "config/onnx/model_file.h"
-#include "ops/op_spec.h"
+#include "ops/spec/op_spec.h"
 
 namespace pl::onnx {
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <exception>
 
-#include "config/onnx/elementwise.h"
-#include "config/onnx/movement.h"
+#include "config/lowering/elementwise.h"
+#include "config/lowering/movement.h"
 #include "config/onnx/operator.h"
 #include "engine/error.h"
 #include "engine/limits.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "config/onnx/builder.h"
+#include "config/lowering/builder.h"
 
 namespace pl::onnx {
 

@@ -8,15 +8,15 @@
 #include <utility>
 
 #include "config/onnx/binding.h"
-#include "config/onnx/elementwise.h"
+#include "config/lowering/elementwise.h"
 #include "config/onnx/importer.h"
-#include "config/onnx/movement.h"
-#include "config/onnx/time.h"
+#include "config/lowering/movement.h"
+#include "config/lowering/time.h"
 #include "config/onnx/weights.h"
 #include "engine/limits.h"
-#include "ops/crop.h"
-#include "ops/feedback.h"
-#include "pulse/timing.h"
+#include "ops/time/crop.h"
+#include "ops/recurrent/feedback.h"
+#include "pulse/plan/timing.h"
 
 namespace pl::onnx {
 namespace {

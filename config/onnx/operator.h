@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "config/onnx/builder.h"
+#include "config/lowering/builder.h"
 
 namespace pl::onnx {
 

@@ -9,7 +9,7 @@
 #define HWY_TARGET_INCLUDE "ops/kernels/gradients.cpp"
 #include <hwy/foreach_target.h>
 
-#include "ops/kernels/tile-inl.h"
+#include "ops/kernels/products/tile-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace pl::HWY_NAMESPACE {

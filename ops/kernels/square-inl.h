@@ -8,7 +8,7 @@
 #define PULSELINE_SQUARE_INL_H_
 #endif
 
-#include "ops/kernels/groups-inl.h"
+#include "ops/kernels/products/groups-inl.h"
 
 #if HWY_TARGET != HWY_SCALAR
 HWY_BEFORE_NAMESPACE();

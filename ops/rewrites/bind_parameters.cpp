@@ -7,10 +7,10 @@
 #include <tuple>
 
 #include "engine/rewrite.h"
-#include "ops/control.h"
-#include "ops/parameter.h"
-#include "ops/rearrange.h"
-#include "pulse/timing.h"
+#include "ops/time/control.h"
+#include "ops/time/parameter.h"
+#include "ops/shape/rearrange.h"
+#include "pulse/plan/timing.h"
 
 namespace pl {
 namespace {

@@ -3,7 +3,7 @@
 
 #include "engine/error.h"
 #include "engine/limits.h"
-#include "ops/rearrange.h"
+#include "ops/shape/rearrange.h"
 #include "ops/rewrites/rewrites.h"
 
 namespace pl {

@@ -1,6 +1,6 @@
-#include "ops/conv.h"
-#include "ops/crop.h"
-#include "ops/pad.h"
+#include "ops/conv/conv.h"
+#include "ops/time/crop.h"
+#include "ops/time/pad.h"
 #include "ops/rewrites/rewrites.h"
 
 namespace pl {

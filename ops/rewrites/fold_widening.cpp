@@ -1,5 +1,5 @@
 #include "engine/limits.h"
-#include "ops/conv.h"
+#include "ops/conv/conv.h"
 #include "ops/rewrites/rewrites.h"
 
 namespace pl {

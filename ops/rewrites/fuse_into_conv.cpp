@@ -1,7 +1,7 @@
-#include "ops/activation.h"
-#include "ops/arithmetic.h"
-#include "ops/conv.h"
-#include "ops/rearrange.h"
+#include "ops/math/activation.h"
+#include "ops/math/arithmetic.h"
+#include "ops/conv/conv.h"
+#include "ops/shape/rearrange.h"
 #include "ops/rewrites/rewrites.h"
 
 namespace pl {

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "ops/arithmetic.h"
+#include "ops/math/arithmetic.h"
 #include "ops/rewrites/rewrites.h"
 
 namespace pl {

@@ -1,8 +1,8 @@
 #include <algorithm>
 
-#include "ops/conv.h"
-#include "ops/geometry.h"
-#include "ops/rearrange.h"
+#include "ops/conv/conv.h"
+#include "ops/conv/geometry.h"
+#include "ops/shape/rearrange.h"
 #include "ops/rewrites/rewrites.h"
 
 namespace pl {

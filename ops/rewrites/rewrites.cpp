@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "pulse/streamable.h"
+#include "pulse/plan/streamable.h"
 
 namespace pl {
 namespace {

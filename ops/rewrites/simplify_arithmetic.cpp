@@ -1,7 +1,7 @@
 #include <limits>
 
-#include "ops/activation.h"
-#include "ops/arithmetic.h"
+#include "ops/math/activation.h"
+#include "ops/math/arithmetic.h"
 #include "ops/rewrites/rewrites.h"
 
 namespace pl {

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "ops/conv.h"
+#include "ops/conv/conv.h"
 #include "ops/rewrites/rewrites.h"
 
 namespace pl {

@@ -5,10 +5,10 @@
 
 #include <chrono>
 
-#include "api/atomic_file.h"
+#include "api/os/atomic_file.h"
 #include "api/pipeline.h"
-#include "api/queued_stream.h"
-#include "api/state_file.h"
+#include "pulse/run/queued_stream.h"
+#include "pulse/run/state_file.h"
 #include "bindings.h"
 #include "config/file_contents.h"
 

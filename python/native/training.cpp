@@ -7,7 +7,7 @@
 
 #include <chrono>
 
-#include "api/fit.h"
+#include "train/fit.h"
 #include "arrays.h"
 
 namespace pl::python {

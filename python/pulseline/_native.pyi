@@ -39,7 +39,7 @@ class Pipeline:
     parameters: list[Parameter]
     pulse: int
     stream_bytes: int
-    # pulse/plan.h explains these four.
+    # pulse/plan/plan.h explains these four.
     identity: int
     period: int
     receptive_field: int

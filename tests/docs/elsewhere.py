@@ -17,22 +17,22 @@ EXEMPTIONS = [
     Exemption(r"^pytest ", "It runs other tests", "scripts/test"),
     Exemption(r"^export PATH=|/bin/activate", "The test has set the path", None),
     Exemption(r"^pip install \.$", "It builds, and downloads", "tests/packages/test_wheel.py"),
-    Exemption(r"dashboard\.screenshot", "It needs a browser, and rewrites a picture", "tests/apps/dashboard"),
+    Exemption(r"dashboard\.screenshot", "It needs a browser, and rewrites a picture", "tests/apps/daemon/web"),
     Exemption(r"^scripts/bench", "It takes minutes, and needs an idle machine", None),
     Exemption(
         r"^scripts/package|^cmake --install", "It is for the checkout", "tests/packages/test_install.py"
     ),
     Exemption(r"^docker ", "It needs Docker's daemon, and downloads an image", None),
     Exemption(r"\bsudo ", "It needs root and systemd", "tests/support/service.py"),
-    Exemption(r"^arecord ", "It needs a sound card", "tests/apps/test_pipes.py"),
+    Exemption(r"^arecord ", "It needs a sound card", "tests/apps/cli/test_pipes.py"),
     Exemption(r"^pulseline live | --capture ", "It needs a sound card", "tests/apps/live/test_recipes.py"),
     Exemption(r"^jack(d|_wait) ", "It is for the machine's default server", "tests/apps/live/studio.py"),
-    Exemption(r"pulseline\.spark\.", "It needs a Spark session", "tests/spark/test_cluster.py"),
+    Exemption(r"pulseline\.spark\.", "It needs a Spark session", "tests/python/spark/test_cluster.py"),
     Exemption(r'format\("kafka"\)', "It needs Kafka, and downloads Spark's connector", None),
     Exemption(
         r"--target packages|packages\.tar\.gz",
         "It downloads, and needs a cluster",
-        "tests/spark/test_cluster.py",
+        "tests/python/spark/test_cluster.py",
     ),
     Exemption(r"^new WebSocket\(", "It needs a browser", "tests/apps/daemon/test_access.py"),
 ]

@@ -2,7 +2,7 @@
 
 #include "engine/evaluate.h"
 #include "engine/rewrite.h"
-#include "ops/arithmetic.h"
+#include "ops/math/arithmetic.h"
 #include "support/signals.h"
 
 namespace pl::test {

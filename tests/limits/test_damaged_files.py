@@ -7,14 +7,14 @@ import pytest
 from support.paths import EXAMPLES, ROOT
 from support.pipelines import save_pipeline
 
-STATEFUL = ROOT / "tests/state/samples/every-kind-of-state.json"
+STATEFUL = ROOT / "tests/pulse/state/samples/every-kind-of-state.json"
 SOUND = {
     "json": EXAMPLES / "overdrive.json",
-    "onnx": ROOT / "tests/state/samples/recurrent.onnx",
+    "onnx": ROOT / "tests/pulse/state/samples/recurrent.onnx",
     "nam": ROOT / "fuzz/inputs/nam/linear.nam",
     "npy": ROOT / "fuzz/inputs/npy/w.npy",
     "safetensors": ROOT / "fuzz/inputs/safetensors/w.safetensors",
-    "state": ROOT / "tests/state/samples/version-1.state",
+    "state": ROOT / "tests/pulse/state/samples/version-1.state",
 }
 
 

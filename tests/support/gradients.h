@@ -1,6 +1,6 @@
 #pragma once
 
-#include "api/training/tape.h"
+#include "train/tape.h"
 
 namespace pl::test {
 

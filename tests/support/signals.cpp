@@ -3,7 +3,7 @@
 #include <cmath>
 #include <cstring>
 
-#include "api/clips.h"
+#include "pulse/run/clips.h"
 #include "config/json/pipeline_file.h"
 #include "engine/evaluate.h"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "api/live/voice.h"
+#include "apps/live/voice.h"
 #include "apps/io/signal_writer.h"
 
 namespace pl {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "api/live/live_player.h"
+#include "apps/live/live_player.h"
 #include "apps/cli/console.h"
 #include "apps/io/card/sound_card.h"
 

@@ -4,7 +4,7 @@
 
 #include <deque>
 
-#include "apps/cli/run/job_outputs.h"
+#include "apps/offline/job_outputs.h"
 #include "apps/daemon/core/message.h"
 
 namespace pl {

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "apps/cli/console.h"
-#include "apps/cli/json_output.h"
+#include "apps/io/json_output.h"
 #include "apps/io/failure.h"
 #include "engine/error.h"
 

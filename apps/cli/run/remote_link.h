@@ -1,7 +1,7 @@
 #pragma once
 
 #include "apps/daemon/core/message.h"
-#include "apps/daemon/net/websocket.h"
+#include "apps/net/websocket.h"
 
 namespace pl {
 

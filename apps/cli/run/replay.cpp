@@ -1,6 +1,6 @@
 #include "apps/cli/run/replay.h"
 
-#include "apps/cli/run/destinations.h"
+#include "apps/offline/destinations.h"
 #include "apps/io/recording.h"
 #include "config/file_contents.h"
 

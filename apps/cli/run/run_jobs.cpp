@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "api/thread_pool.h"
+#include "api/os/thread_pool.h"
 #include "apps/io/interruption.h"
 
 namespace pl {

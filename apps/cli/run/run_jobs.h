@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "apps/cli/run/job.h"
+#include "apps/offline/job.h"
 
 namespace pl {
 

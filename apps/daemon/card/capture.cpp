@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "api/reload/succession.h"
+#include "apps/reload/succession.h"
 #include "apps/daemon/log.h"
 
 namespace pl {

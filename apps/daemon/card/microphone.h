@@ -2,8 +2,8 @@
 
 #include <thread>
 
-#include "api/live/frame_ring.h"
-#include "apps/daemon/net/event_loop.h"
+#include "apps/live/frame_ring.h"
+#include "apps/net/event_loop.h"
 #include "apps/io/card/sound_card.h"
 
 namespace pl {

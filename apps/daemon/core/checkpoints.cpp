@@ -1,8 +1,8 @@
 #include "apps/daemon/core/checkpoints.h"
 
-#include "api/atomic_file.h"
-#include "api/state_file.h"
-#include "apps/daemon/net/url.h"
+#include "api/os/atomic_file.h"
+#include "pulse/run/state_file.h"
+#include "apps/net/url.h"
 #include "config/file_contents.h"
 #include "engine/error.h"
 

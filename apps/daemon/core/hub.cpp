@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "apps/daemon/log.h"
-#include "apps/daemon/net/url.h"
+#include "apps/net/url.h"
 
 namespace pl {
 namespace {

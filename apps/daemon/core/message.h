@@ -5,7 +5,7 @@
 #include <chrono>
 #include <variant>
 
-#include "api/reload/reloadable_stream.h"
+#include "apps/reload/reloadable_stream.h"
 #include "apps/daemon/core/refusal.h"
 
 namespace pl {

@@ -5,9 +5,9 @@
 
 #include <algorithm>
 
-#include "api/atomic_file.h"
-#include "api/state_file.h"
-#include "apps/daemon/net/url.h"
+#include "api/os/atomic_file.h"
+#include "pulse/run/state_file.h"
+#include "apps/net/url.h"
 #include "apps/daemon/serve_options.h"
 #include "apps/io/recording.h"
 

@@ -1,7 +1,7 @@
 #include "apps/daemon/core/served.h"
 
-#include "apps/cli/survey_json.h"
-#include "config/digest.h"
+#include "apps/io/survey_json.h"
+#include "engine/digest.h"
 #include "config/file_contents.h"
 
 namespace pl {

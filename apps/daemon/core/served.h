@@ -1,7 +1,7 @@
 #pragma once
 
 #include "config/load_options.h"
-#include "pulse/plan.h"
+#include "pulse/plan/plan.h"
 
 namespace pl {
 

@@ -7,7 +7,7 @@
 #include <thread>
 
 #include "apps/daemon/core/refusal.h"
-#include "apps/daemon/net/event_loop.h"
+#include "apps/net/event_loop.h"
 #include "engine/shape.h"
 
 namespace pl {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "apps/daemon/core/inbox.h"
-#include "apps/daemon/net/event_loop.h"
+#include "apps/net/event_loop.h"
 
 namespace pl {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "pulse/program.h"
+#include "pulse/plan/program.h"
 
 namespace pl {
 namespace {

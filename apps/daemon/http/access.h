@@ -1,6 +1,6 @@
 #pragma once
 
-#include "apps/daemon/net/http_server.h"
+#include "apps/net/http_server.h"
 #include "apps/daemon/serve_options.h"
 
 namespace pl {

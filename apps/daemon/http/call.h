@@ -1,7 +1,7 @@
 #pragma once
 
 #include "apps/daemon/core/metrics.h"
-#include "apps/daemon/net/http_server.h"
+#include "apps/net/http_server.h"
 
 namespace pl {
 

@@ -2,7 +2,7 @@
 
 #include <sys/resource.h>
 
-#include "apps/cli/run/job.h"
+#include "apps/offline/job.h"
 #include "apps/io/failure.h"
 #include "apps/io/npy_writer.h"
 #include "apps/io/pcm.h"

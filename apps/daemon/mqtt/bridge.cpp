@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <set>
 
-#include "api/live/card_format.h"
+#include "apps/io/card/card_format.h"
 #include "apps/daemon/log.h"
 #include "apps/io/text.h"
 #include "engine/error.h"

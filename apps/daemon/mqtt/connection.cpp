@@ -10,7 +10,7 @@
 #include <chrono>
 #include <mutex>
 
-#include "api/descriptor.h"
+#include "api/os/descriptor.h"
 
 namespace pl {
 namespace {

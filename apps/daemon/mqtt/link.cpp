@@ -10,10 +10,10 @@
 #include <mutex>
 #include <random>
 
-#include "api/descriptor.h"
+#include "api/os/descriptor.h"
 #include "apps/daemon/log.h"
 #include "apps/daemon/mqtt/connection.h"
-#include "apps/daemon/net/url.h"
+#include "apps/net/url.h"
 
 namespace pl {
 namespace {

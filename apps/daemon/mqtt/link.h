@@ -4,7 +4,7 @@
 
 #include "apps/daemon/mqtt/publication.h"
 #include "apps/daemon/mqtt/settings.h"
-#include "apps/daemon/net/event_loop.h"
+#include "apps/net/event_loop.h"
 
 namespace pl {
 

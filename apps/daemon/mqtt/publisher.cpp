@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "api/atomic_file.h"
-#include "api/state_file.h"
+#include "api/os/atomic_file.h"
+#include "pulse/run/state_file.h"
 #include "apps/daemon/log.h"
-#include "apps/daemon/net/url.h"
+#include "apps/net/url.h"
 #include "apps/daemon/protocol.h"
 #include "apps/io/text.h"
 #include "config/file_contents.h"

@@ -6,8 +6,8 @@
 #include <cstdlib>
 #include <random>
 
-#include "api/atomic_file.h"
-#include "apps/daemon/net/url.h"
+#include "api/os/atomic_file.h"
+#include "apps/net/url.h"
 #include "apps/io/text.h"
 #include "apps/io/text_file.h"
 #include "config/file_contents.h"

@@ -3,7 +3,7 @@
 #include <functional>
 #include <memory>
 
-#include "api/live/card_format.h"
+#include "apps/io/card/card_format.h"
 #include "apps/io/card/devices.h"
 
 namespace pl {

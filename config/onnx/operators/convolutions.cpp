@@ -3,17 +3,17 @@
 #include <algorithm>
 #include <cmath>
 
-#include "config/onnx/contraction.h"
-#include "config/onnx/elementwise.h"
-#include "config/onnx/movement.h"
+#include "config/lowering/contraction.h"
+#include "config/lowering/elementwise.h"
+#include "config/lowering/movement.h"
 #include "config/onnx/operator.h"
 #include "config/onnx/operators/indexing.h"
-#include "config/onnx/time.h"
-#include "ops/conv.h"
-#include "ops/conv_transpose.h"
-#include "ops/geometry.h"
-#include "ops/pool.h"
-#include "ops/rearrange.h"
+#include "config/lowering/time.h"
+#include "ops/conv/conv.h"
+#include "ops/conv/conv_transpose.h"
+#include "ops/conv/geometry.h"
+#include "ops/conv/pool.h"
+#include "ops/shape/rearrange.h"
 
 namespace pl::onnx {
 namespace {

@@ -1,4 +1,4 @@
-#include "config/onnx/elementwise.h"
+#include "config/lowering/elementwise.h"
 
 #include <limits>
 

@@ -2,13 +2,13 @@
 
 #include <cmath>
 
-#include "config/onnx/elementwise.h"
-#include "config/onnx/movement.h"
+#include "config/lowering/elementwise.h"
+#include "config/lowering/movement.h"
 #include "config/onnx/operator.h"
-#include "config/onnx/time.h"
+#include "config/lowering/time.h"
 #include "engine/error.h"
 #include "engine/limits.h"
-#include "ops/rearrange.h"
+#include "ops/shape/rearrange.h"
 
 namespace pl::onnx {
 namespace {

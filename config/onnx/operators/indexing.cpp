@@ -6,12 +6,12 @@
 #include <algorithm>
 #include <numeric>
 
-#include "config/onnx/elementwise.h"
-#include "config/onnx/movement.h"
+#include "config/lowering/elementwise.h"
+#include "config/lowering/movement.h"
 #include "config/onnx/operator.h"
-#include "config/onnx/time.h"
-#include "ops/indexing.h"
-#include "ops/rearrange.h"
+#include "config/lowering/time.h"
+#include "ops/shape/indexing.h"
+#include "ops/shape/rearrange.h"
 
 namespace pl::onnx {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "config/onnx/value.h"
+#include "config/lowering/value.h"
 
 namespace pl::onnx {
 

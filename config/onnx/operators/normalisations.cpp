@@ -1,8 +1,8 @@
-#include "config/onnx/contraction.h"
-#include "config/onnx/elementwise.h"
-#include "config/onnx/movement.h"
+#include "config/lowering/contraction.h"
+#include "config/lowering/elementwise.h"
+#include "config/lowering/movement.h"
 #include "config/onnx/operator.h"
-#include "config/onnx/time.h"
+#include "config/lowering/time.h"
 
 namespace pl::onnx {
 namespace {

@@ -1,8 +1,8 @@
 #include <algorithm>
 
-#include "config/onnx/contraction.h"
-#include "config/onnx/elementwise.h"
-#include "config/onnx/movement.h"
+#include "config/lowering/contraction.h"
+#include "config/lowering/elementwise.h"
+#include "config/lowering/movement.h"
 #include "config/onnx/operator.h"
 
 namespace pl::onnx {

@@ -1,12 +1,12 @@
-#include "ops/recurrent.h"
+#include "ops/recurrent/recurrent.h"
 
 #include <algorithm>
 
-#include "config/onnx/contraction.h"
-#include "config/onnx/elementwise.h"
-#include "config/onnx/movement.h"
+#include "config/lowering/contraction.h"
+#include "config/lowering/elementwise.h"
+#include "config/lowering/movement.h"
 #include "config/onnx/operator.h"
-#include "config/onnx/time.h"
+#include "config/lowering/time.h"
 #include "engine/error.h"
 
 namespace pl::onnx {

@@ -1,15 +1,15 @@
 #include <algorithm>
 #include <utility>
 
-#include "config/onnx/contraction.h"
-#include "config/onnx/elementwise.h"
-#include "config/onnx/movement.h"
+#include "config/lowering/contraction.h"
+#include "config/lowering/elementwise.h"
+#include "config/lowering/movement.h"
 #include "config/onnx/operator.h"
 #include "config/onnx/operators/indexing.h"
-#include "config/onnx/time.h"
-#include "ops/global_pool.h"
-#include "ops/prefix_sum.h"
-#include "ops/rearrange.h"
+#include "config/lowering/time.h"
+#include "ops/time/global_pool.h"
+#include "ops/math/prefix_sum.h"
+#include "ops/shape/rearrange.h"
 
 namespace pl::onnx {
 namespace {

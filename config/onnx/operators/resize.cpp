@@ -4,12 +4,12 @@
 #include <cmath>
 #include <numeric>
 
-#include "config/onnx/elementwise.h"
-#include "config/onnx/movement.h"
+#include "config/lowering/elementwise.h"
+#include "config/lowering/movement.h"
 #include "config/onnx/operator.h"
-#include "config/onnx/time.h"
+#include "config/lowering/time.h"
 #include "engine/limits.h"
-#include "pulse/ratio.h"
+#include "pulse/time/ratio.h"
 
 namespace pl::onnx {
 namespace {

@@ -1,12 +1,12 @@
 #include <cmath>
 #include <numbers>
 
-#include "config/onnx/elementwise.h"
-#include "config/onnx/movement.h"
+#include "config/lowering/elementwise.h"
+#include "config/lowering/movement.h"
 #include "config/onnx/operator.h"
-#include "config/onnx/time.h"
-#include "ops/fft.h"
-#include "ops/rearrange.h"
+#include "config/lowering/time.h"
+#include "ops/spectra/fft.h"
+#include "ops/shape/rearrange.h"
 
 namespace pl::onnx {
 namespace {

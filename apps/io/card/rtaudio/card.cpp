@@ -10,7 +10,7 @@
 #include <thread>
 #include <utility>
 
-#include "api/live/dropout_clock.h"
+#include "apps/io/card/dropout_clock.h"
 #include "apps/io/card/sound_card.h"
 #include "apps/io/failure.h"
 

@@ -1,0 +1,52 @@
+#include "apps/io/survey_json.h"
+
+namespace pl {
+namespace {
+
+Json to_json(const Port& port) {
+  return {{"name", port.name}, {"shape", port.type.shape}, {"rate", or_null(port.rate)}};
+}
+
+Json to_json(const Plan& plan) {
+  Json json = {{"pulse", plan.pulse}, {"dtype", to_string(plan.inputs.front().type.dtype)}};
+  for (const Port& port : plan.inputs) json["inputs"].push_back(to_json(port));
+  for (const Port& port : plan.outputs) {
+    Json& output = json["outputs"].emplace_back(to_json(port));
+    output["lookahead"] = or_null(port.lookahead);
+    output["delay"] = or_null(port.delay);
+  }
+  json["parameters"] = Json::object();
+  for (const GraphParameter& parameter : plan.parameters)
+    json["parameters"][parameter.name] = parameter.value;
+  json["receptive_field"] = plan.forgets ? Json(plan.receptive_field) : Json(nullptr);
+  json["macs_per_pulse"] = plan.macs_per_pulse();
+  json["stream_bytes"] = plan.stream_bytes;
+  json["scratch_bytes"] = plan.scratch_bytes;
+  return json;
+}
+
+}  // namespace
+
+Json to_json(const Survey& survey) {
+  Json json = survey.plan ? to_json(*survey.plan) : Json::object();
+  json["obstacle"] = survey.obstacle.empty() ? Json(nullptr) : Json(survey.obstacle);
+  json["nodes"] = Json::array();
+  for (const NodeSurvey& node : survey.nodes) {
+    std::vector<std::string> inputs;
+    for (const Index input : node.inputs) inputs.push_back(survey.nodes[input].name);
+    json["nodes"].push_back({{"name", node.name},
+                             {"op", node.op},
+                             {"inputs", inputs},
+                             {"outputs", Json::array()},
+                             {"shape", node.shape},
+                             {"rate", or_null(node.rate)},
+                             {"ratio", {node.ratio.up, node.ratio.down}},
+                             {"lookahead", or_null(node.lookahead)},
+                             {"stream_bytes", node.stream_bytes},
+                             {"macs_per_frame", node.macs_per_frame}});
+  }
+  for (const auto& [name, node] : survey.outputs) json["nodes"][node]["outputs"].push_back(name);
+  return json;
+}
+
+}  // namespace pl

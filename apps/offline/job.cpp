@@ -1,0 +1,195 @@
+#include "apps/offline/job.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <functional>
+
+#include "pulse/run/state_file.h"
+#include "apps/io/interruption.h"
+#include "apps/io/text.h"
+#include "config/file_contents.h"
+#include "engine/error.h"
+
+namespace pl {
+namespace {
+
+/// Enough pulses that system calls cost nothing; few enough to stay in the cache, and to heed Ctrl-C soon.
+Index block_pulses(const Plan& plan, Index channels) {
+  constexpr Index kBlockBytes = Index{1} << 17;
+  constexpr double kBlockMacs = 1e9;
+  const auto affordable = static_cast<Index>(kBlockMacs / (plan.macs_per_pulse() + 1));
+  return std::max<Index>(2, std::min(pulses_in(plan, kBlockBytes), affordable) / channels);
+}
+
+void copy_frames(const std::byte* source, Index source_step, std::byte* target, Index target_step,
+                 Index bytes, Frames count) {
+  // Most such frames are one float, and a copy of a fixed size needs no call.
+  const auto copy = [&](auto size) {
+    for (Frames t = 0; t < count; ++t) std::memcpy(target + t * target_step, source + t * source_step, size);
+  };
+  if (bytes == sizeof(float)) return copy(std::integral_constant<Index, sizeof(float)>{});
+  copy(bytes);
+}
+
+void resume(const RunSetup& setup, std::vector<JobStream>& streams) {
+  const std::vector<SavedState> saved =
+      decode_states(read_file(setup.command.load_state, setup.command.pipeline.options.limits));
+  if (saved.size() != streams.size()) {
+    throw Error(fmt::format("it was saved from {}, and the input makes {}",
+                            count_of(std::ssize(saved), "stream"), streams.size()),
+                "resume on a file with as many channels as before");
+  }
+  for (std::size_t i = 0; i < streams.size(); ++i) streams[i].restore(saved[i]);
+  const Frames position = streams.front().state().position();
+  for (const Change& change : setup.changes) {
+    if (change.frame.value_or(position) >= position) continue;
+    throw Error(
+        fmt::format("the stream resumes at frame {}, after the change at frame {}", position, *change.frame),
+        "count a change's frame from the start of the whole signal");
+  }
+}
+
+std::vector<JobStream> open_streams(const RunSetup& setup, Index channels) {
+  std::vector<JobStream> streams;
+  for (Index channel = 0; channel < channels; ++channel)
+    streams.emplace_back(setup.plan, block_pulses(*setup.plan, channels), setup.command, setup.changes);
+  if (!setup.command.load_state.empty()) at_place(setup.command.load_state, [&] { resume(setup, streams); });
+  return streams;
+}
+
+}  // namespace
+
+Job::Job(RunSetup& setup, std::vector<NamedFile> files)
+    : command_(setup.command),
+      plan_(*setup.plan),
+      sources_(open_sources(setup, std::move(files))),
+      streams_(open_streams(setup, sources_.channels)),
+      outputs_(setup, sources_, &streams_.front()),
+      frames_read_(plan_.inputs.size()) {
+  earlier_non_finite_ = non_finite_count();
+}
+
+void Job::read() {
+  for (Index input = 0; input < std::ssize(plan_.inputs); ++input) {
+    const bool runs_low = std::all_of(streams_.begin(), streams_.end(), [&](JobStream& stream) {
+      return !stream.has_ended(input) && stream.input(input).size() < plan_.inputs[input].most_frames;
+    });
+    if (runs_low) at_place(sources_.signals[input].place, [&] { read_input(input); });
+  }
+}
+
+void Job::read_input(Index input) {
+  const Port& port = plan_.inputs[input];
+  const Index bytes = port.type.bytes();
+  const Index channels = sources_.channels;
+  Frames room = command_.realtime ? port.most_frames : INT64_MAX;
+  for (JobStream& stream : streams_) {
+    stream.input(input).compact();
+    room = std::min(room, stream.input(input).room());
+  }
+  if (channels > 1) interleaved_.resize(room * channels * bytes);
+  std::byte* block = channels > 1 ? interleaved_.data() : streams_.front().input(input).back();
+
+  const Frames frames = sources_.signals[input].reader->read(port.type.dtype, block, room);
+  outputs_.note_input(input, block, frames);
+  for (Index channel = 0; channel < channels; ++channel) {
+    FrameQueue& queue = streams_[channel].input(input);
+    if (channels > 1)
+      copy_frames(block + channel * bytes, channels * bytes, queue.back(), bytes, bytes, frames);
+    queue.push(frames);
+    if (frames == 0) streams_[channel].end_input(input);
+  }
+  frames_read_[input] += frames;
+  if (command_.realtime) wait_for_real_time(input);
+}
+
+void Job::wait_for_real_time(Index input) const {
+  wait_until(start_,
+             static_cast<double>(frames_read_[input]) / sources_.rate_of(plan_.inputs[input]).value_or(1));
+}
+
+void Job::write() {
+  if (command_.reading.strict) report_non_finite(sources_, non_finite_count(), /*strict=*/true);
+  for (Index output = 0; output < std::ssize(plan_.outputs); ++output) write_output(output);
+  if (!std::all_of(streams_.begin(), streams_.end(), std::mem_fn(&JobStream::is_done))) return;
+  if (!command_.save_state.empty()) {
+    std::vector<SavedState> saved;
+    for (JobStream& stream : streams_) saved.push_back(stream.state().save());
+    outputs_.write_state(saved);
+  }
+  outputs_.commit();
+  is_finished_ = true;
+}
+
+void Job::write_output(Index output) {
+  const Index bytes = plan_.outputs[output].type.bytes();
+  const Index channels = sources_.channels;
+  Frames frames = INT64_MAX;
+  for (JobStream& stream : streams_) frames = std::min(frames, stream.output(output).size());
+  if (frames == 0) return;
+
+  if (channels > 1) interleaved_.resize(frames * channels * bytes);
+  for (Index channel = 0; channels > 1 && channel < channels; ++channel) {
+    copy_frames(streams_[channel].output(output).front(), bytes, &interleaved_[channel * bytes],
+                channels * bytes, bytes, frames);
+  }
+  outputs_.write(output, channels > 1 ? interleaved_.data() : streams_.front().output(output).front(),
+                 frames);
+  for (JobStream& stream : streams_) {
+    stream.output(output).pop(frames);
+    stream.output(output).compact();
+  }
+}
+
+Index Job::non_finite_count() const {
+  Index count = -earlier_non_finite_;
+  for (const JobStream& stream : streams_) count += stream.state().non_finite_count();
+  return count;
+}
+
+std::string Job::describe_position() const {
+  if (!sources_.rate) return count_of(frames_read_.front(), "frame");
+  return fmt::format("{:.1f} s of signal", static_cast<double>(frames_read_.front()) / *sources_.rate);
+}
+
+void Job::report_what_was_left(const Warn& warn) const {
+  const JobStream& stream = streams_.front();
+  if (const Index changes = std::ssize(stream.changes_left()); changes > 0) {
+    warn("--set", fmt::format("the input ends at frame {}, so {} came too late to take effect",
+                              stream.state().position(), count_of(changes, "change")));
+  }
+  for (Index input = 0; !command_.save_state.empty() && input < std::ssize(plan_.inputs); ++input) {
+    const Frames unused = stream.input(input).size();
+    if (unused == 0) continue;
+    warn(sources_.signals[input].place,
+         fmt::format("another input ended first, so only {} of this one went in; resume from there",
+                     count_of(frames_read_[input] - unused, "frame")));
+  }
+}
+
+void Job::report_warnings(const Warn& warn) const {
+  for (const Source& source : sources_.signals) {
+    for (const std::string& warning : source.reader->warnings()) warn(source.place, warning);
+  }
+  report_non_finite(sources_, non_finite_count(), /*strict=*/false, warn);
+  report_what_was_left(warn);
+
+  const std::string& place = sources_.signals.front().place;
+  const std::string length = count_of(frames_read_.front(), "frame");
+  if (streams_.front().status() == StreamStatus::TooShort) {
+    warn(place,
+         fmt::format(
+             "at {} the input is too short to pad by reflection, so frames are missing; give a longer one",
+             length));
+  } else if (command_.save_state.empty()) {
+    for (std::size_t output = 0; output < plan_.outputs.size(); ++output) {
+      if (streams_.front().state().produced(static_cast<Index>(output)) > 0) continue;
+      warn(place, fmt::format("at {} the input is too short, so output '{}' has no frames; give a longer one",
+                              length, plan_.outputs[output].name));
+    }
+  }
+  outputs_.report_warnings(warn);
+}
+
+}  // namespace pl

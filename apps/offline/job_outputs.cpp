@@ -1,0 +1,136 @@
+#include "apps/offline/job_outputs.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "pulse/run/state_file.h"
+#include "apps/io/interruption.h"
+#include "engine/error.h"
+
+namespace pl {
+namespace {
+
+/// A port's signal as files see it: a mono plan's channels lie side by side.
+SignalLayout layout_of(const Port& port, const Sources& sources) {
+  SignalLayout layout{.name = port.name,
+                      .type = port.type,
+                      .rate = sources.rate_of(port),
+                      .events = port.events,
+                      .ratio = port.ratio};
+  if (sources.channels > 1)
+    layout.type.shape = concatenated({sources.channels}, without_unit_axes(port.type.shape));
+  // The header that gave the length may be false, so keep the product in range.
+  constexpr Frames kLongest = Frames{1} << 40;
+  const std::optional<Frames> length = sources.signals.front().reader->info().frames;
+  if (length && *length < kLongest / std::max<Index>(port.ratio.up, 1))
+    layout.expected_frames = port.ratio.ceil_of(*length);
+  return layout;
+}
+
+}  // namespace
+
+Sources open_sources(const RunSetup& setup, std::vector<NamedFile> files) {
+  const RunCommand& command = setup.command;
+  Sources sources = match_inputs(*setup.plan, std::move(files), command.pipeline, command.reading);
+  if (command.realtime && !sources.rate) {
+    throw Error(sources.signals.front().place,
+                "--realtime needs a rate, and neither the file nor the pipeline states one",
+                "give it with --rate");
+  }
+  return sources;
+}
+
+JobOutputs::JobOutputs(RunSetup& setup, const Sources& sources, const QueuedStream* start)
+    : input_count_(std::ssize(setup.plan->inputs)),
+      plot_unit_(sources.rate ? TimeUnit::Second : TimeUnit::InputFrame) {
+  const RunCommand& command = setup.command;
+  const std::vector<Port>& ports = setup.plan->outputs;
+  bool writes_audio = false;
+  for (const Destination& destination : setup.destinations) {
+    SignalLayout layout = layout_of(ports[destination.output], sources);
+    if (start != nullptr) layout.first_frame = start->delivered(destination.output);
+    const Target target = choose_target(destination, layout, sources.signals.front(), command);
+    setup.claims.claim_for_writing(target.path);
+    auto file = std::make_unique<OutputFile>(target.path);
+    auto writer =
+        at_place(file->name(), [&] { return open_writer(*file, target.format, layout, command.bits); });
+    sinks_.push_back({destination.output, std::move(file), std::move(writer)});
+    writes_audio = writes_audio || target.format.kind == FileFormat::Kind::Audio;
+  }
+  if (command.bits && !writes_audio) {
+    throw Error(sinks_.front().file->name(), "--bits is for audio files, and this is not one",
+                "leave it out");
+  }
+  if (!command.plot.empty()) {
+    setup.claims.claim_for_writing(command.plot);
+    start_plot(setup, sources);
+  }
+  if (!command.save_state.empty()) {
+    setup.claims.claim_for_writing(command.save_state);
+    state_file_ = std::make_unique<OutputFile>(command.save_state);
+  }
+  for (Index output = 0; command.delayed && command.load_state.empty() && output < std::ssize(ports);
+       ++output) {
+    if (ports[output].events == EventKind::None) write_silence(output, ports[output], sources.channels);
+  }
+}
+
+void JobOutputs::start_plot(const RunSetup& setup, const Sources& sources) {
+  plot_file_ = std::make_unique<OutputFile>(setup.command.plot);
+  const auto add_row = [&](std::string_view role, const Port& port) {
+    const SignalLayout layout = layout_of(port, sources);
+    plot_rows_.push_back({.title = fmt::format("{}: {}", role, port.name),
+                          .frames_per_unit = sources.rate.value_or(1) * port.ratio.value(),
+                          .lane = make_lane(layout)});
+  };
+  for (const Port& port : setup.plan->inputs) add_row("input", port);
+  for (const Port& port : setup.plan->outputs) add_row("output", port);
+}
+
+void JobOutputs::write_silence(Index output, const Port& port, Index channels) {
+  const Buffer silence(port.most_frames * channels * port.type.bytes());
+  for (Frames left = port.delay.value_or(0); left > 0; left -= port.most_frames) {
+    write(output, silence.data(), std::min(left, port.most_frames));
+  }
+}
+
+void JobOutputs::note_input(Index input, const std::byte* frames, Frames count) {
+  if (plot_file_) plot_rows_[input].lane->write(frames, count);
+}
+
+void JobOutputs::write(Index output, const std::byte* frames, Frames count) {
+  for (const Sink& sink : sinks_) {
+    if (sink.output == output) sink.writer->write(frames, count);
+  }
+  if (plot_file_) plot_rows_[input_count_ + output].lane->write(frames, count);
+}
+
+void JobOutputs::write_state(std::span<const SavedState> streams) {
+  state_file_->write(encode_states(streams));
+  state_file_->close();
+}
+
+void JobOutputs::commit() {
+  for (const Sink& sink : sinks_) {
+    sink.writer->finish();
+    sink.file->close();
+  }
+  if (plot_file_) {
+    plot_file_->write(draw_plot(plot_rows_, plot_unit_));
+    plot_file_->close();
+  }
+  throw_if_interrupted();
+  for (const Sink& sink : sinks_) sink.file->commit();
+  if (plot_file_) plot_file_->commit();
+  // Last, so that the state never runs ahead of the results.
+  if (state_file_) state_file_->commit();
+}
+
+void JobOutputs::report_warnings(const Warn& warn) const {
+  for (const Sink& sink : sinks_) {
+    for (const std::string& warning : sink.writer->warnings()) warn(sink.file->name(), warning);
+  }
+}
+
+}  // namespace pl

@@ -1,0 +1,174 @@
+#include "config/lowering/builder.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "config/lowering/elementwise.h"
+#include "config/lowering/movement.h"
+#include "config/onnx/weights.h"
+#include "engine/evaluate.h"
+#include "ops/math/cast.h"
+#include "ops/time/counter.h"
+#include "ops/time/opening.h"
+#include "ops/shape/rearrange.h"
+#include "pulse/plan/timing.h"
+
+namespace pl::onnx {
+
+void Builder::begin(const NodeData& node) {
+  name_ = prefix_ + node.name;
+  place_ = fmt::format("node '{}' ({})", node.name, node.type);
+  first_new_ = graph().size();
+}
+
+void Builder::end(const Value& result) {
+  if (result.node >= first_new_) graph().rename(result.node, unique(name_));
+}
+
+std::string Builder::unique(const std::string& name) {
+  return names_.insert(name).second ? name : fmt::format("{}.{}", name, graph().size());
+}
+
+void Builder::refuse_first_frame(NodeId node) const {
+  if (is_first_frame(node))
+    at_place(openings_.at(node), [] { refuse_streaming("it keeps only the first frames of the clip"); });
+}
+
+void Builder::refuse_waiting_for(const std::string& reducer) const {
+  refuse_streaming(
+      reducer == place_
+          ? "it reduces over all of time, and needs the result at every frame"
+          : fmt::format("at every frame it needs the result of {}, which reduces over all of time", reducer));
+}
+
+NodeId Builder::spread_first_frame(NodeId node, NodeId partner, std::optional<Frames> run) {
+  const Timing timing(graph());
+  const Ratio ratio = timing.ratio(partner) * timing.ratio(node).inverse();
+  const Length length = timing.length(partner);
+  const double lead = std::ceil((length / ratio.value() - timing.length(node)).range().second);
+  return graph().add(fmt::format("{}/opening.{}", name_, graph().size()),
+                     make_opening({ratio, length, std::max<Frames>(std::llround(lead), 0), run}), {node});
+}
+
+const std::string* Builder::settle_first_frames(bool is_framewise, std::vector<NodeId>& inputs) {
+  const auto is_first = [&](NodeId input) { return is_first_frame(input); };
+  const auto first = std::find_if(inputs.begin(), inputs.end(), is_first);
+  if (first == inputs.end()) return nullptr;
+  const auto waits = [&](NodeId input) { return reducers_.contains(input); };
+  if (!is_framewise || std::any_of(inputs.begin(), inputs.end(), waits)) refuse_first_frame(*first);
+  const auto partner = std::find_if(inputs.begin(), inputs.end(),
+                                    [&](NodeId input) { return is_signal(input) && !is_first(input); });
+  if (partner == inputs.end()) return &openings_[*first];
+  for (NodeId& input : inputs) {
+    if (is_first(input)) input = spread_first_frame(input, *partner);
+  }
+  return nullptr;
+}
+
+NodeId Builder::add(OpPtr op, std::vector<NodeId> inputs) {
+  const TimeRule rule = dynamic_cast<const Streamable&>(*op).time_rule();
+  const std::string* opening = settle_first_frames(rule.is_framewise(), inputs);
+  const std::string* reducer = nullptr;
+  bool streams = !rule.is_framewise();
+  for (const NodeId input : inputs) {
+    if (const auto found = reducers_.find(input); found != reducers_.end()) {
+      reducer = &found->second;
+    } else if (is_signal(input)) {
+      streams = true;
+    }
+  }
+  if (reducer != nullptr && streams) refuse_waiting_for(*reducer);
+  std::string name = fmt::format("{}/{}.{}", name_, op->name(), graph().size());
+  const NodeId id = add_or_fold(graph(), std::move(name), op, inputs);
+  if (weights_ != nullptr && graph()[id].constant)
+    weights_->trace()->foldings[id] = {std::move(op), std::move(inputs)};
+  if (reducer != nullptr || rule.whole_stream) reducers_[id] = reducer != nullptr ? *reducer : place_;
+  if (reducer == nullptr && !streams && !graph()[id].constant) live_.insert(id);
+  if (opening != nullptr) openings_[id] = *opening;
+  return id;
+}
+
+Value Builder::wrap(NodeId node, Element element, Shape shape, std::optional<TimeAxis> time, Shape order) {
+  // `add` cannot see this where the other operand is the same in every frame, and so only a constant.
+  if (time && !time->length.constant() && reducers_.contains(node)) refuse_waiting_for(reducers_.at(node));
+  if (order.empty()) order = identity_order(std::ssize(shape));
+  return {this, element, std::move(shape), std::move(time), node, std::move(order)};
+}
+
+Value Builder::constant(const Tensor& tensor, Element element) {
+  return wrap(graph().add_constant(name_ + "/constant", tensor.cast(storage(element))), element,
+              tensor.shape());
+}
+
+Value Builder::live(NodeId node, const Literal& literal) {
+  live_.insert(node);
+  const bool is_one_number = graph()[node].type.size() == 1;
+  const Value given = wrap(node, Element::Float, is_one_number ? Shape{} : literal.tensor.shape());
+  return expand(cast(given, literal.element), literal.tensor.shape());
+}
+
+Value Builder::from_lengths(std::vector<Length> values, const Shape& shape, Element element) {
+  std::vector<double> numbers;
+  for (const Length& value : values) {
+    if (!value.constant()) {
+      return {.builder = this,
+              .element = element,
+              .shape = shape,
+              .order = identity_order(std::ssize(shape)),
+              .symbols = std::move(values)};
+    }
+    numbers.push_back(*value.constant());
+  }
+  return constant(Tensor(shape, numbers), element);
+}
+
+NodeId Builder::shaped(NodeId node, const Shape& shape) {
+  return graph()[node].type.shape == shape ? node : add(make_reshape(shape), {node});
+}
+
+NodeId Builder::stored(const Value& value, const Shape& order, Element element) {
+  if (value.is_symbolic())
+    refuse_streaming("it computes with the length of the clip, which a stream does not know");
+  if (value.slope) {
+    require(value.time.has_value(), "it takes an index along time where a tensor of fixed size belongs");
+    return stored(signal(value), order, element);
+  }
+  NodeId node = value.node;
+  if (graph()[node].type.dtype != storage(element)) node = add(make_cast(graph()[node].type), {node});
+  const OpPtr move =
+      make_transpose(permuted(value.shape, value.order), permuted(inverse_order(value.order), order));
+  return dynamic_cast<const Remap*>(move.get()) != nullptr ? add(move, {node})
+                                                           : shaped(node, permuted(value.shape, order));
+}
+
+Value Builder::signal(const Value& value) {
+  if (!value.time || value.is_symbolic() || (is_signal(value.node) && !is_first_frame(value.node)))
+    return value;
+  const Length& length = value.time->length;
+  if (!length.is_monotone() || length.slope() <= 0)
+    refuse_streaming("it makes a tensor whose length does not grow with the clip's");
+  const NodeId counter =
+      add(make_counter(Ratio::nearest(length.slope()), in_pipeline(length)), {clip_.fastest_input});
+  const Value start = wrap(value.node, value.element, value.shape, {}, value.order);
+  const Value slope = value.slope ? wrap(*value.slope, value.element, value.shape, {}, value.order)
+                                  : scalar(0, value.element);
+  Value result = cast(wrap(counter, Element::Double, {}) * slope + start, value.element);
+  result.time = value.time;
+  return result;
+}
+
+void Builder::note_stored(const std::string& name, const Value& constant) const {
+  if (weights_ != nullptr) weights_->note(name, constant.node);
+}
+
+void Builder::note_held(NodeId node, Index place, const Value& constant,
+                        const std::function<Tensor(const Tensor&)>& arrange) const {
+  if (weights_ == nullptr) return;
+  const Tensor in_node =
+      positions(permuted(constant.shape, constant.order)).transposed(inverse_order(constant.order));
+  weights_->trace()->copies[node][place] = {constant.node, arrange(in_node)};
+}
+
+}  // namespace pl::onnx

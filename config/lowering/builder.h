@@ -1,0 +1,107 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <set>
+
+#include "config/lowering/value.h"
+
+namespace pl::onnx {
+
+class Weights;
+
+/// What the importer knows of the clip. Lengths count from T, the frames of the model's fastest input.
+struct ClipTerms {
+  /// That input, and its length in terms of the pipeline's.
+  NodeId fastest_input = 0;
+  Length input_length = Length::variable();
+  /// T, if the model was exported for one length.
+  std::optional<Frames> fixed_length;
+  /// The model sees only windows of that length, so its constants may be read as positions in one.
+  bool in_window = false;
+};
+
+/// Adds a model's ops to a graph, folding those whose inputs are constant.
+class Builder {
+ public:
+  /// Nodes are named `prefix` and then as in the model. `weights` is given only if they are being traced.
+  Builder(Graph& graph, DType precision, std::string prefix, ClipTerms clip, const Weights* weights = nullptr)
+      : graph_(&graph),
+        precision_(precision),
+        prefix_(std::move(prefix)),
+        clip_(std::move(clip)),
+        weights_(weights) {}
+
+  Graph& graph() const { return *graph_; }
+  const ClipTerms& clip() const { return clip_; }
+  DType storage(Element element) const {
+    return element == Element::Double || element == Element::Integer ? DType::Float64 : precision_;
+  }
+  /// A length of the model's in the pipeline's terms, for a time rule.
+  Length in_pipeline(const Length& length) const { return length.of(clip_.input_length); }
+
+  /// What follows belongs to this node of the model.
+  void begin(const NodeData& node);
+  /// Gives `result` that node's name, if it is new.
+  void end(const Value& result);
+
+  NodeId add(OpPtr op, std::vector<NodeId> inputs);
+
+  /// The value in a node's elements, which lie in the given order of its axes, by default row-major.
+  Value wrap(NodeId node, Element element, Shape shape, std::optional<TimeAxis> time = {}, Shape order = {});
+  Value constant(const Tensor& tensor, Element element);
+  Value scalar(double value, Element element) { return constant(Tensor::filled({}, value), element); }
+  /// The value of a node that depends on live parameters alone, with `literal`'s shape and element.
+  Value live(NodeId node, const Literal& literal);
+  /// Whether a node has frames to count.
+  bool is_signal(NodeId node) const { return !graph()[node].constant && !live_.contains(node); }
+  /// A constant, unless one of `values` depends on T.
+  Value from_lengths(std::vector<Length> values, const Shape& shape, Element element = Element::Integer);
+
+  /// A node with the value's frames, their axes in `order`, in the storage for `element`.
+  NodeId stored(const Value& value, const Shape& order, Element element);
+  NodeId stored(const Value& value, const Shape& order) { return stored(value, order, value.element); }
+  NodeId stored(const Value& value) { return stored(value, identity_order(value.rank())); }
+  NodeId shaped(NodeId node, const Shape& shape);
+
+  /// Makes a node stand for its first frame alone, as does any framewise function of such nodes.
+  void keep_first_frame(NodeId node) { openings_[node] = place_; }
+  bool is_first_frame(NodeId node) const { return openings_.contains(node); }
+  /// That frame as a signal that keeps time with `partner`; see OpeningParams for `run`.
+  NodeId spread_first_frame(NodeId node, NodeId partner, std::optional<Frames> run = {});
+  /// Throws if the node stands for a first frame, which is not a signal by itself.
+  void refuse_first_frame(NodeId node) const;
+
+  /// The same value in a node that is a signal.
+  Value signal(const Value& value);
+
+  /// Traces that a constant is the model's stored value `name`.
+  void note_stored(const std::string& name, const Value& constant) const;
+  /// Traces that a node's op holds `arrange(constant.tensor())` at this place among its weights.
+  void note_held(NodeId node, Index place, const Value& constant,
+                 const std::function<Tensor(const Tensor&)>& arrange = std::identity()) const;
+
+ private:
+  /// Spreads first frames that meet a signal. If they meet none, returns the model's node that one comes
+  /// from.
+  const std::string* settle_first_frames(bool is_framewise, std::vector<NodeId>& inputs);
+  [[noreturn]] void refuse_waiting_for(const std::string& reducer) const;
+  std::string unique(const std::string& name);
+
+  Graph* graph_;
+  DType precision_;
+  std::string prefix_;
+  ClipTerms clip_;
+  const Weights* weights_;
+  std::string name_;
+  std::string place_;
+  NodeId first_new_ = 0;
+  std::set<std::string> names_;
+  std::set<NodeId> live_;
+  /// For each node that waits for the end of the signal, the model's node that makes it wait.
+  std::map<NodeId, std::string> reducers_;
+  /// Likewise for each that stands for its first frame.
+  std::map<NodeId, std::string> openings_;
+};
+
+}  // namespace pl::onnx

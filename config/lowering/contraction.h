@@ -1,0 +1,28 @@
+#pragma once
+
+#include "config/lowering/builder.h"
+#include "ops/math/reduce.h"
+
+// Ops that sum along axes.
+
+namespace pl::onnx {
+
+/// Reduces `axes`, leaving each with size 1. A reduction over time gives its result at flush.
+Value reduce(Reduction reduction, const Value& x, const Shape& axes);
+
+/// A tensor whose axes have names, as in Einstein's notation.
+struct Labelled {
+  Value value;
+  Shape labels;
+};
+
+/// Multiplies two tensors, and sums over the labels that `result` lacks. An axis of size 1 broadcasts.
+Value contract(Labelled a, Labelled b, const Shape& result);
+
+/// Sums over the labels that `result` lacks, and puts the others in its order.
+Value contract(const Labelled& a, const Shape& result);
+
+/// As NumPy's matmul.
+Value matmul(const Value& a, const Value& b);
+
+}  // namespace pl::onnx

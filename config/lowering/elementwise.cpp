@@ -1,0 +1,195 @@
+#include "config/lowering/elementwise.h"
+
+#include <algorithm>
+
+#include "config/lowering/movement.h"
+#include "config/lowering/time.h"
+#include "ops/math/activation.h"
+#include "ops/math/arithmetic.h"
+#include "ops/shape/indexing.h"
+#include "ops/shape/rearrange.h"
+
+namespace pl::onnx {
+namespace {
+
+[[noreturn]] void refuse_length_arithmetic() {
+  refuse_streaming("it computes with the length of the clip in a way that a stream cannot follow");
+}
+
+/// Whether `test(x)` holds: at the model's one length if it has one, and otherwise for every long clip.
+template <class Test>
+double decide(const Builder& builder, const Length& x, const Test& test) {
+  if (const auto fixed = builder.clip().fixed_length) return test(x.at(*fixed));
+  if (std::abs(x.slope()) > 1e-9) return test(x.slope());
+  for (Frames t = 1; t < x.period(); ++t) {
+    if (test(x.at(t)) != test(x.at(0))) refuse_length_arithmetic();
+  }
+  return test(x.at(0));
+}
+
+Length truncated(const Length& x) {
+  return x.slope() < 0 || (x.slope() == 0 && x.range().second <= 0) ? x.ceil() : x.floor();
+}
+
+Length quotient(const Length& x, const Length& y) {
+  if (const auto divisor = y.constant(); divisor && *divisor != 0) return x / *divisor;
+  if (y.slope() == 0 || x != y * (x.slope() / y.slope())) refuse_length_arithmetic();
+  return x.slope() / y.slope();
+}
+
+Length apply_to_lengths(const Builder& builder, Binary function, const Length& x, const Length& y) {
+  if (x.constant() && y.constant()) return pl::apply(function, *x.constant(), *y.constant());
+  switch (function) {
+    case Binary::Add: return x + y;
+    case Binary::Sub: return x - y;
+    case Binary::Mul:
+      if (!x.constant() && !y.constant()) refuse_length_arithmetic();
+      return x.constant() ? y * *x.constant() : x * *y.constant();
+    case Binary::Div: return quotient(x, y);
+    case Binary::Mod: return x - apply_to_lengths(builder, Binary::Mul, quotient(x, y).floor(), y);
+    case Binary::Fmod: return x - apply_to_lengths(builder, Binary::Mul, truncated(quotient(x, y)), y);
+    case Binary::Min: return min(x, y);
+    case Binary::Max: return max(x, y);
+    case Binary::Equal: return decide(builder, x - y, [](double d) { return d == 0; });
+    case Binary::Less: return decide(builder, x - y, [](double d) { return d < 0; });
+    case Binary::LessOrEqual: return decide(builder, x - y, [](double d) { return d <= 0; });
+    default: refuse_length_arithmetic();
+  }
+}
+
+Length apply_to_length(const Unary& function, const Length& x) {
+  if (x.constant()) return function(*x.constant());
+  switch (function.kind) {
+    case Unary::Kind::Neg: return x * -1;
+    case Unary::Kind::Abs: return max(x, x * -1);
+    case Unary::Kind::Floor: return x.floor();
+    case Unary::Kind::Ceil: return x.ceil();
+    case Unary::Kind::Trunc: return truncated(x);
+    case Unary::Kind::Relu: return max(x, Length(0));
+    default: refuse_length_arithmetic();
+  }
+}
+
+bool is_comparison(Binary function) {
+  return function == Binary::Equal || function == Binary::Less || function == Binary::LessOrEqual;
+}
+
+/// Values brought to one rank and one reading of time, and the layout that suits the largest signal.
+struct Broadcast {
+  explicit Broadcast(std::vector<Value> operands) : values(std::move(operands)) {
+    Index rank = 0;
+    for (const Value& value : values) rank = std::max(rank, value.rank());
+    for (Value& value : values) value = with_rank(value, rank);
+    time = align_time(values);
+    for (const Value& value : values) shape = broadcast(shape, value.shape);
+    order =
+        std::max_element(values.begin(), values.end(), [](const Value& a, const Value& b) {
+          return std::pair(!a.has_constant_node(), a.size()) < std::pair(!b.has_constant_node(), b.size());
+        })->order;
+  }
+
+  Value result(NodeId node, Element element) const {
+    return values[0].builder->wrap(node, element, shape, time, order);
+  }
+
+  std::vector<Value> values;
+  std::optional<TimeAxis> time;
+  Shape shape;
+  Shape order;
+};
+
+/// Sums and constant multiples of an index along time are such indices again.
+std::optional<Value> apply_to_time_index(Binary function, const Broadcast& operands) {
+  const Value& x = operands.values[0];
+  const Value& y = operands.values[1];
+  const bool is_linear = function == Binary::Add || function == Binary::Sub ||
+                         (function == Binary::Mul && !(x.slope && y.slope));
+  if (!(x.slope || y.slope) || !is_linear || !x.has_constant_node() || !y.has_constant_node())
+    return std::nullopt;
+  Builder& builder = *x.builder;
+  const auto start = [&](const Value& v) { return builder.wrap(v.node, x.element, v.shape, {}, v.order); };
+  const auto slope = [&](const Value& v) {
+    if (v.slope) return builder.wrap(*v.slope, x.element, v.shape, {}, v.order);
+    return function == Binary::Mul ? start(v) : start(v) * 0;
+  };
+  Value result =
+      operands.result(builder.stored(apply(function, start(x), start(y)), operands.order), x.element);
+  result.slope = builder.stored(apply(function, slope(x), slope(y)), operands.order);
+  return result;
+}
+
+}  // namespace
+
+Value apply(Unary function, const Value& x) {
+  Builder& builder = *x.builder;
+  if (x.is_symbolic()) {
+    std::vector<Length> results;
+    for (const Length& symbol : x.symbols) results.push_back(apply_to_length(function, symbol));
+    return builder.from_lengths(std::move(results), x.shape, x.element);
+  }
+  return builder.wrap(builder.add(make_activation(function), {builder.stored(x, x.order)}), x.element,
+                      x.shape, x.time, x.order);
+}
+
+Value apply(Binary function, const Value& x, const Value& y) {
+  Builder& builder = *x.builder;
+  const Broadcast operands({x, y});
+  const auto is_known = [](const Value& value) { return value.is_symbolic() || value.is_constant(); };
+  Value result;
+  if ((x.is_symbolic() || y.is_symbolic()) && is_known(x) && is_known(y)) {
+    std::vector<Length> results = expand(operands.values[0], operands.shape).lengths();
+    const std::vector<Length> others = expand(operands.values[1], operands.shape).lengths();
+    for (std::size_t i = 0; i < results.size(); ++i)
+      results[i] = apply_to_lengths(builder, function, results[i], others[i]);
+    result = builder.from_lengths(std::move(results), operands.shape, x.element);
+  } else if (std::optional<Value> index = apply_to_time_index(function, operands)) {
+    return *index;
+  } else {
+    const NodeId first = builder.stored(operands.values[0], operands.order);
+    const NodeId second = builder.stored(operands.values[1], operands.order, x.element);
+    result = operands.result(builder.add(make_arithmetic(function), {first, second}), x.element);
+  }
+  if (is_comparison(function)) result.element = Element::Bool;
+  const bool truncates =
+      x.element == Element::Integer && (function == Binary::Div || function == Binary::Pow);
+  return truncates ? apply(Unary::Kind::Trunc, result) : result;
+}
+
+Value cast(const Value& x, Element element) {
+  if (x.element == element) return x;
+  if (element == Element::Bool) return logical_not(apply(Binary::Equal, x, 0));
+  Value result = element == Element::Integer && x.element != Element::Bool ? apply(Unary::Kind::Trunc, x) : x;
+  // A constant is rounded now, so that every reader sees the same number.
+  if (result.is_constant()) {
+    const NodeId rounded = x.builder->stored(result, identity_order(x.rank()), element);
+    return x.builder->wrap(rounded, element, x.shape);
+  }
+  if (result.slope && element == Element::Float) result = x.builder->signal(result);
+  result.element = element;
+  return result;
+}
+
+Value logical_not(const Value& x) { return apply(Binary::Equal, x, 0); }
+
+Value where(const Value& condition, const Value& if_true, const Value& if_false) {
+  Builder& builder = *condition.builder;
+  Broadcast operands({condition, if_true, if_false});
+  std::vector<Value>& values = operands.values;
+  if (condition.is_constant()) {
+    const Tensor chosen = values[0].tensor().broadcast_to(operands.shape);
+    return rearrange({values[1], values[2]}, operands.time, [&](const std::vector<Tensor>& options) {
+      Tensor sources = options[1].broadcast_to(operands.shape).copy();
+      const Tensor first = options[0].broadcast_to(operands.shape);
+      for (Index i = 0; i < sources.size(); ++i) {
+        if (chosen.at(i) != 0) sources.set(i, first.at(i));
+      }
+      return sources;
+    });
+  }
+  std::vector<NodeId> inputs;
+  for (const Value& value : values)
+    inputs.push_back(builder.stored(expand(value, operands.shape), operands.order, if_true.element));
+  return operands.result(builder.add(make_where(element_count(operands.shape)), inputs), if_true.element);
+}
+
+}  // namespace pl::onnx

@@ -1,0 +1,199 @@
+// The parts of time.h that cut or extend an axis.
+
+#include <algorithm>
+#include <cmath>
+
+#include "config/lowering/movement.h"
+#include "config/lowering/time.h"
+#include "ops/math/arithmetic.h"
+#include "ops/time/crop.h"
+#include "ops/time/global_pool.h"
+#include "ops/shape/rearrange.h"
+
+namespace pl::onnx {
+namespace {
+
+constexpr double kToTheEnd = 2e9;
+
+Index whole(const Length& length, std::string_view otherwise) {
+  if (!length.constant()) refuse_streaming(otherwise);
+  return as_setting(*length.constant());
+}
+
+/// An amount that a time rule can hold.
+Index bounded(Index frames) {
+  require(frames >= -INT32_MAX && frames <= INT32_MAX, "a pad or a bound along time is out of range");
+  return frames;
+}
+
+Shape slice_indices(Index size, Index start, Index end, Index step) {
+  const auto clamped = [&](Index bound, Index least, Index most) {
+    return std::max(least, std::min(bound < 0 ? bound + size : bound, most));
+  };
+  const Index first = clamped(start, 0, step > 0 ? size : size - 1);
+  const Index stop = step > 0 ? clamped(end, 0, size) : clamped(end, -1, size - 1);
+  Shape indices;
+  for (Index i = first; size > 0 && (step > 0 ? i < stop : i > stop); i += step) indices.push_back(i);
+  return indices;
+}
+
+/// Frames [start, stop) of plain time.
+Value crop(const Value& x, Index start, const Length& stop) {
+  const Length& length = x.time->length;
+  const Length kept = min(stop, length) - static_cast<double>(start);
+  if (kept == length) return x;
+  if (const auto cut = (length - min(stop, length)).constant())
+    return along_time(x, make_crop(start, bounded(std::llround(*cut))), kept);
+  if (std::abs(kept.slope() - length.slope()) > 1e-9 || !kept.is_monotone()) {
+    refuse_streaming(kept.slope() == 0 ? "it keeps only the first frames of the clip"
+                                       : "it keeps a share of the clip that depends on its length");
+  }
+  return along_time(x, make_crop_to(start, x.builder->in_pipeline(kept)), kept);
+}
+
+/// Frames [start, stop) of plain time, as a tensor with no time axis.
+Value first_frames(const Value& x, Index start, Index stop) {
+  const Index axis = x.time->axis;
+  const Value windows = unfold(x, axis, {.taps = stop - start, .pad_before = -start});
+  x.builder->keep_first_frame(windows.node);
+  return squeeze(windows.framewise(), {axis});
+}
+
+Value slice_time(const Value& value, Length start, Length end, Index step) {
+  const Length size = value.dimension(value.time->axis);
+  const ClipTerms& clip = value.builder->clip();
+  if (clip.in_window) {
+    // Within a window, any bounds are fixed distances from its ends.
+    const Frames frames = size.frames_at(*clip.fixed_length);
+    const auto position = [&](const Length& bound) {
+      const double at = bound.at(*clip.fixed_length);
+      return std::clamp<double>(at < 0 ? at + static_cast<double>(frames) : at, 0,
+                                static_cast<double>(frames));
+    };
+    start = position(start);
+    end = size - (static_cast<double>(frames) - position(end));
+  }
+  if (end.constant() && *end.constant() >= (clip.fixed_length ? size.at(*clip.fixed_length) : kToTheEnd))
+    end = size;
+  for (Length* bound : {&start, &end}) {
+    if (bound->slope() == 0 && bound->range().second < 0) *bound = *bound + size;
+  }
+  if (step < 0) refuse_streaming("it reverses time");
+  if (start == Length(0) && min(end, size) == size && step == 1) return value;
+
+  Value x = with_plain_time(value);
+  if (size - start == Length(1) && min(end, size) == size)
+    return along_time(x, make_global_pool(Reduction::Last), 1).framewise();
+  if (!clip.fixed_length && start.constant() && end.constant() && *end.constant() > *start.constant()) {
+    const Value first =
+        first_frames(x, bounded(std::llround(*start.constant())), bounded(std::llround(*end.constant())));
+    return slice(first, x.time->axis, 0, end, step);
+  }
+  x = crop(
+      x,
+      bounded(whole(start,
+                    "it takes frames counted from the end of the clip, as a cache does. If no output that "
+                    "you need comes from it, ask only for the others")),
+      end);
+  if (step == 1) return x;
+  return squeeze(unfold(x, x.time->axis, {.stride = bounded(step)}), {x.time->axis + 1});
+}
+
+Value pad_time(const Value& value, const Length& before, const Length& after, PadMode mode, double fill) {
+  if (mode == PadMode::Wrap) refuse_streaming("it pads the start of the clip with its end");
+  Value x = with_plain_time(value);
+  const Index front = bounded(whole(before, "its padding at the start depends on the length of the clip"));
+  if (after.slope() != 0) refuse_streaming("its padding grows or shrinks with the length of the clip");
+  x = crop(x, std::max<Index>(-front, 0), x.time->length + min(after, Length(0)));
+
+  const Length back = max(after, Length(0));
+  PadParams params{std::max<Index>(front, 0), bounded(std::llround(back.range().second)), mode, fill};
+  if (params.before == 0 && params.after == 0) return x;
+  const Length length = x.time->length + back + static_cast<double>(params.before);
+  if (!back.constant()) {
+    if (!length.is_monotone()) refuse_streaming("a longer clip would be padded to a shorter length");
+    params.length = x.builder->in_pipeline(length);
+  }
+  return along_time(x, make_pad(std::move(params)), length);
+}
+
+/// `x` after frames that were made from the start of the clip.
+Value lead_in(const Value& x, const Value& first) {
+  Builder& builder = *x.builder;
+  const Index axis = x.time->axis;
+  Value padded = pad_time(x, first.dimension(axis), 0, PadMode::Constant, 0);
+  Shape shape = padded.shape;
+  shape[axis] = first.shape[axis];
+  require(first.shape == shape, "its inputs differ on another axis than the one that it joins");
+  Shape order = padded.order;
+  std::stable_partition(order.begin(), order.end(), [&](Index other) { return other == axis; });
+  const NodeId rest = builder.stored(padded, order);
+  const NodeId run = builder.spread_first_frame(builder.stored(first, order, x.element), rest, shape[axis]);
+  const NodeId sum =
+      builder.add(make_arithmetic(Binary::Add), {rest, builder.shaped(run, permuted(padded.shape, order))});
+  return builder.wrap(sum, x.element, padded.shape, padded.time, order);
+}
+
+/// A constant that is joined to a signal along time is padding, if it holds one number throughout.
+Value pad_with(const Value& x, const Value& constant, bool in_front) {
+  const Index axis = x.time->axis;
+  if (in_front && !constant.time && x.builder->is_first_frame(constant.node))
+    return constant.size() == 0 ? x : lead_in(x, constant);
+  if (!constant.has_constant_node() || constant.slope) refuse_streaming("it joins signals end to end");
+  const std::vector<double> values = constant.framewise().tensor().to_vector();
+  if (values.empty()) return x;
+  if (std::count(values.begin(), values.end(), values.front()) != std::ssize(values)) {
+    refuse_streaming("it joins the signal to constant frames that differ from one another");
+  }
+  const Length frames = constant.dimension(axis);
+  return pad_time(x, in_front ? frames : 0, in_front ? 0 : frames, PadMode::Constant, values.front());
+}
+
+}  // namespace
+
+Value slice(const Value& x, Index axis, const Length& start, const Length& end, Index step) {
+  require(step != 0, "its step is zero");
+  if (x.has_time_on(axis)) return slice_time(x, start, end, step);
+  const Index size = x.shape[axis];
+  const auto bound = [&](const Length& length) {
+    // x[:T] takes as many positions as the clip has frames.
+    return whole(length, "it slices a fixed tensor by the length of the clip");
+  };
+  return take(x, axis, slice_indices(size, bound(start), bound(end), std::clamp(step, -size - 1, size + 1)));
+}
+
+Value pad(const Value& x, Index axis, const Length& before, const Length& after, PadMode mode,
+          const Value& fill) {
+  if (before == Length(0) && after == Length(0)) return x;
+  if (x.has_time_on(axis)) return pad_time(x, before, after, mode, fill.number());
+  constexpr std::string_view kVaries = "it pads a fixed axis by the length of the clip";
+  const Index front = bounded(whole(before, kVaries));
+  const Index back = bounded(whole(after, kVaries));
+  require(fill.size() == 1, "its padding value is not one number");
+  return rearrange({x, fill}, x.time, [&](const std::vector<Tensor>& in) {
+    return pad_axis(in[0], axis, front, back, mode, in[1].at(0));
+  });
+}
+
+Value concat(std::vector<Value> parts, Index axis) {
+  for (const Value& part : parts) require(part.rank() == parts[0].rank(), "its inputs differ in rank");
+  if (parts.size() == 1) return parts[0];
+  const auto signal = std::find_if(parts.begin(), parts.end(), [&](const Value& part) {
+    return part.has_time_on(axis) && part.time->length.slope() > 0;
+  });
+  if (signal != parts.end()) {
+    Value x = *signal;
+    for (auto part = signal; part != parts.begin();) x = pad_with(x, *--part, true);
+    for (auto part = signal + 1; part != parts.end(); ++part) x = pad_with(x, *part, false);
+    return x;
+  }
+  const std::optional<TimeAxis> time = align_time(parts);
+  if (time) {
+    Shape spread(parts[0].rank(), 1);
+    for (const Value& part : parts) spread[time->axis] = std::max(spread[time->axis], part.shape[time->axis]);
+    for (Value& part : parts) part = expand(part, spread);
+  }
+  return rearrange(parts, time, [&](const std::vector<Tensor>& in) { return concatenate(in, axis); });
+}
+
+}  // namespace pl::onnx

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "config/onnx/model_file.h"
+#include "engine/graph.h"
+#include "pulse/time/length.h"
+
+namespace pl::onnx {
+
+class Builder;
+
+/// Where time lies in a model's tensor. Exporters fold it into a batch, so it is one factor of an axis,
+/// whose size is outer x length x inner.
+struct TimeAxis {
+  Index axis;
+  Length length;
+  Index inner = 1;
+};
+
+/// A tensor of the model, as the importer knows it. With a `time`, it is a signal, or if its node is a
+/// constant the same in every frame. Without one, it is a constant, a shape, something computed from one
+/// window of the signal, or the result of a reduction over all of time.
+struct Value {
+  Builder* builder = nullptr;
+  Element element = Element::Float;
+  /// The tensor's shape if time had a length of 1: the shape of a frame.
+  Shape shape;
+  std::optional<TimeAxis> time;
+
+  NodeId node = -1;
+  /// The node's elements are in the order of these axes, so that a transpose costs nothing until an op
+  /// needs another order.
+  Shape order;
+  /// For an index along time, a constant laid out like `node`: frame t is node + t x slope.
+  std::optional<NodeId> slope;
+  /// For a shape that depends on the clip's length, its elements in row-major order. There is no node.
+  std::vector<Length> symbols;
+
+  Index rank() const { return std::ssize(shape); }
+  Index size() const { return element_count(shape); }
+  bool is_symbolic() const { return !symbols.empty(); }
+  bool has_time_on(Index axis) const { return time && time->axis == axis; }
+  /// Whether the node is a constant, as it may be with a time axis too.
+  bool has_constant_node() const;
+  bool is_constant() const { return !time && has_constant_node(); }
+
+  /// The size of an axis in the model's whole tensor.
+  Length dimension(Index axis) const {
+    return has_time_on(axis) ? time->length * static_cast<double>(shape[axis])
+                             : Length(static_cast<double>(shape[axis]));
+  }
+  std::vector<Length> dimensions() const;
+  /// A frame of it, as though there were no time axis.
+  Value framewise() const;
+  /// `axis`, counted from the start. Throws if it is out of range.
+  Index axis(Index axis) const { return checked_axis(axis, rank()); }
+
+  /// These throw unless the value is known while loading.
+  Tensor tensor() const;
+  Shape integers() const;
+  Index integer() const;
+  double number() const;
+  std::vector<Length> lengths() const;
+
+  static Index checked_axis(Index axis, Index rank);
+  /// Also throws if one is named twice.
+  static Shape checked_axes(Shape axes, Index rank);
+};
+
+/// A model's number as a size or a position, held within a range in which sums cannot overflow. Exporters
+/// write INT64_MAX for "to the end".
+Index as_setting(double number);
+
+/// Throws an Error saying that the model is malformed, and how, unless `holds`.
+void require(bool holds, std::string_view problem);
+
+/// Refuses something that needs the whole clip, and suggests a window.
+[[noreturn]] void refuse_streaming(std::string_view cause);
+
+}  // namespace pl::onnx

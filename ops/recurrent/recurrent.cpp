@@ -1,0 +1,221 @@
+#include "ops/recurrent/recurrent.h"
+
+#include <algorithm>
+
+#include "ops/conv/im2col.h"
+#include "ops/kernels/gates.h"
+#include "ops/kernels/products/product.h"
+
+namespace pl {
+namespace {
+
+using Cell = RecurrentParams::Cell;
+
+/// The plain definition of a cell, and the walk over a frame's steps.
+struct Layer {
+  Layer(RecurrentParams written, const Shape& projected)
+      : params(std::move(written)),
+        steps(projected[0]),
+        batch(projected[1]),
+        width(projected[2]),
+        size(params.weights.shape()[1]) {
+    is_usual = params.activations.empty() && !params.clip && !params.input_forget &&
+               params.peepholes.empty() &&
+               (params.cell == Cell::Lstm || (params.cell == Cell::Gru && params.linear_before_reset));
+    const Unary sigmoid{Unary::Kind::Sigmoid};
+    const Unary tanh{Unary::Kind::Tanh};
+    if (params.activations.empty())
+      params.activations = {params.cell == Cell::Rnn ? tanh : sigmoid, tanh, tanh};
+    params.peepholes.resize(3 * size);
+  }
+
+  Index state_size() const { return batch * size * (params.cell == Cell::Lstm ? 2 : 1); }
+  Index output_width() const { return params.emits_cell ? 2 * size : size; }
+
+  double activate(int which, double x) const {
+    return params.activations[which](params.clip ? std::clamp(x, -*params.clip, *params.clip) : x);
+  }
+
+  /// One step of one sequence. `multiply(from, to)` gives the weights times `from`, plus the bias.
+  /// `work` has room for two rows of gates.
+  template <class T, class Multiply>
+  void advance(const T* x, T* hidden, T* cell, T* work, const Multiply& multiply) const {
+    multiply(hidden, work);
+    const auto gate = [&](Index n, Index i) -> double { return x[n * size + i] + work[n * size + i]; };
+    if (params.cell == Cell::Gru && !params.linear_before_reset) {
+      T* reset = work + size;
+      for (Index i = 0; i < size; ++i) reset[i] = static_cast<T>(activate(0, gate(1, i)) * hidden[i]);
+      multiply(reset, work + width);
+      std::copy_n(work + width + 2 * size, size, work + 2 * size);
+    }
+    for (Index i = 0; i < size; ++i) {
+      if (params.cell == Cell::Rnn) {
+        hidden[i] = static_cast<T>(activate(0, gate(0, i)));
+      } else if (params.cell == Cell::Gru) {
+        const double update = activate(0, gate(0, i));
+        const double reset = params.linear_before_reset ? activate(0, gate(1, i)) : 1;
+        hidden[i] = static_cast<T>((1 - update) * activate(1, x[2 * size + i] + reset * work[2 * size + i]) +
+                                   update * hidden[i]);
+      } else {
+        const auto peeking = [&](Index n) {
+          return activate(0, gate(n, i) + params.peepholes[n * size + i] * cell[i]);
+        };
+        const double input = peeking(0);
+        cell[i] = static_cast<T>((params.input_forget ? 1 - input : peeking(2)) * cell[i] +
+                                 input * activate(1, gate(3, i)));
+        hidden[i] = static_cast<T>(peeking(1) * params.activations[2](cell[i]));
+      }
+    }
+  }
+
+  /// Takes `state` through a frame, where `step(x)` advances every sequence once.
+  template <class T, class Advance>
+  void walk(const T* x, const T* state, T* output, const Advance& step) const {
+    for (Index n = 0; n < steps; ++n) {
+      const Index at = params.reverse ? steps - 1 - n : n;
+      step(x + at * batch * width);
+      T* next = output + at * batch * output_width();
+      if (!params.emits_cell) std::copy_n(state, batch * size, next);
+      for (Index row = 0; params.emits_cell && row < batch; ++row) {
+        next = std::copy_n(state + (batch + row) * size, size, std::copy_n(state + row * size, size, next));
+      }
+    }
+  }
+
+  RecurrentParams params;
+  Index steps;
+  Index batch;
+  Index width;
+  Index size;
+  bool is_usual;
+};
+
+template <class T>
+class RecurrentStep final : public Step {
+ public:
+  RecurrentStep(const RecurrentParams& params, const StepContext& context)
+      : layer_(params, context.inputs[0].shape),
+        packed_(pack_matrix<T>(weight_matrix(params.weights), params.bias, {},
+                               {.rows = layer_.batch, .taps_depth = layer_.size, .channels = layer_.size})),
+        output_size_(context.output.size()) {}
+
+  void run(const Call& call) const noexcept override {
+    T* state = reinterpret_cast<T*>(layer_.params.along_time ? call.state : call.work + gate_bytes());
+    const Index part = layer_.batch * layer_.size;
+    for (Frames t = call.first; t < call.first + call.count; ++t) {
+      if (t == 0 || !layer_.params.along_time) {
+        for (Index i = 0; i * part < layer_.state_size(); ++i)
+          std::copy_n(call.in<T>(1 + i, t), part, state + i * part);
+      }
+      layer_.walk(call.in<T>(0, t), state, call.out<T>() + (t - call.first) * output_size_,
+                  [&](const T* x) { advance(x, state, state + part, reinterpret_cast<T*>(call.work)); });
+    }
+  }
+
+  Index state_bytes() const override {
+    return layer_.params.along_time ? layer_.state_size() * Index{sizeof(T)} : 0;
+  }
+  Index work_bytes(Index /*streams*/) const override {
+    return gate_bytes() + layer_.state_size() * Index{sizeof(T)};
+  }
+
+ private:
+  Index gate_bytes() const {
+    return round_up(std::max<Index>(layer_.batch, 2) * layer_.width * sizeof(T), kAlignment);
+  }
+
+  void multiply(const T* hidden, Index rows, T* gates, const T* added = nullptr) const {
+    const Segment<T> segment{hidden, layer_.size, 0, layer_.size};
+    packed_.multiply({{&segment, 1}, rows, gates, layer_.width, added, layer_.width});
+  }
+
+  void advance(const T* x, T* hidden, T* cell, T* gates) const {
+    const Index size = layer_.size;
+    if (layer_.is_usual && layer_.params.cell == Cell::Lstm) {
+      multiply(hidden, layer_.batch, gates, x);
+      kernels_.lstm(gates, hidden, cell, layer_.batch, size);
+    } else if (layer_.is_usual) {
+      multiply(hidden, layer_.batch, gates);
+      kernels_.gru(x, layer_.width, gates, hidden, layer_.batch, size);
+    } else {
+      for (Index row = 0; row < layer_.batch; ++row) {
+        layer_.advance(x + row * layer_.width, hidden + row * size, cell + row * size, gates,
+                       [&](const T* from, T* to) { multiply(from, 1, to); });
+      }
+    }
+  }
+
+  Layer layer_;
+  PackedWeights<T> packed_;
+  GateKernels<T> kernels_ = gate_kernels<T>();
+  Index output_size_;
+};
+
+class Recurrent final : public Streamable {
+ public:
+  explicit Recurrent(RecurrentParams params) : params_(std::move(params)) {}
+
+  std::string_view name() const override {
+    return params_.cell == Cell::Lstm ? "lstm" : params_.cell == Cell::Gru ? "gru" : "rnn";
+  }
+  FrameType infer(std::span<const FrameType> inputs) const override {
+    const Layer layer(params_, inputs[0].shape);
+    return {{layer.steps, layer.batch, layer.output_width()}, inputs[0].dtype};
+  }
+  double macs(std::span<const FrameType> inputs, const FrameType& /*output*/) const override {
+    return static_cast<double>(inputs[0].size()) * static_cast<double>(params_.weights.shape()[1]);
+  }
+  TimeRule time_rule() const override { return {.recurrent = params_.along_time}; }
+
+  Tensor evaluate(const Clips& clips) const override {
+    return with_type(clips.output.dtype, [&]<class T>(T) { return evaluate_as<T>(clips); });
+  }
+
+  std::unique_ptr<Step> make_step(const StepContext& context) const override {
+    return make_typed_step<RecurrentStep>(context.output.dtype, params_, context);
+  }
+
+ private:
+  template <class T>
+  Tensor evaluate_as(const Clips& clips) const {
+    const Layer layer(params_, clips.frame_shape(0));
+    const std::vector<double> weights = params_.weights.to_vector();
+    const auto multiply = [&](const T* from, T* to) {
+      for (Index gate = 0; gate < layer.width; ++gate) {
+        double sum = params_.bias.at(gate);
+        for (Index i = 0; i < layer.size; ++i) sum += weights[gate * layer.size + i] * from[i];
+        to[gate] = static_cast<T>(sum);
+      }
+    };
+    const Index part = layer.batch * layer.size;
+    std::vector<T> state(2 * part);
+    std::vector<T> work(2 * layer.width);
+    const auto step = [&](const T* x) {
+      for (Index row = 0; row < layer.batch; ++row) {
+        layer.advance(x + row * layer.width, &state[row * layer.size], &state[part + row * layer.size],
+                      work.data(), multiply);
+      }
+    };
+    const Frames length = clips.shortest();
+    Tensor output = clips.make_output(length);
+    for (Index frame = 0; frame < clips.batch * length; ++frame) {
+      const Index clip = frame / length;
+      const Frames t = frame % length;
+      if (t == 0 || !params_.along_time) {
+        for (Index i = 0; i * part < layer.state_size(); ++i)
+          std::copy_n(clips.frame<T>(1 + i, clip, t), part, &state[i * part]);
+      }
+      layer.walk(clips.frame<T>(0, clip, t), state.data(), output.data<T>() + frame * clips.output.size(),
+                 step);
+    }
+    return output;
+  }
+
+  RecurrentParams params_;
+};
+
+}  // namespace
+
+OpPtr make_recurrent(RecurrentParams params) { return std::make_shared<Recurrent>(std::move(params)); }
+
+}  // namespace pl

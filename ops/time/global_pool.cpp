@@ -1,0 +1,115 @@
+#include "ops/time/global_pool.h"
+
+#include <algorithm>
+
+#include "ops/shape/rearrange.h"
+#include "ops/spec/window_attributes.h"
+
+namespace pl {
+namespace {
+
+/// Takes frame `t` into the running results, which are float64 so that hours of signal lose nothing, and
+/// writes them out.
+template <class T>
+void accumulate(Reduction reduction, Frames t, const T* frame, std::span<double> running, T* output) {
+  const double count = reduction == Reduction::Mean ? static_cast<double>(t + 1) : 1;
+  for (std::size_t i = 0; i < running.size(); ++i) {
+    running[i] = t == 0 ? frame[i] : combine(reduction, running[i], frame[i]);
+    output[i] = static_cast<T>(running[i] / count);
+  }
+}
+
+template <class T>
+class TimeReduceStep final : public Step {
+ public:
+  TimeReduceStep(Reduction reduction, bool every_frame, Index size)
+      : reduction_(reduction), size_(size), output_step_(every_frame ? size : 0) {}
+
+  void run(const Call& call) const noexcept override {
+    const std::span running(reinterpret_cast<double*>(call.state), size_);
+    const T* input = call.in<T>(0, call.first);
+    for (Frames t = 0; t < call.count; ++t) {
+      accumulate(reduction_, call.first + t, input + t * size_, running, call.out<T>() + t * output_step_);
+    }
+  }
+  Index state_bytes() const override { return size_ * Index{sizeof(double)}; }
+
+ private:
+  Reduction reduction_;
+  Index size_;
+  Index output_step_;
+};
+
+class TimeReduce final : public Streamable, public Differentiable {
+ public:
+  TimeReduce(Reduction reduction, bool every_frame) : reduction_(reduction), every_frame_(every_frame) {}
+
+  std::string_view name() const override { return every_frame_ ? "running" : "global_pool"; }
+  FrameType infer(std::span<const FrameType> inputs) const override { return inputs[0]; }
+  TimeRule time_rule() const override { return {.recurrent = every_frame_, .whole_stream = !every_frame_}; }
+
+  Tensor evaluate(const Clips& clips) const override {
+    const Frames length = clips.length(0);
+    std::vector<double> running(clips.output.size());
+    const Tensor all = clips.for_each_frame(length, [&]<class T>(Index clip, Frames t, T* output) {
+      accumulate<T>(reduction_, t, clips.frame<T>(0, clip, t), running, output);
+    });
+    return every_frame_ ? all : all.sliced(1, std::max<Frames>(length - 1, 0), length);
+  }
+
+  std::unique_ptr<Step> make_step(const StepContext& context) const override {
+    return make_typed_step<TimeReduceStep>(context.output.dtype, reduction_, every_frame_,
+                                           context.output.size());
+  }
+
+  /// For the global pool. A running result is recurrent, and so is never asked.
+  Backward make_backward(const BackwardContext& context) const override {
+    const auto pass = [reduction = reduction_, size = context.output.size()]<class T>(
+                          T, const BackwardCall& call) {
+      for (Index i = 0; i < size; ++i) {
+        reduce_back(reduction, call.in<T>(0, 0) + i, call.in_gradient<T>(0, 0) + i, call.input_end, size,
+                    call.out_gradient<T>(0)[i]);
+      }
+    };
+    return {typed_pass(context.output.dtype, pass), /*reads_inputs=*/true};
+  }
+
+ private:
+  Reduction reduction_;
+  bool every_frame_;
+};
+
+NodeId build_global_pool(NodeRequest& request, Reduction reduction) {
+  const Index rank = std::ssize(request.input_shape());
+  NodeId input = request.inputs[0];
+  if (rank > 1) {
+    const Index first = request.get<std::string>("layout") == "channels_first" ? 1 : 0;
+    input = request.add(make_reduce(reduction, first, first + rank - 1), {input});
+    input = request.add(make_reshape({request.graph[input].type.size()}), {input});
+  }
+  return request.add(make_global_pool(reduction), {input});
+}
+
+}  // namespace
+
+OpPtr make_global_pool(Reduction reduction) { return std::make_shared<TimeReduce>(reduction, false); }
+OpPtr make_running(Reduction reduction) { return std::make_shared<TimeReduce>(reduction, true); }
+
+void add_global_pool_ops(std::vector<OpSpec>& table) {
+  table.push_back({"global_average_pool",
+                   "Each channel's mean over time and space: one frame, at flush.",
+                   "whole stream",
+                   1,
+                   1,
+                   {layout_attribute()},
+                   [](NodeRequest& request) { return build_global_pool(request, Reduction::Mean); }});
+  table.push_back({"global_max_pool",
+                   "Each channel's greatest value over time and space: one frame, at flush.",
+                   "whole stream",
+                   1,
+                   1,
+                   {layout_attribute()},
+                   [](NodeRequest& request) { return build_global_pool(request, Reduction::Max); }});
+}
+
+}  // namespace pl

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "ops/math/reduce.h"
+
+namespace pl {
+
+/// Reduces each element of the frame over all of time, to one frame that comes at flush.
+OpPtr make_global_pool(Reduction reduction);
+
+/// The same, but the result so far comes with every frame.
+OpPtr make_running(Reduction reduction);
+
+}  // namespace pl

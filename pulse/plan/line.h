@@ -1,0 +1,73 @@
+#pragma once
+
+#include <algorithm>
+#include <cstring>
+#include <optional>
+
+#include "pulse/plan/step.h"
+
+namespace pl {
+
+/// Where a value's frames are kept. Its producer writes each pulse's frames in one piece, straight into the
+/// line, and readers read them in place.
+struct Line {
+  enum class Kind {
+    Constant,  ///< One frame, in the plan.
+    Scratch,   ///< No reader looks back, so the frames live in the workspace for part of a pulse.
+    Sliding,   ///< Less history than a pulse: it moves to the front before new frames are written.
+    Ring,      ///< A ring whose start is mirrored past its end, so that no read or write has to wrap.
+    Held,      ///< The one frame of a whole-stream result, kept up to date as the signal goes by.
+  };
+
+  Kind kind = Kind::Scratch;
+  int clock = 0;
+  Index frame_bytes = 0;
+  /// The frames kept from earlier pulses, and those plus a pulse's.
+  Frames history = 0;
+  Frames capacity = 0;
+  Frames mirror = 0;
+  /// The last frames that must be right for a stream to carry on, and so for its readers to be replayed.
+  Frames replayed = 0;
+  /// In the stream's memory, or for scratch in the workspace.
+  Index offset = 0;
+  FrameType type;
+  /// A constant's value, or the frame that stands before and after the signal as padding.
+  std::optional<Tensor> fill;
+
+  Index bytes() const { return round_up(checked_product(capacity + mirror, frame_bytes), kAlignment); }
+
+  void write_fill(std::byte* frames, Frames count) const noexcept {
+    for (Frames t = 0; t < count; ++t) std::memcpy(frames + t * frame_bytes, fill->bytes(), frame_bytes);
+  }
+
+  /// Makes room for a pulse's frames, and returns where they go.
+  std::byte* open(LineView& view, const Advance& advance) const noexcept {
+    if (kind == Kind::Scratch) view.origin = advance.first;
+    if (kind == Kind::Held) return view.base;
+    if (kind == Kind::Sliding && advance.first + advance.due - view.origin > capacity) {
+      std::memmove(view.base, view.frame(advance.first - history), history * frame_bytes);
+      view.origin = advance.first - history;
+    }
+    return view.base + (advance.first - view.origin) * frame_bytes;
+  }
+
+  /// Completes the pulse's frames, once the real ones are written.
+  void close(LineView& view, const Advance& advance) const noexcept {
+    const Frames begin = advance.first - view.origin;
+    if (advance.count < advance.due && fill) [[unlikely]] {
+      write_fill(view.base + (begin + advance.count) * frame_bytes, advance.due - advance.count);
+    }
+    if (kind != Kind::Ring) return;
+    const Frames end = begin + advance.due;
+    if (begin < mirror) copy(view, capacity + begin, begin, std::min(end, mirror) - begin);
+    if (end > capacity) copy(view, 0, capacity, end - capacity);
+    if (end >= capacity) view.origin += capacity;
+  }
+
+ private:
+  void copy(const LineView& view, Frames to, Frames from, Frames count) const noexcept {
+    std::memcpy(view.base + to * frame_bytes, view.base + from * frame_bytes, count * frame_bytes);
+  }
+};
+
+}  // namespace pl

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/graph.h"
+#include "engine/limits.h"
+#include "pulse/plan/events.h"
+#include "pulse/time/ratio.h"
+
+namespace pl {
+
+struct Program;
+
+/// An input or an output of a plan.
+struct Port {
+  std::string name;
+  FrameType type;
+  /// Frames for each frame of the first input. Zero for a result that comes once, at flush.
+  Ratio ratio;
+  /// Frames a second, if known.
+  std::optional<double> rate;
+  /// The most frames that pass in one pulse.
+  Frames most_frames = 0;
+  /// Output frame j can leave once frame floor(j / ratio) + lookahead of the first input has arrived.
+  /// Absent if the output waits for the end.
+  std::optional<Frames> lookahead;
+  /// The frames of silence to put first so that each whole pulse in has its share of frames out.
+  std::optional<Frames> delay;
+  /// For an input, what each stream holds for its delay line.
+  Index stream_bytes = 0;
+  /// For an output, whether its frames tell of events.
+  EventKind events = EventKind::None;
+};
+
+/// One step of a plan, as reports show it.
+struct StageSummary {
+  /// The node whose value the step computes.
+  std::string name;
+  std::string op;
+  double macs_per_pulse = 0;
+  /// What each stream holds for the step: its result's delay line, and its state.
+  Index stream_bytes = 0;
+};
+
+/// A graph made ready to stream: packed weights, steps, and the layout of a stream's memory. It is
+/// immutable, and any number of streams and threads share it.
+struct Plan {
+  /// The frames of the first input that the plan is sized and tuned for.
+  Frames pulse = 0;
+  std::vector<Port> inputs;
+  std::vector<Port> outputs;
+  std::vector<GraphParameter> parameters;
+  std::vector<StageSummary> stages;
+  /// A digest of the pipeline as written and of its weights, whatever the pulse and the outputs chosen.
+  std::uint64_t identity = 0;
+  /// Those of its load, which also hold for its streams' state files.
+  Limits limits;
+  /// The frames of the first input after which every stride repeats.
+  Frames period = 1;
+  /// How many past frames of the first input can still reach an output, other than through a node's state.
+  Frames receptive_field = 0;
+  /// Whether those are all that can: a stream that starts a multiple of `period` late then soon agrees.
+  bool forgets = true;
+  /// The memory of one StreamState.
+  Index stream_bytes = 0;
+  /// The scratch memory that one stream needs while it is being processed.
+  Index scratch_bytes = 0;
+  std::shared_ptr<const Program> program;
+
+  double macs_per_pulse() const {
+    double total = 0;
+    for (const StageSummary& stage : stages) total += stage.macs_per_pulse;
+    return total;
+  }
+};
+
+}  // namespace pl

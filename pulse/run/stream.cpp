@@ -1,0 +1,69 @@
+#include "pulse/run/stream.h"
+
+#include <cmath>
+
+#include "pulse/run/counters.h"
+#include "pulse/run/flush_to_zero.h"
+#include "pulse/run/replay.h"
+#include "pulse/run/runner.h"
+
+namespace pl {
+
+StreamState::StreamState(std::shared_ptr<const Plan> plan)
+    : plan_(std::move(plan)), memory_(plan_->stream_bytes), mailboxes_(plan_->parameters.size()) {
+  for (std::size_t i = 0; i < mailboxes_.size(); ++i)
+    mailboxes_[i].settle({.to = plan_->parameters[i].value});
+  reset();
+}
+
+Counters StreamState::counters() const noexcept { return {*plan_->program, memory_.data()}; }
+
+void StreamState::reset() noexcept {
+  reset_state(*plan_->program, memory_.data());
+  for (std::size_t i = 0; i < mailboxes_.size(); ++i) {
+    const double value = mailboxes_[i].value();
+    counters().parameters[i] = {.from = value, .to = value};
+    mailboxes_[i].rewind();
+  }
+}
+
+std::int64_t StreamState::non_finite_count() const noexcept { return counters().header->non_finite; }
+
+Frames StreamState::position(Index input) const noexcept { return counters().advances[input].total; }
+
+Frames StreamState::produced(Index output) const noexcept {
+  return counters().advances[plan_->program->outputs[output].operand.clock].total;
+}
+
+bool StreamState::set(Index parameter, double value, Frames ramp) noexcept {
+  if (parameter < 0 || parameter >= std::ssize(mailboxes_) || !std::isfinite(value) || ramp < 0) return false;
+  mailboxes_[parameter].post(value, ramp);
+  return true;
+}
+
+void StreamState::deliver_changes() noexcept {
+  for (std::size_t i = 0; i < mailboxes_.size(); ++i)
+    mailboxes_[i].deliver(counters().parameters[i], position());
+}
+
+SavedState StreamState::save() {
+  deliver_changes();
+  return save_state(*plan_, memory_.data());
+}
+
+void StreamState::restore(const SavedState& saved) {
+  restore_state(*plan_, saved, memory_.data());
+  for (std::size_t i = 0; i < mailboxes_.size(); ++i) mailboxes_[i].settle(counters().parameters[i]);
+}
+
+Stream::Stream(std::shared_ptr<const Plan> plan)
+    : state_(std::move(plan)), workspace_(state_.plan().scratch_bytes) {}
+
+StreamStatus Stream::push(std::span<InputChunk> inputs, std::span<OutputChunk> outputs) noexcept {
+  const FlushToZero flush_to_zero;
+  Lane lane{state_.begin_push(), inputs, outputs};
+  pl::push(*plan().program, {&lane, 1}, workspace_.data());
+  return lane.status;
+}
+
+}  // namespace pl

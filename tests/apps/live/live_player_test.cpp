@@ -1,0 +1,180 @@
+#include "apps/live/live_player.h"
+
+#include <doctest/doctest.h>
+#include <fmt/format.h>
+
+#include <cmath>
+#include <thread>
+
+#include "support/signals.h"
+
+namespace pl::test {
+namespace {
+
+constexpr CardFormat kCard{.rate = 8000, .block = 48, .inputs = 1, .outputs = 2};
+constexpr Frames kFade = 160;
+
+constexpr std::string_view kEcho =
+    R"({"op": "conv", "weights": [[[0.5, 1]]], "dilation": 700, "padding": "causal"})";
+constexpr std::string_view kInvert = R"({"op": "mul", "value": -1})";
+constexpr std::string_view kCentred =
+    R"({"op": "conv", "weights": [[[0, 1, 0]]], "dilation": 30, "padding": [30, 30]})";
+
+/// The last node is played. With a `height`, the input's peaks are printed too.
+LivePlan plan_of(std::string_view nodes, double rate = kCard.rate, std::optional<double> height = {}) {
+  const std::string peaks =
+      fmt::format(R"(, {{"name": "p", "op": "peaks", "inputs": ["x"], "height": {}}})", height.value_or(0));
+  const std::string json = fmt::format(
+      R"({{"version": 1, "inputs": {{"x": {{"channels": 1, "rate": {}}}}},
+           "nodes": [{}, {{"name": "y", "op": "mul", "value": 1}}{}], "outputs": {{"y": "y"{}}}}})",
+      rate, nodes, height ? peaks : "", height ? R"(, "p": "p")" : "");
+  return plan_for_card({graph_of(json), /*plays=*/true, /*prints=*/height.has_value()}, kCard);
+}
+
+float tone(Frames t) { return static_cast<float>(0.5 * std::sin(0.02 * static_cast<double>(t))); }
+
+/// Stands in for a card that records a tone, and counts what its callback allocates.
+struct Rig {
+  explicit Rig(LivePlan live) : player(std::move(live), kCard) {}
+
+  void play(Index blocks) {
+    float input[kCard.block];
+    float left[kCard.block];
+    float right[kCard.block];
+    const float* const inputs[] = {input};
+    float* const outputs[] = {left, right};
+    for (; blocks > 0; --blocks) {
+      for (Frames t = 0; t < kCard.block; ++t) input[t] = tone(std::ssize(heard) + t);
+      const std::int64_t before = allocation_count();
+      player.process(inputs, outputs);
+      allocations += allocation_count() - before;
+      heard.insert(heard.end(), std::begin(right), std::end(right));
+    }
+  }
+
+  LivePlayer player;
+  std::vector<float> heard;
+  std::int64_t allocations = 0;
+};
+
+std::vector<float> heard_alone(LivePlan live, Index blocks) {
+  Rig rig(std::move(live));
+  rig.play(blocks);
+  return rig.heard;
+}
+
+}  // namespace
+
+TEST_CASE("a live reload fades from one plan's own sound to the other's, and the callback never allocates") {
+  struct Case {
+    std::string_view name;
+    LivePlan before;
+    LivePlan after;
+    bool overlaps;
+  };
+  const Case cases[] = {
+      {"the same delay, and a longer memory", plan_of(kInvert), plan_of(kEcho), true},
+      {"a longer delay", plan_of(kEcho), plan_of(kCentred), false},
+      {"a shorter delay", plan_of(kCentred), plan_of(kInvert), false},
+      {"another rate", plan_of(kEcho), plan_of(kEcho, 11025), false},
+      {"resampled, with events", plan_of(kInvert, 6000, 0.4), plan_of(kEcho, 6000, 0.3), true},
+  };
+  for (const Case& c : cases) {
+    CAPTURE(c.name);
+    Rig rig(c.before);
+    rig.play(201);
+    rig.player.replace(c.after);
+    rig.play(99);
+    CHECK(rig.allocations == 0);
+    rig.player.collect();
+    CHECK_FALSE(rig.player.is_changing());
+
+    const std::vector<float> before = heard_alone(c.before, 300);
+    const std::vector<float> after = heard_alone(c.after, 300);
+    const Frames start = 201 * kCard.block;
+    const Frames end = start + (c.overlaps ? 1 : 2) * kFade;
+    CHECK(std::equal(before.begin(), before.begin() + start, rig.heard.begin()));
+    CHECK(std::equal(after.begin() + end, after.end(), rig.heard.begin() + end));
+    double worst = 0;
+    for (Frames t = start; t < end; ++t) {
+      const double done = static_cast<double>(t - start + 1) / kFade;
+      const double wanted =
+          std::max(1 - done, 0.0) * before[t] + (c.overlaps ? done : std::max(done - 1, 0.0)) * after[t];
+      worst = std::max(worst, std::abs(rig.heard[t] - wanted));
+    }
+    CHECK(worst < 1e-6);
+  }
+}
+
+TEST_CASE("printed frames carry on across a live reload, with none lost or repeated") {
+  Rig rig(plan_of(kInvert, kCard.rate, 0.4));
+  Frames next = 0;
+  std::vector<Frames> peaks;
+  const auto read = [&](const std::vector<Printout>& printouts) {
+    for (const Printout& printout : printouts) {
+      CHECK(printout.first == next);
+      for (Frames t = 0; t < printout.count; ++t, ++next) {
+        if (const auto event = read_event(&printout.samples[t * kEventFrameSize], next))
+          peaks.push_back(event->start);
+      }
+    }
+  };
+  for (const std::string_view nodes : {kCentred, kEcho, kInvert}) {
+    rig.play(150);
+    rig.player.replace(plan_of(nodes, kCard.rate, 0.3));
+    rig.play(10);
+    read(rig.player.collect());
+  }
+  read(rig.player.finish());
+
+  std::vector<Frames> wanted;
+  for (Frames t = 1; t + 1 < std::ssize(rig.heard); ++t) {
+    if (tone(t) > tone(t - 1) && tone(t) > tone(t + 1)) wanted.push_back(t);
+  }
+  CHECK(peaks == wanted);
+  CHECK(rig.allocations == 0);
+}
+
+TEST_CASE("plans are replaced while another thread calls back") {
+  const LivePlan plans[] = {plan_of(kEcho, kCard.rate, 0.4), plan_of(kCentred, kCard.rate, 0.4)};
+  Rig rig(plans[0]);
+  // The card runs ahead by only so much, as a real one would, however the threads are scheduled.
+  std::atomic<Frames> allowed = 0;
+  std::jthread card([&](const std::stop_token& stop) {
+    while (!stop.stop_requested()) rig.player.position() < allowed ? rig.play(1) : std::this_thread::yield();
+  });
+  for (Index reload = 1; reload <= 9; ++reload) {
+    allowed = rig.player.position() + 100 * kCard.block;
+    rig.player.replace(plans[reload % 2]);
+    for (; rig.player.is_changing(); rig.player.collect()) {
+      allowed = rig.player.position() + 100 * kCard.block;
+      std::this_thread::yield();
+    }
+  }
+  card.request_stop();
+  card.join();
+  rig.play(1);
+  const std::vector<float> alone = heard_alone(plans[1], std::ssize(rig.heard) / kCard.block);
+  CHECK(std::equal(alone.end() - kCard.block, alone.end(), rig.heard.end() - kCard.block));
+  CHECK(rig.allocations == 0);
+}
+
+TEST_CASE("a pipeline that blows up plays silence") {
+  const std::vector<float> heard =
+      heard_alone(plan_of(R"({"op": "mul", "value": 1e30}, {"op": "mul", "value": 1e30})"), 2);
+  CHECK(heard == std::vector<float>(2 * kCard.block));
+}
+
+TEST_CASE("a ring's reader learns that it was overtaken") {
+  FrameRing ring(1, 4);
+  const float samples[] = {1, 2, 3};
+  const float* const channels[] = {samples};
+  ring.write(channels, 3);
+  ring.write(channels, 3);
+  std::vector<float> found(4);
+  CHECK_FALSE(ring.read(1, 4, found.data()));
+  CHECK(ring.read(2, 4, found.data()));
+  CHECK(found == std::vector<float>{3, 1, 2, 3});
+}
+
+}  // namespace pl::test

@@ -1,0 +1,125 @@
+"""A key of a streaming table, from micro-batch to micro-batch, without Spark."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from python.spark.signals import (
+    BURSTS,
+    CENTRED,
+    LOWPASS,
+    STRIDED,
+    cut,
+    events,
+    joined,
+    load,
+    noise,
+    notices,
+    with_repeats,
+)
+
+import pulseline as pl
+from pulseline.spark._live import LiveKey
+from pulseline.spark._rows import Block, GapPolicy
+from pulseline.spark._runner import run_whole
+
+SAMPLE = Path(__file__).parent / "samples/version-1.state"
+HOLD = GapPolicy("hold", 100)
+RAMP = np.arange(400, dtype=np.float32)[:, None]
+
+
+class Key:
+    """Lives only as bytes between calls."""
+
+    def __init__(self, pipeline, reorder, policy=HOLD, state=None):
+        self.arguments, self.state = (pipeline, policy, reorder), state
+
+    def __call__(self, method, *args):
+        live = LiveKey(*self.arguments, self.state)
+        results = list(getattr(live, method)(*args))
+        self.state = live.save()
+        return results
+
+    def add(self, *spans):
+        return self("add", [Block(start, RAMP[start:end]) for start, end in spans])
+
+
+def spans(results):
+    return [(each.start, each.end) for each in results if isinstance(each, Block)]
+
+
+@pytest.fixture
+def key():
+    return Key(load([{"op": "relu"}]), reorder=50)
+
+
+@pytest.mark.parametrize("nodes, channels", [(LOWPASS, 2), (STRIDED, 2), (BURSTS, 1)])
+@pytest.mark.parametrize("gap", ["zeros", "hold", "reset"])
+@pytest.mark.parametrize("first", [0, 12_345])
+def test_rows_that_are_late_within_the_bound_give_the_batch_result(nodes, channels, gap, first):
+    pipeline, policy, rng = load(nodes, channels), GapPolicy(gap, 40), np.random.default_rng(first)
+    rows = with_repeats(cut(noise(4000, channels), rng, first, longest=60), rng)
+    rows = [row for row in rows if not any(row.start < first + at < row.end for at in (900, 2000, 3100))]
+    expected = list(run_whole(pipeline, policy, rows))
+
+    late = sorted(rows, key=lambda row: row.start + rng.integers(300))
+    key, results = Key(pipeline, 300, policy), []
+    while late:
+        count = rng.integers(1, 6)
+        results += key("add", late[:count])
+        del late[:count]
+    results += key("flush")
+
+    def frames(found):
+        return [
+            (b.start + i, *f) for b in found if isinstance(b, Block) for i, f in enumerate(b.frames.tolist())
+        ]
+
+    assert notices(expected) and (frames(expected) or events(expected))
+    assert (frames(results), events(results)) == (frames(expected), events(expected))
+    assert notices(results) == notices(expected)
+
+
+def test_missing_frames_are_waited_for_until_the_bound(key):
+    assert spans(key.add((0, 10), (20, 30))) == [(0, 10)]
+    assert key.add((69, 70)) == []
+    results = key.add((70, 71))
+    assert notices(results) == [(20, "a gap of 10 frames from frame 10; the frame before it stands in")]
+    assert joined(results)[1].ravel().tolist() == [9] * 10 + list(range(20, 30))
+    assert key.add((10, 20)) == []
+    assert spans(key.add((25, 69))) == [(30, 69), (69, 70), (70, 71)]
+
+
+def test_a_key_starts_at_its_first_row_and_tells_of_an_earlier_one(key):
+    assert key.add((200, 210)) == []
+    assert spans(key("stop_waiting")) == [(200, 210)]
+    assert notices(key.add((190, 200))) == [(190, "the key had begun at frame 200; earlier ones are dropped")]
+
+
+def test_repeats_of_held_rows_take_no_room(key):
+    key.add((0, 10), (20, 30))
+    state = key.state
+    assert key.add((20, 30), (22, 25), (0, 10)) == []
+    assert key.state == state
+
+
+def test_the_stored_sample_carries_on():
+    """It has had the frames 5 to 100, and holds 110 to 120."""
+    pipeline = load([{"op": "fir", "taps": [1, 2, 3]}, *LOWPASS])
+    key = Key(pipeline, 50, state=SAMPLE.read_bytes())
+    start, y = joined(key.add((100, 110), (120, 400)) + key("flush"))
+    assert start == 100
+    np.testing.assert_allclose(y, pipeline.run(RAMP[5:])[95:], rtol=1e-6)
+
+
+def test_a_state_that_does_not_fit_is_refused(key):
+    key.add((0, 10), (20, 30))
+    pipeline, state = key.arguments[0], key.state
+    for other, bad, cause in [
+        (load(CENTRED), state, "another pipeline's; go back to that one"),
+        (pipeline, state[:8] + b"\2" + state[9:], "version 2, and this pulseline reads 1"),
+        (pipeline, state[:-1], "cut short"),
+        (pipeline, b"", "not pulseline's"),
+    ]:
+        with pytest.raises(pl.Error, match=cause):
+            LiveKey(other, HOLD, 50, bad)

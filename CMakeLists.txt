@@ -25,14 +25,15 @@ pulseline_layer(pulse ABOVE engine)
 pulseline_layer(ops ABOVE pulse PRIVATE Eigen3::Eigen hwy::hwy)
 pulseline_layer(config ABOVE ops
   PRIVATE nlohmann_json::nlohmann_json PkgConfig::sndfile ${ONNX_PROTO_LIBRARY} protobuf::libprotobuf)
-pulseline_layer(api ABOVE config PUBLIC Threads::Threads)
+pulseline_layer(api ABOVE config EXCEPT ^api/abi/ PUBLIC Threads::Threads)
+pulseline_layer(train ABOVE api)
 
 # The kernels hold arrays of vectors, which SVE forbids. The other two would only lengthen the build.
 target_compile_definitions(pulseline_ops PRIVATE EIGEN_MPL2_ONLY
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
 # UBSan triples the time to compile the unrolled kernels, so only the fuzzers' build has it there.
 if(PULSELINE_SANITIZERS AND NOT PULSELINE_SANITIZERS MATCHES fuzzer)
-  file(GLOB kernels CONFIGURE_DEPENDS ops/kernels/*.cpp)
+  file(GLOB_RECURSE kernels CONFIGURE_DEPENDS ops/kernels/*.cpp)
   set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS -fno-sanitize=undefined)
 endif()
 target_compile_definitions(pulseline_config PRIVATE ONNX_ML=1 ONNX_NAMESPACE=onnx)
@@ -47,7 +48,9 @@ endif()
 if(PULSELINE_TESTS)
   enable_testing()
   add_subdirectory(tests)
-  add_subdirectory(fuzz)
+  if(PULSELINE_APPS)
+    add_subdirectory(fuzz)
+  endif()
   add_subdirectory(bench EXCLUDE_FROM_ALL)
 endif()
 include(cmake/unity.cmake)

@@ -2,8 +2,8 @@
 
 #include <map>
 
-#include "pulse/time/rehearsal.h"
 #include "pulse/plan/timing.h"
+#include "pulse/time/rehearsal.h"
 
 namespace pl {
 namespace {

@@ -5,9 +5,9 @@
 #include <map>
 #include <random>
 
-#include "pulse/run/clips.h"
 #include "engine/evaluate.h"
 #include "pulse/plan/pulsify.h"
+#include "pulse/run/clips.h"
 
 namespace pl {
 namespace {

@@ -29,22 +29,27 @@ if(PULSELINE_SANITIZERS)
   add_link_options(-fsanitize=${PULSELINE_SANITIZERS})
 endif()
 
-# pulseline_layer(FOLDER [ABOVE folder] [PUBLIC libraries...] [PRIVATE libraries...])
+# pulseline_layer(FOLDER [ABOVE folders...] [EXCEPT regex] [PUBLIC libraries...] [PRIVATE libraries...])
 #
-# Builds FOLDER as the library pulseline_FOLDER. Its include path holds only itself and the layers
-# below it, so an include that points up the layers does not compile.
+# Builds FOLDER as a library: pulseline_ops for ops, and pulseline_io for apps/io. Its include path holds only
+# itself and the layers below it, so an include that points up the layers, or across them, does not compile.
+# Sources whose paths match EXCEPT are left out.
 function(pulseline_layer folder)
-  cmake_parse_arguments(PARSE_ARGV 1 layer "" "ABOVE" "PUBLIC;PRIVATE")
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${folder}/*.cpp)
-  list(FILTER sources EXCLUDE REGEX "/api/abi/[^/]*$")  # Those are the shared library's.
-  set(view ${PROJECT_BINARY_DIR}/layers/${folder})
-  file(MAKE_DIRECTORY ${view})
+  cmake_parse_arguments(PARSE_ARGV 1 layer "" "EXCEPT" "ABOVE;PUBLIC;PRIVATE")
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/${folder}/*.cpp)
+  if(layer_EXCEPT)
+    list(FILTER sources EXCLUDE REGEX ${layer_EXCEPT})
+  endif()
+  list(TRANSFORM sources PREPEND ${PROJECT_SOURCE_DIR}/)
+
+  cmake_path(GET folder FILENAME name)
+  cmake_path(GET folder PARENT_PATH parent)
+  set(view ${PROJECT_BINARY_DIR}/layers/${name})
+  file(MAKE_DIRECTORY ${view}/${parent})
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${view}/${folder} SYMBOLIC)
 
-  add_library(pulseline_${folder} STATIC ${sources})
-  target_include_directories(pulseline_${folder} PUBLIC ${view})
-  target_link_libraries(pulseline_${folder} PUBLIC ${layer_PUBLIC} PRIVATE ${layer_PRIVATE})
-  if(layer_ABOVE)
-    target_link_libraries(pulseline_${folder} PUBLIC pulseline_${layer_ABOVE})
-  endif()
+  add_library(pulseline_${name} STATIC ${sources})
+  target_include_directories(pulseline_${name} PUBLIC ${view})
+  list(TRANSFORM layer_ABOVE PREPEND pulseline_)
+  target_link_libraries(pulseline_${name} PUBLIC ${layer_ABOVE} ${layer_PUBLIC} PRIVATE ${layer_PRIVATE})
 endfunction()

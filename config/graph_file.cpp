@@ -1,8 +1,8 @@
 #include "config/graph_file.h"
 
-#include "engine/digest.h"
 #include "config/json/pipeline_file.h"
 #include "config/model_op.h"
+#include "engine/digest.h"
 
 namespace pl {
 namespace {

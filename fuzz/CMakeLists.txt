@@ -1,13 +1,6 @@
-set(parsers
-  io/input_file io/interruption io/npy_reader io/packed_reader io/pcm io/text io/text_file
-  io/table/cells io/table/dialect io/table/row_parser io/table/table_reader io/table/time_check
-  daemon/client_command daemon/core/refusal daemon/mqtt/reading daemon/net/url)
-list(TRANSFORM parsers REPLACE ".+" "${PROJECT_SOURCE_DIR}/apps/\\0.cpp")
-
-find_library(CSV_LIBRARY csv REQUIRED)
-add_library(pulseline_fuzz_targets STATIC loading.cpp reading.cpp ${parsers})
+add_library(pulseline_fuzz_targets STATIC loading.cpp reading.cpp)
 target_include_directories(pulseline_fuzz_targets PUBLIC ${PROJECT_SOURCE_DIR})
-target_link_libraries(pulseline_fuzz_targets PUBLIC pulseline_api PRIVATE nlohmann_json::nlohmann_json ${CSV_LIBRARY})
+target_link_libraries(pulseline_fuzz_targets PUBLIC pulseline_daemon)
 
 add_executable(fuzz_replay replay.cpp)
 target_link_libraries(fuzz_replay PRIVATE pulseline_fuzz_targets)

@@ -4,11 +4,11 @@
 #include <cstring>
 
 #include "api/pipeline.h"
-#include "pulse/run/state_file.h"
 #include "api/survey.h"
-#include "engine/digest.h"
 #include "config/file_contents.h"
+#include "engine/digest.h"
 #include "fuzz/targets.h"
+#include "pulse/run/state_file.h"
 #include "pulse/run/stream.h"
 
 namespace pl::fuzz {
@@ -23,8 +23,8 @@ const LoadOptions& confined_options() {
     LoadOptions made{.root = ""};
     made.limits.set("nodes=2K,tensor_size=1M,stream_memory=2M,pulse_frames=8K,load_memory=32M,load_work=2M");
     for (const std::filesystem::path path :
-         {"tests/pulse/state/samples/recurrent.onnx", "tests/pulse/state/samples/stepped.onnx", "fuzz/inputs/npy/w.npy",
-          "fuzz/inputs/safetensors/w.safetensors", "fuzz/inputs/nam/linear.nam"}) {
+         {"tests/pulse/state/samples/recurrent.onnx", "tests/pulse/state/samples/stepped.onnx",
+          "fuzz/inputs/npy/w.npy", "fuzz/inputs/safetensors/w.safetensors", "fuzz/inputs/nam/linear.nam"}) {
       made.files[path.filename()] = held[path] = read_file(path);
     }
     return made;

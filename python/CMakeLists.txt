@@ -9,7 +9,7 @@ find_package(nanobind CONFIG REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS native/*.cpp)
 nanobind_add_module(_native NB_SUPPRESS_WARNINGS NOMINSIZE ${sources})
 target_compile_options(nanobind-static PRIVATE -w)
-target_link_libraries(_native PRIVATE pulseline_api)
+target_link_libraries(_native PRIVATE pulseline_train)
 target_compile_definitions(_native PRIVATE PULSELINE_VERSION="${PROJECT_VERSION}")
 install(TARGETS _native DESTINATION pulseline COMPONENT python EXCLUDE_FROM_ALL)
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "pulse/run/clips.h"
 #include "api/pipeline.h"
 #include "ops/math/arithmetic.h"
+#include "pulse/run/clips.h"
 
 namespace pl {
 

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "api/os/thread_pool.h"
-#include "train/training_graph.h"
 #include "engine/gradient.h"
+#include "train/training_graph.h"
 
 namespace pl {
 

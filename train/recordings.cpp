@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "pulse/run/clips.h"
-#include "train/alignment.h"
 #include "engine/error.h"
 #include "ops/shape/rearrange.h"
+#include "pulse/run/clips.h"
+#include "train/alignment.h"
 
 namespace pl {
 namespace {

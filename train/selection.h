@@ -1,7 +1,7 @@
 #pragma once
 
-#include "train/options.h"
 #include "engine/weight_trace.h"
+#include "train/options.h"
 
 namespace pl {
 

@@ -8,8 +8,8 @@
 
 #include "engine/gradient.h"
 #include "ops/math/cast.h"
-#include "ops/time/parameter.h"
 #include "ops/shape/rearrange.h"
+#include "ops/time/parameter.h"
 
 namespace pl {
 namespace {

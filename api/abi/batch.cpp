@@ -1,8 +1,8 @@
 #include <array>
 
 #include "api/abi/handles.h"
-#include "pulse/run/batch_loop.h"
 #include "pulse/plan/program.h"
+#include "pulse/run/batch_loop.h"
 
 struct pulseline_batch {
   std::shared_ptr<const pl::Plan> plan;

@@ -2,9 +2,9 @@
 
 #include "api/abi/handles.h"
 #include "api/os/atomic_file.h"
-#include "pulse/run/state_file.h"
 #include "config/file_contents.h"
 #include "engine/error.h"
+#include "pulse/run/state_file.h"
 
 namespace pl::abi {
 namespace {

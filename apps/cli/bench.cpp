@@ -4,10 +4,11 @@
 
 #include "api/pipeline.h"
 #include "apps/cli/bench_rig.h"
-#include "apps/offline/inputs.h"
-#include "apps/io/json_output.h"
+#include "apps/cli/commands.h"
 #include "apps/cli/text_table.h"
+#include "apps/io/json_output.h"
 #include "apps/io/text.h"
+#include "apps/offline/inputs.h"
 
 namespace pl {
 namespace {
@@ -161,7 +162,7 @@ void print_profile(const std::vector<StageTime>& times) {
 ExitStatus execute(const BenchCommand& command) {
   const std::shared_ptr<const Plan> plan =
       load_pipeline(command.pipeline.path, command.pipeline.options).plan;
-  check_given_rates(*plan, command.pipeline.options);
+  check_given_rates(*plan, command.pipeline.options, report_warning);
   const Figures figures = measure(plan, command);
   if (command.json) {
     print_json(to_json(figures, *plan, command.streams));

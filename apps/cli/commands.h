@@ -7,47 +7,20 @@
 #include <string>
 #include <vector>
 
-#include "train/options.h"
 #include "apps/cli/console.h"
 #include "apps/daemon/serve_options.h"
-#include "apps/io/signal_reader.h"
-#include "config/load_options.h"
+#include "apps/offline/job_options.h"
+#include "train/options.h"
 
 namespace pl {
 
-struct PipelineChoice {
-  std::string path;
-  LoadOptions options;
-};
-
-/// The sizes in which frames are offered to a stream.
-struct Chunking {
-  /// Frames of the first input. Without this or `random`, all that have been read.
-  std::optional<Frames> size;
-  bool random = false;
-};
-
-struct RunCommand {
-  PipelineChoice pipeline;
+struct RunCommand : JobOptions {
   /// Each is [NAME=]PATH.
   std::vector<std::string> inputs;
   std::vector<std::string> outputs;
-  ReadOptions reading;
-  /// The name of a FileFormat, or empty.
-  std::string output_format;
-  std::optional<Index> bits;
-  std::string plot;
-  /// Each is NAME=VALUE[@FRAME[+RAMP]], as is each line of the file.
-  std::vector<std::string> changes;
-  std::string change_file;
-  std::string save_state;
-  std::string load_state;
   /// The URL of a daemon that does the work.
   std::string remote;
   std::string token_file;
-  Chunking chunking;
-  bool delayed = false;
-  bool realtime = false;
   Index threads = 1;
 };
 
@@ -100,9 +73,6 @@ struct OpsCommand {
   std::string op;
   bool schema = false;
 };
-
-/// Throws an Error for a format, a sample size or a plot that cannot be written.
-void check_flags(const RunCommand& command);
 
 ExitStatus execute(const RunCommand& command);
 ExitStatus execute(const LiveCommand& command);

@@ -4,7 +4,6 @@
 
 #include <chrono>
 #include <exception>
-#include <functional>
 #include <optional>
 #include <string_view>
 
@@ -15,8 +14,6 @@ enum class ExitStatus { Success = 0, Failed = 1, BadInput = 2 };
 
 void report(std::string_view message);
 void report_warning(std::string_view place, std::string_view message);
-/// Where warnings go: `report_warning`, unless the caller is not at a console.
-using Warn = std::function<void(std::string_view place, std::string_view message)>;
 /// Reports an exception, and returns the status that it calls for.
 ExitStatus report_fault(const std::exception& fault);
 

@@ -2,16 +2,17 @@
 
 #include <fmt/format.h>
 
-#include "pulse/run/clips.h"
-#include "apps/offline/destinations.h"
+#include "apps/cli/commands.h"
 #include "apps/cli/text_table.h"
 #include "apps/cli/whole_signals.h"
 #include "apps/io/interruption.h"
 #include "apps/io/output_file.h"
 #include "apps/io/text.h"
+#include "apps/offline/destinations.h"
 #include "apps/plot/loss_plot.h"
 #include "engine/error.h"
 #include "ops/filters/resample.h"
+#include "pulse/run/clips.h"
 
 namespace pl {
 namespace {

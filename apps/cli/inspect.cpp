@@ -1,9 +1,10 @@
 #include <fmt/format.h>
 
-#include "apps/offline/inputs.h"
-#include "apps/io/survey_json.h"
+#include "apps/cli/commands.h"
 #include "apps/cli/text_table.h"
+#include "apps/io/survey_json.h"
 #include "apps/io/text.h"
+#include "apps/offline/inputs.h"
 
 namespace pl {
 namespace {
@@ -97,7 +98,7 @@ void print_dot(const Survey& survey) {
 
 ExitStatus execute(const InspectCommand& command) {
   const Survey survey = survey_pipeline(command.pipeline.path, command.pipeline.options);
-  if (survey.plan) check_given_rates(*survey.plan, command.pipeline.options);
+  if (survey.plan) check_given_rates(*survey.plan, command.pipeline.options, report_warning);
   if (command.json) {
     print_json(to_json(survey));
   } else if (command.dot) {

@@ -6,11 +6,11 @@
 #include "apps/cli/commands.h"
 #include "apps/cli/live/printer.h"
 #include "apps/cli/live/status_line.h"
-#include "apps/offline/changes.h"
 #include "apps/cli/text_table.h"
 #include "apps/io/failure.h"
 #include "apps/io/file_watch.h"
 #include "apps/io/interruption.h"
+#include "apps/offline/changes.h"
 
 namespace pl {
 namespace {

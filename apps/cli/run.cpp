@@ -28,9 +28,9 @@ bool runs_file_by_file(const std::vector<NamedPath>& inputs, const std::vector<N
 }
 
 /// Loads the pipeline with just the outputs that are asked for.
-RunSetup prepare(const RunCommand& command, LoadOptions options, const std::vector<NamedPath>& outputs,
+JobSetup prepare(const RunCommand& command, LoadOptions options, const std::vector<NamedPath>& outputs,
                  PathClaims claims = {}) {
-  RunSetup setup{.command = command, .claims = std::move(claims)};
+  JobSetup setup{.options = command, .claims = std::move(claims)};
   for (const NamedPath& output : outputs) {
     const Index position =
         std::find(options.outputs.begin(), options.outputs.end(), output.name) - options.outputs.begin();
@@ -100,14 +100,14 @@ std::map<std::optional<double>, std::vector<NamedPath>> group_by_plan(const RunC
   return groups;
 }
 
-ExitStatus run_each(RunSetup& setup, const std::vector<NamedPath>& files) {
+ExitStatus run_each(JobSetup& setup, const std::vector<NamedPath>& files, Index threads) {
   if (setup.plan->inputs.size() > 1) {
-    throw Error(setup.command.pipeline.path, "a pipeline with several inputs cannot run file by file",
+    throw Error(setup.options.pipeline.path, "a pipeline with several inputs cannot run file by file",
                 "give NAME=FILE for each input");
   }
   for (Destination& destination : setup.destinations) destination.is_folder = true;
   create_folders(setup.destinations);
-  return run_jobs(setup, std::ssize(files),
+  return run_jobs(setup, std::ssize(files), threads,
                   [&](Index i) { return std::make_unique<Job>(setup, open_files({files[i]})); });
 }
 
@@ -134,8 +134,8 @@ ExitStatus run_file_by_file(const RunCommand& command, const std::vector<NamedPa
   for (const auto& [rate, group] : group_by_plan(command, files)) {
     LoadOptions options = command.pipeline.options;
     if (rate) options.rates.emplace("", *rate);
-    RunSetup setup = prepare(command, options, outputs, std::move(claims));
-    status = std::max(status, run_each(setup, group));
+    JobSetup setup = prepare(command, options, outputs, std::move(claims));
+    status = std::max(status, run_each(setup, group, command.threads));
     claims = std::move(setup.claims);
   }
   return status;
@@ -148,27 +148,18 @@ ExitStatus run_once(const RunCommand& command, const std::vector<NamedPath>& inp
     throw Error(input.path.string(), "the results of a folder go to a folder", "give -o FOLDER/");
   }
   std::vector<NamedFile> files = open_files(inputs);
-  RunSetup setup =
+  JobSetup setup =
       prepare(command, with_stated_rates(command.pipeline.options, files, command.reading), outputs);
   create_folders(setup.destinations);
   for (const NamedPath& input : inputs) setup.claims.claim_for_reading(input.path);
-  return run_jobs(setup, 1, [&](Index) { return std::make_unique<Job>(setup, std::move(files)); });
+  return run_jobs(setup, 1, command.threads,
+                  [&](Index) { return std::make_unique<Job>(setup, std::move(files)); });
 }
 
 }  // namespace
 
-void check_flags(const RunCommand& command) {
-  if (!command.output_format.empty() && !find_format(command.output_format)) {
-    throw Error("--output-format", fmt::format("there is no format '{}'", command.output_format),
-                fmt::format("choose from {}", quoted_list(format_names())));
-  }
-  if (command.bits.value_or(16) % 8 != 0)
-    throw Error("--bits", "samples are whole bytes", "give 16, 24 or 32");
-  check_plot_name(command.plot);
-}
-
 ExitStatus execute(const RunCommand& command) {
-  check_flags(command);
+  check_options(command);
   if (!command.remote.empty()) return run_remotely(command);
   if (!command.token_file.empty()) throw Error("--token-file is for --remote", "leave it out");
   if (command.inputs.empty()) {

@@ -41,6 +41,4 @@ std::string format_count(double count) {
   return fmt::format("{}", fmt::group_digits(std::llround(count)));
 }
 
-std::string format_rate(double rate) { return fmt::format("{:.8g} Hz", rate); }
-
 }  // namespace pl

@@ -26,7 +26,5 @@ class TextTable {
 std::string format_bytes(Index bytes);
 /// "21,120", "0.25"
 std::string format_count(double count);
-/// "48000 Hz", "31.25 Hz"
-std::string format_rate(double rate);
 
 }  // namespace pl

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "apps/cli/commands.h"
 #include "apps/cli/text_table.h"
 #include "apps/cli/whole_signals.h"
 #include "apps/io/text.h"
@@ -45,7 +46,7 @@ ExitStatus execute(const VerifyCommand& command) {
   const Pipeline pipeline = load_pipeline(
       command.pipeline.path, with_stated_rates(command.pipeline.options, files, command.reading));
   const Plan& plan = *pipeline.plan;
-  if (files.empty()) check_given_rates(plan, command.pipeline.options);
+  if (files.empty()) check_given_rates(plan, command.pipeline.options, report_warning);
   const std::vector<std::vector<Tensor>> clips =
       files.empty()
           ? std::vector<std::vector<Tensor>>{make_test_signals(pipeline)}

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "apps/cli/console.h"
 #include "engine/error.h"
 
 namespace pl {
@@ -44,7 +45,7 @@ std::vector<std::vector<Tensor>> read_clips(std::span<const Port> ports, const S
           all.sliced(1, channel, channel + 1).reshaped(concatenated({all.shape()[0]}, type.shape)));
     }
   }
-  report_non_finite(sources, non_finite, strict);
+  report_non_finite(sources, non_finite, strict, report_warning);
   return clips;
 }
 

@@ -1,7 +1,7 @@
 #include "apps/daemon/client_command.h"
 
-#include "apps/io/json_output.h"
 #include "apps/daemon/core/refusal.h"
+#include "apps/io/json_output.h"
 
 namespace pl {
 namespace {

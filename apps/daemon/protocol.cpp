@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "apps/io/json_output.h"
 #include "apps/daemon/client_command.h"
+#include "apps/io/json_output.h"
 #include "apps/io/signal_writer.h"
 
 namespace pl {

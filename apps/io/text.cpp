@@ -36,4 +36,6 @@ std::string count_of(Index count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
+std::string format_rate(double rate) { return fmt::format("{:.8g} Hz", rate); }
+
 }  // namespace pl

@@ -29,5 +29,7 @@ std::optional<Number> parse_all(std::string_view text) {
 
 /// "1 frame", "2 frames"
 std::string count_of(Index count, std::string_view noun);
+/// "48000 Hz", "31.25 Hz"
+std::string format_rate(double rate);
 
 }  // namespace pl

@@ -7,9 +7,9 @@
 #include <boost/beast/http/read.hpp>
 #include <boost/beast/websocket/rfc6455.hpp>
 
-#include "apps/net/beast.h"
 #include "apps/io/failure.h"
 #include "apps/io/text.h"
+#include "apps/net/beast.h"
 
 namespace pl {
 namespace {

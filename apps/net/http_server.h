@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "apps/net/websocket.h"
 #include "apps/io/input_file.h"
+#include "apps/net/websocket.h"
 
 namespace pl {
 

@@ -4,8 +4,8 @@
 #include <deque>
 #include <optional>
 
-#include "apps/net/beast.h"
 #include "apps/io/failure.h"
+#include "apps/net/beast.h"
 
 namespace pl {
 namespace {

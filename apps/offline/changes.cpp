@@ -66,11 +66,11 @@ Change parse_change(std::string_view text, const Plan& plan) {
   return change;
 }
 
-std::vector<Change> read_changes(const RunCommand& command, const Plan& plan) {
+std::vector<Change> read_changes(const JobOptions& options, const Plan& plan) {
   std::vector<Change> changes;
-  if (!command.change_file.empty())
-    at_place(command.change_file, [&] { read_change_file(command.change_file, plan, changes); });
-  for (const std::string& word : command.changes)
+  if (!options.change_file.empty())
+    at_place(options.change_file, [&] { read_change_file(options.change_file, plan, changes); });
+  for (const std::string& word : options.changes)
     changes.push_back(at_place("--set", [&] { return parse_change(word, plan); }));
   std::stable_sort(changes.begin(), changes.end(), [](auto& a, auto& b) { return a.frame < b.frame; });
   return changes;

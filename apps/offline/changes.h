@@ -1,6 +1,6 @@
 #pragma once
 
-#include "apps/cli/commands.h"
+#include "apps/offline/job_options.h"
 #include "pulse/plan/plan.h"
 
 namespace pl {
@@ -17,6 +17,6 @@ struct Change {
 Change parse_change(std::string_view text, const Plan& plan);
 
 /// Those of --set and --set-file, in the order of their frames.
-std::vector<Change> read_changes(const RunCommand& command, const Plan& plan);
+std::vector<Change> read_changes(const JobOptions& options, const Plan& plan);
 
 }  // namespace pl

@@ -60,9 +60,9 @@ Index find_output(const Plan& plan, const std::string& name) {
   return std::find_if(plan.outputs.begin(), plan.outputs.end(), is_chosen) - plan.outputs.begin();
 }
 
-void check_delay(const Port& output, const RunCommand& command) {
-  if (!command.delayed || output.delay) return;
-  throw Error(command.pipeline.path,
+void check_delay(const Port& output, const JobOptions& options) {
+  if (!options.delayed || output.delay) return;
+  throw Error(options.pipeline.path,
               fmt::format("output '{}' waits for the end, so it has no delay", output.name),
               "leave out --delayed");
 }
@@ -73,9 +73,9 @@ void check_plot_name(const std::string& name) {
 }
 
 Target choose_target(const Destination& destination, const SignalLayout& layout, const Source& source,
-                     const RunCommand& command) {
+                     const JobOptions& options) {
   const fs::path& path = destination.path;
-  const std::optional<FileFormat> asked = find_format(command.output_format);
+  const std::optional<FileFormat> asked = find_format(options.output_format);
   if (destination.is_folder) {
     const FileFormat format = asked.value_or(default_format(layout, source));
     return {path / fmt::format("{}.{}", source.path.stem().string(), format.name), format};

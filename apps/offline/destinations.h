@@ -3,8 +3,8 @@
 #include <map>
 #include <set>
 
-#include "apps/offline/inputs.h"
 #include "apps/io/signal_writer.h"
+#include "apps/offline/inputs.h"
 
 namespace pl {
 
@@ -23,7 +23,7 @@ void create_folders(const std::vector<Destination>& destinations);
 Index find_output(const Plan& plan, const std::string& name);
 
 /// Throws an Error if --delayed is given, and the output has no delay.
-void check_delay(const Port& output, const RunCommand& command);
+void check_delay(const Port& output, const JobOptions& options);
 
 /// Throws an Error if the name for --plot has an ending other than .svg.
 void check_plot_name(const std::string& name);
@@ -37,7 +37,7 @@ struct Target {
 /// In a folder, the file is named after the source. The format is the extension's, or `--output-format`, or
 /// the input's if that can hold the signal, or else `.npy`.
 Target choose_target(const Destination& destination, const SignalLayout& layout, const Source& source,
-                     const RunCommand& command);
+                     const JobOptions& options);
 
 /// Keeps a run from writing over a file that it reads, or writing one file twice.
 class PathClaims {

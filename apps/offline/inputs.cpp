@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "apps/cli/text_table.h"
 #include "apps/io/text.h"
 #include "engine/error.h"
 
@@ -154,14 +153,14 @@ LoadOptions with_stated_rates(LoadOptions options, std::vector<NamedFile>& files
   return options;
 }
 
-void check_given_rates(const Plan& plan, const LoadOptions& options) {
+void check_given_rates(const Plan& plan, const LoadOptions& options, const Warn& warn) {
   check_rate_names(plan, options);
   for (const Port& port : plan.inputs) {
     const std::optional<double> given = options.rate_of(port.name);
     const bool is_its_own = plan.inputs.size() == 1 || options.rates.contains(port.name);
     if (!is_its_own || !given || !port.rate || same_rate(*given, *port.rate)) continue;
-    report_warning("--rate", fmt::format("input '{}' states {}, which holds; add --resample to feed it {}",
-                                         port.name, format_rate(*port.rate), format_rate(*given)));
+    warn("--rate", fmt::format("input '{}' states {}, which holds; add --resample to feed it {}", port.name,
+                               format_rate(*port.rate), format_rate(*given)));
   }
 }
 

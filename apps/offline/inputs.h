@@ -1,13 +1,17 @@
 #pragma once
 
-// From the files named on the command line to readers that suit a plan's inputs.
+// From the files that a user names to readers that suit a plan's inputs.
 
 #include <filesystem>
+#include <functional>
 
-#include "apps/cli/commands.h"
+#include "apps/offline/job_options.h"
 #include "pulse/plan/plan.h"
 
 namespace pl {
+
+/// Where warnings go: to the console, or into the headers of a response.
+using Warn = std::function<void(std::string_view place, std::string_view message)>;
 
 /// Whether two rates differ only as a file's rounding can make them.
 bool same_rate(double a, double b);
@@ -33,7 +37,7 @@ std::vector<NamedFile> open_files(const std::vector<NamedPath>& paths);
 LoadOptions with_stated_rates(LoadOptions options, std::vector<NamedFile>& files, const ReadOptions& reading);
 
 /// For a command that reads no file: throws an Error if --rate names no input, and warns if it has no effect.
-void check_given_rates(const Plan& plan, const LoadOptions& options);
+void check_given_rates(const Plan& plan, const LoadOptions& options, const Warn& warn);
 
 /// The signal for one input of a plan.
 struct Source {
@@ -61,6 +65,6 @@ Sources match_inputs(const Plan& plan, std::vector<NamedFile> files, const Pipel
                      const ReadOptions& reading);
 
 /// Warns that `count` samples were NaN or infinite, or with `strict` throws an Error.
-void report_non_finite(const Sources& sources, Index count, bool strict, const Warn& warn = report_warning);
+void report_non_finite(const Sources& sources, Index count, bool strict, const Warn& warn);
 
 }  // namespace pl

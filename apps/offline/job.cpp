@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <functional>
 
-#include "pulse/run/state_file.h"
 #include "apps/io/interruption.h"
 #include "apps/io/text.h"
 #include "config/file_contents.h"
 #include "engine/error.h"
+#include "pulse/run/state_file.h"
 
 namespace pl {
 namespace {
@@ -32,9 +32,9 @@ void copy_frames(const std::byte* source, Index source_step, std::byte* target, 
   copy(bytes);
 }
 
-void resume(const RunSetup& setup, std::vector<JobStream>& streams) {
+void resume(const JobSetup& setup, std::vector<JobStream>& streams) {
   const std::vector<SavedState> saved =
-      decode_states(read_file(setup.command.load_state, setup.command.pipeline.options.limits));
+      decode_states(read_file(setup.options.load_state, setup.options.pipeline.options.limits));
   if (saved.size() != streams.size()) {
     throw Error(fmt::format("it was saved from {}, and the input makes {}",
                             count_of(std::ssize(saved), "stream"), streams.size()),
@@ -50,18 +50,18 @@ void resume(const RunSetup& setup, std::vector<JobStream>& streams) {
   }
 }
 
-std::vector<JobStream> open_streams(const RunSetup& setup, Index channels) {
+std::vector<JobStream> open_streams(const JobSetup& setup, Index channels) {
   std::vector<JobStream> streams;
   for (Index channel = 0; channel < channels; ++channel)
-    streams.emplace_back(setup.plan, block_pulses(*setup.plan, channels), setup.command, setup.changes);
-  if (!setup.command.load_state.empty()) at_place(setup.command.load_state, [&] { resume(setup, streams); });
+    streams.emplace_back(setup.plan, block_pulses(*setup.plan, channels), setup.options, setup.changes);
+  if (!setup.options.load_state.empty()) at_place(setup.options.load_state, [&] { resume(setup, streams); });
   return streams;
 }
 
 }  // namespace
 
-Job::Job(RunSetup& setup, std::vector<NamedFile> files)
-    : command_(setup.command),
+Job::Job(JobSetup& setup, std::vector<NamedFile> files)
+    : options_(setup.options),
       plan_(*setup.plan),
       sources_(open_sources(setup, std::move(files))),
       streams_(open_streams(setup, sources_.channels)),
@@ -83,7 +83,7 @@ void Job::read_input(Index input) {
   const Port& port = plan_.inputs[input];
   const Index bytes = port.type.bytes();
   const Index channels = sources_.channels;
-  Frames room = command_.realtime ? port.most_frames : INT64_MAX;
+  Frames room = options_.realtime ? port.most_frames : INT64_MAX;
   for (JobStream& stream : streams_) {
     stream.input(input).compact();
     room = std::min(room, stream.input(input).room());
@@ -101,7 +101,7 @@ void Job::read_input(Index input) {
     if (frames == 0) streams_[channel].end_input(input);
   }
   frames_read_[input] += frames;
-  if (command_.realtime) wait_for_real_time(input);
+  if (options_.realtime) wait_for_real_time(input);
 }
 
 void Job::wait_for_real_time(Index input) const {
@@ -110,10 +110,10 @@ void Job::wait_for_real_time(Index input) const {
 }
 
 void Job::write() {
-  if (command_.reading.strict) report_non_finite(sources_, non_finite_count(), /*strict=*/true);
+  if (options_.reading.strict) report_non_finite(sources_, non_finite_count(), /*strict=*/true, {});
   for (Index output = 0; output < std::ssize(plan_.outputs); ++output) write_output(output);
   if (!std::all_of(streams_.begin(), streams_.end(), std::mem_fn(&JobStream::is_done))) return;
-  if (!command_.save_state.empty()) {
+  if (!options_.save_state.empty()) {
     std::vector<SavedState> saved;
     for (JobStream& stream : streams_) saved.push_back(stream.state().save());
     outputs_.write_state(saved);
@@ -159,7 +159,7 @@ void Job::report_what_was_left(const Warn& warn) const {
     warn("--set", fmt::format("the input ends at frame {}, so {} came too late to take effect",
                               stream.state().position(), count_of(changes, "change")));
   }
-  for (Index input = 0; !command_.save_state.empty() && input < std::ssize(plan_.inputs); ++input) {
+  for (Index input = 0; !options_.save_state.empty() && input < std::ssize(plan_.inputs); ++input) {
     const Frames unused = stream.input(input).size();
     if (unused == 0) continue;
     warn(sources_.signals[input].place,
@@ -182,7 +182,7 @@ void Job::report_warnings(const Warn& warn) const {
          fmt::format(
              "at {} the input is too short to pad by reflection, so frames are missing; give a longer one",
              length));
-  } else if (command_.save_state.empty()) {
+  } else if (options_.save_state.empty()) {
     for (std::size_t output = 0; output < plan_.outputs.size(); ++output) {
       if (streams_.front().state().produced(static_cast<Index>(output)) > 0) continue;
       warn(place, fmt::format("at {} the input is too short, so output '{}' has no frames; give a longer one",

@@ -12,7 +12,7 @@ namespace pl {
 class Job {
  public:
   /// Throws an Error if the files do not suit the plan.
-  Job(RunSetup& setup, std::vector<NamedFile> files);
+  Job(JobSetup& setup, std::vector<NamedFile> files);
 
   std::vector<JobStream>& streams() { return streams_; }
 
@@ -34,7 +34,7 @@ class Job {
   Index non_finite_count() const;
   void report_what_was_left(const Warn& warn) const;
 
-  const RunCommand& command_;
+  const JobOptions& options_;
   const Plan& plan_;
   Sources sources_;
   std::vector<JobStream> streams_;

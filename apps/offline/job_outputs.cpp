@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "pulse/run/state_file.h"
 #include "apps/io/interruption.h"
 #include "engine/error.h"
+#include "pulse/run/state_file.h"
 
 namespace pl {
 namespace {
@@ -30,10 +30,10 @@ SignalLayout layout_of(const Port& port, const Sources& sources) {
 
 }  // namespace
 
-Sources open_sources(const RunSetup& setup, std::vector<NamedFile> files) {
-  const RunCommand& command = setup.command;
-  Sources sources = match_inputs(*setup.plan, std::move(files), command.pipeline, command.reading);
-  if (command.realtime && !sources.rate) {
+Sources open_sources(const JobSetup& setup, std::vector<NamedFile> files) {
+  const JobOptions& options = setup.options;
+  Sources sources = match_inputs(*setup.plan, std::move(files), options.pipeline, options.reading);
+  if (options.realtime && !sources.rate) {
     throw Error(sources.signals.front().place,
                 "--realtime needs a rate, and neither the file nor the pipeline states one",
                 "give it with --rate");
@@ -41,43 +41,43 @@ Sources open_sources(const RunSetup& setup, std::vector<NamedFile> files) {
   return sources;
 }
 
-JobOutputs::JobOutputs(RunSetup& setup, const Sources& sources, const QueuedStream* start)
+JobOutputs::JobOutputs(JobSetup& setup, const Sources& sources, const QueuedStream* start)
     : input_count_(std::ssize(setup.plan->inputs)),
       plot_unit_(sources.rate ? TimeUnit::Second : TimeUnit::InputFrame) {
-  const RunCommand& command = setup.command;
+  const JobOptions& options = setup.options;
   const std::vector<Port>& ports = setup.plan->outputs;
   bool writes_audio = false;
   for (const Destination& destination : setup.destinations) {
     SignalLayout layout = layout_of(ports[destination.output], sources);
     if (start != nullptr) layout.first_frame = start->delivered(destination.output);
-    const Target target = choose_target(destination, layout, sources.signals.front(), command);
+    const Target target = choose_target(destination, layout, sources.signals.front(), options);
     setup.claims.claim_for_writing(target.path);
     auto file = std::make_unique<OutputFile>(target.path);
     auto writer =
-        at_place(file->name(), [&] { return open_writer(*file, target.format, layout, command.bits); });
+        at_place(file->name(), [&] { return open_writer(*file, target.format, layout, options.bits); });
     sinks_.push_back({destination.output, std::move(file), std::move(writer)});
     writes_audio = writes_audio || target.format.kind == FileFormat::Kind::Audio;
   }
-  if (command.bits && !writes_audio) {
+  if (options.bits && !writes_audio) {
     throw Error(sinks_.front().file->name(), "--bits is for audio files, and this is not one",
                 "leave it out");
   }
-  if (!command.plot.empty()) {
-    setup.claims.claim_for_writing(command.plot);
+  if (!options.plot.empty()) {
+    setup.claims.claim_for_writing(options.plot);
     start_plot(setup, sources);
   }
-  if (!command.save_state.empty()) {
-    setup.claims.claim_for_writing(command.save_state);
-    state_file_ = std::make_unique<OutputFile>(command.save_state);
+  if (!options.save_state.empty()) {
+    setup.claims.claim_for_writing(options.save_state);
+    state_file_ = std::make_unique<OutputFile>(options.save_state);
   }
-  for (Index output = 0; command.delayed && command.load_state.empty() && output < std::ssize(ports);
+  for (Index output = 0; options.delayed && options.load_state.empty() && output < std::ssize(ports);
        ++output) {
     if (ports[output].events == EventKind::None) write_silence(output, ports[output], sources.channels);
   }
 }
 
-void JobOutputs::start_plot(const RunSetup& setup, const Sources& sources) {
-  plot_file_ = std::make_unique<OutputFile>(setup.command.plot);
+void JobOutputs::start_plot(const JobSetup& setup, const Sources& sources) {
+  plot_file_ = std::make_unique<OutputFile>(setup.options.plot);
   const auto add_row = [&](std::string_view role, const Port& port) {
     const SignalLayout layout = layout_of(port, sources);
     plot_rows_.push_back({.title = fmt::format("{}: {}", role, port.name),

@@ -1,16 +1,16 @@
 #pragma once
 
-#include "pulse/run/queued_stream.h"
 #include "apps/offline/changes.h"
 #include "apps/offline/destinations.h"
 #include "apps/plot/plot.h"
+#include "pulse/run/queued_stream.h"
 #include "pulse/run/stream.h"
 
 namespace pl {
 
 /// What all the jobs of a run share.
-struct RunSetup {
-  const RunCommand& command;
+struct JobSetup {
+  const JobOptions& options;
   std::shared_ptr<const Plan> plan;
   std::vector<Destination> destinations;
   PathClaims claims;
@@ -18,14 +18,14 @@ struct RunSetup {
 };
 
 /// Throws an Error if the files do not suit the plan.
-Sources open_sources(const RunSetup& setup, std::vector<NamedFile> files);
+Sources open_sources(const JobSetup& setup, std::vector<NamedFile> files);
 
 /// All that one job writes: a file for each destination, the plot and the saved state. None appears before
 /// `commit`.
 class JobOutputs {
  public:
   /// Frames are numbered on from those that `start` has delivered, if there is one.
-  JobOutputs(RunSetup& setup, const Sources& sources, const QueuedStream* start);
+  JobOutputs(JobSetup& setup, const Sources& sources, const QueuedStream* start);
 
   /// Frames as they were read, for the plot.
   void note_input(Index input, const std::byte* frames, Frames count);
@@ -43,7 +43,7 @@ class JobOutputs {
     std::unique_ptr<SignalWriter> writer;
   };
 
-  void start_plot(const RunSetup& setup, const Sources& sources);
+  void start_plot(const JobSetup& setup, const Sources& sources);
   void write_silence(Index output, const Port& port, Index channels);
 
   std::vector<Sink> sinks_;

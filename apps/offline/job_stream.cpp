@@ -7,12 +7,12 @@
 
 namespace pl {
 
-JobStream::JobStream(const std::shared_ptr<const Plan>& plan, Index block_pulses, const RunCommand& command,
+JobStream::JobStream(const std::shared_ptr<const Plan>& plan, Index block_pulses, const JobOptions& options,
                      std::span<const Change> changes)
     : QueuedStream(plan, block_pulses, Runs::InBatches),
       changes_(changes),
-      flushes_(command.save_state.empty()),
-      chunking_(command.chunking) {}
+      flushes_(options.save_state.empty()),
+      chunking_(options.chunking) {}
 
 bool JobStream::is_done() const {
   if (flushes_ || !is_starved_) return status() != StreamStatus::Open;

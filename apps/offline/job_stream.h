@@ -2,16 +2,16 @@
 
 #include <random>
 
-#include "pulse/run/queued_stream.h"
 #include "apps/offline/changes.h"
+#include "pulse/run/queued_stream.h"
 
 namespace pl {
 
-/// One of a job's streams, fed as the command says: in chunks, with changes at their frames, and flushed
+/// One of a job's streams, fed as the options say: in chunks, with changes at their frames, and flushed
 /// unless it is to be saved.
 class JobStream : public QueuedStream {
  public:
-  JobStream(const std::shared_ptr<const Plan>& plan, Index block_pulses, const RunCommand& command,
+  JobStream(const std::shared_ptr<const Plan>& plan, Index block_pulses, const JobOptions& options,
             std::span<const Change> changes);
 
   /// Whether it has been flushed, or if it is to be saved, has gone as far as its inputs allow.

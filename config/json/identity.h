@@ -1,7 +1,7 @@
 #pragma once
 
-#include "engine/digest.h"
 #include "config/json/json_values.h"
+#include "engine/digest.h"
 #include "ops/spec/op_spec.h"
 
 // A pipeline's identity comes from what its author wrote, and not from the graph, which changes with every

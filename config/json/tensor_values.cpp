@@ -7,8 +7,8 @@
 #include "config/json/trainable_attributes.h"
 #include "config/tensors/tensor_file.h"
 #include "ops/math/cast.h"
-#include "ops/time/parameter.h"
 #include "ops/shape/rearrange.h"
+#include "ops/time/parameter.h"
 
 namespace pl {
 namespace {

@@ -7,19 +7,18 @@
 
 #include "config/lowering/elementwise.h"
 #include "config/lowering/movement.h"
-#include "config/onnx/weights.h"
 #include "engine/evaluate.h"
 #include "ops/math/cast.h"
+#include "ops/shape/rearrange.h"
 #include "ops/time/counter.h"
 #include "ops/time/opening.h"
-#include "ops/shape/rearrange.h"
 #include "pulse/plan/timing.h"
 
-namespace pl::onnx {
+namespace pl::lowering {
 
-void Builder::begin(const NodeData& node) {
-  name_ = prefix_ + node.name;
-  place_ = fmt::format("node '{}' ({})", node.name, node.type);
+void Builder::begin(const std::string& name, std::string_view type) {
+  name_ = prefix_ + name;
+  place_ = fmt::format("node '{}' ({})", name, type);
   first_new_ = graph().size();
 }
 
@@ -82,8 +81,7 @@ NodeId Builder::add(OpPtr op, std::vector<NodeId> inputs) {
   if (reducer != nullptr && streams) refuse_waiting_for(*reducer);
   std::string name = fmt::format("{}/{}.{}", name_, op->name(), graph().size());
   const NodeId id = add_or_fold(graph(), std::move(name), op, inputs);
-  if (weights_ != nullptr && graph()[id].constant)
-    weights_->trace()->foldings[id] = {std::move(op), std::move(inputs)};
+  if (trace_ != nullptr && graph()[id].constant) trace_->foldings[id] = {std::move(op), std::move(inputs)};
   if (reducer != nullptr || rule.whole_stream) reducers_[id] = reducer != nullptr ? *reducer : place_;
   if (reducer == nullptr && !streams && !graph()[id].constant) live_.insert(id);
   if (opening != nullptr) openings_[id] = *opening;
@@ -159,16 +157,12 @@ Value Builder::signal(const Value& value) {
   return result;
 }
 
-void Builder::note_stored(const std::string& name, const Value& constant) const {
-  if (weights_ != nullptr) weights_->note(name, constant.node);
-}
-
 void Builder::note_held(NodeId node, Index place, const Value& constant,
                         const std::function<Tensor(const Tensor&)>& arrange) const {
-  if (weights_ == nullptr) return;
+  if (trace_ == nullptr) return;
   const Tensor in_node =
       positions(permuted(constant.shape, constant.order)).transposed(inverse_order(constant.order));
-  weights_->trace()->copies[node][place] = {constant.node, arrange(in_node)};
+  trace_->copies[node][place] = {constant.node, arrange(in_node)};
 }
 
-}  // namespace pl::onnx
+}  // namespace pl::lowering

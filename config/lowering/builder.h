@@ -5,10 +5,9 @@
 #include <set>
 
 #include "config/lowering/value.h"
+#include "engine/weight_trace.h"
 
-namespace pl::onnx {
-
-class Weights;
+namespace pl::lowering {
 
 /// What the importer knows of the clip. Lengths count from T, the frames of the model's fastest input.
 struct ClipTerms {
@@ -24,13 +23,13 @@ struct ClipTerms {
 /// Adds a model's ops to a graph, folding those whose inputs are constant.
 class Builder {
  public:
-  /// Nodes are named `prefix` and then as in the model. `weights` is given only if they are being traced.
-  Builder(Graph& graph, DType precision, std::string prefix, ClipTerms clip, const Weights* weights = nullptr)
+  /// Nodes are named `prefix` and then as in the model. `trace` is given only when loading for training.
+  Builder(Graph& graph, DType precision, std::string prefix, ClipTerms clip, WeightTrace* trace = nullptr)
       : graph_(&graph),
         precision_(precision),
         prefix_(std::move(prefix)),
         clip_(std::move(clip)),
-        weights_(weights) {}
+        trace_(trace) {}
 
   Graph& graph() const { return *graph_; }
   const ClipTerms& clip() const { return clip_; }
@@ -41,7 +40,7 @@ class Builder {
   Length in_pipeline(const Length& length) const { return length.of(clip_.input_length); }
 
   /// What follows belongs to this node of the model.
-  void begin(const NodeData& node);
+  void begin(const std::string& name, std::string_view type);
   /// Gives `result` that node's name, if it is new.
   void end(const Value& result);
 
@@ -75,8 +74,7 @@ class Builder {
   /// The same value in a node that is a signal.
   Value signal(const Value& value);
 
-  /// Traces that a constant is the model's stored value `name`.
-  void note_stored(const std::string& name, const Value& constant) const;
+  bool is_tracing() const { return trace_ != nullptr; }
   /// Traces that a node's op holds `arrange(constant.tensor())` at this place among its weights.
   void note_held(NodeId node, Index place, const Value& constant,
                  const std::function<Tensor(const Tensor&)>& arrange = std::identity()) const;
@@ -92,7 +90,7 @@ class Builder {
   DType precision_;
   std::string prefix_;
   ClipTerms clip_;
-  const Weights* weights_;
+  WeightTrace* trace_;
   std::string name_;
   std::string place_;
   NodeId first_new_ = 0;
@@ -104,4 +102,4 @@ class Builder {
   std::map<NodeId, std::string> openings_;
 };
 
-}  // namespace pl::onnx
+}  // namespace pl::lowering

@@ -6,10 +6,10 @@
 #include "config/lowering/movement.h"
 #include "config/lowering/time.h"
 #include "ops/conv/conv.h"
-#include "ops/time/global_pool.h"
 #include "ops/math/matmul.h"
+#include "ops/time/global_pool.h"
 
-namespace pl::onnx {
+namespace pl::lowering {
 namespace {
 
 bool contains(const Shape& list, Index item) {
@@ -163,4 +163,4 @@ Value matmul(const Value& a, const Value& b) {
   return contract(labelled(a, {kRow, kDepth}), labelled(b, {kDepth, kColumn}), result);
 }
 
-}  // namespace pl::onnx
+}  // namespace pl::lowering

@@ -5,7 +5,7 @@
 
 // Ops that sum along axes.
 
-namespace pl::onnx {
+namespace pl::lowering {
 
 /// Reduces `axes`, leaving each with size 1. A reduction over time gives its result at flush.
 Value reduce(Reduction reduction, const Value& x, const Shape& axes);
@@ -25,4 +25,4 @@ Value contract(const Labelled& a, const Shape& result);
 /// As NumPy's matmul.
 Value matmul(const Value& a, const Value& b);
 
-}  // namespace pl::onnx
+}  // namespace pl::lowering

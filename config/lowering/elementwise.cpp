@@ -9,7 +9,7 @@
 #include "ops/shape/indexing.h"
 #include "ops/shape/rearrange.h"
 
-namespace pl::onnx {
+namespace pl::lowering {
 namespace {
 
 [[noreturn]] void refuse_length_arithmetic() {
@@ -192,4 +192,4 @@ Value where(const Value& condition, const Value& if_true, const Value& if_false)
   return operands.result(builder.add(make_where(element_count(operands.shape)), inputs), if_true.element);
 }
 
-}  // namespace pl::onnx
+}  // namespace pl::lowering

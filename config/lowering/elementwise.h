@@ -5,7 +5,7 @@
 
 // Arithmetic on a model's values, whichever kind they are. The result has the first operand's element type.
 
-namespace pl::onnx {
+namespace pl::lowering {
 
 Value apply(Unary function, const Value& x);
 inline Value apply(Unary::Kind kind, const Value& x) { return apply(Unary{kind}, x); }
@@ -37,4 +37,4 @@ Value operator/(const Value& x, const Operand& y) {
   return apply(Binary::Div, x, y);
 }
 
-}  // namespace pl::onnx
+}  // namespace pl::lowering

@@ -6,7 +6,7 @@
 #include "engine/limits.h"
 #include "ops/shape/rearrange.h"
 
-namespace pl::onnx {
+namespace pl::lowering {
 namespace {
 
 Value rearrange_symbols(const std::vector<Value>& inputs,
@@ -187,4 +187,4 @@ Value part(const Value& x, Index axis, Index begin, Index end) {
   return take(x, axis, indices);
 }
 
-}  // namespace pl::onnx
+}  // namespace pl::lowering

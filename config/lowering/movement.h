@@ -6,7 +6,7 @@
 
 // Moving elements within a frame. Nothing here moves one from frame to frame; time.h does that.
 
-namespace pl::onnx {
+namespace pl::lowering {
 
 /// Does to the inputs' frames what `move` does to tensors of the same shapes. The result has `time`.
 Value rearrange(std::vector<Value> inputs, std::optional<TimeAxis> time,
@@ -31,4 +31,4 @@ Value take(const Value& x, Index axis, const Shape& indices);
 /// Positions [begin, end) of such an axis.
 Value part(const Value& x, Index axis, Index begin, Index end);
 
-}  // namespace pl::onnx
+}  // namespace pl::lowering

@@ -8,10 +8,10 @@
 
 #include "config/lowering/movement.h"
 #include "engine/limits.h"
-#include "ops/time/framing.h"
 #include "ops/shape/rearrange.h"
+#include "ops/time/framing.h"
 
-namespace pl::onnx {
+namespace pl::lowering {
 namespace {
 
 /// The layout of `x`, with `axis` moved to the front.
@@ -226,4 +226,4 @@ Value expand_to(const Value& value, const std::vector<Length>& dimensions) {
   return expand(x, shape);
 }
 
-}  // namespace pl::onnx
+}  // namespace pl::lowering

@@ -5,7 +5,7 @@
 
 // Following time through a model. These ops work along any axis, and stream where that axis holds time.
 
-namespace pl::onnx {
+namespace pl::lowering {
 
 /// `x` as a signal whose time axis holds time alone, for an op that works along it.
 Value with_plain_time(const Value& x);
@@ -35,4 +35,4 @@ Value concat(std::vector<Value> parts, Index axis);
 /// A tensor of `dimensions`, one of which may grow with the clip, that `x` is broadcast to.
 Value expand_to(const Value& x, const std::vector<Length>& dimensions);
 
-}  // namespace pl::onnx
+}  // namespace pl::lowering

@@ -6,11 +6,11 @@
 #include "config/lowering/movement.h"
 #include "config/lowering/time.h"
 #include "ops/math/arithmetic.h"
+#include "ops/shape/rearrange.h"
 #include "ops/time/crop.h"
 #include "ops/time/global_pool.h"
-#include "ops/shape/rearrange.h"
 
-namespace pl::onnx {
+namespace pl::lowering {
 namespace {
 
 constexpr double kToTheEnd = 2e9;
@@ -196,4 +196,4 @@ Value concat(std::vector<Value> parts, Index axis) {
   return rearrange(parts, time, [&](const std::vector<Tensor>& in) { return concatenate(in, axis); });
 }
 
-}  // namespace pl::onnx
+}  // namespace pl::lowering

@@ -9,7 +9,7 @@
 #include "engine/error.h"
 #include "engine/limits.h"
 
-namespace pl::onnx {
+namespace pl::lowering {
 
 void require(bool holds, std::string_view problem) {
   if (holds) return;
@@ -96,4 +96,4 @@ std::vector<Length> Value::lengths() const {
   return {values.begin(), values.end()};
 }
 
-}  // namespace pl::onnx
+}  // namespace pl::lowering

@@ -3,11 +3,11 @@
 #include <optional>
 #include <vector>
 
-#include "config/onnx/model_file.h"
+#include "config/lowering/literal.h"
 #include "engine/graph.h"
 #include "pulse/time/length.h"
 
-namespace pl::onnx {
+namespace pl::lowering {
 
 class Builder;
 
@@ -79,4 +79,4 @@ void require(bool holds, std::string_view problem);
 /// Refuses something that needs the whole clip, and suggests a window.
 [[noreturn]] void refuse_streaming(std::string_view cause);
 
-}  // namespace pl::onnx
+}  // namespace pl::lowering

@@ -10,8 +10,8 @@
 #include "engine/limits.h"
 #include "ops/conv/conv.h"
 #include "ops/filters/fir.h"
-#include "ops/shape/rearrange.h"
 #include "ops/recurrent/recurrent.h"
+#include "ops/shape/rearrange.h"
 #include "pulse/plan/timing.h"
 
 namespace pl::nam {

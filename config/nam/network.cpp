@@ -5,9 +5,9 @@
 #include <limits>
 
 #include "engine/limits.h"
+#include "ops/conv/conv.h"
 #include "ops/math/activation.h"
 #include "ops/math/arithmetic.h"
-#include "ops/conv/conv.h"
 #include "ops/shape/rearrange.h"
 
 namespace pl::nam {

@@ -47,8 +47,8 @@ void spend_on_copy(const Value& value) {
 
 class Importer {
  public:
-  Importer(Builder& builder, Index opset, NamedValues inputs)
-      : builder_(builder), opset_(opset), values_(std::move(inputs)) {}
+  Importer(Builder& builder, Index opset, const Weights& weights, NamedValues inputs)
+      : builder_(builder), opset_(opset), weights_(weights), values_(std::move(inputs)) {}
 
   /// A value that a refusal stands in the way of is absent.
   std::vector<std::optional<Value>> import(const GraphData& graph, const std::vector<std::string>& outputs) {
@@ -57,7 +57,7 @@ class Importer {
     for (const auto& [name, literal] : graph.initialisers) {
       if (!needed.contains(name)) continue;
       values_.insert_or_assign(name, builder_.constant(literal.tensor, literal.element));
-      builder_.note_stored(name, values_.at(name));
+      weights_.note(name, values_.at(name));
     }
     for (std::size_t i = 0; i < graph.nodes.size(); ++i) {
       if (!live[i]) continue;
@@ -115,10 +115,10 @@ class Importer {
     if (node.type == "If") return import_if(operands);
     if (blocked) return;
 
-    builder_.begin(node);
+    builder_.begin(node.name, node.type);
     const Results results = op->second.import(operands);
     builder_.end(results.front());
-    if (node.type == "Constant") builder_.note_stored(node.outputs.front(), results.front());
+    if (node.type == "Constant") weights_.note(node.outputs.front(), results.front());
     for (std::size_t i = 0; i < node.outputs.size(); ++i) {
       if (!operands.wants(i)) continue;
       if (i >= results.size())
@@ -145,7 +145,7 @@ class Importer {
         import_branch(!is_known || operands[0].number() != 0 ? "then_branch" : "else_branch");
     if (!is_known) {
       const std::vector<std::optional<Value>> others = import_branch("else_branch");
-      builder_.begin(node);
+      builder_.begin(node.name, node.type);
       for (std::size_t i = 0; i < results.size(); ++i) {
         if (!operands.has(0) || !results[i] || !others[i]) return;
         if (results[i]->dimensions() != others[i]->dimensions()) {
@@ -164,6 +164,7 @@ class Importer {
 
   Builder& builder_;
   Index opset_;
+  const Weights& weights_;
   NamedValues values_;
   std::exception_ptr refusal_;
   std::map<std::string, std::vector<std::string>> unsupported_;
@@ -177,8 +178,8 @@ std::set<std::string> inputs_needed(const GraphData& graph, const std::vector<st
   return names;
 }
 
-std::vector<Value> import_graph(Builder& builder, const ModelData& model, NamedValues inputs,
-                                const std::vector<std::string>& outputs) {
+std::vector<Value> import_graph(Builder& builder, const ModelData& model, const Weights& weights,
+                                NamedValues inputs, const std::vector<std::string>& outputs) {
   // Before opset 7, broadcasting and many attributes meant something else, and so may they again.
   constexpr Index kOldestOpset = 7;
   constexpr Index kNewestOpset = 29;
@@ -187,7 +188,7 @@ std::vector<Value> import_graph(Builder& builder, const ModelData& model, NamedV
                             kNewestOpset),
                 "export it for opset 21, or convert it with onnx.version_converter");
   }
-  Importer importer(builder, model.opset, std::move(inputs));
+  Importer importer(builder, model.opset, weights, std::move(inputs));
   const std::vector<std::optional<Value>> results = importer.import(model.graph, outputs);
   importer.throw_if_refused();
   std::vector<Value> values;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "config/lowering/builder.h"
+#include "config/onnx/weights.h"
 
 namespace pl::onnx {
 
@@ -11,7 +12,7 @@ std::set<std::string> inputs_needed(const GraphData& graph, const std::vector<st
 
 /// Adds the nodes that `outputs` depend on, and returns those values. It goes on past a refusal, so that
 /// the graph holds all that could be read and the Error lists every unsupported op.
-std::vector<Value> import_graph(Builder& builder, const ModelData& model, NamedValues inputs,
-                                const std::vector<std::string>& outputs);
+std::vector<Value> import_graph(Builder& builder, const ModelData& model, const Weights& weights,
+                                NamedValues inputs, const std::vector<std::string>& outputs);
 
 }  // namespace pl::onnx

@@ -9,22 +9,17 @@
 #include <variant>
 #include <vector>
 
-#include "engine/tensor.h"
+#include "config/lowering/literal.h"
 
 // An ONNX file as plain data, so that only one source file has to compile protobuf's headers.
 
 namespace pl::onnx {
 
-/// What a value's elements mean. Half precision counts as Float, and every width of integer as Integer.
-enum class Element { Float, Double, Integer, Bool };
+// The importer is written in the terms of the lowering: values, time axes and their ops.
+using namespace lowering;
 
 /// The Element of one of ONNX's numbered types. Throws for strings, complex numbers and 8-bit floats.
 Element element_of(Index onnx_type);
-
-struct Literal {
-  Tensor tensor;
-  Element element;
-};
 
 struct GraphData;
 

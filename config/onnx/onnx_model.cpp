@@ -7,15 +7,15 @@
 #include <algorithm>
 #include <utility>
 
-#include "config/onnx/binding.h"
 #include "config/lowering/elementwise.h"
-#include "config/onnx/importer.h"
 #include "config/lowering/movement.h"
 #include "config/lowering/time.h"
+#include "config/onnx/binding.h"
+#include "config/onnx/importer.h"
 #include "config/onnx/weights.h"
 #include "engine/limits.h"
-#include "ops/time/crop.h"
 #include "ops/recurrent/feedback.h"
+#include "ops/time/crop.h"
 #include "pulse/plan/timing.h"
 
 namespace pl::onnx {
@@ -61,13 +61,12 @@ class ModelNode {
       clip_.fixed_length = windows_[std::find(rates_.begin(), rates_.end(), Ratio{}) - rates_.begin()].taps;
       clip_.in_window = true;
     }
-    Builder builder(request_.graph, request_.dtype, prefix_, clip_,
-                    request_.trace != nullptr ? &weights_ : nullptr);
+    Builder builder(request_.graph, request_.dtype, prefix_, clip_, request_.trace);
     const std::vector<Value> outputs = !windowed                  ? import_as_stream(builder)
                                        : !binding_.states.empty() ? import_with_state(builder)
                                                                   : import_inlined_or_by_window(builder);
     for (std::size_t i = 0; i < outputs.size(); ++i) {
-      builder.begin({.name = binding_.outputs[i], .type = "output"});
+      builder.begin(binding_.outputs[i], "output");
       const NodeId frames =
           at_place(fmt::format("output '{}'", binding_.outputs[i]), [&] { return as_frames(outputs[i]); });
       request_.named_outputs.push_back({binding_.outputs[i], frames});
@@ -100,7 +99,7 @@ class ModelNode {
 
   Value signal_value(Builder& builder, std::size_t i) const {
     const Binding::Signal& signal = binding_.signals[i];
-    builder.begin({.name = signal.name, .type = "input"});
+    builder.begin(signal.name, "input");
     const Length length = Length::variable().through({.stride = rates_[i].down, .upsample = rates_[i].up});
     return builder.wrap(signal.node, Element::Float, signal.shape, TimeAxis{signal.axis, length});
   }
@@ -116,7 +115,7 @@ class ModelNode {
     for (const auto& [name, literal] : binding_.constants) {
       const auto found = request_.live.find("constants." + name);
       if (found == request_.live.end()) continue;
-      builder.begin({.name = name, .type = "input"});
+      builder.begin(name, "input");
       values[name] = builder.live(found->second, literal);
     }
     return values;
@@ -129,7 +128,7 @@ class ModelNode {
       if (!inputs.contains(name)) inputs[name] = builder.constant(literal.tensor, literal.element);
     std::vector<std::string> outputs = binding_.outputs;
     for (const Binding::State& state : binding_.states) outputs.push_back(state.output);
-    return import_graph(builder, model_, std::move(inputs), outputs);
+    return import_graph(builder, model_, weights_, std::move(inputs), outputs);
   }
 
   std::vector<Value> import_as_stream(Builder& builder) const {
@@ -159,7 +158,7 @@ class ModelNode {
           Ratio::nearest(output.time->length.slope()) * Ratio::of(windows_.front().stride, 1);
       const Frames frames = output.time->length.frames_at(windows_.front().taps);
       if (frames_a_call.down != 1 || frames == 0) return std::nullopt;
-      builder.begin({.name = "windows", .type = "output"});
+      builder.begin("windows", "output");
       const Index after = output.time->inner * element_count(output.shape, axis + 1, output.rank());
       const Value plain =
           reshape_frames(output, {output.size() / after, 1, after}, TimeAxis{1, output.time->length});
@@ -197,7 +196,7 @@ class ModelNode {
   void note_all_held(Builder& builder, NodeId node) const {
     for (Index place = 0; const auto& [name, found] : weights_.found()) {
       const Value constant = builder.constant(found.literal.tensor, found.literal.element);
-      builder.note_stored(name, constant);
+      weights_.note(name, constant);
       builder.note_held(node, place++, constant);
     }
   }
@@ -239,7 +238,7 @@ class ModelNode {
     }
     outputs.resize(binding_.outputs.size());
 
-    builder.begin({.name = "calls", .type = "model"});
+    builder.begin("calls", "model");
     const NodeId calls = builder.add(make_feedback(std::move(body), std::ssize(binding_.states)), operands);
     if (request_.trace != nullptr) note_all_held(builder, calls);
     const Value all = builder.wrap(calls, border, builder.graph()[calls].type.shape);

@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "config/lowering/builder.h"
+#include "config/onnx/model_file.h"
 
 namespace pl::onnx {
 

@@ -117,9 +117,10 @@ Weights::Weights(GraphData& graph, const NodeRequest& request) : named_(request)
   named_.check_all_used();
 }
 
-void Weights::note(const std::string& name, NodeId constant) const {
+void Weights::note(const std::string& name, const Value& constant) const {
+  if (!constant.builder->is_tracing()) return;
   if (const auto found = found_.find(name); found != found_.end())
-    named_.note(name, constant, found->second.readers);
+    named_.note(name, constant.node, found->second.readers);
 }
 
 }  // namespace pl::onnx

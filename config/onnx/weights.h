@@ -1,5 +1,6 @@
 #pragma once
 
+#include "config/lowering/builder.h"
 #include "config/model_weights.h"
 #include "config/onnx/model_file.h"
 
@@ -22,9 +23,8 @@ class Weights {
   /// By the name of the initialiser, or of the Constant's output.
   const std::map<std::string, Found>& found() const { return found_; }
 
-  WeightTrace* trace() const { return named_.trace(); }
-  /// Traces a constant as the value `name`, if that is one of them.
-  void note(const std::string& name, NodeId constant) const;
+  /// Traces a constant as the value `name`, if that is one of them and its builder is tracing.
+  void note(const std::string& name, const Value& constant) const;
 
  private:
   ModelWeights named_;

@@ -6,11 +6,11 @@
 
 #include "engine/error.h"
 #include "ops/conv/conv.h"
-#include "ops/time/crop.h"
-#include "ops/time/framing.h"
 #include "ops/conv/geometry.h"
 #include "ops/shape/rearrange.h"
 #include "ops/spec/window_attributes.h"
+#include "ops/time/crop.h"
+#include "ops/time/framing.h"
 
 namespace pl {
 namespace {

@@ -3,13 +3,13 @@
 #include <fmt/format.h>
 
 #include "engine/error.h"
-#include "ops/math/arithmetic.h"
 #include "ops/conv/conv.h"
 #include "ops/filters/design/windowed_sinc.h"
 #include "ops/filters/partitioned_fir.h"
-#include "ops/spectra/plain_fft.h"
+#include "ops/math/arithmetic.h"
 #include "ops/shape/rearrange.h"
 #include "ops/spec/signal_attributes.h"
+#include "ops/spectra/plain_fft.h"
 #include "pulse/plan/timing.h"
 
 namespace pl {

@@ -1,10 +1,10 @@
 #include <algorithm>
 
-#include "ops/time/crop.h"
 #include "ops/filters/moving_median.h"
-#include "ops/time/pad.h"
 #include "ops/spec/recurrence.h"
 #include "ops/spec/signal_attributes.h"
+#include "ops/time/crop.h"
+#include "ops/time/pad.h"
 
 namespace pl {
 namespace {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <limits>
 
-#include "ops/spec/backward.h"
 #include "ops/kernels/elementwise.h"
 #include "ops/kernels/slopes.h"
+#include "ops/spec/backward.h"
 #include "ops/spec/op_spec.h"
 
 namespace pl {

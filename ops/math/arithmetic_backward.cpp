@@ -1,8 +1,8 @@
 #include <array>
 
+#include "ops/kernels/slopes.h"
 #include "ops/math/arithmetic.h"
 #include "ops/spec/backward.h"
-#include "ops/kernels/slopes.h"
 
 namespace pl {
 namespace {

@@ -3,11 +3,11 @@
 #include <fmt/format.h>
 
 #include "engine/error.h"
-#include "ops/math/activation.h"
 #include "ops/conv/conv.h"
-#include "ops/spec/op_spec.h"
-#include "ops/shape/rearrange.h"
+#include "ops/math/activation.h"
 #include "ops/math/reduce.h"
+#include "ops/shape/rearrange.h"
+#include "ops/spec/op_spec.h"
 
 namespace pl {
 namespace {

@@ -1,7 +1,7 @@
 #include "ops/math/matmul.h"
 
-#include "ops/spec/backward.h"
 #include "ops/kernels/products/matmul.h"
+#include "ops/spec/backward.h"
 
 namespace pl {
 namespace {

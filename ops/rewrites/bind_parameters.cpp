@@ -7,9 +7,9 @@
 #include <tuple>
 
 #include "engine/rewrite.h"
+#include "ops/shape/rearrange.h"
 #include "ops/time/control.h"
 #include "ops/time/parameter.h"
-#include "ops/shape/rearrange.h"
 #include "pulse/plan/timing.h"
 
 namespace pl {

@@ -3,8 +3,8 @@
 
 #include "engine/error.h"
 #include "engine/limits.h"
-#include "ops/shape/rearrange.h"
 #include "ops/rewrites/rewrites.h"
+#include "ops/shape/rearrange.h"
 
 namespace pl {
 namespace {

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "ops/math/arithmetic.h"
 #include "ops/conv/conv.h"
+#include "ops/math/arithmetic.h"
 #include "ops/rewrites/rewrites.h"
 
 namespace pl {

@@ -1,7 +1,7 @@
 #include "ops/conv/conv.h"
+#include "ops/rewrites/rewrites.h"
 #include "ops/time/crop.h"
 #include "ops/time/pad.h"
-#include "ops/rewrites/rewrites.h"
 
 namespace pl {
 namespace {

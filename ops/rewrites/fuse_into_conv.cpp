@@ -1,8 +1,8 @@
+#include "ops/conv/conv.h"
 #include "ops/math/activation.h"
 #include "ops/math/arithmetic.h"
-#include "ops/conv/conv.h"
-#include "ops/shape/rearrange.h"
 #include "ops/rewrites/rewrites.h"
+#include "ops/shape/rearrange.h"
 
 namespace pl {
 namespace {

@@ -2,8 +2,8 @@
 
 #include "ops/conv/conv.h"
 #include "ops/conv/geometry.h"
-#include "ops/shape/rearrange.h"
 #include "ops/rewrites/rewrites.h"
+#include "ops/shape/rearrange.h"
 
 namespace pl {
 

@@ -8,8 +8,8 @@
 
 #include "engine/error.h"
 #include "engine/limits.h"
-#include "ops/spec/backward.h"
 #include "ops/shape/moves.h"
+#include "ops/spec/backward.h"
 #include "ops/spec/op_spec.h"
 
 namespace pl {

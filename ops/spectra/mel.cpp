@@ -8,12 +8,12 @@
 
 #include "engine/error.h"
 #include "ops/conv/conv.h"
-#include "ops/spectra/mel_bank.h"
 #include "ops/filters/design/windowed_sinc.h"
-#include "ops/spectra/fft.h"
-#include "ops/shape/rearrange.h"
 #include "ops/math/reduce.h"
+#include "ops/shape/rearrange.h"
 #include "ops/spec/signal_attributes.h"
+#include "ops/spectra/fft.h"
+#include "ops/spectra/mel_bank.h"
 #include "ops/spectra/stft.h"
 
 namespace pl {

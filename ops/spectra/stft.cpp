@@ -7,14 +7,14 @@
 
 #include "engine/error.h"
 #include "engine/limits.h"
-#include "ops/time/crop.h"
 #include "ops/filters/design/windowed_sinc.h"
+#include "ops/math/reduce.h"
+#include "ops/shape/rearrange.h"
 #include "ops/spectra/fft.h"
+#include "ops/time/crop.h"
 #include "ops/time/framing.h"
 #include "ops/time/overlap_add.h"
 #include "ops/time/pad.h"
-#include "ops/shape/rearrange.h"
-#include "ops/math/reduce.h"
 
 namespace pl {
 namespace {

@@ -3,8 +3,8 @@
 #include "engine/evaluate.h"
 #include "ops/rewrites/rewrites.h"
 #include "pulse/plan/pulsify.h"
-#include "pulse/run/runner.h"
 #include "pulse/plan/streamable.h"
+#include "pulse/run/runner.h"
 
 namespace pl {
 namespace {

@@ -1,7 +1,7 @@
 #include "ops/math/arithmetic.h"
-#include "ops/time/framing.h"
 #include "ops/shape/rearrange.h"
 #include "ops/spec/signal_attributes.h"
+#include "ops/time/framing.h"
 
 namespace pl {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "ops/spec/backward.h"
 #include "ops/conv/geometry.h"
+#include "ops/spec/backward.h"
 
 namespace pl {
 namespace {

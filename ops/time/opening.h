@@ -1,7 +1,7 @@
 #pragma once
 
-#include "pulse/time/ratio.h"
 #include "pulse/plan/streamable.h"
+#include "pulse/time/ratio.h"
 
 namespace pl {
 

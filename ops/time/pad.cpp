@@ -7,9 +7,9 @@
 
 #include "engine/error.h"
 #include "engine/limits.h"
+#include "ops/shape/rearrange.h"
 #include "ops/spec/backward.h"
 #include "ops/spec/op_spec.h"
-#include "ops/shape/rearrange.h"
 #include "pulse/time/clock.h"
 
 namespace pl {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "pulse/time/ratio.h"
 #include "pulse/plan/streamable.h"
+#include "pulse/time/ratio.h"
 
 // A live parameter is a signal on the first input's clock. A node's frame reads the value that it had at
 // the input frame that it is aligned with, so neither chunks nor lookahead move a change.

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "pulse/time/clock.h"
 #include "pulse/plan/line.h"
+#include "pulse/time/clock.h"
 
 namespace pl {
 

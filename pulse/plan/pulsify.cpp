@@ -6,9 +6,9 @@
 
 #include "engine/limits.h"
 #include "pulse/plan/layout.h"
-#include "pulse/time/rehearsal.h"
-#include "pulse/run/runner.h"
 #include "pulse/plan/timing.h"
+#include "pulse/run/runner.h"
+#include "pulse/time/rehearsal.h"
 
 namespace pl {
 namespace {

@@ -5,8 +5,8 @@
 
 #include "engine/graph.h"
 #include "pulse/plan/events.h"
-#include "pulse/time/length.h"
 #include "pulse/plan/step.h"
+#include "pulse/time/length.h"
 
 namespace pl {
 

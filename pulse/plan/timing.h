@@ -6,8 +6,8 @@
 
 #include "engine/error.h"
 #include "engine/graph.h"
-#include "pulse/time/clock.h"
 #include "pulse/plan/streamable.h"
+#include "pulse/time/clock.h"
 
 namespace pl {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "pulse/run/frame_queue.h"
 #include "pulse/run/batch.h"
+#include "pulse/run/frame_queue.h"
 
 namespace pl {
 

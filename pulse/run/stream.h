@@ -4,8 +4,8 @@
 #include <span>
 
 #include "engine/buffer.h"
-#include "pulse/run/mailbox.h"
 #include "pulse/plan/plan.h"
+#include "pulse/run/mailbox.h"
 #include "pulse/run/saved_state.h"
 
 namespace pl {

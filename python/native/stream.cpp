@@ -7,10 +7,10 @@
 
 #include "api/os/atomic_file.h"
 #include "api/pipeline.h"
-#include "pulse/run/queued_stream.h"
-#include "pulse/run/state_file.h"
 #include "bindings.h"
 #include "config/file_contents.h"
+#include "pulse/run/queued_stream.h"
+#include "pulse/run/state_file.h"
 
 namespace pl::python {
 namespace {

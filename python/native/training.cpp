@@ -7,8 +7,8 @@
 
 #include <chrono>
 
-#include "train/fit.h"
 #include "arrays.h"
+#include "train/fit.h"
 
 namespace pl::python {
 namespace {

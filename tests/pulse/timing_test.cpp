@@ -1,7 +1,7 @@
 #include <doctest/doctest.h>
 
-#include "pulse/time/length.h"
 #include "pulse/run/stream.h"
+#include "pulse/time/length.h"
 #include "support/signals.h"
 
 namespace pl::test {

@@ -2,9 +2,9 @@
 
 #include <doctest/doctest.h>
 
+#include "pulse/run/batch.h"
 #include "pulse/run/clips.h"
 #include "pulse/run/state_file.h"
-#include "pulse/run/batch.h"
 #include "support/signals.h"
 
 namespace pl::test {

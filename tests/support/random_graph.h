@@ -2,18 +2,18 @@
 
 #include <cmath>
 
+#include "ops/conv/conv.h"
+#include "ops/conv/conv_transpose.h"
+#include "ops/conv/pool.h"
 #include "ops/math/activation.h"
 #include "ops/math/arithmetic.h"
 #include "ops/math/cast.h"
-#include "ops/conv/conv.h"
-#include "ops/conv/conv_transpose.h"
+#include "ops/shape/rearrange.h"
 #include "ops/time/crop.h"
 #include "ops/time/framing.h"
 #include "ops/time/global_pool.h"
 #include "ops/time/pad.h"
 #include "ops/time/parameter.h"
-#include "ops/conv/pool.h"
-#include "ops/shape/rearrange.h"
 #include "pulse/plan/timing.h"
 #include "support/signals.h"
 

@@ -3,9 +3,9 @@
 #include <cmath>
 #include <cstring>
 
-#include "pulse/run/clips.h"
 #include "config/json/pipeline_file.h"
 #include "engine/evaluate.h"
+#include "pulse/run/clips.h"
 
 namespace pl::test {
 

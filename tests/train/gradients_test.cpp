@@ -5,17 +5,17 @@
 
 #include <cmath>
 
-#include "train/trainable.h"
+#include "ops/kernels/targets.h"
 #include "ops/math/activation.h"
 #include "ops/math/arithmetic.h"
 #include "ops/math/cast.h"
-#include "ops/time/framing.h"
-#include "ops/shape/indexing.h"
-#include "ops/kernels/targets.h"
 #include "ops/math/matmul.h"
 #include "ops/math/prefix_sum.h"
 #include "ops/math/reduce.h"
+#include "ops/shape/indexing.h"
+#include "ops/time/framing.h"
 #include "support/signals.h"
+#include "train/trainable.h"
 
 namespace pl::test {
 namespace {

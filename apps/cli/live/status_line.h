@@ -1,8 +1,8 @@
 #pragma once
 
-#include "apps/live/live_player.h"
 #include "apps/cli/console.h"
 #include "apps/io/card/sound_card.h"
+#include "apps/live/live_player.h"
 
 namespace pl {
 

@@ -155,7 +155,7 @@ class RemoteRun {
     non_finite_ += end.non_finite;
     ending_ = end;
     if (++ended_ < std::ssize(links_)) return;
-    report_non_finite(sources_, non_finite_, command_.reading.strict);
+    report_non_finite(sources_, non_finite_, command_.reading.strict, report_warning);
     outputs_->commit();
     loop_.stop();
   }
@@ -184,7 +184,7 @@ class RemoteRun {
 
   RunCommand command_;
   RemoteAddress address_;
-  RunSetup setup_{.command = command_};
+  JobSetup setup_{.options = command_};
   std::vector<NamedFile> files_;
   Sources sources_;
   std::unique_ptr<JobOutputs> outputs_;

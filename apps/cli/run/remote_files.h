@@ -4,8 +4,8 @@
 
 #include <deque>
 
-#include "apps/offline/job_outputs.h"
 #include "apps/daemon/core/message.h"
+#include "apps/offline/job_outputs.h"
 
 namespace pl {
 

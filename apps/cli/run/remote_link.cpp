@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "apps/cli/console.h"
-#include "apps/io/json_output.h"
 #include "apps/io/failure.h"
+#include "apps/io/json_output.h"
 #include "engine/error.h"
 
 namespace pl {

@@ -1,7 +1,7 @@
 #include "apps/cli/run/replay.h"
 
-#include "apps/offline/destinations.h"
 #include "apps/io/recording.h"
+#include "apps/offline/destinations.h"
 #include "config/file_contents.h"
 
 namespace pl {

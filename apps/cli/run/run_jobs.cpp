@@ -11,10 +11,10 @@ namespace pl {
 namespace {
 
 /// Works in rounds: every open job reads a block, all their streams advance, and every job writes.
-class Runner {
+class JobScheduler {
  public:
-  Runner(const RunSetup& setup, Index count)
-      : pool_(setup.command.threads),
+  JobScheduler(const JobSetup& setup, Index count, Index threads)
+      : pool_(threads),
         count_(count),
         // Enough to fill each thread's batches, with few files open.
         most_streams_(std::min<Index>(16 * pool_.size(), 128)) {
@@ -109,9 +109,9 @@ class Runner {
 
 }  // namespace
 
-ExitStatus run_jobs(const RunSetup& setup, Index count,
+ExitStatus run_jobs(const JobSetup& setup, Index count, Index threads,
                     const std::function<std::unique_ptr<Job>(Index)>& open_job) {
-  return Runner(setup, count).run(open_job);
+  return JobScheduler(setup, count, threads).run(open_job);
 }
 
 }  // namespace pl

@@ -2,13 +2,14 @@
 
 #include <functional>
 
+#include "apps/cli/console.h"
 #include "apps/offline/job.h"
 
 namespace pl {
 
-/// Runs `count` jobs, several at a time, with their streams in batches on the command's threads. A job that
+/// Runs `count` jobs, several at a time, with their streams in batches on `threads`. A job that
 /// fails, in `open_job(number)` or later, is reported and stops no other.
-ExitStatus run_jobs(const RunSetup& setup, Index count,
+ExitStatus run_jobs(const JobSetup& setup, Index count, Index threads,
                     const std::function<std::unique_ptr<Job>(Index)>& open_job);
 
 }  // namespace pl

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <numeric>
 
-#include "apps/reload/succession.h"
 #include "apps/daemon/log.h"
+#include "apps/reload/succession.h"
 
 namespace pl {
 

@@ -2,9 +2,9 @@
 
 #include <thread>
 
+#include "apps/io/card/sound_card.h"
 #include "apps/live/frame_ring.h"
 #include "apps/net/event_loop.h"
-#include "apps/io/card/sound_card.h"
 
 namespace pl {
 

@@ -1,10 +1,10 @@
 #include "apps/daemon/core/checkpoints.h"
 
 #include "api/os/atomic_file.h"
-#include "pulse/run/state_file.h"
 #include "apps/net/url.h"
 #include "config/file_contents.h"
 #include "engine/error.h"
+#include "pulse/run/state_file.h"
 
 namespace pl {
 namespace {

@@ -5,8 +5,8 @@
 #include <chrono>
 #include <variant>
 
-#include "apps/reload/reloadable_stream.h"
 #include "apps/daemon/core/refusal.h"
+#include "apps/reload/reloadable_stream.h"
 
 namespace pl {
 

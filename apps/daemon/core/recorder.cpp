@@ -6,10 +6,10 @@
 #include <algorithm>
 
 #include "api/os/atomic_file.h"
-#include "pulse/run/state_file.h"
-#include "apps/net/url.h"
 #include "apps/daemon/serve_options.h"
 #include "apps/io/recording.h"
+#include "apps/net/url.h"
+#include "pulse/run/state_file.h"
 
 namespace pl {
 namespace {

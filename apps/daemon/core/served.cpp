@@ -1,8 +1,8 @@
 #include "apps/daemon/core/served.h"
 
 #include "apps/io/survey_json.h"
-#include "engine/digest.h"
 #include "config/file_contents.h"
+#include "engine/digest.h"
 
 namespace pl {
 namespace {

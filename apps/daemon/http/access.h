@@ -1,7 +1,7 @@
 #pragma once
 
-#include "apps/net/http_server.h"
 #include "apps/daemon/serve_options.h"
+#include "apps/net/http_server.h"
 
 namespace pl {
 

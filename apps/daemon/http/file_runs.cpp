@@ -2,11 +2,11 @@
 
 #include <sys/resource.h>
 
-#include "apps/offline/job.h"
 #include "apps/io/failure.h"
 #include "apps/io/npy_writer.h"
 #include "apps/io/pcm.h"
 #include "apps/io/text.h"
+#include "apps/offline/job.h"
 
 namespace pl {
 namespace {
@@ -45,7 +45,7 @@ class TemporaryFolder {
 struct Run {
   std::shared_ptr<void> ticket;
   ServedPtr served;
-  RunCommand command;
+  JobOptions options;
   const std::atomic<bool>& is_shutting_down;
   std::string output;
   std::atomic<bool> is_abandoned = false;
@@ -66,33 +66,33 @@ std::shared_ptr<T> swept(T* object, const std::shared_ptr<TaskQueue>& sweeper) {
 }
 
 /// The query's keys are the flags of `pulseline run`.
-RunCommand parse_command(const HttpCall& call, const Served& served) {
-  RunCommand command{
+JobOptions parse_options(const HttpCall& call, const Served& served) {
+  JobOptions options{
       .pipeline = {served.name},
       .reading = {call.text("format"), split_list(call.text("columns"), ','), call.flag("strict")},
       .output_format = call.text("output-format"),
       .changes = call.values("set")};
-  if (!command.reading.pcm_type.empty()) at_place("format", [&] { pcm_type(command.reading.pcm_type); });
-  if (!call.values("bits").empty()) command.bits = parse_all<Index>(call.text("bits")).value_or(1);
-  if (const auto rate = call.rate()) command.pipeline.options.rates[""] = *rate;
-  command.pipeline.options.resample = call.flag("resample");
-  check_flags(command);
-  return command;
+  if (!options.reading.pcm_type.empty()) at_place("format", [&] { pcm_type(options.reading.pcm_type); });
+  if (!call.values("bits").empty()) options.bits = parse_all<Index>(call.text("bits")).value_or(1);
+  if (const auto rate = call.rate()) options.pipeline.options.rates[""] = *rate;
+  options.pipeline.options.resample = call.flag("resample");
+  check_options(options);
+  return options;
 }
 
 std::shared_ptr<const Plan> choose_plan(const Run& run, std::vector<NamedFile>& files) {
-  const LoadOptions options = with_stated_rates(run.command.pipeline.options, files, run.command.reading);
-  const std::optional<double> rate = options.rate_of("");
-  const bool resamples = options.resample && rate && rate != run.served->plan->inputs.front().rate;
+  const LoadOptions loading = with_stated_rates(run.options.pipeline.options, files, run.options.reading);
+  const std::optional<double> rate = loading.rate_of("");
+  const bool resamples = loading.resample && rate && rate != run.served->plan->inputs.front().rate;
   return resamples ? resample_served(*run.served, *rate).plan : run.served->plan;
 }
 
 HttpResponse execute(const Run& run, const std::shared_ptr<TaskQueue>& sweeper) {
   std::vector<NamedFile> files = open_files({{.path = run.folder / "body"}});
-  RunSetup setup{.command = run.command, .plan = choose_plan(run, files)};
+  JobSetup setup{.options = run.options, .plan = choose_plan(run, files)};
   fs::create_directory(run.folder / "result");
   setup.destinations = {{find_output(*setup.plan, run.output), run.folder / "result", /*is_folder=*/true}};
-  setup.changes = read_changes(run.command, *setup.plan);
+  setup.changes = read_changes(run.options, *setup.plan);
 
   Job job(setup, std::move(files));
   std::vector<JobStream*> streams;
@@ -116,8 +116,8 @@ HttpResponse execute(const Run& run, const std::shared_ptr<TaskQueue>& sweeper) 
 /// The body as float32 frames, for a client that has no readers of its own. `port` settles what a table
 /// leaves open.
 HttpResponse decode(const Run& run, const Port& port, const std::shared_ptr<TaskQueue>& sweeper) {
-  const std::optional<double> rate = run.command.pipeline.options.rate_of("");
-  const auto reader = open_reader(InputFile(run.folder / "body"), run.command.reading,
+  const std::optional<double> rate = run.options.pipeline.options.rate_of("");
+  const auto reader = open_reader(InputFile(run.folder / "body"), run.options.reading,
                                   {port.type.shape, rate ? rate : port.rate});
   const SignalLayout layout{.type = {reader->info().shape, DType::Float32}};
   OutputFile file(run.folder / "signal.npy");
@@ -181,7 +181,7 @@ void FileRuns::start(const HttpCall& call, const ServedPtr& served) {
   call.expect_keys(
       {"output", "output-format", "bits", "format", "columns", "rate", "resample", "strict", "set"});
   const std::shared_ptr<Run> run =
-      swept(new Run{ticket_, served, parse_command(call, *served), is_shutting_down_, call.text("output")},
+      swept(new Run{ticket_, served, parse_options(call, *served), is_shutting_down_, call.text("output")},
             sweeper_);
   take_body(call, run, options_.upload_mib, runners_, [this, run] { return execute(*run, sweeper_); });
 }
@@ -198,7 +198,7 @@ void FileRuns::read(const HttpCall& call, const ServedPtr& served) {
                   "take a name from /v1/pipelines");
   }
   const std::shared_ptr<Run> run =
-      swept(new Run{ticket_, served, parse_command(call, *served), is_shutting_down_}, sweeper_);
+      swept(new Run{ticket_, served, parse_options(call, *served), is_shutting_down_}, sweeper_);
   take_body(call, run, options_.upload_mib, runners_,
             [this, run, port] { return decode(*run, *port, sweeper_); });
 }

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <set>
 
-#include "apps/io/card/card_format.h"
 #include "apps/daemon/log.h"
+#include "apps/io/card/card_format.h"
 #include "apps/io/text.h"
 #include "engine/error.h"
 

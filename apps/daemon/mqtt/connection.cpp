@@ -155,9 +155,9 @@ void Connection::exchange(int wake, bool reads) {
 
 /// TLS may hold packets that `poll` cannot see, so this goes on until a call brings none.
 void Connection::read() {
-  constexpr Index kMostAtOnce = 64;
+  constexpr Index kMostReads = 64;
   may_have_more_ = true;
-  for (Index calls = 0; may_have_more_ && calls < kMostAtOnce; ++calls) {
+  for (Index calls = 0; may_have_more_ && calls < kMostReads; ++calls) {
     const Index before = packets_;
     check(mosquitto_loop_read(client_.get(), 1));
     may_have_more_ = packets_ > before;

@@ -5,13 +5,13 @@
 #include <algorithm>
 
 #include "api/os/atomic_file.h"
-#include "pulse/run/state_file.h"
 #include "apps/daemon/log.h"
-#include "apps/net/url.h"
 #include "apps/daemon/protocol.h"
 #include "apps/io/text.h"
+#include "apps/net/url.h"
 #include "config/file_contents.h"
 #include "engine/error.h"
+#include "pulse/run/state_file.h"
 
 namespace pl {
 namespace {

@@ -7,9 +7,9 @@
 #include <random>
 
 #include "api/os/atomic_file.h"
-#include "apps/net/url.h"
 #include "apps/io/text.h"
 #include "apps/io/text_file.h"
+#include "apps/net/url.h"
 #include "config/file_contents.h"
 #include "engine/error.h"
 

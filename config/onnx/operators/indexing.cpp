@@ -8,8 +8,8 @@
 
 #include "config/lowering/elementwise.h"
 #include "config/lowering/movement.h"
-#include "config/onnx/operator.h"
 #include "config/lowering/time.h"
+#include "config/onnx/operator.h"
 #include "ops/shape/indexing.h"
 #include "ops/shape/rearrange.h"
 

@@ -1,8 +1,8 @@
 #include "config/lowering/contraction.h"
 #include "config/lowering/elementwise.h"
 #include "config/lowering/movement.h"
-#include "config/onnx/operator.h"
 #include "config/lowering/time.h"
+#include "config/onnx/operator.h"
 
 namespace pl::onnx {
 namespace {

@@ -5,8 +5,8 @@
 #include "config/lowering/contraction.h"
 #include "config/lowering/elementwise.h"
 #include "config/lowering/movement.h"
-#include "config/onnx/operator.h"
 #include "config/lowering/time.h"
+#include "config/onnx/operator.h"
 #include "engine/error.h"
 
 namespace pl::onnx {

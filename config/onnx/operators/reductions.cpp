@@ -4,12 +4,12 @@
 #include "config/lowering/contraction.h"
 #include "config/lowering/elementwise.h"
 #include "config/lowering/movement.h"
+#include "config/lowering/time.h"
 #include "config/onnx/operator.h"
 #include "config/onnx/operators/indexing.h"
-#include "config/lowering/time.h"
-#include "ops/time/global_pool.h"
 #include "ops/math/prefix_sum.h"
 #include "ops/shape/rearrange.h"
+#include "ops/time/global_pool.h"
 
 namespace pl::onnx {
 namespace {

@@ -6,8 +6,8 @@
 
 #include "config/lowering/elementwise.h"
 #include "config/lowering/movement.h"
-#include "config/onnx/operator.h"
 #include "config/lowering/time.h"
+#include "config/onnx/operator.h"
 #include "engine/limits.h"
 #include "pulse/time/ratio.h"
 

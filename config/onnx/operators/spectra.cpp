@@ -3,10 +3,10 @@
 
 #include "config/lowering/elementwise.h"
 #include "config/lowering/movement.h"
-#include "config/onnx/operator.h"
 #include "config/lowering/time.h"
-#include "ops/spectra/fft.h"
+#include "config/onnx/operator.h"
 #include "ops/shape/rearrange.h"
+#include "ops/spectra/fft.h"
 
 namespace pl::onnx {
 namespace {

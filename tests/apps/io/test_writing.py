@@ -15,7 +15,7 @@ from support.pipelines import identity, save_pipeline
 from support.signals import noise, save
 from support.waiting import PATIENCE
 
-RECORDINGS = Path(__file__).parent / "daemon/samples/record/echo"
+RECORDINGS = Path(__file__).parents[1] / "daemon/samples/record/echo"
 
 RUN = "run pipeline.json in.npy"
 FIT = "fit pipeline.json --input in.npy --target target.npy --steps 2 --threads 1"

@@ -1,8 +1,8 @@
 #include <doctest/doctest.h>
 
-#include "ops/spectra/fft.h"
 #include "ops/filters/fir.h"
 #include "ops/kernels/targets.h"
+#include "ops/spectra/fft.h"
 #include "support/signals.h"
 
 namespace pl::test {

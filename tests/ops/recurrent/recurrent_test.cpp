@@ -2,16 +2,16 @@
 
 #include <doctest/doctest.h>
 
+#include "ops/conv/conv.h"
+#include "ops/kernels/targets.h"
 #include "ops/math/activation.h"
 #include "ops/math/arithmetic.h"
-#include "ops/conv/conv.h"
-#include "ops/recurrent/feedback.h"
-#include "ops/time/framing.h"
-#include "ops/shape/indexing.h"
-#include "ops/kernels/targets.h"
 #include "ops/math/matmul.h"
 #include "ops/math/prefix_sum.h"
+#include "ops/recurrent/feedback.h"
+#include "ops/shape/indexing.h"
 #include "ops/shape/rearrange.h"
+#include "ops/time/framing.h"
 #include "support/signals.h"
 
 namespace pl::test {

@@ -1,10 +1,10 @@
 #include <doctest/doctest.h>
 #include <fmt/format.h>
 
-#include "ops/math/activation.h"
-#include "ops/math/arithmetic.h"
 #include "ops/conv/conv.h"
 #include "ops/kernels/targets.h"
+#include "ops/math/activation.h"
+#include "ops/math/arithmetic.h"
 #include "ops/shape/rearrange.h"
 #include "support/signals.h"
 

@@ -31,7 +31,7 @@ from pulseline.spark._rows import Block, GapPolicy
 from pulseline.spark._runner import BLOCK_VALUES, run_whole
 
 ZEROS = GapPolicy("zeros", 100)
-SAMPLES = Path(__file__).resolve().parents[1] / "state/samples"
+SAMPLES = Path(__file__).resolve().parents[2] / "pulse/state/samples"
 STEPPED = {"op": "model", "file": SAMPLES / "stepped.onnx", "window": 16, "hop": 5, "state": {"h": "y"}}
 
 

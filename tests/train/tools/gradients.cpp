@@ -5,11 +5,11 @@
 
 #include <fstream>
 
-#include "train/trainable.h"
 #include "config/file_contents.h"
 #include "config/tensors/npy.h"
 #include "config/tensors/safetensors.h"
 #include "support/gradients.h"
+#include "train/trainable.h"
 
 int main(int argc, char** argv) {
   using namespace pl;

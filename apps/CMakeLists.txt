@@ -24,11 +24,11 @@ target_link_libraries(pulseline PRIVATE pulseline_cli)
 if(PULSELINE_SOUND_CARDS)
   pkg_check_modules(rtaudio REQUIRED IMPORTED_TARGET rtaudio>=5.2 rtaudio<6 alsa)
   # A target of its own keeps RtAudio's flags from the other sources.
-  add_library(pulseline_rtaudio OBJECT io/card/rtaudio/card.cpp io/card/rtaudio/probe.cpp)
+  add_library(pulseline_rtaudio STATIC io/card/rtaudio/card.cpp io/card/rtaudio/probe.cpp)
   target_link_libraries(pulseline_rtaudio PRIVATE pulseline_io PkgConfig::rtaudio)
-  target_link_libraries(pulseline PRIVATE pulseline_rtaudio)
+  target_link_libraries(pulseline_io PRIVATE pulseline_rtaudio)
 else()
-  target_sources(pulseline PRIVATE io/card/rtaudio/absent.cpp)
+  target_sources(pulseline_io PRIVATE io/card/rtaudio/absent.cpp)
 endif()
 
 # The daemon serves these wherever it is installed: the examples as pipelines, and daemon/web/ as its pages.

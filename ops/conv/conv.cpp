@@ -136,12 +136,14 @@ void add_conv_ops(std::vector<OpSpec>& table) {
        .time_rule = "window",
        .attributes = with_window_attributes(weight_attributes("[out, in / groups, kernel...]")),
        .build = build_conv});
-  table.push_back({.name = "dense",
-                   .summary = "A matrix product over the frame's last axis, as PyTorch's Linear.",
-                   .time_rule = "framewise",
-                   .attributes = {{"weights", AttributeKind::Tensor, "[out, in].", "", true},
-                                  {"bias", AttributeKind::Tensor, "One number for each output channel."}},
-                   .build = build_dense});
+  table.push_back(
+      {.name = "dense",
+       .summary = "A matrix product over the frame's last axis, as PyTorch's Linear.",
+       .time_rule = "framewise",
+       .attributes =
+           {{.name = "weights", .kind = AttributeKind::Tensor, .doc = "[out, in].", .required = true},
+            {.name = "bias", .kind = AttributeKind::Tensor, .doc = "One number for each output channel."}},
+       .build = build_dense});
 }
 
 }  // namespace pl

@@ -245,8 +245,11 @@ Window with_transposed_padding(Window window, Padding padding, Index output_padd
 
 void add_conv_transpose_ops(std::vector<OpSpec>& table) {
   std::vector<Attribute> attributes = weight_attributes("[in, out / groups, kernel...]");
-  attributes.push_back(
-      {"output_padding", AttributeKind::Integers, "Positions added to the end.", "0", false, 0});
+  attributes.push_back({.name = "output_padding",
+                        .kind = AttributeKind::Integers,
+                        .doc = "Positions added to the end.",
+                        .fallback = "0",
+                        .minimum = 0});
   table.push_back({.name = "conv_transpose",
                    .summary =
                        "A transposed convolution. Its padding is cut from the result; a named one leaves "

@@ -238,15 +238,26 @@ OpPtr make_pool(PoolParams params) { return std::make_shared<Pool>(std::move(par
 
 void add_pool_ops(std::vector<OpSpec>& table) {
   std::vector<Attribute> attributes = with_window_attributes({
-      {"size", AttributeKind::Integers, "The window's taps along time and each frame axis but the channels.",
-       "", true, 1},
-      {"stride", AttributeKind::Integers, "The distance between windows; by default, `size`.", "", false, 1},
-      {"ceil_mode", AttributeKind::Boolean, "Whether a last, partial window counts.", "false"},
+      {.name = "size",
+       .kind = AttributeKind::Integers,
+       .doc = "The window's taps along time and each frame axis but the channels.",
+       .required = true,
+       .minimum = 1},
+      {.name = "stride",
+       .kind = AttributeKind::Integers,
+       .doc = "The distance between windows; by default, `size`.",
+       .minimum = 1},
+      {.name = "ceil_mode",
+       .kind = AttributeKind::Boolean,
+       .doc = "Whether a last, partial window counts.",
+       .fallback = "false"},
   });
   table.push_back({"max_pool", "The greatest value in each window.", "window", 1, 1, attributes,
                    [](NodeRequest& request) { return build_pool(request, PoolParams::Kind::Max); }});
-  attributes.push_back(
-      {"count_padding", AttributeKind::Boolean, "Whether padding counts as zeros in the mean.", "false"});
+  attributes.push_back({.name = "count_padding",
+                        .kind = AttributeKind::Boolean,
+                        .doc = "Whether padding counts as zeros in the mean.",
+                        .fallback = "false"});
   table.push_back({"average_pool", "The mean of each window.", "window", 1, 1, attributes,
                    [](NodeRequest& request) { return build_pool(request, PoolParams::Kind::Average); }});
 }

@@ -36,10 +36,16 @@ void add_envelope_ops(std::vector<OpSpec>& table) {
   table.push_back({.name = "envelope",
                    .summary = "Follows |x|, rising and falling at different speeds.",
                    .time_rule = "recurrent",
-                   .attributes = {{"attack", AttributeKind::Number,
-                                   "The time constant of a rise, in seconds.", "0.005", false, 0},
-                                  {"release", AttributeKind::Number,
-                                   "The time constant of a fall, in seconds.", "0.05", false, 0}},
+                   .attributes = {{.name = "attack",
+                                   .kind = AttributeKind::Number,
+                                   .doc = "The time constant of a rise, in seconds.",
+                                   .fallback = "0.005",
+                                   .minimum = 0},
+                                  {.name = "release",
+                                   .kind = AttributeKind::Number,
+                                   .doc = "The time constant of a fall, in seconds.",
+                                   .fallback = "0.05",
+                                   .minimum = 0}},
                    .build = build_envelope});
 }
 

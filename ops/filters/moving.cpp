@@ -75,8 +75,10 @@ void add_moving_ops(std::vector<OpSpec>& table) {
        .kind = AttributeKind::Number,
        .doc = "The window, in place of `size`.",
        .minimum = 0},
-      {"center", AttributeKind::Boolean,
-       "Whether the window is centred on each frame, rather than ending there.", "false"}};
+      {.name = "center",
+       .kind = AttributeKind::Boolean,
+       .doc = "Whether the window is centred on each frame, rather than ending there.",
+       .fallback = "false"}};
   const auto add = [&](std::string_view name, const std::string& statistic, MakeMoving make) {
     table.push_back({.name = std::string(name),
                      .summary = "Each channel's " + statistic + " over a sliding window.",

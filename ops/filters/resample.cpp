@@ -199,13 +199,21 @@ void add_resample_ops(std::vector<OpSpec>& table) {
       {.name = "resample",
        .summary = "Changes the rate by any rational ratio, keeping the signal aligned in time.",
        .time_rule = "window",
-       .attributes = {{"rate", AttributeKind::Number, "The new rate, in frames a second.", "", true},
-                      {"passband", AttributeKind::Number,
-                       "The share of the band below half the lower rate that stays flat. More costs delay.",
-                       fmt::to_string(usual.passband), false, 0},
-                      {"attenuation", AttributeKind::Number,
-                       "How far down ripple and aliases are, in dB. More costs delay.",
-                       fmt::to_string(usual.attenuation), false, 40}},
+       .attributes =
+           {{.name = "rate",
+             .kind = AttributeKind::Number,
+             .doc = "The new rate, in frames a second.",
+             .required = true},
+            {.name = "passband",
+             .kind = AttributeKind::Number,
+             .doc = "The share of the band below half the lower rate that stays flat. More costs delay.",
+             .fallback = fmt::to_string(usual.passband),
+             .minimum = 0},
+            {.name = "attenuation",
+             .kind = AttributeKind::Number,
+             .doc = "How far down ripple and aliases are, in dB. More costs delay.",
+             .fallback = fmt::to_string(usual.attenuation),
+             .minimum = 40}},
        .build = build_resample});
 }
 

@@ -53,17 +53,21 @@ NodeId build_norm(NodeRequest& request) {
 }  // namespace
 
 void add_channels_ops(std::vector<OpSpec>& table) {
-  table.push_back({.name = "mix",
-                   .summary = "Makes each output channel a weighted sum of the input's channels.",
-                   .time_rule = "framewise",
-                   .attributes = {{"matrix", AttributeKind::Tensor,
-                                   "[out, in], or [in] for one output. By default, the channels' mean."}},
-                   .build = build_mix});
+  table.push_back(
+      {.name = "mix",
+       .summary = "Makes each output channel a weighted sum of the input's channels.",
+       .time_rule = "framewise",
+       .attributes = {{.name = "matrix",
+                       .kind = AttributeKind::Tensor,
+                       .doc = "[out, in], or [in] for one output. By default, the channels' mean."}},
+       .build = build_mix});
   table.push_back({.name = "select",
                    .summary = "Keeps, reorders or repeats channels.",
                    .time_rule = "framewise",
-                   .attributes = {{"channels", AttributeKind::Integers,
-                                   "Their numbers, from 0; -1 is the last.", "", true}},
+                   .attributes = {{.name = "channels",
+                                   .kind = AttributeKind::Integers,
+                                   .doc = "Their numbers, from 0; -1 is the last.",
+                                   .required = true}},
                    .build = build_select});
   table.push_back({.name = "norm",
                    .summary = "The Euclidean length of the channels, as one channel.",

@@ -211,24 +211,31 @@ void add_rearrange_ops(std::vector<OpSpec>& table) {
                    "framewise",
                    1,
                    kAnyInputs,
-                   {{"axis", AttributeKind::Integer, "The frame's axis; -1 is the last.", "-1"}},
+                   {{.name = "axis",
+                     .kind = AttributeKind::Integer,
+                     .doc = "The frame's axis; -1 is the last.",
+                     .fallback = "-1"}},
                    build_concat});
-  table.push_back(
-      {"reshape",
-       "Gives each frame another shape.",
-       "framewise",
-       1,
-       1,
-       {{"shape", AttributeKind::Integers, "The frame's new shape; one size may be -1.", "", true, -1}},
-       build_reshape});
-  table.push_back(
-      {"transpose",
-       "Reorders the axes of each frame.",
-       "framewise",
-       1,
-       1,
-       {{"order", AttributeKind::Integers, "The old axis for each new one; by default, reversed."}},
-       build_transpose});
+  table.push_back({"reshape",
+                   "Gives each frame another shape.",
+                   "framewise",
+                   1,
+                   1,
+                   {{.name = "shape",
+                     .kind = AttributeKind::Integers,
+                     .doc = "The frame's new shape; one size may be -1.",
+                     .required = true,
+                     .minimum = -1}},
+                   build_reshape});
+  table.push_back({"transpose",
+                   "Reorders the axes of each frame.",
+                   "framewise",
+                   1,
+                   1,
+                   {{.name = "order",
+                     .kind = AttributeKind::Integers,
+                     .doc = "The old axis for each new one; by default, reversed."}},
+                   build_transpose});
 }
 
 }  // namespace pl

@@ -35,10 +35,16 @@ Attribute layout_attribute() {
 }
 
 std::vector<Attribute> with_window_attributes(std::vector<Attribute> own) {
-  own.push_back({"dilation", AttributeKind::Integers, "The distance between taps.", "1", false, 1});
-  own.push_back({"padding", AttributeKind::Padding,
-                 "One name or [before, after] pair for every axis, or a list with one for each, time first.",
-                 R"("valid")"});
+  own.push_back({.name = "dilation",
+                 .kind = AttributeKind::Integers,
+                 .doc = "The distance between taps.",
+                 .fallback = "1",
+                 .minimum = 1});
+  own.push_back(
+      {.name = "padding",
+       .kind = AttributeKind::Padding,
+       .doc = "One name or [before, after] pair for every axis, or a list with one for each, time first.",
+       .fallback = R"("valid")"});
   own.push_back(layout_attribute());
   own.push_back(
       {.name = "time_axis",
@@ -51,11 +57,21 @@ std::vector<Attribute> with_window_attributes(std::vector<Attribute> own) {
 }
 
 std::vector<Attribute> weight_attributes(std::string_view order) {
-  return {{"weights", AttributeKind::Tensor, fmt::format("{}, with 1 to 3 kernel axes.", order), "", true},
-          {"bias", AttributeKind::Tensor, "One number for each output channel."},
-          {"stride", AttributeKind::Integers, "The distance between windows.", "1", false, 1},
-          {"groups", AttributeKind::Integer, "Independent groups of channels; one a channel is depthwise.",
-           "1", false, 1},
+  return {{.name = "weights",
+           .kind = AttributeKind::Tensor,
+           .doc = fmt::format("{}, with 1 to 3 kernel axes.", order),
+           .required = true},
+          {.name = "bias", .kind = AttributeKind::Tensor, .doc = "One number for each output channel."},
+          {.name = "stride",
+           .kind = AttributeKind::Integers,
+           .doc = "The distance between windows.",
+           .fallback = "1",
+           .minimum = 1},
+          {.name = "groups",
+           .kind = AttributeKind::Integer,
+           .doc = "Independent groups of channels; one a channel is depthwise.",
+           .fallback = "1",
+           .minimum = 1},
           {.name = "weights_layout",
            .kind = AttributeKind::Text,
            .doc = "OIHW is PyTorch's order; HWIO is [kernel..., in, out].",

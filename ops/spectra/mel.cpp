@@ -132,38 +132,50 @@ void add_mel_ops(std::vector<OpSpec>& table) {
       {.name = "mel",
        .summary = "Sums a spectrum's magnitudes into triangular mel bands.",
        .time_rule = "framewise",
-       .attributes = {{"bins", Integer, "The count of bands.", "", true, 1},
-                      {"low", Number, "The lower edge in Hz.", "0", false, 0},
-                      high,
-                      {.name = "scale",
-                       .kind = Text,
-                       .doc = "torchaudio's default is \"htk\", and librosa's \"slaney\".",
-                       .fallback = R"("htk")",
-                       .choices = {"htk", "slaney"}},
-                      {"normalize", Boolean, "Whether each band has an area of 1, as in librosa.", "false"},
-                      {.name = "rate",
-                       .kind = Number,
-                       .doc = "The rate of the signal behind the spectrum; by default, that of the input of "
-                              "the `stft` before it.",
-                       .minimum = 0}},
+       .attributes =
+           {{.name = "bins", .kind = Integer, .doc = "The count of bands.", .required = true, .minimum = 1},
+            {.name = "low", .kind = Number, .doc = "The lower edge in Hz.", .fallback = "0", .minimum = 0},
+            high,
+            {.name = "scale",
+             .kind = Text,
+             .doc = "torchaudio's default is \"htk\", and librosa's \"slaney\".",
+             .fallback = R"("htk")",
+             .choices = {"htk", "slaney"}},
+            {.name = "normalize",
+             .kind = Boolean,
+             .doc = "Whether each band has an area of 1, as in librosa.",
+             .fallback = "false"},
+            {.name = "rate",
+             .kind = Number,
+             .doc = "The rate of the signal behind the spectrum; by default, that of the input of "
+                    "the `stft` before it.",
+             .minimum = 0}},
        .build = build_mel});
 
   std::vector<Attribute> kaldi{
-      {"bins", Integer, "The count of mel bands.", "23", false, 1},
+      {.name = "bins", .kind = Integer, .doc = "The count of mel bands.", .fallback = "23", .minimum = 1},
       {.name = "size", .kind = Integer, .doc = "The frames in each window; by default 25 ms.", .minimum = 3},
       {.name = "hop",
        .kind = Integer,
        .doc = "The frames from one window to the next; by default 10 ms.",
        .minimum = 1},
-      {"low", Number, "The lower edge in Hz.", "20", false, 0},
+      {.name = "low", .kind = Number, .doc = "The lower edge in Hz.", .fallback = "20", .minimum = 0},
       high};
   table.push_back({.name = "fbank",
                    .summary = "Log mel energies of audio, with Kaldi's defaults and no dither.",
                    .time_rule = "window",
                    .attributes = kaldi,
                    .build = [](NodeRequest& request) { return fbank(request).last(); }});
-  kaldi.push_back({"coefficients", Integer, "How many to keep, from the zeroth on.", "13", false, 1});
-  kaldi.push_back({"lifter", Number, "Kaldi's cepstral lifter; 0 for none.", "22", false, 0});
+  kaldi.push_back({.name = "coefficients",
+                   .kind = Integer,
+                   .doc = "How many to keep, from the zeroth on.",
+                   .fallback = "13",
+                   .minimum = 1});
+  kaldi.push_back({.name = "lifter",
+                   .kind = Number,
+                   .doc = "Kaldi's cepstral lifter; 0 for none.",
+                   .fallback = "22",
+                   .minimum = 0});
   table.push_back(
       {.name = "mfcc",
        .summary = "Mel-frequency cepstral coefficients of audio: `fbank`, then a cosine transform.",

@@ -124,7 +124,11 @@ void take_magnitude(Chain& chain, double power) {
 void add_stft_ops(std::vector<OpSpec>& table) {
   using enum AttributeKind;
   const std::vector<Attribute> attributes{
-      {"size", Integer, "The frames in each transform: PyTorch's n_fft.", "", true, 1},
+      {.name = "size",
+       .kind = Integer,
+       .doc = "The frames in each transform: PyTorch's n_fft.",
+       .required = true,
+       .minimum = 1},
       {.name = "hop",
        .kind = Integer,
        .doc = "The frames from one transform to the next; by default size / 4.",
@@ -138,10 +142,12 @@ void add_stft_ops(std::vector<OpSpec>& table) {
        .kind = Integer,
        .doc = "A window shorter than `size`: PyTorch's win_length.",
        .minimum = 1},
-      {"center", Boolean,
-       "Whether the signal is mirrored by size / 2 at each end, so that spectrum t is centred on frame t * "
-       "hop.",
-       "true"}};
+      {.name = "center",
+       .kind = Boolean,
+       .doc = "Whether the signal is mirrored by size / 2 at each end, so that spectrum t is centred on "
+              "frame t * "
+              "hop.",
+       .fallback = "true"}};
   table.push_back(
       {.name = "stft",
        .summary = "The short-time Fourier transform: frames of [bins, 2], or [channels, bins, 2].",
@@ -156,15 +162,22 @@ void add_stft_ops(std::vector<OpSpec>& table) {
   table.push_back({.name = "magnitude",
                    .summary = "The absolute value of complex numbers: [bins, 2] becomes [bins].",
                    .time_rule = "framewise",
-                   .attributes = {{"power", Number, "The exponent: 2 gives a power spectrum.", "1"}},
+                   .attributes = {{.name = "power",
+                                   .kind = Number,
+                                   .doc = "The exponent: 2 gives a power spectrum.",
+                                   .fallback = "1"}},
                    .build = build_magnitude});
   table.push_back(
       {.name = "decibels",
        .summary = "20 log10(|x| / reference), or for powers 10 log10.",
        .time_rule = "framewise",
-       .attributes = {{"power", Number, "1 if the input is an amplitude, and 2 if it is a power.", "1"},
-                      {"reference", Number, "The input that is 0 dB.", "1"},
-                      {"floor", Number, "The least output, in dB.", "-100"}},
+       .attributes =
+           {{.name = "power",
+             .kind = Number,
+             .doc = "1 if the input is an amplitude, and 2 if it is a power.",
+             .fallback = "1"},
+            {.name = "reference", .kind = Number, .doc = "The input that is 0 dB.", .fallback = "1"},
+            {.name = "floor", .kind = Number, .doc = "The least output, in dB.", .fallback = "-100"}},
        .build = build_decibels});
 }
 

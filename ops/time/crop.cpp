@@ -16,16 +16,23 @@ Backward Crop::make_backward(const BackwardContext& context) const {
 }
 
 void add_crop_ops(std::vector<OpSpec>& table) {
-  table.push_back(
-      {.name = "crop",
-       .summary = "Drops frames from the ends of the signal.",
-       .time_rule = "window",
-       .attributes = {{"start", AttributeKind::Integer, "The frames dropped at the start.", "0", false, 0},
-                      {"end", AttributeKind::Integer, "The frames dropped at the end.", "0", false, 0}},
-       .build = [](NodeRequest& request) {
-         return request.add(make_crop(request.get<Index>("start"), request.get<Index>("end")),
-                            request.inputs);
-       }});
+  table.push_back({.name = "crop",
+                   .summary = "Drops frames from the ends of the signal.",
+                   .time_rule = "window",
+                   .attributes = {{.name = "start",
+                                   .kind = AttributeKind::Integer,
+                                   .doc = "The frames dropped at the start.",
+                                   .fallback = "0",
+                                   .minimum = 0},
+                                  {.name = "end",
+                                   .kind = AttributeKind::Integer,
+                                   .doc = "The frames dropped at the end.",
+                                   .fallback = "0",
+                                   .minimum = 0}},
+                   .build = [](NodeRequest& request) {
+                     return request.add(make_crop(request.get<Index>("start"), request.get<Index>("end")),
+                                        request.inputs);
+                   }});
 }
 
 }  // namespace pl

@@ -36,7 +36,11 @@ void add_delay_ops(std::vector<OpSpec>& table) {
   table.push_back({.name = "difference",
                    .summary = "x[t] - x[t - lag], with zeros before the signal: as many frames out as in.",
                    .time_rule = "window",
-                   .attributes = {{"lag", AttributeKind::Integer, "How many frames back.", "1", false, 1}},
+                   .attributes = {{.name = "lag",
+                                   .kind = AttributeKind::Integer,
+                                   .doc = "How many frames back.",
+                                   .fallback = "1",
+                                   .minimum = 1}},
                    .build = build_difference});
 }
 

@@ -20,7 +20,7 @@ std::string_view Files::read(const fs::path& path) {
     contents_[path] = bytes;
   }
   // Each reader goes through it again.
-  spend_work(static_cast<double>(contents_[path].size()) / 8);
+  spend_work(static_cast<double>(contents_[path].size()) * cost::kByte);
   return contents_[path];
 }
 

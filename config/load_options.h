@@ -13,7 +13,7 @@
 
 namespace pl {
 
-/// What a caller may settle about a pipeline, beyond what its file says.
+/// What a caller may choose about a pipeline, beyond what its file says.
 struct LoadOptions {
   /// Overrides the file's pulse.
   std::optional<Frames> pulse;

@@ -17,10 +17,8 @@ constexpr Index kAlignment = 64;
 class Buffer {
  public:
   Buffer() = default;
-  explicit Buffer(Index bytes)
-      : data_(static_cast<std::byte*>(::operator new (bytes + kAlignment, std::align_val_t{kAlignment}))) {
-    std::memset(data_.get(), 0, bytes + kAlignment);
-  }
+  /// During a load, the bytes count against its limit.
+  explicit Buffer(Index bytes);
 
   template <class T = std::byte>
   T* data() const {

@@ -60,7 +60,7 @@ NodeId add_or_fold(Graph& graph, std::string name, OpPtr op, std::vector<NodeId>
   check_tensor_size(clips.output.shape, size_of(clips.output.dtype));
   double elements = static_cast<double>(clips.output.size());
   for (const NodeId input : inputs) elements += static_cast<double>(graph[input].type.size());
-  spend_work(elements + op->macs(graph.types_of(inputs), clips.output) / 8);
+  spend_work(elements + op->macs(graph.types_of(inputs), clips.output) * cost::kVectorMultiplyAdd);
   for (const NodeId input : inputs) clips.inputs.push_back(as_clip(*graph[input].constant));
   return graph.add_constant(std::move(name), op->evaluate(clips).reshaped(clips.output.shape));
 }

@@ -116,18 +116,11 @@ void check_tensor_size(const Shape& shape, Index element_bytes) {
   check_limit(Limit::TensorSize, bytes, is_large ? "a tensor of " + to_string(shape) : "a tensor");
 }
 
-void spend_on_array(double entries, Index entry_bytes) {
-  // Where page faults are slow, as in a virtual machine, fresh memory costs more than filling it does.
-  constexpr double kBytesAStep = 2;
-  const double bytes = entries * static_cast<double>(entry_bytes);
-  spend_memory(bytes);
-  spend_work(entries + bytes / kBytesAStep);
-}
-
 void spend_on_table(double entries, Index entry_bytes) {
-  entries = std::max(entries, 0.0);
-  check_limit(Limit::TensorSize, entries * static_cast<double>(entry_bytes), "a table");
-  spend_on_array(entries, entry_bytes);
+  const double bytes = std::max(entries, 0.0) * static_cast<double>(entry_bytes);
+  check_limit(Limit::TensorSize, bytes, "a table");
+  spend_memory(bytes);
+  spend_work(std::max(entries, 0.0) + bytes * cost::kFreshByte);
 }
 
 }  // namespace pl

@@ -5,8 +5,12 @@
 
 #include "engine/shape.h"
 
-// A few bytes of a stranger's file can ask for any amount of memory and time. So code that allocates or loops
-// by a file's numbers first asks here, and is refused if that would pass a limit. docs/limits.md lists them.
+// A few bytes of a stranger's file can ask for any amount of memory and time, so a load counts both, and is
+// refused before it would pass a limit. docs/limits.md lists them.
+//
+// Most code is charged without asking. A Tensor (or any Buffer), a node of a Graph and a CountedVector each
+// pay for their memory, and for the work of filling it. Only a loop that does much more than fill what it
+// allocates calls `spend_work`, with a price from `cost`.
 
 namespace pl {
 
@@ -62,6 +66,26 @@ class LimitScope {
   LimitScope* outer_;
 };
 
+/// The steps that one turn of a loop is charged. They are rough: it is enough that the default of 256M steps
+/// takes a few seconds at most, whatever is done with them.
+namespace cost {
+/// In a vector kernel or a matrix product.
+constexpr double kVectorMultiplyAdd = 1.0 / 8;
+/// In a plain loop.
+constexpr double kMultiplyAdd = 1.0 / 4;
+/// A byte that is copied, or searched for a mark.
+constexpr double kByte = 1.0 / 8;
+/// Where page faults are slow, as in a virtual machine, fresh memory costs more than filling it does.
+constexpr double kFreshByte = 1.0 / 2;
+constexpr double kDivision = 2;
+/// A search in a map or a sorted list.
+constexpr double kLookUp = 4;
+/// A sine, an exponential or the like.
+constexpr double kFunction = 8;
+/// Making or copying a small object on the heap: a string, a shape, a value of JSON.
+constexpr double kObject = 16;
+}  // namespace cost
+
 // Amounts are doubles, so that a product of sizes cannot overflow on its way here.
 
 void check_limit(Limit limit, double amount, std::string_view what);
@@ -72,9 +96,7 @@ void allow_work(double steps);
 
 /// Checks that a tensor of this shape is within the limit, even if an empty axis were not.
 void check_tensor_size(const Shape& shape, Index element_bytes);
-/// For an array that is about to be made and filled.
-void spend_on_array(double entries, Index entry_bytes);
-/// The same, after checking its size as a tensor's.
+/// What a CountedVector charges for an array, which it also holds to the size of a tensor.
 void spend_on_table(double entries, Index entry_bytes);
 
 }  // namespace pl

@@ -12,11 +12,7 @@ struct Rewriter {
   /// How many readers each node of `graph` will have, or 0 if that is not known.
   std::vector<int> uses;
 
-  /// The op of node `id`, if it is a ConcreteOp and has one reader, which may therefore absorb it.
-  template <class ConcreteOp>
-  const ConcreteOp* absorbable(NodeId id) const {
-    return id < std::ssize(uses) && uses[id] == 1 ? graph[id].as<ConcreteOp>() : nullptr;
-  }
+  bool has_one_reader(NodeId id) const { return id >= 0 && id < std::ssize(uses) && uses[id] == 1; }
 };
 
 /// Given a node whose inputs are already in the new graph, returns a node there with the same values, or

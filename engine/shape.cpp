@@ -67,7 +67,7 @@ Shape permuted(const Shape& shape, std::span<const Index> order) {
 }
 
 Shape identity_order(Index rank) {
-  spend_on_table(static_cast<double>(rank), sizeof(Index));
+  check_tensor_size({rank}, sizeof(Index));
   Shape order(rank);
   std::iota(order.begin(), order.end(), 0);
   return order;

@@ -15,7 +15,8 @@ Tensor::Tensor(Shape shape, DType dtype) : shape_(std::move(shape)), dtype_(dtyp
   if (std::any_of(shape_.begin(), shape_.end(), [](Index size) { return size < 0; })) {
     throw Error(fmt::format("the shape {} has a negative size", to_string(shape_)), "use sizes of 0 or more");
   }
-  spend_on_array(static_cast<double>(size_ + 8), size_of(dtype));
+  spend_work(cost::kObject +
+             static_cast<double>(size_) * (1 + static_cast<double>(size_of(dtype)) * cost::kFreshByte));
   elements_ = std::make_shared<Buffer>(size_ * size_of(dtype));
 }
 

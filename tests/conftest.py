@@ -7,8 +7,8 @@ import signal
 from pathlib import Path
 
 import pytest
-from apps.daemon.serving import Daemon
 from apps.daemon.mqtt.broker import Broker, Site
+from apps.daemon.serving import Daemon
 from docs.workshop import furnish
 from support.command import Command
 from support.paths import BUILD

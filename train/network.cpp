@@ -11,7 +11,7 @@ namespace pl {
 using Role = TrainingGraph::Role;
 
 Network::Network(TrainingGraph graph)
-    : graph_(std::move(graph)), constants_(graph_.graph().size()), stages_(graph_.graph().size()) {
+    : graph_(std::move(graph)), constants_(graph_.graph().size()), layers_(graph_.graph().size()) {
   for (NodeId id = 0; id <= graph_.output(); ++id) {
     if (graph_.role(id) == Role::Unused || graph_.role(id) == Role::Given) continue;
     const Node& node = graph_.graph()[id];
@@ -20,7 +20,7 @@ Network::Network(TrainingGraph graph)
       continue;
     }
     if (graph_.role(id) == Role::Constant) evaluate_constant(id);
-    make_stage(id);
+    make_layer(id);
     const auto weights = std::span(graph_.operands(id)).subspan(node.inputs.size());
     if (std::any_of(weights.begin(), weights.end(), [&](NodeId held) { return graph_.varies(held); }))
       weighted_.push_back(id);
@@ -32,7 +32,7 @@ void Network::update(ThreadPool& pool) {
     if (graph_.role(id) == Role::Constant && graph_.varies(id) && graph_.graph()[id].op)
       evaluate_constant(id);
   }
-  pool.for_each(std::ssize(weighted_), [&](Index i) { make_stage(weighted_[i]); });
+  pool.for_each(std::ssize(weighted_), [&](Index i) { make_layer(weighted_[i]); });
 }
 
 OpPtr Network::current_op(NodeId id) const {
@@ -51,28 +51,28 @@ void Network::evaluate_constant(NodeId id) {
   constants_[id] = current_op(id)->evaluate(clips).reshaped(node.type.shape);
 }
 
-void Network::make_stage(NodeId id) {
+void Network::make_layer(NodeId id) {
   constexpr Frames kFramesACall = 384;
   const Node& node = graph_.graph()[id];
   const OpPtr op = current_op(id);
   const std::vector<FrameType> inputs = graph_.graph().types_of(node.inputs);
-  Stage& stage = stages_[id];
+  Layer& layer = layers_[id];
   if (graph_.varies(id)) {
     BackwardContext context{inputs, node.type};
     for (const NodeId input : node.inputs) context.wanted.push_back(graph_.varies(input));
-    stage.backward = dynamic_cast<const Differentiable&>(*op).make_backward(context);
+    layer.backward = dynamic_cast<const Differentiable&>(*op).make_backward(context);
   }
   if (graph_.role(id) != Role::Computed) return;
   const auto& streaming = dynamic_cast<const Streamable&>(*op);
-  stage.rule = streaming.time_rule();
-  stage.most_frames = round_up(kFramesACall, stage.rule.window.upsample);
-  StepContext context{inputs, {}, node.type, stage.most_frames, stage.most_frames};
+  layer.rule = streaming.time_rule();
+  layer.most_frames = round_up(kFramesACall, layer.rule.window.upsample);
+  StepContext context{inputs, {}, node.type, layer.most_frames, layer.most_frames};
   for (const NodeId input : node.inputs)
     context.constants.push_back(graph_.role(input) == Role::Constant ? std::optional(constants_[input])
                                                                      : std::nullopt);
-  stage.step = streaming.make_step(context);
+  layer.step = streaming.make_step(context);
   const auto* arithmetic = node.as<Arithmetic>();
-  stage.is_plain_sum = arithmetic != nullptr && arithmetic->function() == Binary::Add &&
+  layer.is_plain_sum = arithmetic != nullptr && arithmetic->function() == Binary::Add &&
                        context.frame_stride(0) == node.type.size() &&
                        context.frame_stride(1) == node.type.size();
 }
@@ -118,10 +118,10 @@ void Network::carry_back(Gradients& all) {
     return FrameRun{constants_[id].bytes(), graph_.varies(id) ? all[id].bytes() : nullptr};
   };
   for (NodeId id = graph_.output(); id >= 0; --id) {
-    if (graph_.role(id) != Role::Constant || !stages_[id].backward.run) continue;
+    if (graph_.role(id) != Role::Constant || !layers_[id].backward.run) continue;
     std::vector<FrameRun> operands;
     for (const NodeId operand : graph_.operands(id)) operands.push_back(run_of(operand));
-    stages_[id].backward.run({0, 1, 1, operands, run_of(id), scratch_});
+    layers_[id].backward.run({0, 1, 1, operands, run_of(id), scratch_});
   }
 }
 

@@ -22,7 +22,7 @@ struct GivenSignals {
 class Network {
  public:
   /// A computed signal's op, ready to run.
-  struct Stage {
+  struct Layer {
     TimeRule rule;
     /// Null for an op that only copies frames.
     std::unique_ptr<Step> step;
@@ -36,7 +36,7 @@ class Network {
   explicit Network(TrainingGraph graph);
 
   const TrainingGraph& graph() const { return graph_; }
-  const Stage& stage(NodeId id) const { return stages_[id]; }
+  const Layer& layer(NodeId id) const { return layers_[id]; }
   /// After writing to a trained one, call `update`.
   Tensor& constant(NodeId id) { return constants_[id]; }
   const Tensor& constant(NodeId id) const { return constants_[id]; }
@@ -54,11 +54,11 @@ class Network {
  private:
   OpPtr current_op(NodeId id) const;
   void evaluate_constant(NodeId id);
-  void make_stage(NodeId id);
+  void make_layer(NodeId id);
 
   TrainingGraph graph_;
   std::vector<Tensor> constants_;
-  std::vector<Stage> stages_;
+  std::vector<Layer> layers_;
   /// The nodes whose ops hold weights that vary.
   std::vector<NodeId> weighted_;
   Scratch scratch_;

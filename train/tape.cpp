@@ -63,7 +63,7 @@ Tape::Tape(const Network& network)
     : network_(network), graph_(network.graph()), values_(graph_.output() + 1) {
   for (NodeId id = 0; id <= graph_.output(); ++id) {
     if (graph_.role(id) != Role::Computed) continue;
-    const Backward& backward = network_.stage(id).backward;
+    const Backward& backward = network_.layer(id).backward;
     values_[id].is_read_backward = backward.reads_output;
     for (const NodeId input : graph_.graph()[id].inputs) {
       values_[input].last_reader = id;
@@ -82,7 +82,7 @@ void Tape::find_ranges(FrameRange segment) {
   for (NodeId id = graph_.output(); id >= 0; --id) {
     Value& value = values_[id];
     if (graph_.role(id) != Role::Computed || value.range.count() == 0) continue;
-    const TimeRule& rule = network_.stage(id).rule;
+    const TimeRule& rule = network_.layer(id).rule;
     // An op that expands each frame into several gives all of them or none.
     const Frames run = rule.window.stride == 1 ? rule.window.upsample : 1;
     value.range = FrameRange{value.range.begin / run * run, round_up(value.range.end, run)}.within(
@@ -111,7 +111,7 @@ FrameRun Tape::forward(const GivenSignals& given, FrameRange segment, bool for_b
     if (graph_.role(id) != Role::Computed) continue;
 
     if (value.range.count() > 0) compute(id);
-    if (!for_backward || !network_.stage(id).backward.reads_inputs)
+    if (!for_backward || !network_.layer(id).backward.reads_inputs)
       memory_.give_back(value.padded.values, value.padded_bytes());
     for (const NodeId input : node.inputs) {
       Value& read = values_[input];
@@ -133,7 +133,7 @@ void Tape::pad_first_input(NodeId id) {
   const FrameRun& source = values_[input].run;
   FrameRun& padded = value.padded = {.first = value.reads.begin, .frame_bytes = source.frame_bytes};
   padded.values = take_zeros(value.padded_bytes());
-  if (const std::optional<Tensor>& fill = network_.stage(id).rule.fill) {
+  if (const std::optional<Tensor>& fill = network_.layer(id).rule.fill) {
     const FrameType& type = graph_.graph()[input].type;
     const Tensor frame = fill->cast(type.dtype).broadcast_to(type.shape);
     for (Frames t = value.reads.begin; t < value.reads.end; ++t)
@@ -146,7 +146,7 @@ void Tape::pad_first_input(NodeId id) {
 
 void Tape::compute(NodeId id) {
   const std::vector<NodeId>& inputs = graph_.graph()[id].inputs;
-  const Network::Stage& stage = network_.stage(id);
+  const Network::Layer& layer = network_.layer(id);
   Value& value = values_[id];
   pad_first_input(id);
   value.run.values = memory_.take(value.bytes());
@@ -158,20 +158,20 @@ void Tape::compute(NodeId id) {
     operands_.push_back({static_cast<int>(lines_.size()), 0, 0});
     lines_.push_back({run.values, run.first, 0, run.frame_bytes});
   }
-  if (!stage.step) {
+  if (!layer.step) {
     std::memcpy(value.run.values, lines_[0].frame(value.reads.begin), value.bytes());
     return;
   }
 
   const Advance input_clock{.total = given_->lengths[inputs[0]]};
-  const Index state_bytes = round_up(stage.step->state_bytes(), kAlignment);
-  auto* state = scratch_.take<std::byte>(state_bytes + stage.step->work_bytes(1));
+  const Index state_bytes = round_up(layer.step->state_bytes(), kAlignment);
+  auto* state = scratch_.take<std::byte>(state_bytes + layer.step->work_bytes(1));
   std::memset(state, 0, state_bytes);
-  const FrameRange all = stage.rule.whole_stream ? value.reads : value.range;
-  for (Frames first = all.begin; first < all.end; first += stage.most_frames) {
-    stage.step->run({.first = first,
-                     .count = std::min(stage.most_frames, all.end - first),
-                     .output = value.run.values + (stage.rule.whole_stream ? 0 : value.run.offset(first)),
+  const FrameRange all = layer.rule.whole_stream ? value.reads : value.range;
+  for (Frames first = all.begin; first < all.end; first += layer.most_frames) {
+    layer.step->run({.first = first,
+                     .count = std::min(layer.most_frames, all.end - first),
+                     .output = value.run.values + (layer.rule.whole_stream ? 0 : value.run.offset(first)),
                      .state = state,
                      .work = state + state_bytes,
                      .operands = operands_.data(),
@@ -195,7 +195,7 @@ void Tape::backward(Gradients& gradients) {
 
 void Tape::differentiate(NodeId id, Gradients& gradients) {
   Value& value = values_[id];
-  if (network_.stage(id).is_plain_sum) {
+  if (network_.layer(id).is_plain_sum) {
     hand_on(value, graph_.operands(id)[0], false);
     hand_on(value, graph_.operands(id)[1], true);
     return;
@@ -216,7 +216,7 @@ void Tape::differentiate(NodeId id, Gradients& gradients) {
   }
   const NodeId input = graph_.operands(id)[0];
   const Frames input_end = given_->lengths[input];
-  network_.stage(id).backward.run(
+  network_.layer(id).backward.run(
       {value.range.begin, value.range.count(), input_end, runs_, value.run, scratch_});
 
   const FrameRange real = value.reads.within({0, input_end});

@@ -100,8 +100,11 @@ void spend_on_values(std::string_view text) {
     return static_cast<double>(std::count(text.begin(), text.end(), mark));
   };
   const double marks = count(',') + count(':') + count('[') + count('{');
-  spend_memory(48 * marks + 16 * count('"') + 2 * static_cast<double>(text.size()));
-  spend_work(16 * marks + static_cast<double>(text.size()));
+  // A value is held in a list that doubles as it grows, and then once more in its parent. A string has a
+  // header between its two quotes, and its letters are held by the lexer too.
+  spend_memory(3 * sizeof(Json) * marks + sizeof(std::string) * count('"') / 2 +
+               2 * static_cast<double>(text.size()));
+  spend_work(marks * cost::kObject + static_cast<double>(text.size()));
 }
 
 }  // namespace

@@ -107,7 +107,7 @@ Value Builder::live(NodeId node, const Literal& literal) {
   return expand(cast(given, literal.element), literal.tensor.shape());
 }
 
-Value Builder::from_lengths(std::vector<Length> values, const Shape& shape, Element element) {
+Value Builder::from_lengths(Lengths values, const Shape& shape, Element element) {
   std::vector<double> numbers;
   for (const Length& value : values) {
     if (!value.constant()) {

@@ -55,7 +55,7 @@ class Builder {
   /// Whether a node has frames to count.
   bool is_signal(NodeId node) const { return !graph()[node].constant && !live_.contains(node); }
   /// A constant, unless one of `values` depends on T.
-  Value from_lengths(std::vector<Length> values, const Shape& shape, Element element = Element::Integer);
+  Value from_lengths(Lengths values, const Shape& shape, Element element = Element::Integer);
 
   /// A node with the value's frames, their axes in `order`, in the storage for `element`.
   NodeId stored(const Value& value, const Shape& order, Element element);

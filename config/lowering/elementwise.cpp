@@ -123,7 +123,7 @@ std::optional<Value> apply_to_time_index(Binary function, const Broadcast& opera
 Value apply(Unary function, const Value& x) {
   Builder& builder = *x.builder;
   if (x.is_symbolic()) {
-    std::vector<Length> results;
+    Lengths results;
     for (const Length& symbol : x.symbols) results.push_back(apply_to_length(function, symbol));
     return builder.from_lengths(std::move(results), x.shape, x.element);
   }
@@ -137,8 +137,8 @@ Value apply(Binary function, const Value& x, const Value& y) {
   const auto is_known = [](const Value& value) { return value.is_symbolic() || value.is_constant(); };
   Value result;
   if ((x.is_symbolic() || y.is_symbolic()) && is_known(x) && is_known(y)) {
-    std::vector<Length> results = expand(operands.values[0], operands.shape).lengths();
-    const std::vector<Length> others = expand(operands.values[1], operands.shape).lengths();
+    Lengths results = expand(operands.values[0], operands.shape).lengths();
+    const Lengths others = expand(operands.values[1], operands.shape).lengths();
     for (std::size_t i = 0; i < results.size(); ++i)
       results[i] = apply_to_lengths(builder, function, results[i], others[i]);
     result = builder.from_lengths(std::move(results), operands.shape, x.element);

@@ -11,20 +11,16 @@ namespace {
 
 Value rearrange_symbols(const std::vector<Value>& inputs,
                         const std::function<Tensor(const std::vector<Tensor>&)>& move) {
-  std::vector<Length> all;
+  Lengths all;
   std::vector<Tensor> numbered;
   for (const Value& input : inputs) {
     numbered.push_back(positions(input.shape, std::ssize(all)));
     for (Length& length : input.lengths()) all.push_back(std::move(length));
   }
   const Tensor sources = move(numbered);
-  std::vector<Length> moved;
-  spend_on_table(static_cast<double>(sources.size()), 2 * sizeof(Length));
-  for (const double source : sources.to_vector()) {
-    const Length& length = all[static_cast<Index>(source)];
-    spend_on_table(static_cast<double>(length.period()), sizeof(double));
-    moved.push_back(length);
-  }
+  Lengths moved;
+  moved.reserve(sources.size());
+  for (const double source : sources.to_vector()) moved.push_back(all[static_cast<Index>(source)]);
   return inputs[0].builder->from_lengths(std::move(moved), sources.shape(), inputs[0].element);
 }
 
@@ -166,9 +162,11 @@ Value expand(const Value& x, const Shape& shape) {
                    [&](const std::vector<Tensor>& in) { return in[0].broadcast_to(target); });
 }
 
-Value take(const Value& x, Index axis, const Shape& indices) {
+Value take(const Value& x, Index axis, std::span<const Index> indices) {
   for (const Index index : indices) require(index >= 0 && index < x.shape[axis], "an index is out of range");
-  if (std::ssize(indices) == x.shape[axis] && indices == identity_order(x.shape[axis])) return x;
+  const bool rises =
+      std::adjacent_find(indices.begin(), indices.end(), std::greater_equal<>()) == indices.end();
+  if (std::ssize(indices) == x.shape[axis] && rises) return x;
   if (x.is_symbolic())
     return rearrange({x}, {}, [&](const std::vector<Tensor>& in) { return pl::take(in[0], axis, indices); });
   const OpPtr op = make_take(permuted(x.shape, x.order), inverse_order(x.order)[axis], indices);
@@ -181,8 +179,7 @@ Value take(const Value& x, Index axis, const Shape& indices) {
 
 Value part(const Value& x, Index axis, Index begin, Index end) {
   require(0 <= begin && begin <= end && end <= x.shape[axis], "a part of a tensor is out of range");
-  spend_on_table(static_cast<double>(end - begin), sizeof(Index));
-  Shape indices(end - begin);
+  CountedVector<Index> indices(end - begin);
   std::iota(indices.begin(), indices.end(), begin);
   return take(x, axis, indices);
 }

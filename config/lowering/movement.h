@@ -27,7 +27,7 @@ Value with_rank(const Value& x, Index rank);
 Value expand(const Value& x, const Shape& shape);
 
 /// The positions `indices` along an axis that does not hold time.
-Value take(const Value& x, Index axis, const Shape& indices);
+Value take(const Value& x, Index axis, std::span<const Index> indices);
 /// Positions [begin, end) of such an axis.
 Value part(const Value& x, Index axis, Index begin, Index end);
 

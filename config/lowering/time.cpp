@@ -7,7 +7,6 @@
 #include <numeric>
 
 #include "config/lowering/movement.h"
-#include "engine/limits.h"
 #include "ops/shape/rearrange.h"
 #include "ops/time/framing.h"
 
@@ -58,8 +57,8 @@ Index fixed_size(const Length& length) {
 }
 
 /// The axis that time goes to when a fixed-length model reshapes by constants: where its factor begins.
-Index find_time_in_constants(const Value& x, std::vector<Length>& dimensions, std::optional<Index> unknown,
-                             Index before, Index after) {
+Index find_time_in_constants(const Value& x, Lengths& dimensions, std::optional<Index> unknown, Index before,
+                             Index after) {
   const ClipTerms& clip = x.builder->clip();
   const Frames frames = x.time->length.frames_at(*clip.fixed_length);
   Shape target;
@@ -131,8 +130,8 @@ Value unfold(const Value& value, Index axis, const Window& window) {
         pad(value, axis, static_cast<double>(window.pad_before), static_cast<double>(window.pad_after),
             PadMode::Constant, builder.scalar(0, value.element));
     const Shape grid{window.length(value.shape[axis]), window.taps};
-    spend_on_table(static_cast<double>(element_count(grid)), sizeof(Index));
-    Shape indices;
+    CountedVector<Index> indices;
+    indices.reserve(element_count(grid));
     for_each_offset(grid, {window.stride, window.dilation}, [&](Index index) { indices.push_back(index); });
     Value result = unsqueeze(take(padded, axis, indices), {axis + 1});
     Shape shape = result.shape;
@@ -146,7 +145,7 @@ Value unfold(const Value& value, Index axis, const Window& window) {
   return result;
 }
 
-Value reshape(const Value& x, std::vector<Length> dimensions, std::optional<Index> unknown) {
+Value reshape(const Value& x, Lengths dimensions, std::optional<Index> unknown) {
   const auto grows = std::find_if(dimensions.begin(), dimensions.end(),
                                   [](const Length& length) { return !length.constant(); });
   if (unknown) dimensions[*unknown] = 1;
@@ -202,7 +201,7 @@ Value reshape(const Value& x, std::vector<Length> dimensions, std::optional<Inde
   return reshape_frames(frames, shape, TimeAxis{axis, length, inner});
 }
 
-Value expand_to(const Value& value, const std::vector<Length>& dimensions) {
+Value expand_to(const Value& value, const Lengths& dimensions) {
   Value x = with_rank(value, std::ssize(dimensions));
   Shape shape = x.shape;
   for (Index i = 0; i < std::ssize(dimensions); ++i) {

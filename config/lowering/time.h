@@ -18,7 +18,7 @@ std::optional<TimeAxis> align_time(std::vector<Value>& values);
 Value along_time(const Value& x, OpPtr op, Length length);
 
 /// As ONNX's Reshape, with any -1 at `unknown`.
-Value reshape(const Value& x, std::vector<Length> dimensions, std::optional<Index> unknown = {});
+Value reshape(const Value& x, Lengths dimensions, std::optional<Index> unknown = {});
 
 /// As Python's x[start:end:step] along `axis`.
 Value slice(const Value& x, Index axis, const Length& start, const Length& end, Index step = 1);
@@ -33,6 +33,6 @@ Value pad(const Value& x, Index axis, const Length& before, const Length& after,
 Value concat(std::vector<Value> parts, Index axis);
 
 /// A tensor of `dimensions`, one of which may grow with the clip, that `x` is broadcast to.
-Value expand_to(const Value& x, const std::vector<Length>& dimensions);
+Value expand_to(const Value& x, const Lengths& dimensions);
 
 }  // namespace pl::lowering

@@ -7,7 +7,6 @@
 
 #include "config/lowering/builder.h"
 #include "engine/error.h"
-#include "engine/limits.h"
 
 namespace pl::lowering {
 
@@ -48,8 +47,8 @@ bool Value::has_constant_node() const {
   return !is_symbolic() && builder->graph()[node].constant.has_value();
 }
 
-std::vector<Length> Value::dimensions() const {
-  std::vector<Length> all;
+Lengths Value::dimensions() const {
+  Lengths all;
   for (Index i = 0; i < rank(); ++i) all.push_back(dimension(i));
   return all;
 }
@@ -71,7 +70,6 @@ Tensor Value::tensor() const {
 }
 
 Shape Value::integers() const {
-  spend_on_table(static_cast<double>(size()), sizeof(Index));
   Shape values;
   for (const double value : tensor().to_vector()) {
     values.push_back(as_setting(value));
@@ -89,9 +87,8 @@ double Value::number() const {
   return tensor().at(0);
 }
 
-std::vector<Length> Value::lengths() const {
+Lengths Value::lengths() const {
   if (is_symbolic()) return symbols;
-  spend_on_table(static_cast<double>(size()), 2 * sizeof(Length));
   const std::vector<double> values = tensor().to_vector();
   return {values.begin(), values.end()};
 }

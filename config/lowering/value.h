@@ -4,12 +4,15 @@
 #include <vector>
 
 #include "config/lowering/literal.h"
+#include "engine/counted_vector.h"
 #include "engine/graph.h"
 #include "pulse/time/length.h"
 
 namespace pl::lowering {
 
 class Builder;
+
+using Lengths = CountedVector<Length>;
 
 /// Where time lies in a model's tensor. Exporters fold it into a batch, so it is one factor of an axis,
 /// whose size is outer x length x inner.
@@ -36,7 +39,7 @@ struct Value {
   /// For an index along time, a constant laid out like `node`: frame t is node + t x slope.
   std::optional<NodeId> slope;
   /// For a shape that depends on the clip's length, its elements in row-major order. There is no node.
-  std::vector<Length> symbols;
+  Lengths symbols;
 
   Index rank() const { return std::ssize(shape); }
   Index size() const { return element_count(shape); }
@@ -51,7 +54,7 @@ struct Value {
     return has_time_on(axis) ? time->length * static_cast<double>(shape[axis])
                              : Length(static_cast<double>(shape[axis]));
   }
-  std::vector<Length> dimensions() const;
+  Lengths dimensions() const;
   /// A frame of it, as though there were no time axis.
   Value framewise() const;
   /// `axis`, counted from the start. Throws if it is out of range.
@@ -62,7 +65,7 @@ struct Value {
   Shape integers() const;
   Index integer() const;
   double number() const;
-  std::vector<Length> lengths() const;
+  Lengths lengths() const;
 
   static Index checked_axis(Index axis, Index rank);
   /// Also throws if one is named twice.

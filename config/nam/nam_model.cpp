@@ -89,7 +89,8 @@ Signal build_lstm(Network& network, const Json& config, Weights& weights, const 
     const Tensor cell = weights.take({size});
 
     spend_work(static_cast<double>(settling) *
-               (static_cast<double>(matrix.size()) / 16 + static_cast<double>(8 * size)));
+               (static_cast<double>(matrix.size()) * cost::kVectorMultiplyAdd / 2 +
+                static_cast<double>(size) * cost::kFunction));
     const OpPtr project = make_dense({1, 1, inputs}, matrix.sliced(1, 0, inputs), bias);
     RecurrentParams params{RecurrentParams::Cell::Lstm, matrix.sliced(1, inputs, inputs + size),
                            Tensor::filled({4 * size}, 0)};

@@ -33,18 +33,6 @@ std::vector<bool> find_live(const GraphData& graph, const std::vector<std::strin
   return live;
 }
 
-/// A length holds a whole period of its values, and an op copies its operands several times.
-void spend_on_copy(const Value& value) {
-  spend_work(32);
-  if (value.time) {
-    const auto period = static_cast<double>(value.time->length.period());
-    spend_on_table(period, sizeof(double));
-    spend_work(8 * period);
-  }
-  for (const Length& symbol : value.symbols)
-    spend_on_table(static_cast<double>(symbol.period() + 8), sizeof(double));
-}
-
 class Importer {
  public:
   Importer(Builder& builder, Index opset, const Weights& weights, NamedValues inputs)
@@ -94,7 +82,7 @@ class Importer {
   std::optional<Value> find(const std::string& name) const {
     const auto found = values_.find(name);
     if (found != values_.end()) {
-      spend_on_copy(found->second);
+      spend_work(2 * cost::kObject);
       return found->second;
     }
     if (!refusal_ && unsupported_.empty())
@@ -123,7 +111,6 @@ class Importer {
       if (!operands.wants(i)) continue;
       if (i >= results.size())
         throw Error(fmt::format("its output {} is not supported", i), "export the model without it");
-      spend_on_copy(results[i]);
       values_.insert_or_assign(node.outputs[i], results[i]);
     }
   }

@@ -175,7 +175,7 @@ class ModelNode {
   std::vector<Value> import_inlined_or_by_window(Builder& builder) const {
     // A call sees one value of a parameter, so windows that overlap cannot share their work across a change.
     if (windows_.size() == 1 && windows_[0].stride < windows_[0].taps && request_.live.empty()) {
-      spend_work(16.0 * builder.graph().size());
+      spend_work(builder.graph().size() * cost::kObject);
       const Graph before = builder.graph();
       const Builder fresh = builder;
       const WeightTrace traced = request_.trace != nullptr ? *request_.trace : WeightTrace{};

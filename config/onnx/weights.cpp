@@ -74,7 +74,7 @@ class Search {
         parts.insert(made_of_[input].begin(), made_of_[input].end());
       // Of these ops' results, none follows from its input's numbers.
       if (node.type == "Shape" || node.type == "Size") parts.clear();
-      spend_memory(128 * static_cast<double>(parts.size() * node.outputs.size()));
+      spend_work(static_cast<double>(parts.size() * node.outputs.size()) * cost::kObject);
       for (const std::string& output : node.outputs) made_of_.emplace(output, parts);
       return;
     }

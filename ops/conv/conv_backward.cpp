@@ -50,7 +50,7 @@ class Patches {
     const Window time = params.time();
     const Index depth = params.weights.shape()[1];
     const Index columns_a_tap = params.weights.size() / columns_ / time.taps;
-    for (const std::vector<Tap>& taps : geometry.zones()) {
+    for (const CountedVector<Tap>& taps : geometry.zones()) {
       std::vector<Piece>& pieces = zones_.emplace_back();
       for (Frames k = 0; k < time.taps; ++k) {
         for (const Tap& tap : taps) {
@@ -104,7 +104,7 @@ class Patches {
   Index deepest_ = 0;
   /// Whether each frame's rows follow evenly on those of the frame before.
   bool runs_on_;
-  std::vector<Strip> strips_;
+  CountedVector<Strip> strips_;
   std::vector<std::vector<Piece>> zones_;
 };
 
@@ -162,7 +162,7 @@ class ConvBackward {
     for (Index first = 0; first < columns_; first += group_outputs_) {
       transposed_.push_back(pack_matrix<T>(matrix.sliced(0, first, first + group_outputs_),
                                            Tensor::filled({depth_}, 0), {},
-                                           {.rows = kBlockRows, .segment_depth = group_outputs_}));
+                                           {.rows = kBlockRows, .patch_run_depth = group_outputs_}));
     }
   }
 
@@ -250,8 +250,8 @@ class ConvBackward {
     T* patches = call.scratch.take<T>(most_rows * depth_);
     patches_.for_each_block(call.count, most_rows, [&](const Patches::Block& block) {
       for (Index group = 0; group < groups_; ++group) {
-        const Segment<T> rows{dy + block.output + group * group_outputs_, block.output_stride, 0,
-                              group_outputs_};
+        const PatchRun<T> rows{dy + block.output + group * group_outputs_, block.output_stride, 0,
+                               group_outputs_};
         transposed_[group].multiply({{&rows, 1}, block.rows, patches, depth_});
         for (const Patches::Piece& piece : block.pieces) {
           kernels_.add_products({patches + piece.column, depth_}, kernels_.ones(),

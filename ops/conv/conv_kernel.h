@@ -12,7 +12,7 @@ bool is_depthwise(const ConvParams& params);
 
 Index side_channels(const ConvParams& params);
 
-/// Taps of a few channels each are too short to be segments of their own. If a frame is one position, those
+/// Taps of a few channels each are too short to be runs of their own. If a frame is one position, those
 /// that are neighbours make one. With one output, a tap is only a multiply-add or two even at 16 channels.
 inline bool taps_join(const ConvParams& params) {
   return params.time().dilation == 1 && params.in_channels() < (params.out_channels() == 1 ? 17 : 8);

@@ -1,4 +1,4 @@
-// The streaming form of most convs: no window over space, so a tap is one segment for all of a call's rows.
+// The streaming form of most convs: no window over space, so a tap is one run for all of a call's rows.
 
 #include <algorithm>
 #include <utility>
@@ -27,10 +27,10 @@ class OneProductStep final : public Step {
   }
 
   bool gains_from_batching() const override { return batches_; }
-  bool reads_whole_windows() const override { return segments_ < time_.taps; }
+  bool reads_whole_windows() const override { return patch_runs_ < time_.taps; }
   Index work_bytes(Index streams) const override {
     const Index gathered = batches_ && streams > 1 ? streams * kFewRows * (packed_.depth + 2 * columns_) : 0;
-    return segment_bytes() + gathered * Index{sizeof(T)};
+    return patch_run_bytes() + gathered * Index{sizeof(T)};
   }
 
  private:
@@ -43,27 +43,27 @@ class OneProductStep final : public Step {
         positions_(context.output.size() / columns_),
         ending_(params, context) {
     const Index channels = params.in_channels();
-    segments_ = positions_ == 1 && taps_join(params) ? 1 : time_.taps;
-    splits_at_wrap_ = is_depthwise(params) && segments_ > 2 && positions_ == 1 && time_.dilation == 1;
+    patch_runs_ = positions_ == 1 && taps_join(params) ? 1 : time_.taps;
+    splits_at_wrap_ = is_depthwise(params) && patch_runs_ > 2 && positions_ == 1 && time_.dilation == 1;
     row_stride_ = time_.stride * channels;
-    depth_ = params.weights.shape()[1] * time_.taps / segments_;
+    depth_ = params.weights.shape()[1] * time_.taps / patch_runs_;
     const ProductHints hints{
         .rows = context.usual_frames * positions_,
-        .segment_depth = depth_,
+        .patch_run_depth = depth_,
         .is_square = time_.stride == 1 && channels == columns_ && channels >= 8 && side_channels_ <= 1};
     packed_ = std::move(pack_conv<T>(params, epilogue, hints).front());
     batches_ = packed_.batches && hints.rows <= kFewRows && columns_ >= 32;
   }
 
-  Index segment_bytes() const { return round_up((segments_ + 1) * sizeof(Segment<T>), kAlignment); }
+  Index patch_run_bytes() const { return round_up((patch_runs_ + 1) * sizeof(PatchRun<T>), kAlignment); }
 
   [[gnu::always_inline]] Product<T> describe(const Call& call) const {
-    auto* const segments = reinterpret_cast<Segment<T>*>(call.work);
+    auto* const patch_runs = reinterpret_cast<PatchRun<T>*>(call.work);
     const LineView line = call.lines[call.operands[0].line];
     const Frames dilation = time_.dilation;
     Frames source = time_.start(call.first) + call.operands[0].offset;
-    Segment<T> tap{nullptr, row_stride_, 0, depth_};
-    Segment<T>* next = segments;
+    PatchRun<T> tap{nullptr, row_stride_, 0, depth_};
+    PatchRun<T>* next = patch_runs;
     if (splits_at_wrap_) {
       const Frames wrapped = std::clamp<Frames>(line.origin - source, 0, time_.taps);
       if (wrapped > 0) *next++ = {reinterpret_cast<const T*>(line.frame(source)), row_stride_, 0, wrapped};
@@ -71,7 +71,7 @@ class OneProductStep final : public Step {
         *next++ = {reinterpret_cast<const T*>(line.frame(source + wrapped)), row_stride_, wrapped,
                    time_.taps - wrapped};
     } else {
-      for (const Segment<T>* end = next + segments_; next != end;
+      for (const PatchRun<T>* end = next + patch_runs_; next != end;
            source += dilation, tap.weight_row += tap.depth) {
         tap.input = reinterpret_cast<const T*>(line.frame(source));
         *next++ = tap;
@@ -79,7 +79,7 @@ class OneProductStep final : public Step {
     }
     if (side_channels_ > 0)
       *next++ = {call.in<T>(1, call.first), side_channels_, tap.weight_row, side_channels_};
-    return {{segments, next},
+    return {{patch_runs, next},
             call.count * positions_,
             call.out<T>(),
             columns_,
@@ -90,7 +90,7 @@ class OneProductStep final : public Step {
   /// With a row or two a stream, reading the weights is the cost. So the rows of all the streams are
   /// gathered into one eager patch matrix, which gives the same sums in the same order.
   void run_gathered(std::span<const Call> calls) const {
-    T* patches = reinterpret_cast<T*>(calls.front().work + segment_bytes());
+    T* patches = reinterpret_cast<T*>(calls.front().work + patch_run_bytes());
     T* residuals = patches + std::ssize(calls) * kFewRows * packed_.depth;
     T* results = residuals + std::ssize(calls) * kFewRows * columns_;
     const auto is_small = [&](const Call& call) { return call.count * positions_ <= kFewRows; };
@@ -102,14 +102,14 @@ class OneProductStep final : public Step {
       const Product<T> own = describe(call);
       has_residual = own.residual != nullptr;
       for (Index row = 0; row < own.rows; ++row, ++gathered) {
-        for (const Segment<T>& s : own.segments)
+        for (const PatchRun<T>& s : own.patch_runs)
           std::copy_n(s.input + row * s.row_stride, s.depth,
                       patches + gathered * packed_.depth + s.weight_row);
         if (has_residual)
           std::copy_n(own.residual + row * columns_, columns_, residuals + gathered * columns_);
       }
     }
-    const Segment<T> all{patches, packed_.depth, 0, packed_.depth};
+    const PatchRun<T> all{patches, packed_.depth, 0, packed_.depth};
     packed_.multiply({{&all, 1}, gathered, results, columns_, has_residual ? residuals : nullptr, columns_});
     for (const Call& call : calls) {
       if (!is_small(call)) {
@@ -123,8 +123,8 @@ class OneProductStep final : public Step {
   }
 
   Window time_;
-  /// The segments for the taps, and each one's row stride and depth.
-  Index segments_;
+  /// The runs for the taps, and each one's row stride and depth.
+  Index patch_runs_;
   Index row_stride_;
   Index depth_;
   Index side_channels_;
@@ -133,7 +133,7 @@ class OneProductStep final : public Step {
   PackedWeights<T> packed_;
   ConvEnding<T> ending_;
   bool batches_;
-  /// Whether neighbouring taps need only two segments, one each side of where the ring wraps. The bits of a
+  /// Whether neighbouring taps need only two runs, one each side of where the ring wraps. The bits of a
   /// depthwise product do not depend on where that is.
   bool splits_at_wrap_;
 };

@@ -52,11 +52,11 @@ class StripStep final : public Step {
   }
 
   Index work_bytes(Index /*streams*/) const override {
-    return (time_.taps * most_pieces_ + 1) * Index{sizeof(Segment<T>)};
+    return (time_.taps * most_pieces_ + 1) * Index{sizeof(PatchRun<T>)};
   }
 
  private:
-  /// A Segment, less the frame that it lies in.
+  /// A PatchRun, less the frame that it lies in.
   struct Piece {
     Index offset;
     Index weight_row;
@@ -82,7 +82,7 @@ class StripStep final : public Step {
     groups_ = pack_conv<T>(
         params, epilogue,
         {.rows = runs_on_ ? context.usual_frames * positions_ : std::max(context.usual_frames, longest.rows),
-         .segment_depth = pieces.empty() ? 1 : pieces.front().depth});
+         .patch_run_depth = pieces.empty() ? 1 : pieces.front().depth});
   }
 
   /// Lists each zone's taps, joining those that are neighbours in memory.
@@ -90,7 +90,7 @@ class StripStep final : public Step {
     const Geometry geometry(params.space, params.space_axes());
     strips_ = geometry.strips();
     const bool neighbours_join = params.groups == 1 || is_depthwise(params);
-    for (const std::vector<Tap>& taps : geometry.zones()) {
+    for (const CountedVector<Tap>& taps : geometry.zones()) {
       std::vector<Piece>& pieces = zones_.emplace_back();
       for (std::size_t i = 0; i < taps.size(); ++i) {
         const bool joins = neighbours_join && i > 0 && taps[i].index == taps[i - 1].index + 1 &&
@@ -107,7 +107,7 @@ class StripStep final : public Step {
 
   /// The product for `rows` outputs from row `row` of a strip in output frame `t`.
   Product<T> describe(const Call& call, Index group, const Strip& strip, Frames t, Index row, Index rows,
-                      Direction direction, Segment<T>* segments) const {
+                      Direction direction, PatchRun<T>* patch_runs) const {
     const Index input_stride =
         direction == kAcross ? strip.input_step * channels_ : time_.stride * input_frame_;
     const Index position_step = direction == kAcross ? strip.output_step : positions_;
@@ -117,7 +117,7 @@ class StripStep final : public Step {
     const LineView line = call.lines[operand.line];
     const std::span<const Piece> pieces = zones_[strip.zone];
 
-    Segment<T>* next = segments;
+    PatchRun<T>* next = patch_runs;
     Frames source = time_.start(t) + operand.offset;
     for (Index tap = 0; tap < time_.taps; ++tap, source += time_.dilation) {
       const T* frame = reinterpret_cast<const T*>(line.frame(source));
@@ -132,7 +132,7 @@ class StripStep final : public Step {
     }
     const Index at = position * columns_ + group * groups_[group].columns;
     const T* residual = ending_.residual(call, t);
-    return {{segments, next},
+    return {{patch_runs, next},
             rows,
             call.out<T>() + (t - call.first) * positions_ * columns_ + at,
             position_step * columns_,
@@ -141,18 +141,18 @@ class StripStep final : public Step {
   }
 
   void run_strip(const Call& call, Index group, const Strip& strip) const {
-    auto* segments = reinterpret_cast<Segment<T>*>(call.work);
+    auto* patch_runs = reinterpret_cast<PatchRun<T>*>(call.work);
     const PackedWeights<T>& packed = groups_[group];
     if (runs_on_) {
       packed.multiply(
-          describe(call, group, strip, call.first, 0, call.count * positions_, kAcross, segments));
+          describe(call, group, strip, call.first, 0, call.count * positions_, kAcross, patch_runs));
     } else if (call.count > strip.rows) {
       for (Index row = 0; row < strip.rows; ++row) {
-        packed.multiply(describe(call, group, strip, call.first, row, call.count, kAlongTime, segments));
+        packed.multiply(describe(call, group, strip, call.first, row, call.count, kAlongTime, patch_runs));
       }
     } else {
       for (Frames t = call.first; t < call.first + call.count; ++t) {
-        packed.multiply(describe(call, group, strip, t, 0, strip.rows, kAcross, segments));
+        packed.multiply(describe(call, group, strip, t, 0, strip.rows, kAcross, patch_runs));
       }
     }
   }
@@ -168,7 +168,7 @@ class StripStep final : public Step {
   Index most_pieces_ = 0;
   /// Whether one strip runs on from each frame into the next, so that all of a call's rows are evenly spaced.
   bool runs_on_ = false;
-  std::vector<Strip> strips_;
+  CountedVector<Strip> strips_;
   std::vector<std::vector<Piece>> zones_;
   std::vector<PackedWeights<T>> groups_;
   ConvEnding<T> ending_;

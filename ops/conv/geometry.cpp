@@ -20,15 +20,14 @@ struct Run {
   Index taps;
 };
 
-std::vector<Run> runs_along(const Window& window, Index size) {
-  spend_work(2 * static_cast<double>(window.length(size)));
-  std::vector<Run> runs;
+CountedVector<Run> runs_along(const Window& window, Index size) {
+  spend_work(static_cast<double>(window.length(size)) * cost::kDivision);
+  CountedVector<Run> runs;
   for (Index position = 0; position < window.length(size); ++position) {
     const Index start = window.start(position);
     const Index first = std::clamp<Index>(ceil_div(-start, window.dilation), 0, window.taps);
     const Index taps = std::clamp(ceil_div(size - start, window.dilation), first, window.taps) - first;
     if (runs.empty() || runs.back().first_tap != first || runs.back().taps != taps) {
-      spend_memory(2 * sizeof(Run));
       runs.push_back({position, 0, first, taps});
     }
     ++runs.back().count;
@@ -40,7 +39,7 @@ std::vector<Run> runs_along(const Window& window, Index size) {
 
 Geometry::Geometry(const Shape& input, std::span<const Window> axes) {
   const Shape input_strides = strides_of(input);
-  std::vector<std::vector<Run>> runs;
+  std::vector<CountedVector<Run>> runs;
   Shape run_counts, kernel, tap_steps, window_steps;
   for (std::size_t axis = 0; axis < axes.size(); ++axis) {
     runs.push_back(runs_along(axes[axis], input[axis]));
@@ -68,8 +67,8 @@ Geometry::Geometry(const Shape& input, std::span<const Window> axes) {
       strip.input += axes[axis].start(run.begin) * input_strides[axis];
       strip.output += run.begin * output_strides[axis];
     }
-    spend_on_table(static_cast<double>(element_count(valid) + 16), 2 * sizeof(Tap));
-    std::vector<Tap>& taps = zones_.emplace_back();
+    CountedVector<Tap>& taps = zones_.emplace_back();
+    taps.reserve(element_count(valid));
     for_each_offset(valid, kernel_strides, [&](Index index) {
       taps.push_back({corner.index + index, corner.offset});
     });
@@ -87,7 +86,6 @@ Geometry::Geometry(const Shape& input, std::span<const Window> axes) {
       strip.input_step = window_steps[axis];
       strip.output_step = output_strides[axis];
     }
-    spend_on_table(static_cast<double>(element_count(box)), 2 * sizeof(Strip));
     Index next = std::ssize(strips_);
     for_each_offset(box, window_steps, [&](Index offset) { strips_.emplace_back(strip).input += offset; });
     for_each_offset(box, output_strides, [&](Index offset) { strips_[next++].output += offset; });

@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "engine/counted_vector.h"
 #include "ops/spec/padding.h"
 #include "pulse/time/window.h"
 
@@ -36,14 +37,14 @@ class Geometry {
 
   const Shape& output() const { return output_; }
   /// Each zone's valid taps, in order.
-  const std::vector<std::vector<Tap>>& zones() const { return zones_; }
+  const CountedVector<CountedVector<Tap>>& zones() const { return zones_; }
   /// These cover each output exactly once, each along its zone's longest axis.
-  const std::vector<Strip>& strips() const { return strips_; }
+  const CountedVector<Strip>& strips() const { return strips_; }
 
  private:
   Shape output_;
-  std::vector<std::vector<Tap>> zones_;
-  std::vector<Strip> strips_;
+  CountedVector<CountedVector<Tap>> zones_;
+  CountedVector<Strip> strips_;
 };
 
 /// The output's shape. Throws if a window is larger than its padded axis.

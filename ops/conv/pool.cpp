@@ -36,10 +36,9 @@ struct Pooling {
   }
 
   /// The product of those counts over the frame's axes, for each output position.
-  std::vector<double> counts_in_space(const Shape& space) const {
+  CountedVector<double> counts_in_space(const Shape& space) const {
     const Shape output = windowed_shape(space, space_axes());
-    spend_on_table(static_cast<double>(element_count(output)), sizeof(double));
-    std::vector<double> counts(element_count(output), 1);
+    CountedVector<double> counts(element_count(output), 1);
     Shape at(output.size());
     for (double& count : counts) {
       for (std::size_t axis = 0; axis < at.size(); ++axis)
@@ -107,7 +106,7 @@ class PoolStep final : public Step {
 
   Pooling pooling_;
   Geometry geometry_;
-  std::vector<double> counts_;
+  CountedVector<double> counts_;
   Index channels_;
   Index input_size_;
   Index size_;
@@ -158,7 +157,7 @@ class PoolBackward {
 
   Pooling pooling_;
   Geometry geometry_;
-  std::vector<double> counts_;
+  CountedVector<double> counts_;
   Index channels_;
 };
 
@@ -181,14 +180,14 @@ class Pool final : public Streamable, public Differentiable {
   Tensor evaluate(const Clips& clips) const override {
     const Shape space = space_of(clips.frame_shape(0));
     const Geometry geometry(concatenated({clips.length(0)}, space), pooling_.axes);
-    const std::vector<double> counts = pooling_.counts_in_space(space);
+    const CountedVector<double> counts = pooling_.counts_in_space(space);
     const Tensor& input = clips.inputs[0];
     Tensor output = clips.make_output(geometry.output()[0]);
     const Index channels = clips.output.shape.back();
     for (Index clip = 0; clip < clips.batch; ++clip) {
       for (const Strip& strip : geometry.strips()) {
         spend_work(static_cast<double>(strip.rows * channels) *
-                   static_cast<double>(geometry.zones()[strip.zone].size()) / 2);
+                   static_cast<double>(geometry.zones()[strip.zone].size()) * 2 * cost::kMultiplyAdd);
         for (Index i = 0; i < strip.rows * channels; ++i) {
           const Index origin = strip.input + i / channels * strip.input_step;
           const Index position = strip.output + i / channels * strip.output_step;

@@ -29,11 +29,11 @@ class Heap {
 
   Index count() const { return count_; }
   double top() const { return entries_[0].key; }
-  void push(Entry entry) { settle(count_++, entry); }
+  void push(Entry entry) { sift(count_++, entry); }
 
   Entry remove(Index position) {
     const Entry removed = entries_[position];
-    if (position < --count_) settle(position, entries_[count_]);
+    if (position < --count_) sift(position, entries_[count_]);
     places_[removed.slot].half = Place::kAbsent;
     return removed;
   }
@@ -46,7 +46,7 @@ class Heap {
 
  private:
   /// Moves the hole at `position` up or down to where `entry` belongs.
-  void settle(Index position, Entry entry) {
+  void sift(Index position, Entry entry) {
     for (Index parent; position > 0 && entry.key < entries_[parent = (position - 1) / 2].key;
          position = parent) {
       put(position, entries_[parent]);

@@ -39,7 +39,8 @@ class PhaseTable {
                .pad_before = reach - 1,
                .pad_after = reach,
                .upsample = ratio.up};
-    spend_work(12 * static_cast<double>((phases_ + 1) * window_.taps));
+    // Each entry is a sinc times a window.
+    spend_work(static_cast<double>((phases_ + 1) * window_.taps) * (cost::kFunction + 2 * cost::kDivision));
     table_ = Tensor({phases_ + 1, window_.taps}, DType::Float64);
     for (Index i = 0; i < table_.size(); ++i) {
       const Index phase = i / window_.taps;

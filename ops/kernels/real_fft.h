@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "engine/counted_vector.h"
 #include "ops/kernels/spectral.h"
 
 namespace pl {
@@ -36,8 +37,8 @@ class RealFft {
 
  private:
   struct Table {
-    std::vector<T> re;
-    std::vector<T> im;
+    CountedVector<T> re;
+    CountedVector<T> im;
 
     void add_turn(double fraction);
     Split<const T> split() const { return {re.data(), im.data()}; }
@@ -54,7 +55,7 @@ class RealFft {
   Index size_;
   /// The size of the complex transforms.
   Index points_;
-  std::vector<T> twiddles_;
+  CountedVector<T> twiddles_;
   Table forward_turns_;
   Table inverse_turns_;
   Table chirp_;

@@ -47,14 +47,14 @@ HWY_NOINLINE void multiply_square_tiles(const PackedWeights<float>& packed, cons
   const D d;
   Ending<float> ending(packed, product, 0);
   ending.output_stride = ending.residual_stride = ending.room = Channels;
-  const Segment<float>* const first = product.segments.data();
-  const Segment<float>* const last = first + packed.depth / Channels;
+  const PatchRun<float>* const first = product.patch_runs.data();
+  const PatchRun<float>* const last = first + packed.depth / Channels;
   const bool has_side = packed.depth % Channels != 0;
   for (; row < end; row += R) {
     hn::Vec<D> partial[R][2];
     start_from_bias(d, partial, packed.bias.data<float>());
     const float* weights = packed.weights.data<float>();
-    for (const Segment<float>* tap = first; tap != last; ++tap, weights += Channels * Channels) {
+    for (const PatchRun<float>* tap = first; tap != last; ++tap, weights += Channels * Channels) {
       accumulate_frames<Channels, Group>(d, partial, tap->input + row * Channels, weights);
     }
     const auto finish = [&](auto& sums) HWY_ATTR __attribute__((always_inline)) {

@@ -4,8 +4,8 @@
 
 #include <array>
 
+#include "engine/counted_vector.h"
 #include "engine/error.h"
-#include "engine/limits.h"
 #include "ops/kernels/elementwise.h"
 #include "ops/spec/op_spec.h"
 
@@ -54,7 +54,7 @@ class ArithmeticStep final : public Step {
       x.push_back(loops[i].x);
       y.push_back(loops[i].y);
     }
-    spend_on_table(static_cast<double>(element_count(sizes)), sizeof(blocks_.front()));
+    blocks_.reserve(element_count(sizes));
     for_each_offset(sizes, x, [&](Index offset) { blocks_.push_back({offset, 0}); });
     for_each_offset(sizes, y, [block = blocks_.begin()](Index offset) mutable { (*block++)[1] = offset; });
   }
@@ -85,7 +85,7 @@ class ArithmeticStep final : public Step {
   Loop rows_{};
   Loop columns_{};
   /// Where each operand's matrices begin in a frame. None if a frame is a single row.
-  std::vector<std::array<Index, 2>> blocks_;
+  CountedVector<std::array<Index, 2>> blocks_;
 };
 
 template <class T>

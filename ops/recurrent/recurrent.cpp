@@ -125,8 +125,8 @@ class RecurrentStep final : public Step {
   }
 
   void multiply(const T* hidden, Index rows, T* gates, const T* added = nullptr) const {
-    const Segment<T> segment{hidden, layer_.size, 0, layer_.size};
-    packed_.multiply({{&segment, 1}, rows, gates, layer_.width, added, layer_.width});
+    const PatchRun<T> patch_run{hidden, layer_.size, 0, layer_.size};
+    packed_.multiply({{&patch_run, 1}, rows, gates, layer_.width, added, layer_.width});
   }
 
   void advance(const T* x, T* hidden, T* cell, T* gates) const {

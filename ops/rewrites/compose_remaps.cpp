@@ -3,10 +3,14 @@
 
 #include "engine/error.h"
 #include "engine/limits.h"
+#include "ops/rewrites/pattern.h"
 #include "ops/rewrites/rewrites.h"
 #include "ops/shape/rearrange.h"
 
 namespace pl {
+
+using namespace pattern;
+
 namespace {
 
 /// Whether its readers can read its inputs instead. Each would need them all, so a wide join stays.
@@ -59,27 +63,31 @@ class Origins {
   Shape ends_;
 };
 
-bool is_identity(const std::vector<std::int32_t>& sources, Index input_size) {
+bool is_identity(const Remap::Sources& sources, Index input_size) {
   return std::ssize(sources) == input_size &&
          std::adjacent_find(sources.begin(), sources.end(), std::greater_equal<>()) == sources.end();
+}
+
+std::optional<NodeId> absorb_reshape(Rewriter& rewriter, const Node& node) {
+  Graph& graph = rewriter.graph;
+  const NodeId first = node.inputs[0];
+  if (graph[first].type == node.type) return first;
+  if (graph[first].as<Reshape>()) return graph.add(node.name, node.op, graph[first].inputs);
+  Found<Reshape> reshape;
+  Found<Remap> remap;
+  if (!matches(rewriter, node, op(reshape, absorbable(op(remap))))) return std::nullopt;
+  return graph.add(node.name, std::make_shared<Remap>(node.type.shape, remap->sources()),
+                   graph[first].inputs);
 }
 
 }  // namespace
 
 std::optional<NodeId> compose_remaps(Rewriter& rewriter, const Node& node) {
-  if (!node.as<Remap>() && !node.as<Reshape>()) return std::nullopt;
+  if (node.as<Reshape>()) return absorb_reshape(rewriter, node);
+  const auto* remap = node.as<Remap>();
+  if (!remap) return std::nullopt;
   Graph& graph = rewriter.graph;
   const NodeId first = node.inputs[0];
-  const auto* remap = node.as<Remap>();
-  if (!remap) {
-    if (graph[first].type == node.type) return first;
-    if (graph[first].as<Reshape>()) return graph.add(node.name, node.op, graph[first].inputs);
-    const auto* before = rewriter.absorbable<Remap>(first);
-    if (!before) return std::nullopt;
-    spend_on_table(static_cast<double>(node.type.size()), sizeof(std::int32_t));
-    return graph.add(node.name, std::make_shared<Remap>(node.type.shape, before->sources()),
-                     graph[first].inputs);
-  }
   if (node.inputs.size() == 1 && is_identity(remap->sources(), graph[first].type.size())) {
     return graph.add(node.name, make_reshape(node.type.shape), {first});
   }
@@ -89,9 +97,8 @@ std::optional<NodeId> compose_remaps(Rewriter& rewriter, const Node& node) {
   }
   // An input that is no longer read still stays: a join is as long as its shortest input.
   const Origins origins(graph, node);
-  spend_on_table(static_cast<double>(node.type.size()), sizeof(std::int32_t));
-  spend_work(4 * static_cast<double>(node.type.size()));
-  std::vector<std::int32_t> sources = remap->sources();
+  spend_work(static_cast<double>(node.type.size()) * cost::kLookUp);
+  Remap::Sources sources = remap->sources();
   for (std::int32_t& source : sources) source = static_cast<std::int32_t>(origins.trace(node, source));
   return graph.add(node.name, std::make_shared<Remap>(node.type.shape, std::move(sources)), origins.ids());
 }

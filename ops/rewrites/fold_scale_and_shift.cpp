@@ -3,15 +3,19 @@
 
 #include "ops/conv/conv.h"
 #include "ops/math/arithmetic.h"
+#include "ops/rewrites/pattern.h"
 #include "ops/rewrites/rewrites.h"
 
 namespace pl {
+
+using namespace pattern;
+
 namespace {
 
 /// The constant's value for each channel, if that is finite and the same at every position of the frame.
-std::optional<std::vector<double>> per_channel(const Tensor& constant, const Shape& frame, Index channels) {
+std::optional<std::vector<double>> per_channel(const Tensor& values, const Shape& frame, Index channels) {
   const Tensor spread =
-      constant.size() == 1 ? constant.reshaped({}).broadcast_to({channels}) : constant.broadcast_to(frame);
+      values.size() == 1 ? values.reshaped({}).broadcast_to({channels}) : values.broadcast_to(frame);
   if (spread.size() < channels) return std::nullopt;
   for (Index i = 0; i < spread.size(); ++i) {
     if (!std::isfinite(spread.at(i)) || spread.at(i) != spread.at(i % channels)) return std::nullopt;
@@ -30,27 +34,26 @@ Tensor by_channel(const Tensor& weights, Binary function, const std::vector<doub
 }  // namespace
 
 std::optional<NodeId> fold_scale_and_shift(Rewriter& rewriter, const Node& node) {
-  const auto* arithmetic = node.as<Arithmetic>();
-  if (!arithmetic) return std::nullopt;
+  Found<Arithmetic> arithmetic;
+  Found<Conv> conv;
+  NodeId operand = 0;
+  if (!matches(rewriter, node, binary(arithmetic, absorbable(op(conv)), constant(operand))))
+    return std::nullopt;
   Graph& graph = rewriter.graph;
   const Binary function = arithmetic->function();
   const bool scales = function == Binary::Mul || function == Binary::Div;
-  if (!scales && function != Binary::Add && function != Binary::Sub) return std::nullopt;
-  const bool swapped = (function == Binary::Add || function == Binary::Mul) && graph[node.inputs[0]].constant;
-  const NodeId signal = node.inputs[swapped ? 1 : 0];
-  const std::optional<Tensor>& constant = graph[node.inputs[swapped ? 0 : 1]].constant;
-  const auto* conv = rewriter.absorbable<Conv>(signal);
-  if (!conv || !constant || !conv->params().is_plain() || graph[signal].type.size() != node.type.size())
+  const bool shifts = function == Binary::Add || function == Binary::Sub;
+  if (!(scales || shifts) || !conv->params().is_plain() || graph[conv.id].type.size() != node.type.size())
     return std::nullopt;
 
   ConvParams params = conv->params();
-  const auto values = per_channel(*constant, node.type.shape, params.out_channels());
+  const auto values = per_channel(*graph[operand].constant, node.type.shape, params.out_channels());
   if (!values || (function == Binary::Div && std::count(values->begin(), values->end(), 0.0) > 0))
     return std::nullopt;
   params.bias = by_channel(params.bias, function, *values);
   if (scales) params.weights = by_channel(params.weights, function, *values);
   params.output_shape = node.type.shape;
-  return graph.add(node.name, make_conv(std::move(params)), graph[signal].inputs);
+  return graph.add(node.name, make_conv(std::move(params)), graph[conv.id].inputs);
 }
 
 }  // namespace pl

@@ -1,8 +1,12 @@
 #include "engine/limits.h"
 #include "ops/conv/conv.h"
+#include "ops/rewrites/pattern.h"
 #include "ops/rewrites/rewrites.h"
 
 namespace pl {
+
+using namespace pattern;
+
 namespace {
 
 bool is_zero(const Tensor& tensor) { return tensor.to_vector() == std::vector<double>(tensor.size()); }
@@ -10,10 +14,10 @@ bool is_zero(const Tensor& tensor) { return tensor.to_vector() == std::vector<do
 }  // namespace
 
 std::optional<NodeId> fold_widening(Rewriter& rewriter, const Node& node) {
-  const auto* conv = node.as<Conv>();
-  const Node& source = rewriter.graph[node.inputs[0]];
-  const auto* dense = source.as<Conv>();
-  if (!conv || !dense) return std::nullopt;
+  Found<Conv> conv;
+  Found<Conv> dense;
+  NodeId signal = 0;
+  if (!matches(rewriter, node, op(conv, op(dense, any(signal))))) return std::nullopt;
   ConvParams params = conv->params();
   const ConvParams& first = dense->params();
   const Index wide = params.in_channels();
@@ -27,7 +31,7 @@ std::optional<NodeId> fold_widening(Rewriter& rewriter, const Node& node) {
   Shape shape = params.weights.shape();
   shape[1] = narrow;
   const Index taps = element_count(shape, 2, std::ssize(shape));
-  spend_work(static_cast<double>(params.weights.size()) * static_cast<double>(narrow) / 4);
+  spend_work(static_cast<double>(params.weights.size()) * static_cast<double>(narrow) * cost::kMultiplyAdd);
   Tensor weights(shape, DType::Float64);
   for (Index i = 0; i < weights.size(); ++i) {
     const Index out = i / (narrow * taps);
@@ -41,7 +45,7 @@ std::optional<NodeId> fold_widening(Rewriter& rewriter, const Node& node) {
   params.weights = weights;
   params.fill.reset();
   std::vector<NodeId> inputs = node.inputs;
-  inputs[0] = source.inputs[0];
+  inputs[0] = signal;
   return rewriter.graph.add(node.name, make_conv(std::move(params)), inputs);
 }
 

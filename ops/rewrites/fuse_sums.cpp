@@ -1,33 +1,23 @@
-#include <algorithm>
-
-#include "ops/math/arithmetic.h"
+#include "ops/rewrites/pattern.h"
 #include "ops/rewrites/rewrites.h"
 
 namespace pl {
 
-bool adds_like_signals(const Graph& graph, const Node& node) {
-  const auto* arithmetic = node.as<Arithmetic>();
-  return arithmetic && arithmetic->function() == Binary::Add &&
-         std::all_of(node.inputs.begin(), node.inputs.end(), [&](NodeId id) {
-           return !graph[id].constant && graph[id].type.size() == node.type.size();
-         });
-}
+using namespace pattern;
 
 std::optional<NodeId> fuse_sums(Rewriter& rewriter, const Node& node) {
   // Every term stays live until the sum runs, so a longer one would push them out of the cache.
   constexpr std::size_t kMostTerms = 8;
-  Graph& graph = rewriter.graph;
-  if (!adds_like_signals(graph, node)) return std::nullopt;
-  for (const int side : {0, 1}) {
-    const NodeId id = node.inputs[side];
-    const bool is_sum = rewriter.absorbable<Sum>(id) ||
-                        (rewriter.absorbable<Arithmetic>(id) && adds_like_signals(graph, graph[id]));
-    if (!is_sum || graph[id].inputs.size() >= kMostTerms) continue;
-    std::vector<NodeId> terms = graph[id].inputs;
-    terms.push_back(node.inputs[1 - side]);
-    return graph.add(node.name, std::make_shared<Sum>(node.type.shape), std::move(terms));
-  }
-  return std::nullopt;
+  Found<Sum> sum;
+  NodeId earlier = 0;
+  NodeId last = 0;
+  const auto has_room = [](const Node& found) { return found.inputs.size() < kMostTerms; };
+  const auto short_sum = where(either(op(sum), plain_sum(any(), any())), has_room);
+  if (!matches(rewriter, node, plain_sum(absorbable(named(earlier, short_sum)), any(last))))
+    return std::nullopt;
+  std::vector<NodeId> terms = rewriter.graph[earlier].inputs;
+  terms.push_back(last);
+  return rewriter.graph.add(node.name, std::make_shared<Sum>(node.type.shape), std::move(terms));
 }
 
 }  // namespace pl

@@ -2,19 +2,23 @@
 
 #include "ops/conv/conv.h"
 #include "ops/conv/geometry.h"
+#include "ops/rewrites/pattern.h"
 #include "ops/rewrites/rewrites.h"
 #include "ops/shape/rearrange.h"
 
 namespace pl {
 
+using namespace pattern;
+
 std::optional<NodeId> narrow_conv(Rewriter& rewriter, const Node& node) {
-  const auto* remap = node.as<Remap>();
-  const auto* conv = rewriter.absorbable<Conv>(node.inputs[0]);
-  if (!remap || !conv || node.inputs.size() != 1 || remap->sources().empty()) return std::nullopt;
+  Found<Remap> remap;
+  Found<Conv> conv;
+  if (!matches(rewriter, node, op(remap, absorbable(op(conv))))) return std::nullopt;
+  if (node.inputs.size() != 1 || remap->sources().empty()) return std::nullopt;
   ConvParams params = conv->params();
   if (!params.is_plain() || params.axes.empty()) return std::nullopt;
 
-  std::vector<std::int32_t> sources = remap->sources();
+  Remap::Sources sources = remap->sources();
   Shape shape = windowed_shape(params.space, params.space_axes());
   shape.push_back(params.out_channels());
   bool narrowed = false;
@@ -41,8 +45,7 @@ std::optional<NodeId> narrow_conv(Rewriter& rewriter, const Node& node) {
   if (!narrowed) return std::nullopt;
   params.output_shape.reset();
   Graph& graph = rewriter.graph;
-  const NodeId fewer =
-      graph.add(node.name + "/conv", make_conv(std::move(params)), graph[node.inputs[0]].inputs);
+  const NodeId fewer = graph.add(node.name + "/conv", make_conv(std::move(params)), graph[conv.id].inputs);
   return graph.add(node.name, std::make_shared<Remap>(node.type.shape, std::move(sources)), {fewer});
 }
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "pulse/plan/streamable.h"
+#include "pulse/plan/enclosing.h"
 
 namespace pl {
 namespace {
@@ -28,6 +28,12 @@ std::optional<NodeId> lower(Rewriter& rewriter, const Node& node) {
   return streamable(node).lower(rewriter.graph, node);
 }
 
+std::optional<NodeId> optimise_body(Rewriter& rewriter, const Node& node) {
+  const auto* enclosing = node.as<Enclosing>();
+  if (!enclosing) return std::nullopt;
+  return rewriter.graph.add(node.name, enclosing->with_body(optimise(enclosing->body())), node.inputs);
+}
+
 }  // namespace
 
 Graph optimise(const Graph& graph) {
@@ -36,7 +42,7 @@ Graph optimise(const Graph& graph) {
   result = rewrite_fully(result, {compose_remaps, simplify_arithmetic, simplify_conv, narrow_conv,
                                   fold_time_padding, fold_scale_and_shift});
   result = rewrite_fully(result, {fold_scale_and_shift, fold_widening, fuse_into_conv});
-  return rewrite_fully(result, {fuse_sums});
+  return rewrite(rewrite_fully(result, {fuse_sums}), optimise_body);
 }
 
 }  // namespace pl

@@ -7,7 +7,7 @@ namespace pl {
 /// A graph with the same outputs, to rounding, that streams faster.
 Graph optimise(const Graph& graph);
 
-// The rules that it applies, one a file. Each is a RewriteRule.
+// The rules that it applies, one a file. Each is a RewriteRule, and finds its nodes with pattern.h.
 
 /// Composes remaps and reshapes, and drops those that move nothing.
 std::optional<NodeId> compose_remaps(Rewriter& rewriter, const Node& node);
@@ -27,8 +27,5 @@ std::optional<NodeId> fold_widening(Rewriter& rewriter, const Node& node);
 std::optional<NodeId> fuse_into_conv(Rewriter& rewriter, const Node& node);
 /// A chain of additions becomes one sum.
 std::optional<NodeId> fuse_sums(Rewriter& rewriter, const Node& node);
-
-/// Whether `node` adds two signals whose frames are the same size.
-bool adds_like_signals(const Graph& graph, const Node& node);
 
 }  // namespace pl

@@ -2,26 +2,26 @@
 
 #include "ops/math/activation.h"
 #include "ops/math/arithmetic.h"
+#include "ops/rewrites/pattern.h"
 #include "ops/rewrites/rewrites.h"
 
 namespace pl {
 
+using namespace pattern;
+
 std::optional<NodeId> simplify_arithmetic(Rewriter& rewriter, const Node& node) {
-  const auto* arithmetic = node.as<Arithmetic>();
-  if (!arithmetic) return std::nullopt;
   Graph& graph = rewriter.graph;
-  const Binary function = arithmetic->function();
-  NodeId signal = node.inputs[0];
-  NodeId other = node.inputs[1];
+  Found<Arithmetic> arithmetic;
+  NodeId signal = 0;
+  NodeId other = 0;
   const auto activation = [&](Unary unary) { return graph.add(node.name, make_activation(unary), {signal}); };
+  if (!matches(rewriter, node, op(arithmetic, any(signal), any(other)))) return std::nullopt;
+  const Binary function = arithmetic->function();
   if (function == Binary::Mul && signal == other) return activation({Unary::Kind::Square});
 
-  const bool commutes = function == Binary::Add || function == Binary::Mul || function == Binary::Min ||
-                        function == Binary::Max;
-  if (commutes && graph[signal].constant) std::swap(signal, other);
-  const std::optional<Tensor>& constant = graph[other].constant;
-  if (!constant || constant->size() != 1 || graph[signal].type != node.type) return std::nullopt;
-  const double value = constant->at(0);
+  if (!matches(rewriter, node, binary(arithmetic, any(signal), constant(other)))) return std::nullopt;
+  if (graph[other].type.size() != 1 || graph[signal].type != node.type) return std::nullopt;
+  const double value = graph[other].constant->at(0);
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
   switch (function) {
     case Binary::Add:

@@ -49,7 +49,7 @@ void find_strips(Moves& moves) {
 
 }  // namespace
 
-std::vector<Moves> plan_moves(const std::vector<std::int32_t>& sources, const Shape& input_sizes) {
+std::vector<Moves> plan_moves(std::span<const std::int32_t> sources, const Shape& input_sizes) {
   constexpr Index kShortestBlock = 8;
   Shape ends(input_sizes.size());
   std::partial_sum(input_sizes.begin(), input_sizes.end(), ends.begin());

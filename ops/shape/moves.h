@@ -80,6 +80,6 @@ struct Moves {
 };
 
 /// The moves from each input. `sources` has the number of each output element among all the inputs'.
-std::vector<Moves> plan_moves(const std::vector<std::int32_t>& sources, const Shape& input_sizes);
+std::vector<Moves> plan_moves(std::span<const std::int32_t> sources, const Shape& input_sizes);
 
 }  // namespace pl

@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "engine/error.h"
-#include "engine/limits.h"
 #include "ops/shape/moves.h"
 #include "ops/spec/backward.h"
 #include "ops/spec/op_spec.h"
@@ -18,8 +17,7 @@ namespace {
 template <class T>
 class RemapStep final : public Step {
  public:
-  RemapStep(const std::vector<std::int32_t>& sources, const StepContext& context)
-      : size_(std::ssize(sources)) {
+  RemapStep(const Remap::Sources& sources, const StepContext& context) : size_(std::ssize(sources)) {
     Shape sizes;
     for (Index i = 0; i < std::ssize(context.inputs); ++i) {
       sizes.push_back(context.inputs[i].size());
@@ -176,7 +174,7 @@ Backward Reshape::make_backward(const BackwardContext& context) const {
 }
 
 OpPtr make_remap(const Tensor& sources) {
-  std::vector<std::int32_t> table(sources.size());
+  Remap::Sources table(sources.size());
   for (Index i = 0; i < sources.size(); ++i) table[i] = static_cast<std::int32_t>(sources.at(i));
   return std::make_shared<Remap>(sources.shape(), std::move(table));
 }
@@ -192,8 +190,7 @@ OpPtr make_take(const Shape& shape, Index axis, std::span<const Index> indices) 
   check_numbers_fit(shape);
   Shape result = shape;
   result[axis] = std::ssize(indices);
-  spend_on_table(static_cast<double>(element_count(result)), sizeof(double));
-  std::vector<std::int32_t> sources(element_count(result));
+  Remap::Sources sources(element_count(result));
   const Index inner = element_count(shape, axis + 1, std::ssize(shape));
   auto next = sources.begin();
   for (Index outer = 0; next != sources.end(); ++outer) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "engine/counted_vector.h"
 #include "engine/gradient.h"
 #include "pulse/plan/streamable.h"
 
@@ -22,9 +23,10 @@ Tensor take(const Tensor& tensor, Index axis, std::span<const Index> indices);
 /// Each output element is a copy of an input element. The inputs' elements are numbered in one sequence.
 class Remap final : public Streamable, public Differentiable {
  public:
-  Remap(Shape shape, std::vector<std::int32_t> sources)
-      : shape_(std::move(shape)), sources_(std::move(sources)) {}
-  const std::vector<std::int32_t>& sources() const { return sources_; }
+  using Sources = CountedVector<std::int32_t>;
+
+  Remap(Shape shape, Sources sources) : shape_(std::move(shape)), sources_(std::move(sources)) {}
+  const Sources& sources() const { return sources_; }
 
   std::string_view name() const override { return "remap"; }
   FrameType infer(std::span<const FrameType> inputs) const override { return {shape_, inputs[0].dtype}; }
@@ -34,7 +36,7 @@ class Remap final : public Streamable, public Differentiable {
 
  private:
   Shape shape_;
-  std::vector<std::int32_t> sources_;
+  Sources sources_;
 };
 
 /// The same elements in another shape. It costs nothing.

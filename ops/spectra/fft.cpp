@@ -110,7 +110,8 @@ class Fft final : public Streamable, public Differentiable {
     for (const Index factor : {2, 3, 5}) {
       while (rough % factor == 0) rough /= factor;
     }
-    spend_work(static_cast<double>(clips.output.size()) * static_cast<double>(rough + 8) / 4);
+    spend_work(static_cast<double>(clips.output.size()) * (static_cast<double>(rough) + std::log2(size_)) *
+               cost::kMultiplyAdd);
     const std::vector<double> input = clips.inputs[0].to_vector();
     const Index row_size = direction_ == Direction::Forward ? clips.inputs[0].shape().back() : 2 * bins_;
     std::vector<double> output;
@@ -134,8 +135,6 @@ class Fft final : public Streamable, public Differentiable {
   }
 
   std::unique_ptr<Step> make_step(const StepContext& context) const override {
-    spend_memory(256 * static_cast<double>(size_));
-    spend_work(16 * static_cast<double>(size_));
     return make_typed_step<FftStep>(context.output.dtype, direction_, size_, context);
   }
 

@@ -6,7 +6,6 @@
 #include <cmath>
 
 #include "engine/error.h"
-#include "engine/limits.h"
 #include "ops/filters/design/windowed_sinc.h"
 #include "ops/math/reduce.h"
 #include "ops/shape/rearrange.h"
@@ -32,7 +31,6 @@ std::vector<double> read_window(const NodeRequest& request) {
                 "use a window no longer than the transform");
   }
   const WindowFunction function = window_named(request.get<std::string>("window"));
-  spend_on_table(static_cast<double>(size), 3 * sizeof(double));
   std::vector<double> window(size);
   for (Index i = 0; i < length; ++i) {
     window[(size - length) / 2 + i] =

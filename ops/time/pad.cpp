@@ -6,7 +6,6 @@
 #include <cstring>
 
 #include "engine/error.h"
-#include "engine/limits.h"
 #include "ops/shape/rearrange.h"
 #include "ops/spec/backward.h"
 #include "ops/spec/op_spec.h"
@@ -98,11 +97,10 @@ Tensor pad_axis(const Tensor& tensor, Index axis, Index before, Index after, Pad
   }
   Shape filler = tensor.shape();
   filler[axis] = 1;
-  spend_on_table(static_cast<double>(length), sizeof(Index));
-  Shape indices;
+  CountedVector<Index> indices(length);
   for (Index i = 0; i < length; ++i) {
     const Index source = source_of(i - before - cut, size, mode);
-    indices.push_back(source == size ? tensor.shape()[axis] : source + cut);
+    indices[i] = source == size ? tensor.shape()[axis] : source + cut;
   }
   return take(concatenate({tensor, Tensor::filled(filler, fill, tensor.dtype())}, axis), axis, indices);
 }

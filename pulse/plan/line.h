@@ -8,8 +8,22 @@
 
 namespace pl {
 
-/// Where a value's frames are kept. Its producer writes each pulse's frames in one piece, straight into the
-/// line, and readers read them in place.
+/// A delay line: where a value's recent frames are kept. Its producer writes each pulse's frames in one
+/// piece, straight into the line, and readers read them in place. So no kernel ever deals with a wrap-around.
+///
+/// A long history would be too dear to slide at every pulse, so it is a mirrored ring. The ring has
+/// `capacity` slots, and `mirror` more follow its end. Between steps, slot capacity + i holds the same frame
+/// as slot i. Any run of mirror + 1 frames is then contiguous, wherever in the ring it begins.
+///
+/// With a history of 5 and pulses of 3, the capacity is 8 and the mirror 2. Frames 6, 7 and 8 are written in
+/// one piece from slot 6, running into the mirror, and `close` copies frame 8 back to slot 0:
+///
+///     slot      0  1  2  3  4  5  6  7 | 8  9
+///     frame     8  1  2  3  4  5  6  7 | 8  1
+///
+/// The next pulse writes frames 9, 10 and 11 from slot 1, and `close` copies frame 9 out to slot 9. A tap
+/// that wants frames 7, 8 and 9 then reads slots 7, 8 and 9. Only the mirror's frames are ever copied, once a
+/// lap.
 struct Line {
   enum class Kind {
     Constant,  ///< One frame, in the plan.
@@ -22,11 +36,13 @@ struct Line {
   Kind kind = Kind::Scratch;
   int clock = 0;
   Index frame_bytes = 0;
-  /// The frames kept from earlier pulses, and those plus a pulse's.
+  /// The frames kept from earlier pulses.
   Frames history = 0;
+  /// The history, and room for one pulse.
   Frames capacity = 0;
   Frames mirror = 0;
-  /// The last frames that must be right for a stream to carry on, and so for its readers to be replayed.
+  /// How many of its last frames a stream that resumes from saved state must rebuild: those that its readers
+  /// will look back on, and those that they read in rebuilding their own lines.
   Frames replayed = 0;
   /// In the stream's memory, or for scratch in the workspace.
   Index offset = 0;

@@ -27,7 +27,8 @@ struct Port {
   /// Output frame j can leave once frame floor(j / ratio) + lookahead of the first input has arrived.
   /// Absent if the output waits for the end.
   std::optional<Frames> lookahead;
-  /// The frames of silence to put first so that each whole pulse in has its share of frames out.
+  /// The latency that a listener hears, in output frames. A centred conv of 5 taps needs 2 future frames, so
+  /// a sound card gets 2 frames of silence first.
   std::optional<Frames> delay;
   /// For an input, what each stream holds for its delay line.
   Index stream_bytes = 0;
@@ -62,7 +63,8 @@ struct Plan {
   Frames period = 1;
   /// How many past frames of the first input can still reach an output, other than through a node's state.
   Frames receptive_field = 0;
-  /// Whether those are all that can: a stream that starts a multiple of `period` late then soon agrees.
+  /// True if no node has recurrent state or counts frames, so that the output depends only on the last
+  /// `receptive_field` frames. A stream that starts a multiple of `period` late then agrees after that many.
   bool forgets = true;
   /// The memory of one StreamState.
   Index stream_bytes = 0;

@@ -53,7 +53,7 @@ class Pulsifier {
     plan_.period = first_input.ceil_of(rehearsal.period);
     check_frames("one pulse", [&](int clock) { return static_cast<double>(figures_[clock].burst); });
     std::vector<Count> counts(program_.clocks.size());
-    read_clocks(program_.clocks, rehearsal.settled, counts.data());
+    read_clocks(program_.clocks, rehearsal.steady_from, counts.data());
     check_frames("its flush", [&](int clock) {
       // A slow value's tail takes as many ticks as would have given its frames.
       const double rate = program_.clocks[clock].rate.value();
@@ -95,9 +95,10 @@ class Pulsifier {
   }
 
  private:
-  /// Whose claim it is: a stage's number, or kOutput.
-  struct Claimant {
+  /// The two ends of a LineRead.
+  struct Reader {
     int line;
+    /// A stage's number, or kOutput.
     Index stage;
   };
   static constexpr Index kOutput = -1;
@@ -131,54 +132,72 @@ class Pulsifier {
 
   void add_op(NodeId id) {
     const Node& node = graph_[id];
+    if (timing_.clock_of(id) == kNoClock)
+      throw Error("all its inputs are constants", "fold constants before planning");
     const Streamable& op = streamable(node);
     const TimeRule rule = op.time_rule();
-    const int clock = timing_.clock_of(id);
-    if (clock == kNoClock) throw Error("all its inputs are constants", "fold constants before planning");
-    const int call_clock = rule.whole_stream ? timing_.clock_of(node.inputs.front()) : clock;
-    const double usual_frames =
-        static_cast<double>(program_.pulse) * program_.clocks[call_clock].rate.value();
+    // A whole-stream step is called for the frames of its input, since its own one frame comes only at flush.
+    const int call_clock = timing_.clock_of(rule.whole_stream ? node.inputs.front() : id);
+    const StepContext context = step_context(node, call_clock);
+    check_memory("one pulse of its frames", context.most_frames, node.type.bytes());
 
+    // Frames with no elements still have to be counted, but no step need allow for them.
+    std::unique_ptr<Step> step =
+        node.type.size() == 0 ? std::make_unique<CopyStep>(0) : op.make_step(context);
+    if (!step) return add_view(id, rule);
+    check_memory("its state", step->state_bytes());
+    add_stage(id, rule, {.step = std::move(step), .operands = operands_of(node, rule), .clock = call_clock});
+
+    const double frames = static_cast<double>(program_.pulse) * program_.clocks[call_clock].rate.value();
+    plan_.stages.push_back({node.name, std::string(op.name()), op.macs(context.inputs, node.type) * frames});
+  }
+
+  StepContext step_context(const Node& node, int call_clock) const {
     StepContext context{
         .inputs = graph_.types_of(node.inputs),
         .output = node.type,
         .usual_frames = std::max<Frames>(1, program_.clocks[call_clock].rate.ceil_of(program_.pulse)),
         .most_frames = figures_[call_clock].burst};
-    check_memory("one pulse of its frames", context.most_frames, node.type.bytes());
-    Stage stage{.clock = call_clock};
-    for (const NodeId input : node.inputs) {
-      context.constants.push_back(graph_[input].constant);
-      stage.operands.push_back(values_[input]);
-    }
-    // Frames with no elements still have to be counted, but no step need allow for them.
-    stage.step = node.type.size() == 0 ? std::make_unique<CopyStep>(0) : op.make_step(context);
-    if (!stage.step) {
-      const Operand source = stage.operands.front();
-      values_[id] = {source.line, clock, source.offset - rule.window.pad_before};
-      return;
-    }
+    for (const NodeId input : node.inputs) context.constants.push_back(graph_[input].constant);
+    return context;
+  }
 
-    check_memory("its state", stage.step->state_bytes());
+  /// A crop or a reshape has no step. Its readers read its input's line, at an offset.
+  void add_view(NodeId id, const TimeRule& rule) {
+    const Operand source = values_[graph_[id].inputs.front()];
+    values_[id] = {source.line, timing_.clock_of(id), source.offset - rule.window.pad_before};
+  }
+
+  /// Where a step finds its inputs. The padding that its window wants stands in the line of the first.
+  std::vector<Operand> operands_of(const Node& node, const TimeRule& rule) {
+    std::vector<Operand> operands;
+    for (const NodeId input : node.inputs) operands.push_back(values_[input]);
     const bool makes_own_padding = rule.reach_back > 0;
     if (rule.window.reads_padding() && !makes_own_padding) {
-      const Tensor fill = rule.fill.value_or(Tensor::filled({}, 0)).cast(context.inputs[0].dtype);
-      stage.operands[0] = padded(stage.operands[0], fill.broadcast_to(context.inputs[0].shape), node.name);
+      const FrameType& type = graph_[node.inputs.front()].type;
+      const Tensor fill = rule.fill.value_or(Tensor::filled({}, 0)).cast(type.dtype);
+      operands[0] = padded(operands[0], fill.broadcast_to(type.shape), node.name);
     }
-    Window window = rule.window;
-    window.pad_before += rule.reach_back;
-    const Frames run_on = stage.step->reads_whole_windows() ? window.extent() : 1;
-    values_[id] = add_line(node.type, clock);
-    if (rule.whole_stream) program_.lines.back().kind = Line::Kind::Held;
+    return operands;
+  }
+
+  /// Gives a stage a line to write, and notes what it reads.
+  void add_stage(NodeId id, const TimeRule& rule, Stage stage) {
+    const Node& node = graph_[id];
+    values_[id] = add_line(node.type, timing_.clock_of(id));
     stage.line = values_[id].line;
+    if (rule.whole_stream) program_.lines[stage.line].kind = Line::Kind::Held;
     if (rule.recurrent || rule.whole_stream) stage.record = record_name(node);
     if (rule.counts_frames || (!stage.record.empty() && stage.step->saved_bytes() > 0)) plan_.forgets = false;
 
-    const Stage& reader = program_.stages.emplace_back(std::move(stage));
-    claim(reader.operands[0], call_clock, std::ssize(program_.stages) - 1, window, run_on);
-    for (const Operand& operand : std::span(reader.operands).subspan(1))
-      claim(operand, call_clock, std::ssize(program_.stages) - 1);
-    plan_.stages.push_back(
-        {node.name, std::string(op.name()), op.macs(context.inputs, node.type) * usual_frames});
+    const Index number = std::ssize(program_.stages);
+    Window window = rule.window;
+    window.pad_before += rule.reach_back;
+    const Frames run = stage.step->reads_whole_windows() ? window.extent() : 1;
+    note_read(stage.operands[0], stage.clock, number, window, run);
+    for (const Operand& operand : std::span(stage.operands).subspan(1))
+      note_read(operand, stage.clock, number);
+    program_.stages.push_back(std::move(stage));
   }
 
   /// A part, "OWNER/OP.N", is saved under its owner's name, since another importer may number it otherwise.
@@ -193,7 +212,7 @@ class Pulsifier {
     const Line& line = program_.lines[operand.line];
     const bool whole_line = operand.offset == 0 && operand.clock == line.clock;
     if (!whole_line || (line.fill && !same_bits(*line.fill, fill))) {
-      claim(operand, operand.clock, std::ssize(program_.stages));
+      note_read(operand, operand.clock, std::ssize(program_.stages));
       Stage copy{std::make_unique<CopyStep>(line.frame_bytes), {operand}, 0, operand.clock};
       operand = add_line(FrameType(line.type), operand.clock);
       copy.line = operand.line;
@@ -204,16 +223,16 @@ class Pulsifier {
     return operand;
   }
 
-  /// Notes that a stage on `clock` reads `operand` through `window`, and `run_on` frames from each start.
-  void claim(const Operand& operand, int clock, Index stage, Window window = {}, Frames run_on = 1) {
+  /// Notes that a stage on `clock` reads `operand` through `window`, `run` frames in one piece from each tap.
+  void note_read(const Operand& operand, int clock, Index stage, Window window = {}, Frames run = 1) {
     Line& line = program_.lines[operand.line];
     if (line.kind == Line::Kind::Constant || line.kind == Line::Kind::Held) return;
     window.pad_before -= operand.offset;
-    claims_.push_back({line.clock, clock, window});
-    claimants_.push_back({operand.line, stage});
+    reads_.push_back({line.clock, clock, window});
+    readers_.push_back({operand.line, stage});
     const Frames travel =
         ceil_div(checked_product(figures_[clock].burst - 1, window.stride), window.upsample);
-    line.mirror = std::max(line.mirror, travel + run_on - 1);
+    line.mirror = std::max(line.mirror, travel + run - 1);
   }
 
   void add_output(const GraphOutput& output) {
@@ -222,16 +241,16 @@ class Pulsifier {
                   "choose another output");
     }
     const Operand& operand = values_[output.node];
-    claim(operand, operand.clock, kOutput);
+    note_read(operand, operand.clock, kOutput);
     program_.outputs.push_back({operand, figures_[operand.clock].burst});
     plan_.outputs.push_back(port(output.name, output.node));
     if (const auto* op = graph_[output.node].as<Streamable>()) plan_.outputs.back().events = op->events();
   }
 
-  /// How much further back than in a live stream a claim reads when its stage is replayed.
-  Frames reach_of_replay(const Claimant& claimant, const Window& window) const {
-    if (claimant.stage == kOutput) return 0;
-    const Stage& stage = program_.stages[claimant.stage];
+  /// How much further back than in a live stream a stage reads when it is replayed.
+  Frames reach_of_replay(const Reader& reader, const Window& window) const {
+    if (reader.stage == kOutput) return 0;
+    const Stage& stage = program_.stages[reader.stage];
     if (!stage.record.empty()) return 0;
     return ceil_div(checked_product(program_.lines[stage.line].replayed, window.stride), window.upsample) +
            stage.step->replay_margin();
@@ -246,12 +265,12 @@ class Pulsifier {
   }
 
   void size_lines() {
-    const std::vector<Frames> history = rehearse(program_.clocks, program_.pulse, claims_).history;
-    // Last to first, so that each stage's own line is settled before its claims are.
+    const std::vector<Frames> history = rehearse(program_.clocks, program_.pulse, reads_).history;
+    // Last to first, since what a stage reads in a replay depends on how much of its own line is replayed.
     for (Index i = std::ssize(history) - 1; i >= 0; --i) {
-      Line& line = program_.lines[claimants_[i].line];
+      Line& line = program_.lines[readers_[i].line];
       line.history = std::max(line.history, history[i]);
-      line.replayed = std::max(line.replayed, history[i] + reach_of_replay(claimants_[i], claims_[i].window));
+      line.replayed = std::max(line.replayed, history[i] + reach_of_replay(readers_[i], reads_[i].window));
     }
     for (int i = 0; i < program_.inputs; ++i) keep_for_replay(program_.lines[i]);
     for (const Stage& stage : program_.stages) {
@@ -286,8 +305,8 @@ class Pulsifier {
   std::vector<ClockFigures> figures_;
   /// Where each node's frames are read.
   std::vector<Operand> values_;
-  std::vector<Claim> claims_;
-  std::vector<Claimant> claimants_;
+  std::vector<LineRead> reads_;
+  std::vector<Reader> readers_;
   std::map<std::string, int> recorded_;
   Program program_;
   Plan plan_;

@@ -38,7 +38,7 @@ Timing::Timing(const Graph& graph) {
 void Timing::extend(const Graph& graph) {
   const std::vector<GraphInput>& inputs = graph.inputs();
   for (auto id = static_cast<NodeId>(clock_of_.size()); id < graph.size(); ++id) {
-    spend_work(8);
+    spend_work(2 * cost::kLookUp);
     const Node& node = graph[id];
     if (node.op || node.constant) {
       clock_of_.push_back(node.inputs.empty() ? kNoClock : time_node(graph, node));
@@ -117,7 +117,6 @@ int Timing::intern(Clock clock) {
     spend_work(1);
     if (clocks_[twin->second] == clock) return twin->second;
   }
-  if (clock.length) spend_on_table(static_cast<double>(clock.length->period()), sizeof(double));
   index_.emplace(key, static_cast<int>(clocks_.size()));
   clocks_.push_back(std::move(clock));
   return static_cast<int>(clocks_.size()) - 1;

@@ -28,7 +28,7 @@ class Mailbox {
   }
 
   /// Makes `ramp` the last change.
-  void settle(const Ramp& ramp) noexcept {
+  void restore(const Ramp& ramp) noexcept {
     value_ = ramp.to;
     status_ = ramp.start;
   }

@@ -12,7 +12,7 @@ namespace pl {
 StreamState::StreamState(std::shared_ptr<const Plan> plan)
     : plan_(std::move(plan)), memory_(plan_->stream_bytes), mailboxes_(plan_->parameters.size()) {
   for (std::size_t i = 0; i < mailboxes_.size(); ++i)
-    mailboxes_[i].settle({.to = plan_->parameters[i].value});
+    mailboxes_[i].restore({.to = plan_->parameters[i].value});
   reset();
 }
 
@@ -53,7 +53,7 @@ SavedState StreamState::save() {
 
 void StreamState::restore(const SavedState& saved) {
   restore_state(*plan_, saved, memory_.data());
-  for (std::size_t i = 0; i < mailboxes_.size(); ++i) mailboxes_[i].settle(counters().parameters[i]);
+  for (std::size_t i = 0; i < mailboxes_.size(); ++i) mailboxes_[i].restore(counters().parameters[i]);
 }
 
 Stream::Stream(std::shared_ptr<const Plan> plan)

@@ -9,8 +9,28 @@
 
 namespace pl {
 
-/// Time is counted in ticks: frames of the fastest input. A clock says how many frames of a value are due
-/// at each tick. Values that keep the same time share one, so a causal network has one clock in all.
+/// Says how many frames of a value are due at each tick. A tick is one frame of the fastest input.
+///
+/// A stream must give the frames that the whole clip would give, as early as it can, without knowing where
+/// the clip ends. Adding up each layer's delay does not do that, since models pad both sides and then trim.
+/// So a clock keeps two counts, each a function of the same two counts of the clock that it follows:
+///
+///  - `length`: how many frames the value would have if the signal ended at this tick;
+///  - `due`: how many of those can be computed now, because all their taps have arrived.
+///
+/// Take a conv of 3 taps, padded by 2 on both sides, and then a crop of its last 2 frames, which is how
+/// PyTorch users write a causal conv:
+///
+///     tick                 1  2  3  4
+///     conv    length       3  4  5  6     the last 2 read the padding at the end,
+///             due          1  2  3  4     so they must wait for it
+///     crop    length       1  2  3  4
+///             due          1  2  3  4     it never wants those 2, so it has no delay
+///
+/// Neither count ever falls, and due <= length, so a frame that has left is never taken back. A pulse
+/// computes just the frames that fell due in it, which is why any chunk size gives the same frames. A clock
+/// follows only earlier ones, so one pass reads them all. Values that keep the same time share a clock, and
+/// a network of causal convs has one in all.
 struct Clock {
   enum class Kind { Input, Window, Join, WholeStream };
 
@@ -20,7 +40,8 @@ struct Clock {
   int other = 0;
   /// Frames a tick. Zero for a whole-stream result.
   Ratio rate;
-  /// As in TimeRule. The window has one tap: its pads stand for any extent.
+  /// As in TimeRule. Only counts matter here, so the window is reduced to one tap, with the rest of its
+  /// extent taken off its pads. Windows that count alike then compare equal.
   Window window;
   Frames least_to_start = 0;
   Frames least_to_end = 0;

@@ -7,7 +7,6 @@
 #include <numeric>
 
 #include "engine/error.h"
-#include "engine/limits.h"
 #include "pulse/time/ratio.h"
 
 namespace pl {
@@ -18,15 +17,20 @@ constexpr double kSlack = 1e-8;
 
 }  // namespace
 
-Length Length::variable() {
-  Length t;
-  t.step_ = 1;
-  return t;
+Length::Length(Values values, double step) : step_(step) {
+  spend_work(cost::kObject);
+  const auto [lowest, highest] = std::minmax_element(values.begin(), values.end());
+  const double least = *lowest;
+  const double greatest = *highest;
+  const bool rises = std::is_sorted(values.begin(), values.end());
+  lap_ = std::make_shared<const Lap>(Lap{std::move(values), least, greatest, rises});
 }
+
+Length Length::variable() { return {Values{0}, 1}; }
 
 double Length::at(Frames t) const noexcept {
   const Frames laps = floor_div(t, period());
-  return static_cast<double>(laps) * step_ + values_[t - laps * period()];
+  return static_cast<double>(laps) * step_ + lap_->values[t - laps * period()];
 }
 
 Frames Length::frames_at(Frames t) const noexcept { return std::max<Frames>(0, std::llround(at(t))); }
@@ -34,64 +38,57 @@ Frames Length::frames_at(Frames t) const noexcept { return std::max<Frames>(0, s
 std::optional<double> Length::constant() const {
   const auto [least, greatest] = range();
   if (std::abs(step_) > kSlack || greatest - least > kSlack) return std::nullopt;
-  return values_.front();
+  return lap_->values.front();
 }
 
-bool Length::is_monotone() const {
-  return std::is_sorted(values_.begin(), values_.end()) && values_.back() <= values_.front() + step_;
-}
+bool Length::is_monotone() const { return lap_->rises && lap_->greatest <= lap_->least + step_; }
 
-std::pair<double, double> Length::range() const {
-  const auto [least, greatest] = std::minmax_element(values_.begin(), values_.end());
-  return {*least, *greatest};
-}
-
-Length Length::with_period(Frames new_period) const {
+Length::Values Length::values_over(Frames ticks) const {
   constexpr Frames kLongestPeriod = 1 << 24;
-  if (new_period > kLongestPeriod) {
-    throw Error(fmt::format("the strides repeat only every {} frames", new_period), "use smaller strides");
+  if (ticks > kLongestPeriod) {
+    throw Error(fmt::format("the strides repeat only every {} frames", ticks), "use smaller strides");
   }
-  spend_on_table(static_cast<double>(new_period), sizeof(double));
-  Length result;
-  result.values_.resize(new_period);
-  for (Frames t = 0; t < new_period; ++t) result.values_[t] = at(t);
-  const Frames laps = new_period / period();
-  result.step_ = step_ * static_cast<double>(laps);
-  return result;
+  Values values(ticks);
+  for (Frames t = 0; t < ticks; ++t) values[t] = at(t);
+  return values;
+}
+
+double Length::step_over(Frames ticks) const {
+  const Frames laps = ticks / period();
+  return step_ * static_cast<double>(laps);
 }
 
 Length Length::operator+(const Length& other) const {
-  Length sum = with_period(std::lcm(period(), other.period()));
-  for (Frames t = 0; t < sum.period(); ++t) sum.values_[t] += other.at(t);
-  const Frames laps = sum.period() / other.period();
-  sum.step_ += other.step_ * static_cast<double>(laps);
-  return sum;
+  const Frames ticks = std::lcm(period(), other.period());
+  Values sums = values_over(ticks);
+  for (Frames t = 0; t < ticks; ++t) sums[t] += other.at(t);
+  return {std::move(sums), step_over(ticks) + other.step_over(ticks)};
 }
 
 Length Length::operator*(double factor) const {
-  spend_work(static_cast<double>(period()));
-  Length product = *this;
-  for (double& value : product.values_) value *= factor;
-  if (step_ != 0) product.step_ *= factor;
-  return product;
+  if (factor == 1) return *this;
+  Values products = lap_->values;
+  for (double& value : products) value *= factor;
+  return {std::move(products), step_ == 0 ? 0 : step_ * factor};
 }
 
 Length Length::operator/(double divisor) const {
-  spend_work(static_cast<double>(period()));
-  Length quotient = *this;
-  for (double& value : quotient.values_) value /= divisor;
-  if (step_ != 0) quotient.step_ /= divisor;
-  return quotient;
+  if (divisor == 1) return *this;
+  Values quotients = lap_->values;
+  for (double& value : quotients) value /= divisor;
+  return {std::move(quotients), step_ == 0 ? 0 : step_ / divisor};
 }
 
 Length Length::floor() const {
-  Length result = with_period(period() * Ratio::nearest(step_).down);
-  for (double& value : result.values_) value = std::floor(value + kSlack);
-  result.step_ = std::round(result.step_);
-  return result;
+  // The rounding repeats once the step has added up to a whole number.
+  const Frames ticks = period() * Ratio::nearest(step_).down;
+  Values values = values_over(ticks);
+  for (double& value : values) value = std::floor(value + kSlack);
+  return {std::move(values), std::round(step_over(ticks))};
 }
 
 bool Length::operator==(const Length& other) const {
+  if (lap_ == other.lap_ && step_ == other.step_) return true;
   const std::optional<double> difference = (*this - other).constant();
   return difference && std::abs(*difference) <= kSlack;
 }
@@ -99,11 +96,10 @@ bool Length::operator==(const Length& other) const {
 Length Length::of(const Length& inner) const {
   if (!(std::abs(inner.step_) <= 0x1p48))
     throw Error("a length grows too fast to count", "use smaller strides and upsampling factors");
-  Length result =
-      inner.with_period(inner.period() * (period() / std::gcd(period(), std::llround(inner.step_))));
-  for (double& value : result.values_) value = at(std::llround(value));
-  result.step_ = std::round(result.step_ / static_cast<double>(period())) * step_;
-  return result;
+  const Frames ticks = inner.period() * (period() / std::gcd(period(), std::llround(inner.step_)));
+  Values values = inner.values_over(ticks);
+  for (double& value : values) value = at(std::llround(value));
+  return {std::move(values), std::round(inner.step_over(ticks) / static_cast<double>(period())) * step_};
 }
 
 Length Length::through(const Window& window) const {
@@ -115,9 +111,10 @@ Length Length::through(const Window& window) const {
 Length min(const Length& a, const Length& b) {
   const Length difference = a - b;
   if (std::abs(difference.step_) > kSlack) return difference.step_ < 0 ? a : b;
-  Length least = a.with_period(difference.period());
-  for (Frames t = 0; t < least.period(); ++t) least.values_[t] = std::min(least.values_[t], b.at(t));
-  return least;
+  const Frames ticks = difference.period();
+  Length::Values least = a.values_over(ticks);
+  for (Frames t = 0; t < ticks; ++t) least[t] = std::min(least[t], b.at(t));
+  return {std::move(least), a.step_over(ticks)};
 }
 
 std::string to_string(const Length& length) {

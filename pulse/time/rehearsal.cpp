@@ -76,9 +76,9 @@ Frames end_of_start_up(std::span<const Clock> clocks) {
 
 class Rehearser {
  public:
-  Rehearser(std::span<const Clock> clocks, Frames pulse, std::span<const Claim> claims)
-      : clocks_(clocks), claims_(claims), pulse_(pulse), now_(clocks.size()), later_(clocks.size()) {
-    result_.history.resize(claims.size());
+  Rehearser(std::span<const Clock> clocks, Frames pulse, std::span<const LineRead> reads)
+      : clocks_(clocks), reads_(reads), pulse_(pulse), now_(clocks.size()), later_(clocks.size()) {
+    result_.history.resize(reads.size());
     for (const Clock& clock : clocks) {
       const bool streams = clock.rate.up != 0;
       result_.clocks.push_back(streams ? ClockFigures{1, 0, 0} : ClockFigures{1});
@@ -88,23 +88,23 @@ class Rehearser {
 
   Rehearsal run() && {
     const Frames period = result_.period = common_period(clocks_);
-    result_.settled = end_of_start_up(clocks_) + period;
-    check_countable(clocks_, 2 * result_.settled + pulse_);
+    result_.steady_from = end_of_start_up(clocks_) + period;
+    check_countable(clocks_, 2 * result_.steady_from + pulse_);
     // Before the first pulse nothing is due, not even leading padding.
     measure_pulses(0, 1);
 
     // A start-up of minutes is sampled. Counts only rise, so the bounds still hold, a little less tightly.
     constexpr Frames kBudget = 8'000'000;
-    const Index steps_a_tick = std::ssize(clocks_) + std::ssize(claims_) / 4;
-    const Frames spacing = 1 + result_.settled / (kBudget / steps_a_tick + 1);
-    // A reading of a clock takes several divisions. The start-up has its own budget, so it is charged less.
-    const Frames charged_ticks = 2 * (result_.settled / spacing) + 8 * period;
-    spend_work(static_cast<double>(charged_ticks * steps_a_tick));
-    for (Frames tick = 0; tick < result_.settled; tick += spacing) {
+    const Index steps_a_tick = std::ssize(clocks_) + std::ssize(reads_) / 4;
+    const Frames spacing = 1 + result_.steady_from / (kBudget / steps_a_tick + 1);
+    // A tick takes four divisions a clock. The budget already bounds the start-up, so that is charged one.
+    const Frames divisions = (result_.steady_from / spacing + 4 * period) * steps_a_tick;
+    spend_work(static_cast<double>(divisions) * cost::kDivision);
+    for (Frames tick = 0; tick < result_.steady_from; tick += spacing) {
       probe(tick, spacing, tick > 0 && tick % pulse_ == 0);
     }
     const Frames phases = std::gcd(pulse_, period);
-    for (Frames tick = result_.settled; tick < result_.settled + period; ++tick) {
+    for (Frames tick = result_.steady_from; tick < result_.steady_from + period; ++tick) {
       probe(tick, 1, tick % phases == 0);
     }
     return std::move(result_);
@@ -133,17 +133,17 @@ class Rehearser {
       result_.clocks[i].burst = std::max(result_.clocks[i].burst, later_[i].due - now_[i].due);
     }
     if (spacing > 1) read_clocks(clocks_, tick + spacing - 1, later_.data());
-    for (std::size_t i = 0; i < claims_.size(); ++i) {
-      const Claim& claim = claims_[i];
-      const bool in_step = spacing == 1 || claim.line_clock == claim.reader_clock;
-      const Frames written = (in_step ? now_ : later_)[claim.line_clock].due;
+    for (std::size_t i = 0; i < reads_.size(); ++i) {
+      const LineRead& read = reads_[i];
+      const bool in_step = spacing == 1 || read.line_clock == read.reader_clock;
+      const Frames written = (in_step ? now_ : later_)[read.line_clock].due;
       result_.history[i] =
-          std::max(result_.history[i], written - claim.window.start(now_[claim.reader_clock].due));
+          std::max(result_.history[i], written - read.window.start(now_[read.reader_clock].due));
     }
   }
 
   std::span<const Clock> clocks_;
-  std::span<const Claim> claims_;
+  std::span<const LineRead> reads_;
   Frames pulse_;
   std::vector<Count> now_;
   std::vector<Count> later_;
@@ -153,8 +153,8 @@ class Rehearser {
 
 }  // namespace
 
-Rehearsal rehearse(std::span<const Clock> clocks, Frames pulse, std::span<const Claim> claims) {
-  return Rehearser(clocks, pulse, claims).run();
+Rehearsal rehearse(std::span<const Clock> clocks, Frames pulse, std::span<const LineRead> reads) {
+  return Rehearser(clocks, pulse, reads).run();
 }
 
 }  // namespace pl

@@ -23,6 +23,8 @@ extern "C" {
     PULSELINE_HAS_FEATURE(address_sanitizer) || PULSELINE_HAS_FEATURE(thread_sanitizer)
 void __sanitizer_malloc_hook(const volatile void*, std::size_t) { ++allocations; }
 #else
+// The C++ runtime must see these, though the project's names are hidden by default.
+#pragma GCC visibility push(default)
 void* __libc_malloc(std::size_t);
 void* __libc_calloc(std::size_t, std::size_t);
 void* __libc_realloc(void*, std::size_t);
@@ -40,6 +42,7 @@ int posix_memalign(void** result, std::size_t alignment, std::size_t size) noexc
   *result = aligned_alloc(alignment, size);
   return *result == nullptr ? ENOMEM : 0;
 }
+#pragma GCC visibility pop
 #endif
 }
 // NOLINTEND(bugprone-reserved-identifier,readability-*,cert-dcl*)

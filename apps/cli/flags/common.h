@@ -31,7 +31,7 @@ CLI::Option* add_number(CLI::App& app, const std::string& flag, Target& target, 
 
 CLI::Option* add_seconds(CLI::App& app, const std::string& flag, double& target, const std::string& help);
 
-/// The flags that settle how a pipeline is loaded.
+/// The flags that choose how a pipeline is loaded.
 void add_loading(CLI::App& app, LoadOptions& options);
 /// Those, and the argument that names it.
 void add_pipeline(CLI::App& app, PipelineChoice& pipeline);

@@ -7,7 +7,6 @@
 #include "config/lowering/time.h"
 #include "config/onnx/operator.h"
 #include "engine/error.h"
-#include "engine/limits.h"
 #include "ops/shape/rearrange.h"
 
 namespace pl::onnx {
@@ -111,8 +110,7 @@ Results non_zero(const Operands& in) {
   if (!in[0].is_constant())
     throw Error("the size of its result would depend on the signal", "export the model with a mask instead");
   const Tensor x = in[0].tensor().reshaped(in[0].rank() == 0 ? Shape{1} : in[0].shape);
-  spend_on_table(static_cast<double>(x.size() * x.rank()), sizeof(double));
-  std::vector<double> found;
+  CountedVector<double> found;
   Shape at(x.rank());
   for (Index i = 0; i < x.size(); ++i, next_position(at, x.shape())) {
     if (x.at(i) != 0) found.insert(found.end(), at.begin(), at.end());

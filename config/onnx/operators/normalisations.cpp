@@ -60,7 +60,7 @@ Results group_norm(const Operands& in) {
   const Value& x = in[0];
   const Index groups = in.integer("num_groups");
   require(x.rank() >= 2 && groups > 0 && x.shape[1] % groups == 0, "its groups do not divide its channels");
-  std::vector<Length> split = x.dimensions();
+  Lengths split = x.dimensions();
   split[1] = split[1] / static_cast<double>(groups);
   split.insert(split.begin() + 1, static_cast<double>(groups));
   const Value grouped = reshape(x, split);

@@ -79,7 +79,7 @@ class RecurrentNode {
                          "), so its first frame needs the clip's last");
       x_ = with_plain_time(x_);
     }
-    for (const Length& steps : in.has(4) ? sequence_lengths() : std::vector<Length>()) {
+    for (const Length& steps : in.has(4) ? sequence_lengths() : Lengths()) {
       if (steps != x_.dimension(0))
         throw Error("its sequences are shorter than its input", "export the model without packed sequences");
     }
@@ -107,7 +107,7 @@ class RecurrentNode {
     return transpose(x, in_.flag("layout") ? Shape{1, 0, 2} : Shape{0, 1, 2});
   }
 
-  std::vector<Length> sequence_lengths() const {
+  Lengths sequence_lengths() const {
     return in_[4].has_constant_node() ? in_[4].framewise().lengths() : in_[4].lengths();
   }
 

@@ -8,7 +8,6 @@
 #include "config/lowering/movement.h"
 #include "config/lowering/time.h"
 #include "config/onnx/operator.h"
-#include "engine/limits.h"
 #include "pulse/time/ratio.h"
 
 namespace pl::onnx {
@@ -18,6 +17,7 @@ struct Share {
   Index input;
   double weight;
 };
+using Shares = CountedVector<Share>;
 
 /// How one axis is resized.
 struct Axis {
@@ -60,15 +60,15 @@ class Interpolation {
   }
 
   /// The inputs that make up the value at `source`. With a `size`, they are kept inside the axis.
-  std::vector<Share> shares(double source, double scale, std::optional<Index> size) const {
+  Shares shares(double source, double scale, std::optional<Index> size) const {
     require(std::abs(source) < 0x1p48, "it samples far outside its input");
-    std::vector<Share> found;
+    Shares found;
     if (mode_ == "nearest") {
       found.push_back({static_cast<Index>(nearest(source)), 1});
     } else {
       const double stretch = antialias_ && scale < 1 ? 1 / scale : 1;
       const double reach = (mode_ == "cubic" ? 2 : 1) * stretch;
-      spend_on_table(2 * reach, sizeof(Share));
+      found.reserve(as_setting(2 * reach) + 1);
       for (auto input = static_cast<Index>(std::floor(source - reach)) + 1;
            static_cast<double>(input) < source + reach; ++input) {
         const double weight = kernel(std::abs(static_cast<double>(input) - source) / stretch);
@@ -113,14 +113,14 @@ Value along(const Value& x, Index axis, const std::vector<double>& numbers, Elem
 }
 
 /// Output i along `axis` is the sum of `outputs[i]`.
-Value mix(const Value& x, Index axis, const std::vector<std::vector<Share>>& outputs) {
+Value mix(const Value& x, Index axis, const CountedVector<Shares>& outputs) {
   std::size_t most = 1;
-  for (const std::vector<Share>& shares : outputs) most = std::max(most, shares.size());
+  for (const Shares& shares : outputs) most = std::max(most, shares.size());
   Value sum;
   for (std::size_t term = 0; term < most; ++term) {
     Shape indices;
     std::vector<double> weights;
-    for (const std::vector<Share>& shares : outputs) {
+    for (const Shares& shares : outputs) {
       indices.push_back(shares.empty() ? 0 : shares[std::min(term, shares.size() - 1)].input);
       weights.push_back(term < shares.size() ? shares[term].weight : 0);
     }
@@ -136,8 +136,8 @@ Value resize_axis(const Value& x, Index axis, const Axis& resize, const Interpol
   require(resize.size.constant() && x.shape[axis] > 0 && *resize.size.constant() < INT32_MAX,
           "a size is out of range");
   const auto inputs = static_cast<double>(x.shape[axis]);
-  spend_on_table(*resize.size.constant(), 64);
-  std::vector<std::vector<Share>> outputs;
+  CountedVector<Shares> outputs;
+  outputs.reserve(std::llround(*resize.size.constant()));
   std::vector<double> outside;
   for (Index at = 0; at < std::llround(*resize.size.constant()); ++at) {
     const double source =
@@ -170,8 +170,8 @@ Value resize_time(const Value& value, Axis resize, const Interpolation& interpol
   if (interpolation.depends_on_length() || (interpolation.is_symmetric() && ratio.down != 1)) {
     refuse_streaming("where it samples the signal depends on the length of the clip (as with align_corners)");
   }
-  spend_on_table(static_cast<double>(ratio.up), 64);
-  std::vector<std::vector<Share>> run;
+  CountedVector<Shares> run;
+  run.reserve(ratio.up);
   Index first = 0;
   Index last = ratio.down - 1;
   for (Index at = 0; at < ratio.up; ++at) {
@@ -183,14 +183,14 @@ Value resize_time(const Value& value, Axis resize, const Interpolation& interpol
       last = std::max(last, share.input);
     }
   }
-  for (std::vector<Share>& shares : run) {
+  for (Shares& shares : run) {
     for (Share& share : shares) share.input -= first;
   }
   const Value padded = pad(x, axis, static_cast<double>(-first), static_cast<double>(last), PadMode::Edge,
                            x.builder->scalar(0, x.element));
   const Value runs =
       mix(unfold(padded, axis, {.taps = last - first + 1, .stride = ratio.down}), axis + 1, run);
-  std::vector<Length> dimensions = x.dimensions();
+  Lengths dimensions = x.dimensions();
   dimensions[axis] = runs.dimension(axis) * static_cast<double>(ratio.up);
   return slice(reshape(runs, dimensions), axis, 0, resize.size);
 }
@@ -213,8 +213,8 @@ std::vector<Axis> read_axes(const Operands& in, const Shape& named, bool crops) 
   const std::size_t scales_input = in.opset < 11 ? 1 : 2;
   const auto* listed = in.attribute<std::vector<double>>("scales");
   const bool by_size = listed == nullptr && !(in.has(scales_input) && in[scales_input].size() > 0);
-  const std::vector<Length> given = listed != nullptr ? std::vector<Length>(listed->begin(), listed->end())
-                                                      : in[by_size ? 3 : scales_input].lengths();
+  const Lengths given =
+      listed != nullptr ? Lengths(listed->begin(), listed->end()) : in[by_size ? 3 : scales_input].lengths();
   const std::vector<double> region = crops ? in[1].tensor().to_vector() : std::vector<double>();
   require(given.size() == named.size() && !named.empty() && (!crops || region.size() == 2 * named.size()),
           "its scales, sizes or region do not suit its input");

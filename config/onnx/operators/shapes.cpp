@@ -11,7 +11,7 @@ namespace pl::onnx {
 namespace {
 
 Results reshape_op(const Operands& in) {
-  std::vector<Length> dimensions = in[1].lengths();
+  Lengths dimensions = in[1].lengths();
   std::optional<Index> unknown;
   for (Index axis = 0; axis < std::ssize(dimensions); ++axis) {
     if (dimensions[axis] == Length(-1)) unknown = axis;
@@ -24,8 +24,8 @@ Results reshape_op(const Operands& in) {
 Results flatten(const Operands& in) {
   const Value& x = in[0];
   const Index split = in.integer("axis", 1) == x.rank() ? x.rank() : x.axis(in.integer("axis", 1));
-  std::vector<Length> dimensions{static_cast<double>(element_count(x.shape, 0, split)),
-                                 static_cast<double>(element_count(x.shape, split, x.rank()))};
+  Lengths dimensions{static_cast<double>(element_count(x.shape, 0, split)),
+                     static_cast<double>(element_count(x.shape, split, x.rank()))};
   if (x.time) {
     Length& with_time = dimensions[x.time->axis < split ? 0 : 1];
     with_time = x.time->length * *with_time.constant();
@@ -49,7 +49,7 @@ Results transpose_op(const Operands& in) {
 }
 
 /// A list that is an attribute up to some opset, and an input that may depend on T after it.
-std::vector<Length> lengths_or_input(const Operands& in, std::string_view name, std::size_t input) {
+Lengths lengths_or_input(const Operands& in, std::string_view name, std::size_t input) {
   const auto* values = in.attribute<Shape>(name);
   if (values == nullptr) return in[input].lengths();
   const std::vector<double> numbers(values->begin(), values->end());
@@ -57,8 +57,8 @@ std::vector<Length> lengths_or_input(const Operands& in, std::string_view name, 
 }
 
 Results slice_op(const Operands& in) {
-  const std::vector<Length> starts = lengths_or_input(in, "starts", 1);
-  const std::vector<Length> ends = lengths_or_input(in, "ends", 2);
+  const Lengths starts = lengths_or_input(in, "starts", 1);
+  const Lengths ends = lengths_or_input(in, "ends", 2);
   const Shape axes = Value::checked_axes(
       in.integers_or_input("axes", 3).value_or(identity_order(std::ssize(starts))), in[0].rank());
   const Shape steps = in.has(4) ? in[4].integers() : Shape(starts.size(), 1);
@@ -74,9 +74,8 @@ Results split(const Operands& in) {
   const Index axis = x.axis(in.integer("axis", 0));
   const std::size_t count = in.node.outputs.size();
   const bool has_sizes = in.attribute<Shape>("split") != nullptr || (in.has(1) && in[1].size() > 0);
-  const std::vector<Length> sizes =
-      has_sizes ? lengths_or_input(in, "split", 1)
-                : std::vector(count, (x.dimension(axis) / static_cast<double>(count)).ceil());
+  const Lengths sizes = has_sizes ? lengths_or_input(in, "split", 1)
+                                  : Lengths(count, (x.dimension(axis) / static_cast<double>(count)).ceil());
   require(sizes.size() == count, "it has a different number of sizes and outputs");
   Results parts;
   Length start;
@@ -91,7 +90,7 @@ Results pad_op(const Operands& in) {
                                              {"edge", PadMode::Edge},
                                              {"wrap", PadMode::Wrap}};
   const auto mode = modes.find(in.text("mode", "constant"));
-  const std::vector<Length> pads = lengths_or_input(in, "pads", 1);
+  const Lengths pads = lengths_or_input(in, "pads", 1);
   const Shape axes =
       in.has(3) ? Value::checked_axes(in[3].integers(), in[0].rank()) : identity_order(in[0].rank());
   require(mode != modes.end() && pads.size() == 2 * axes.size(),
@@ -105,16 +104,16 @@ Results pad_op(const Operands& in) {
 }
 
 Results tile(const Operands& in) {
-  const std::vector<Length> repeats = in[1].lengths();
+  const Lengths repeats = in[1].lengths();
   Value x = in[0];
   require(std::ssize(repeats) == x.rank(), "it has the wrong number of repeats");
   for (Index axis = 0; axis < x.rank(); ++axis) {
     if (repeats[axis] == Length(1)) continue;
-    std::vector<Length> merged = x.dimensions();
+    Lengths merged = x.dimensions();
     const Value size =
         in.builder.from_lengths({merged[axis]}, {}) * in.builder.from_lengths({repeats[axis]}, {});
     merged[axis] = size.lengths().front();
-    std::vector<Length> copies(x.rank() + 1, 1);
+    Lengths copies(x.rank() + 1, 1);
     copies[axis] = repeats[axis];
     x = reshape(expand_to(unsqueeze(x, {axis}), copies), merged);
   }
@@ -124,7 +123,7 @@ Results tile(const Operands& in) {
 Results move_blocks(const Operands& in, bool to_space) {
   const auto block = static_cast<double>(in.integer("blocksize"));
   require(in[0].rank() == 4 && block >= 1, "its input or its block size is wrong");
-  const std::vector<Length> d = in[0].dimensions();
+  const Lengths d = in[0].dimensions();
   const bool depth_first = in.text("mode", "DCR") == "DCR";
   // From [n, c, h, row, w, column] to the order that the channels are split in.
   const Shape order = depth_first ? Shape{0, 3, 5, 1, 2, 4} : Shape{0, 1, 3, 5, 2, 4};
@@ -135,9 +134,8 @@ Results move_blocks(const Operands& in, bool to_space) {
     return reshape(moved, {d[0], d[1] * block * block, moved.dimension(4), moved.dimension(5)});
   }
   const Length channels = d[1] / (block * block);
-  const Value blocks =
-      reshape(in[0], depth_first ? std::vector<Length>{d[0], block, block, channels, d[2], d[3]}
-                                 : std::vector<Length>{d[0], channels, block, block, d[2], d[3]});
+  const Value blocks = reshape(in[0], depth_first ? Lengths{d[0], block, block, channels, d[2], d[3]}
+                                                  : Lengths{d[0], channels, block, block, d[2], d[3]});
   return reshape(transpose(blocks, inverse_order(order)), {d[0], channels, d[2] * block, d[3] * block});
 }
 

@@ -43,7 +43,8 @@ Value spectrum(const Value& x, Index size, bool one_sided) {
   if (x.has_time_on(last) || x.has_time_on(last - 1)) refuse_streaming("it transforms the whole clip");
   Value of_real = real_spectrum(part(x, last, 0, 1), size, one_sided);
   if (x.shape[last] == 1) return of_real;
-  const Value times_i = take(conjugate(real_spectrum(part(x, last, 1, 2), size, one_sided)), last, {1, 0});
+  const Value times_i =
+      take(conjugate(real_spectrum(part(x, last, 1, 2), size, one_sided)), last, Shape{1, 0});
   return of_real + times_i;
 }
 

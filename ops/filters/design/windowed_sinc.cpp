@@ -65,7 +65,7 @@ std::vector<double> windowed_sinc(const Band& band, Index size, WindowFunction w
                            : band.type == Bandpass ? (band.low + band.high) / 2
                                                    : 0;
   const auto span = static_cast<double>(size - 1);
-  spend_work(8 * static_cast<double>(size));
+  spend_work(static_cast<double>(size) * cost::kFunction);
   std::vector<double> taps;
   double gain = 0;
   for (Index k = 0; k < size; ++k) {

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "engine/limits.h"
 #include "ops/kernels/products/product.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -32,10 +31,10 @@ HWY_INLINE void depthwise_vectors(D d, const PackedWeights<T>& packed, const Pro
       for (channel += kLanes<D>; channel >= channels;) channel -= channels;
     }
   }
-  for (const Segment<T>& segment : product.segments) {
-    const T* input = segment.input + row * segment.row_stride + at;
-    const T* weights = packed.weights.template data<T>() + segment.weight_row * packed.row_width;
-    for (Index tap = 0; tap < segment.depth; ++tap, input += channels, weights += packed.row_width) {
+  for (const PatchRun<T>& patch_run : product.patch_runs) {
+    const T* input = patch_run.input + row * patch_run.row_stride + at;
+    const T* weights = packed.weights.template data<T>() + patch_run.weight_row * packed.row_width;
+    for (Index tap = 0; tap < patch_run.depth; ++tap, input += channels, weights += packed.row_width) {
       PULSELINE_UNROLL
       for (int v = 0; v < V; ++v) {
         sums[0][v] =
@@ -52,10 +51,10 @@ template <bool Uniform, class D, class T>
 void multiply_depthwise(const PackedWeights<T>& packed, const Product<T>& product) {
   const D d;
   const Index channels = packed.columns;
-  const bool one_run = product.output_stride == channels &&
-                       (!product.residual || product.residual_stride == channels) &&
-                       std::all_of(product.segments.begin(), product.segments.end(),
-                                   [&](const Segment<T>& segment) { return segment.row_stride == channels; });
+  const bool one_run =
+      product.output_stride == channels && (!product.residual || product.residual_stride == channels) &&
+      std::all_of(product.patch_runs.begin(), product.patch_runs.end(),
+                  [&](const PatchRun<T>& patch_run) { return patch_run.row_stride == channels; });
   const Index length = one_run ? product.rows * channels : channels;
   for (Index row = 0; row < (one_run ? 1 : product.rows); ++row) {
     Index at = 0;
@@ -90,7 +89,6 @@ template <class T>
 PackedWeights<T> pack_depthwise(const Tensor& weights, const Tensor& bias, Epilogue epilogue) {
   PackedWeights<T> packed{.depth = weights.shape()[0], .columns = weights.shape()[1], .epilogue = epilogue};
   PULSELINE_DISPATCH(choose_depthwise<T>)(packed);
-  spend_memory(static_cast<double>((packed.depth + 1) * packed.row_width * sizeof(T)));
   packed.weights = Buffer(packed.depth * packed.row_width * sizeof(T));
   packed.bias = Buffer(packed.row_width * sizeof(T));
   for (Index i = 0; i < packed.row_width; ++i) {

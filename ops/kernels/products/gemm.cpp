@@ -1,5 +1,5 @@
 // The streaming matrix product. A tile of R rows by V vectors of output channels stays in registers while
-// the segments go by: each input element is broadcast, and meets a row of packed weights. Every tile sums
+// the runs go by: each input element is broadcast, and meets a row of packed weights. Every tile sums
 // in the same order, so a row's bits do not depend on the tile that it falls in.
 
 #include "ops/kernels/products/gemm.h"
@@ -31,11 +31,11 @@ HWY_INLINE void prefetch(D /*d*/, const T* weights) {
 }
 
 template <int R, int V, class D, class T>
-HWY_INLINE void accumulate_segment(D d, hn::Vec<D> (&sums)[R][V], const Segment<T>& segment, Index row,
-                                   const T* weights, Index width) {
-  const Index row_stride = segment.row_stride;
-  const T* input = segment.input + row * row_stride;
-  for (const T* stop = input + segment.depth; input != stop; ++input, weights += width) {
+HWY_INLINE void accumulate_patch_run(D d, hn::Vec<D> (&sums)[R][V], const PatchRun<T>& patch_run, Index row,
+                                     const T* weights, Index width) {
+  const Index row_stride = patch_run.row_stride;
+  const T* input = patch_run.input + row * row_stride;
+  for (const T* stop = input + patch_run.depth; input != stop; ++input, weights += width) {
     if constexpr (R * V >= 8 && V >= 3) prefetch<V>(d, weights);
     accumulate(d, sums, input, row_stride, weights);
   }
@@ -51,8 +51,8 @@ HWY_NOINLINE void multiply_tiles(const PackedWeights<T>& packed, const Product<T
   for (; row < end; row += R) {
     hn::Vec<D> sums[R][V];
     start_from_bias(d, sums, packed.bias.template data<T>() + columns.first);
-    for (const Segment<T>& segment : product.segments) {
-      accumulate_segment(d, sums, segment, row, columns.weights + segment.weight_row * width, width);
+    for (const PatchRun<T>& patch_run : product.patch_runs) {
+      accumulate_patch_run(d, sums, patch_run, row, columns.weights + patch_run.weight_row * width, width);
     }
     finish_tile(d, sums, ending, row);
   }

@@ -20,9 +20,9 @@ void multiply_in_chains(const PackedWeights<T>& packed, const Product<T>& produc
   do {
     hn::Vec<D> chains[4][1][V];
     start_chains(d, chains, packed.bias.template data<T>());
-    for (const Segment<T>& segment : product.segments) {
-      accumulate_in_chains(d, chains, segment.input + row * segment.row_stride, segment.depth,
-                           packed.weights.template data<T>() + segment.weight_row * V * kLanes<D>);
+    for (const PatchRun<T>& patch_run : product.patch_runs) {
+      accumulate_in_chains(d, chains, patch_run.input + row * patch_run.row_stride, patch_run.depth,
+                           packed.weights.template data<T>() + patch_run.weight_row * V * kLanes<D>);
     }
     hn::Vec<D> sums[1][V];
     PULSELINE_UNROLL
@@ -36,22 +36,22 @@ HWY_INLINE void dot_rows(D d, const PackedWeights<T>& packed, const Product<T>& 
   hn::Vec<D> partial[R];
   PULSELINE_UNROLL
   for (int r = 0; r < R; ++r) partial[r] = hn::Zero(d);
-  for (const Segment<T>& segment : product.segments) {
-    const T* input = segment.input + row * segment.row_stride;
-    const T* weights = packed.weights.template data<T>() + segment.weight_row;
+  for (const PatchRun<T>& patch_run : product.patch_runs) {
+    const T* input = patch_run.input + row * patch_run.row_stride;
+    const T* weights = packed.weights.template data<T>() + patch_run.weight_row;
     Index k = 0;
-    for (; k + kLanes<D> <= segment.depth; k += kLanes<D>) {
+    for (; k + kLanes<D> <= patch_run.depth; k += kLanes<D>) {
       const auto weight = hn::LoadU(d, weights + k);
       PULSELINE_UNROLL
       for (int r = 0; r < R; ++r)
-        partial[r] = hn::MulAdd(hn::LoadU(d, input + r * segment.row_stride + k), weight, partial[r]);
+        partial[r] = hn::MulAdd(hn::LoadU(d, input + r * patch_run.row_stride + k), weight, partial[r]);
     }
-    if (k == segment.depth) continue;
-    const auto inside = hn::FirstN(d, segment.depth - k);
+    if (k == patch_run.depth) continue;
+    const auto inside = hn::FirstN(d, patch_run.depth - k);
     const auto weight = hn::IfThenElseZero(inside, hn::LoadU(d, weights + k));
     PULSELINE_UNROLL
     for (int r = 0; r < R; ++r) {
-      const auto x = hn::IfThenElseZero(inside, hn::LoadU(d, input + r * segment.row_stride + k));
+      const auto x = hn::IfThenElseZero(inside, hn::LoadU(d, input + r * patch_run.row_stride + k));
       partial[r] = hn::MulAdd(x, weight, partial[r]);
     }
   }
@@ -83,13 +83,13 @@ HWY_NOINLINE void multiply_group_tiles(const PackedWeights<float>& packed, const
   for (; row < end; row += R) {
     hn::Vec<DiagonalsTag<Group, D>> diagonals[R][2];
     start_from_bias(wide, diagonals, packed.bias.data<float>());
-    const Segment<float>* segment = product.segments.data();
-    const Segment<float>* const last = segment + product.segments.size();
-    for (; segment != last && segment->weight_row < grouped; ++segment) {
-      const Index row_stride = segment->row_stride;
-      const float* input = segment->input + row * row_stride;
-      const float* weights = packed.weights.data<float>() + segment->weight_row * kLanes<D>;
-      for (const float* stop = input + segment->depth; input != stop;
+    const PatchRun<float>* patch_run = product.patch_runs.data();
+    const PatchRun<float>* const last = patch_run + product.patch_runs.size();
+    for (; patch_run != last && patch_run->weight_row < grouped; ++patch_run) {
+      const Index row_stride = patch_run->row_stride;
+      const float* input = patch_run->input + row * row_stride;
+      const float* weights = packed.weights.data<float>() + patch_run->weight_row * kLanes<D>;
+      for (const float* stop = input + patch_run->depth; input != stop;
            input += Group, weights += Group * kLanes<D>) {
         accumulate<Group>(wide, diagonals, input, row_stride, weights);
       }
@@ -97,16 +97,16 @@ HWY_NOINLINE void multiply_group_tiles(const PackedWeights<float>& packed, const
     hn::Vec<D> sums[R][1];
     PULSELINE_UNROLL
     for (int r = 0; r < R; ++r) sums[r][0] = join_diagonals<Group>(d, diagonals[r]);
-    for (; segment != last; ++segment) {
-      const Index row_stride = segment->row_stride;
-      const float* input = segment->input + row * row_stride;
-      const float* weights = packed.weights.data<float>() + segment->weight_row * kLanes<D>;
-      if (row_stride == 1 && segment->depth == 1) {
+    for (; patch_run != last; ++patch_run) {
+      const Index row_stride = patch_run->row_stride;
+      const float* input = patch_run->input + row * row_stride;
+      const float* weights = packed.weights.data<float>() + patch_run->weight_row * kLanes<D>;
+      if (row_stride == 1 && patch_run->depth == 1) {
         accumulate_frames<1>(d, sums, input, weights);
-      } else if (row_stride == 3 && segment->depth == 3) {
+      } else if (row_stride == 3 && patch_run->depth == 3) {
         accumulate_frames<3>(d, sums, input, weights);
       } else {
-        for (Index k = 0; k < segment->depth; ++k)
+        for (Index k = 0; k < patch_run->depth; ++k)
           accumulate(d, sums, input + k, row_stride, weights + k * kLanes<D>);
       }
     }
@@ -154,8 +154,9 @@ void choose_small(PackedWeights<T>& packed, ProductHints hints) {
     packed.kernel = kernel;
     packed.row_width = row_width;
   };
-  if (packed.columns == 1 && hints.segment_depth >= kLanes<Narrow> / 2) {
-    return choose(hints.segment_depth >= kLanes<Full> ? &multiply_dot<Full, T> : &multiply_dot<Narrow, T>, 1);
+  if (packed.columns == 1 && hints.patch_run_depth >= kLanes<Narrow> / 2) {
+    return choose(hints.patch_run_depth >= kLanes<Full> ? &multiply_dot<Full, T> : &multiply_dot<Narrow, T>,
+                  1);
   }
   if (hints.rows == 1) {
     if (packed.columns <= kLanes<Narrow>) return choose(&multiply_in_chains<1, Narrow, T>, kLanes<Narrow>);

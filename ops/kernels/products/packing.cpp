@@ -1,4 +1,3 @@
-#include "engine/limits.h"
 #include "ops/kernels/products/gemm.h"
 
 namespace pl {
@@ -7,7 +6,6 @@ template <class T>
 void fill_panels(PackedWeights<T>& packed, const Tensor& weights, const Tensor& bias) {
   const Index width = packed.row_width;
   const Index padded_columns = round_up(packed.columns, width);
-  spend_memory(static_cast<double>((packed.depth + 1) * padded_columns * sizeof(T) + 512));
   packed.weights = Buffer(packed.depth * padded_columns * sizeof(T));
   // Zeros follow the bias, for the other diagonals to start from.
   packed.bias = Buffer(padded_columns * packed.group * sizeof(T));

@@ -7,19 +7,19 @@
 namespace pl {
 
 /// One piece of a lazy im2col: for output row r, the `depth` input elements from `input + r * row_stride`
-/// meet the weights from row `weight_row` on. Nothing is copied: a segment points into a delay line.
+/// meet the weights from row `weight_row` on. Nothing is copied: a run points into a delay line.
 template <class T>
-struct Segment {
+struct PatchRun {
   const T* input;
   Index row_stride;
   Index weight_row;
   Index depth;
 };
 
-/// output[r] = bias + the segments' products, summed in order, and then the epilogue.
+/// output[r] = bias + the runs' products, summed in order, and then the epilogue.
 template <class T>
 struct Product {
-  std::span<const Segment<T>> segments;
+  std::span<const PatchRun<T>> patch_runs;
   Index rows;
   T* output;
   Index output_stride;
@@ -57,7 +57,7 @@ struct PackedWeights {
   Buffer bias;
   Epilogue epilogue;
   /// Whether one call for many rows is much cheaper than a call for each, and gives the same bits however
-  /// the depth is cut into segments.
+  /// the depth is cut into runs.
   bool batches = false;
 
   void multiply(const Product<T>& product) const noexcept { kernel(*this, product); }
@@ -66,14 +66,14 @@ struct PackedWeights {
 /// What a product will usually look like. Any other gives the same bits, more slowly.
 struct ProductHints {
   Index rows = 1;
-  Index segment_depth = 1;
+  Index patch_run_depth = 1;
 
   // The rest are promises about every product.
 
-  /// Segments within this many first rows of weights start and end at multiples of `channels`.
+  /// Runs within this many first rows of weights start and end at multiples of `channels`.
   Index taps_depth = 0;
   Index channels = 1;
-  /// It is a layer of a residual stack: each segment in turn is whole frames with as many channels as the
+  /// It is a layer of a residual stack: each run in turn is whole frames with as many channels as the
   /// output, except perhaps a last one of one channel, and the output's and the residual's rows are packed.
   bool is_square = false;
 };
@@ -84,7 +84,7 @@ PackedWeights<T> pack_matrix(const Tensor& weights, const Tensor& bias, Epilogue
                              ProductHints hints);
 
 /// For a depthwise conv, where a column meets only its own channel. `weights` is [taps, channels]; a
-/// segment's depth counts taps, whose channels follow one another in the input.
+/// run's depth counts taps, whose channels follow one another in the input.
 template <class T>
 PackedWeights<T> pack_depthwise(const Tensor& weights, const Tensor& bias, Epilogue epilogue);
 

@@ -5,7 +5,7 @@
 
 namespace pl {
 
-/// A narrow float32 conv along time that gives one row a pulse. Listing its segments would cost more than its
+/// A narrow float32 conv along time that gives one row a pulse. Listing its runs would cost more than its
 /// arithmetic, so the kernel walks the delay line itself.
 struct RowConv {
   /// Computes the first frame of a call.

@@ -84,7 +84,7 @@ HWY_INLINE void accumulate(D d, hn::Vec<D> (&sums)[R][V], const T* input, Index 
 }
 
 /// Rows that are whole frames of `Channels`. With that known, the loop is gone and every address is a
-/// constant offset from one pointer, which matters when a segment is only a few dozen cycles of work.
+/// constant offset from one pointer, which matters when a run is only a few dozen cycles of work.
 template <int Channels, int Group = 1, int R, int V, class D, class T>
 HWY_INLINE void accumulate_frames(D d, hn::Vec<D> (&sums)[R][V], const T* input, const T* weights) {
   asm("" : "+r"(input));  // Or the compiler works out every offset beforehand, and keeps them on the stack.

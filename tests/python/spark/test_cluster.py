@@ -17,7 +17,18 @@ from docs.pages import block_with
 from pyspark.sql import SparkSession
 from pyspark.sql import functions as sql
 from python.spark.cluster import Cluster
-from python.spark.signals import BURSTS, CENTRED, LOWPASS, STRIDED, cut, described, joined, load, noise, with_repeats
+from python.spark.signals import (
+    BURSTS,
+    CENTRED,
+    LOWPASS,
+    STRIDED,
+    cut,
+    described,
+    joined,
+    load,
+    noise,
+    with_repeats,
+)
 from support.waiting import until
 
 import pulseline as pl

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from apps.daemon.pipelines import gain, recurrent
 from apps.daemon.mqtt.broker import free_port
+from apps.daemon.pipelines import gain, recurrent
 from support.offline import offline, same_bits
 from support.pipelines import pipeline, write
 from support.waiting import until

@@ -15,8 +15,8 @@ void admit(NodeId id, const std::string& name, const FrameType& type, std::size_
   // Reports copy a name several times, which matters only if it is absurdly long.
   const std::size_t name_bytes = name.size() * (name.size() > 1024 ? 8 : 1);
   spend_memory(static_cast<double>(name_bytes + sizeof(Index) * (type.shape.size() + inputs)));
-  // A node has a name and a shape, and each input's type is looked up.
-  spend_work(2 * cost::kObject + static_cast<double>(inputs) * cost::kLookUp);
+  // The node is an object, and its name, its op and each of its inputs are looked up.
+  spend_work(cost::kObject + static_cast<double>(2 + inputs) * cost::kLookUp);
 }
 
 }  // namespace

@@ -5,7 +5,7 @@ from collections import defaultdict
 
 from support.paths import ROOT
 
-FOLDERS = "api", "apps", "config", "engine", "ops", "pulse", "python"
+FOLDERS = "api", "apps", "config", "engine", "ops", "pulse", "python", "train"
 
 
 def types_defined_in(source):

@@ -82,7 +82,7 @@ class Importer {
   std::optional<Value> find(const std::string& name) const {
     const auto found = values_.find(name);
     if (found != values_.end()) {
-      spend_work(2 * cost::kObject);
+      spend_work(cost::kObject);
       return found->second;
     }
     if (!refusal_ && unsupported_.empty())

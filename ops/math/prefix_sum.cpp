@@ -31,7 +31,10 @@ class PrefixSum final : public FrameOp<PrefixSum>, public Differentiable {
       for (Index start = 0; start < call.count * size; start += block) {
         for (Index last = start + block - inner; last < start + block; ++last) {
           T later = 0;
-          for (Index i = last; i >= start; i -= inner) dx[i] += later += dy[i];
+          for (Index i = last; i >= start; i -= inner) {
+            later += dy[i];
+            dx[i] += later;
+          }
         }
       }
     };

@@ -18,7 +18,6 @@ constexpr double kSlack = 1e-8;
 }  // namespace
 
 Length::Length(Values values, double step) : step_(step) {
-  spend_work(cost::kObject);
   const auto [lowest, highest] = std::minmax_element(values.begin(), values.end());
   const double least = *lowest;
   const double greatest = *highest;

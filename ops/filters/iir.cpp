@@ -4,41 +4,11 @@
 
 #include "engine/error.h"
 #include "ops/filters/design/sections.h"
-#include "ops/spec/recurrence.h"
+#include "ops/filters/sos_filter.h"
 #include "ops/spec/signal_attributes.h"
 
 namespace pl {
 namespace {
-
-/// Sections in transposed direct form II, as SciPy's sosfilt.
-struct Cascade {
-  std::vector<Section> sections;
-  /// Whether the first frame is taken to have been there for ever.
-  bool starts_steady = false;
-
-  std::string_view name() const { return "iir"; }
-  Index state_bytes() const { return 2 * std::ssize(sections) * Index{sizeof(double)}; }
-
-  double operator()(std::byte* state, Frames t, double x) const noexcept {
-    auto* z = reinterpret_cast<double*>(state);
-    x = finite_or_zero(x);
-    for (const Section& s : sections) {
-      const double y = t == 0 && starts_steady ? settle(s, z, x) : s.b0 * x + z[0];
-      z[0] = s.b1 * x + z[1] - s.a1 * y;
-      z[1] = s.b2 * x - s.a2 * y;
-      x = y;
-      z += 2;
-    }
-    return x;
-  }
-
-  /// The output for a constant `x`. Leaves z[1] as it would then be.
-  static double settle(const Section& s, double* z, double x) {
-    const double y = x * (s.b0 + s.b1 + s.b2) / (1 + s.a1 + s.a2);
-    z[1] = s.b2 * x - s.a2 * y;
-    return y;
-  }
-};
 
 std::vector<Section> read_sos(const NodeRequest& request) {
   forbid(request, {"design", "type", "order", "frequency", "ripple", "attenuation", "q", "gain"}, "'sos'");
@@ -100,26 +70,25 @@ std::vector<Section> design_sections(const NodeRequest& request) {
 }
 
 /// Poles on the unit circle pass: an integrator has one.
-void check_stable(const Cascade& cascade) {
+void check_stable(const std::vector<Section>& sections, bool starts_steady) {
   constexpr double kRounding = 1e-14;
-  for (std::size_t i = 0; i < cascade.sections.size(); ++i) {
-    const Section& s = cascade.sections[i];
+  for (std::size_t i = 0; i < sections.size(); ++i) {
+    const Section& s = sections[i];
     if (!(s.a2 <= 1 + kRounding && std::abs(s.a1) <= 1 + s.a2 + kRounding && std::isfinite(s.b0))) {
       throw Error(fmt::format("section {} is unstable, with a1 = {} and a2 = {}", i, s.a1, s.a2),
                   "give rows of [b0, b1, b2, a0, a1, a2] with SciPy's signs, or a less extreme design");
     }
-    if (cascade.starts_steady && 1 + s.a1 + s.a2 <= 0) {
+    if (starts_steady && 1 + s.a1 + s.a2 <= 0) {
       throw Error(fmt::format("section {} integrates, so it has no steady state", i), "remove 'initial'");
     }
   }
 }
 
 NodeId build_iir(NodeRequest& request) {
-  const Cascade cascade{request.has("sos") ? read_sos(request) : design_sections(request),
-                        request.get<std::string>("initial") == "steady"};
-  check_stable(cascade);
-  return request.add(make_recurrence(cascade, 5 * static_cast<double>(cascade.sections.size())),
-                     request.inputs);
+  std::vector<Section> sections = request.has("sos") ? read_sos(request) : design_sections(request);
+  const bool starts_steady = request.get<std::string>("initial") == "steady";
+  check_stable(sections, starts_steady);
+  return request.add(make_sos_filter(std::move(sections), starts_steady), request.inputs);
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include "engine/gradient.h"
 #include "engine/limits.h"
 #include "ops/filters/design/windowed_sinc.h"
+#include "ops/kernels/polyphase.h"
 #include "ops/kernels/spectral.h"
 #include "ops/spec/signal_attributes.h"
 #include "pulse/time/ratio.h"
@@ -76,32 +77,35 @@ template <class T>
 class ResampleStep final : public Step {
  public:
   ResampleStep(const PhaseTable& filter, const StepContext& context)
-      : filter_(filter),
-        table_(filter.table().cast(kDTypeOf<T>)),
+      : window_(filter.window()),
+        table_({filter.table().shape()[0], round_up(window_.taps, kWholeVectors)}, kDTypeOf<T>),
+        polyphase_{.rows = table_.data<T>(),
+                   .row_width = table_.shape()[1],
+                   .taps = window_.taps,
+                   .phases = table_.shape()[0] - 1,
+                   .up = window_.upsample,
+                   .down = window_.stride},
         channels_(context.output.size()),
-        most_frames_(context.most_frames) {}
+        most_frames_(context.most_frames) {
+    for (Index row = 0; row <= polyphase_.phases; ++row) {
+      for (Frames k = 0; k < window_.taps; ++k)
+        table_.set(row * polyphase_.row_width + k, filter.table().at(row * window_.taps + k));
+    }
+  }
 
   void run(const Call& call) const noexcept override {
-    const Window& window = filter_.window();
-    const Frames oldest = window.start(call.first);
-    const Frames span = window.start(call.first + call.count - 1) + window.taps - oldest;
+    const Frames oldest = window_.start(call.first);
+    const Frames span = window_.start(call.first + call.count - 1) + window_.taps - oldest;
+    const Index within = call.first * window_.stride % window_.upsample;
     for (Index channel = 0; channel < channels_; ++channel) {
       const T* samples = one_channel(call.in<T>(0, oldest) + channel, span, reinterpret_cast<T*>(call.work));
-      for (Frames i = 0; i < call.count; ++i) {
-        const T* under = samples + (window.start(call.first + i) - oldest);
-        const auto [row, blend] = filter_.phase(call.first + i);
-        const T* taps = table_.data<T>() + row;
-        T sum = dot_(under, taps, window.taps);
-        if (blend != 0) sum += static_cast<T>(blend) * (dot_(under, taps + window.taps, window.taps) - sum);
-        call.out<T>()[i * channels_ + channel] = sum;
-      }
+      kernel_(polyphase_, samples, within, call.out<T>() + channel, channels_, call.count);
     }
   }
 
   bool reads_whole_windows() const override { return true; }
   Index work_bytes(Index /*streams*/) const override {
-    const Window& window = filter_.window();
-    const Frames span = ceil_div(most_frames_ * window.stride, window.upsample) + window.taps;
+    const Frames span = ceil_div(most_frames_ * window_.stride, window_.upsample) + window_.taps;
     return channels_ == 1 ? 0 : span * Index{sizeof(T)};
   }
 
@@ -112,11 +116,12 @@ class ResampleStep final : public Step {
     return work;
   }
 
-  PhaseTable filter_;
+  Window window_;
   Tensor table_;
+  Polyphase<T> polyphase_;
   Index channels_;
   Frames most_frames_;
-  decltype(SpectralKernels<T>::dot) dot_ = spectral_kernels<T>().dot;
+  PolyphaseKernel<T> kernel_ = polyphase_kernel<T>();
 };
 
 class Resample final : public Streamable, public Differentiable {

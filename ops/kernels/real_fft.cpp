@@ -11,10 +11,13 @@ namespace {
 double fraction(Index part, Index whole) { return static_cast<double>(part) / static_cast<double>(whole); }
 
 Index complex_points(Index size) {
-  const auto count = static_cast<std::uint64_t>(size);
-  if (std::has_single_bit(count) && size >= 2 * kLeastTransform) return size / 2;
+  Index rough = size;
+  for (const Index factor : {2, 3, 5}) {
+    while (rough % factor == 0) rough /= factor;
+  }
+  if (rough == 1) return size % 2 == 0 && size >= 2 * kWholeVectors ? size / 2 : size;
   // Only half the bins go in or come out, so this much keeps the convolution from wrapping round.
-  return std::max<Index>(kLeastTransform, std::bit_ceil(count + count / 2));
+  return std::max<Index>(kWholeVectors, std::bit_ceil(static_cast<std::uint64_t>(size + size / 2)));
 }
 
 template <class T>
@@ -42,22 +45,31 @@ void RealFft<T>::Table::add_turn(double fraction) {
 
 template <class T>
 RealFft<T>::RealFft(Index size) : size_(size), points_(complex_points(size)) {
-  for (Index length = points_; length >= 4; length /= 4) {
-    for (Index k = 1; k < 4; ++k) {
-      Table row;
-      for (Index p = 0; p < length / 4; ++p) row.add_turn(-fraction(k * p, length));
-      twiddles_.insert(twiddles_.end(), row.re.begin(), row.re.end());
-      twiddles_.insert(twiddles_.end(), row.im.begin(), row.im.end());
-    }
-  }
-  if (!is_direct()) {
-    prepare_chirp();
-    return;
-  }
+  prepare_passes();
+  if (points_ > size) prepare_chirp();
+  if (!is_halved()) return;
   for (Index k = 0; k < points_; ++k) {
     forward_turns_.add_turn(-fraction(k, size) - 0.25);
     inverse_turns_.add_turn(fraction(k, size) + 0.25);
   }
+}
+
+template <class T>
+void RealFft<T>::prepare_passes() {
+  Index run = 1;
+  for (const Index radix : {4, 5, 3, 2}) {
+    for (; points_ / run % radix == 0; run *= radix) passes_.push_back({radix, run, points_ / run / radix});
+  }
+  twiddles_.reserve(2 * points_ + kTransformSlack);
+  for (const FftPass& pass : passes_) {
+    for (Index k = 1; k < pass.radix; ++k) {
+      Table row;
+      for (Index p = 0; p < pass.runs; ++p) row.add_turn(-fraction(k * p, pass.radix * pass.runs));
+      twiddles_.insert(twiddles_.end(), row.re.begin(), row.re.end());
+      twiddles_.insert(twiddles_.end(), row.im.begin(), row.im.end());
+    }
+  }
+  twiddles_.resize(twiddles_.size() + kTransformSlack);
 }
 
 // jk = (j^2 + k^2 - (k - j)^2) / 2, so the DFT is a chirp, a convolution with its conjugate, and a chirp.
@@ -70,7 +82,7 @@ void RealFft<T>::prepare_chirp() {
     filter.re[(lag + points_) % points_] = chirp_.re[std::abs(lag)] / static_cast<T>(points_);
     filter.im[(lag + points_) % points_] = -chirp_.im[std::abs(lag)] / static_cast<T>(points_);
   }
-  const Split<T> result = kernels_.transform(points_, twiddles_.data(), filter, buffer(work.data(), 1));
+  const Split<T> result = transform(filter, buffer(work.data(), 1));
   chirp_filter_ = {{result.re, result.re + points_}, {result.im, result.im + points_}};
   // The inverse needs the opposite lags, and reversing a signal reverses its spectrum.
   reversed_filter_ = chirp_filter_;
@@ -85,17 +97,16 @@ Split<T> RealFft<T>::buffer(T* work, Index which) const noexcept {
 }
 
 template <class T>
-Split<T> RealFft<T>::transform_by_chirp(T* work, Index count, Index wanted,
-                                        const Table& filter) const noexcept {
+Split<T> RealFft<T>::transform_whole(T* work, Index count, Index wanted, const Table& filter) const noexcept {
   const Split<T> x = buffer(work, 0);
-  multiply(x, chirp_.split(), count);
   clear(x, count, points_);
-  const Split<T> spectrum = kernels_.transform(points_, twiddles_.data(), x, buffer(work, 1));
+  if (points_ == size_) return transform(x, buffer(work, 1));
+  multiply(x, chirp_.split(), count);
+  const Split<T> spectrum = transform(x, buffer(work, 1));
   const Split<T> product = buffer(work, spectrum.re == x.re ? 1 : 0);
   clear(product, 0, points_);
   kernels_.multiply_add(spectrum, filter.split(), product, points_);
-  const Split<T> result =
-      kernels_.transform(points_, twiddles_.data(), product.swapped(), spectrum.swapped()).swapped();
+  const Split<T> result = transform(product.swapped(), spectrum.swapped()).swapped();
   multiply(result, chirp_.split(), wanted);
   return result;
 }
@@ -103,9 +114,9 @@ Split<T> RealFft<T>::transform_by_chirp(T* work, Index count, Index wanted,
 template <class T>
 void RealFft<T>::forward(const T* samples, T* spectrum, T* work) const noexcept {
   const Split<T> x = buffer(work, 0), to = parts(spectrum);
-  if (is_direct()) {
+  if (is_halved()) {
     kernels_.deinterleave(samples, x, points_);
-    const Split<T> z = kernels_.transform(points_, twiddles_.data(), x, buffer(work, 1));
+    const Split<T> z = transform(x, buffer(work, 1));
     z.re[points_] = z.re[0];
     z.im[points_] = z.im[0];
     kernels_.untangle(z, forward_turns_.split(), 0.5, to, points_);
@@ -113,7 +124,7 @@ void RealFft<T>::forward(const T* samples, T* spectrum, T* work) const noexcept 
   } else {
     std::copy_n(samples, size_, x.re);
     std::fill_n(x.im, size_, T{0});
-    const Split<T> result = transform_by_chirp(work, size_, bins(), chirp_filter_);
+    const Split<T> result = transform_whole(work, size_, bins(), chirp_filter_);
     std::copy_n(result.re, bins(), to.re);
     std::copy_n(result.im, bins(), to.im);
   }
@@ -125,11 +136,11 @@ template <class T>
 void RealFft<T>::inverse(const T* spectrum, T* samples, T* work) const noexcept {
   const Split<const T> from = parts(spectrum);
   const Split<T> x = buffer(work, 0);
-  if (is_direct()) {
+  if (is_halved()) {
     kernels_.untangle(from, inverse_turns_.split(), 1, x, points_);
     x.re[0] = from.re[0] + from.re[points_];
     x.im[0] = from.re[0] - from.re[points_];
-    const Split<T> z = kernels_.transform(points_, twiddles_.data(), x.swapped(), buffer(work, 1).swapped());
+    const Split<T> z = transform(x.swapped(), buffer(work, 1).swapped());
     kernels_.interleave(z.swapped(), samples, points_);
     return;
   }
@@ -139,7 +150,7 @@ void RealFft<T>::inverse(const T* spectrum, T* samples, T* work) const noexcept 
     x.re[k] = is_real ? from.re[k] : 2 * from.re[k];
     x.im[k] = is_real ? 0 : -2 * from.im[k];
   }
-  std::copy_n(transform_by_chirp(work, bins(), size_, reversed_filter_).re, size_, samples);
+  std::copy_n(transform_whole(work, bins(), size_, reversed_filter_).re, size_, samples);
 }
 
 template class RealFft<float>;

@@ -1,7 +1,11 @@
-// The FFT is Stockham's, in radix 4: each pass goes from one buffer to the other, and none reverses bits.
+// The FFT is Stockham's, in radices 2 to 5: each pass goes from one buffer to the other, and none reverses
+// digits. Before a pass, the data are `run` interleaved transforms that are still to be done, where `run` is
+// the product of the radices so far. Neighbours within a run share their twiddles, so vectors lie along it.
+// For 200 points the radices are 4, 5, 5 and 2, and the runs 1, 4, 20 and 100.
 
 #include "ops/kernels/spectral.h"
 
+#include <algorithm>
 #include <array>
 #include <utility>
 
@@ -14,9 +18,8 @@
 HWY_BEFORE_NAMESPACE();
 namespace pl::HWY_NAMESPACE {
 
-/// A quarter of the least transform fills one of these.
 template <class T>
-using FftTag = hn::CappedTag<T, kLeastTransform / 4>;
+using FftTag = hn::CappedTag<T, kWholeVectors>;
 
 /// A vector of complex numbers.
 template <class D>
@@ -37,25 +40,63 @@ struct Complex {
   HWY_INLINE Complex operator*(Complex b) const {
     return {hn::NegMulAdd(im, b.im, hn::Mul(re, b.re)), hn::MulAdd(im, b.re, hn::Mul(re, b.im))};
   }
+  HWY_INLINE Complex operator*(double factor) const {
+    const auto by = hn::Set(D(), static_cast<T>(factor));
+    return {hn::Mul(re, by), hn::Mul(im, by)};
+  }
+  /// This plus `factor` times b.
+  HWY_INLINE Complex plus(double factor, Complex b) const {
+    const auto by = hn::Set(D(), static_cast<T>(factor));
+    return {hn::MulAdd(b.re, by, re), hn::MulAdd(b.im, by, im)};
+  }
+  HWY_INLINE Complex plus_i(Complex b) const { return {hn::Sub(re, b.im), hn::Add(im, b.re)}; }
+  HWY_INLINE Complex minus_i(Complex b) const { return {hn::Add(re, b.im), hn::Sub(im, b.re)}; }
 };
 
-/// The DFT of the four vectors that lie `quarter` apart from element `i`.
-template <class D, class T>
-HWY_INLINE std::array<Complex<D>, 4> butterfly(Split<T> x, Index i, Index quarter) {
+/// The DFT of the R vectors that lie `apart` from element `i`. The odd radices pair each input with its
+/// mirror image, whose root of unity is the conjugate: sums get the cosines, and differences the sines.
+template <int R, class D, class T>
+HWY_INLINE std::array<Complex<D>, R> butterfly(Split<T> x, Index i, Index apart) {
   using C = Complex<D>;
-  const C a = C::load(x, i), b = C::load(x, i + quarter);
-  const C c = C::load(x, i + 2 * quarter), d = C::load(x, i + 3 * quarter);
-  const C turned{hn::Sub(b.im, d.im), hn::Sub(d.re, b.re)};  // -i (b - d)
-  return {(a + c) + (b + d), (a - c) + turned, (a + c) - (b + d), (a - c) - turned};
+  const C a = C::load(x, i), b = C::load(x, i + apart);
+  if constexpr (R == 2) {
+    return {a + b, a - b};
+  } else if constexpr (R == 3) {
+    constexpr double kSin120 = 0.86602540378443865;
+    const C c = C::load(x, i + 2 * apart);
+    const C even = a.plus(-0.5, b + c), odd = (b - c) * kSin120;
+    return {a + (b + c), even.minus_i(odd), even.plus_i(odd)};
+  } else if constexpr (R == 4) {
+    const C c = C::load(x, i + 2 * apart), d = C::load(x, i + 3 * apart);
+    return {(a + c) + (b + d), (a - c).minus_i(b - d), (a + c) - (b + d), (a - c).plus_i(b - d)};
+  } else {
+    constexpr double kCos72 = 0.30901699437494742, kCos144 = -0.80901699437494742;
+    constexpr double kSin72 = 0.95105651629515357, kSin144 = 0.58778525229247313;
+    const C c = C::load(x, i + 2 * apart), d = C::load(x, i + 3 * apart), e = C::load(x, i + 4 * apart);
+    const C even1 = a.plus(kCos72, b + e).plus(kCos144, c + d),
+            odd1 = ((b - e) * kSin72).plus(kSin144, c - d);
+    const C even2 = a.plus(kCos144, b + e).plus(kCos72, c + d),
+            odd2 = ((b - e) * kSin144).plus(-kSin72, c - d);
+    return {a + (b + e) + (c + d), even1.minus_i(odd1), even2.minus_i(odd2), even2.plus_i(odd2),
+            even1.plus_i(odd1)};
+  }
 }
 
-/// In the first pass each lane has its own twiddles, and a butterfly's four results are neighbours.
+/// Calls `visit(i)` for vectors that cover `count` elements, at least one vector's worth. The last one steps
+/// back to end with them, and so repeats some work.
+template <class D, class Visit>
+HWY_INLINE void cover(Index count, const Visit& visit) {
+  for (Index i = 0; i < count; i += kLanes<D>) visit(std::min(i, count - kLanes<D>));
+}
+
+/// With a run of 1, vectors lie across butterflies: each lane has its own twiddles, and its four results are
+/// neighbours. The last vector spills into the slack of both buffers.
 template <class T>
-void first_pass(Index n, const T* twiddles, Split<T> x, Split<T> y) {
+void first_pass(const FftPass& pass, const T* twiddles, Split<T> x, Split<T> y) {
   using D = FftTag<T>;
-  const Index quarter = n / 4;
+  const Index quarter = pass.runs;
   for (Index p = 0; p < quarter; p += kLanes<D>) {
-    auto v = butterfly<D>(x, p, quarter);
+    auto v = butterfly<4, D>(x, p, quarter);
     PULSELINE_UNROLL
     for (int k = 1; k < 4; ++k) {
       v[k] = v[k] * Complex<D>::load({twiddles, twiddles + quarter}, 2 * (k - 1) * quarter + p);
@@ -65,46 +106,43 @@ void first_pass(Index n, const T* twiddles, Split<T> x, Split<T> y) {
   }
 }
 
-/// In a later one, `run` neighbours share their twiddles.
-template <class D, class T>
-void later_pass(Index n, Index run, const T* twiddles, Split<T> x, Split<T> y) {
-  const Index runs = n / 4 / run;
+template <int R, class D, class T>
+HWY_NOINLINE void pass_along_runs(const FftPass& pass, const T* twiddles, Split<T> x, Split<T> y) {
+  const Index run = pass.run, runs = pass.runs;
   for (Index p = 0; p < runs; ++p) {
-    const auto twiddle = [&](Index k) HWY_ATTR {
-      const T* re = twiddles + 2 * (k - 1) * runs + p;
-      return Complex<D>{hn::Set(D(), re[0]), hn::Set(D(), re[runs])};
-    };
-    const Complex<D> w1 = twiddle(1), w2 = twiddle(2), w3 = twiddle(3);
-    for (Index q = 0; q < run; q += kLanes<D>) {
-      const auto v = butterfly<D>(x, p * run + q, n / 4);
-      const Index at = 4 * p * run + q;
-      v[0].store(y, at);
-      (v[1] * w1).store(y, at + run);
-      (v[2] * w2).store(y, at + 2 * run);
-      (v[3] * w3).store(y, at + 3 * run);
-    }
+    cover<D>(
+        run, [&](Index q) HWY_ATTR __attribute__((always_inline)) {
+          auto v = butterfly<R, D>(x, p * run + q, runs * run);
+          // The first run's twiddles are all 1, and the last pass has no other.
+          if (p > 0) {
+            PULSELINE_UNROLL
+            for (int k = 1; k < R; ++k) {
+              const T* re = twiddles + 2 * (k - 1) * runs + p;
+              v[k] = v[k] * Complex<D>{hn::Set(D(), re[0]), hn::Set(D(), re[runs])};
+            }
+          }
+          PULSELINE_UNROLL
+          for (int k = 0; k < R; ++k) v[k].store(y, (R * p + k) * run + q);
+        });
   }
 }
 
+/// Takes the widest vectors that fit in a run.
+template <int R, class T>
+void any_pass(const FftPass& pass, const T* twiddles, Split<T> x, Split<T> y) {
+  if (pass.run >= kLanes<FftTag<T>>) return pass_along_runs<R, FftTag<T>>(pass, twiddles, x, y);
+  if (pass.run >= 4) return pass_along_runs<R, hn::CappedTag<T, 4>>(pass, twiddles, x, y);
+  if (R == 4) return first_pass(pass, twiddles, x, y);
+  pass_along_runs<R, hn::CappedTag<T, 1>>(pass, twiddles, x, y);
+}
+
 template <class T>
-Split<T> transform(Index n, const T* twiddles, Split<T> x, Split<T> spare) {
-  using D = FftTag<T>;
-  Index run = 1;
-  for (; 4 * run <= n; twiddles += 6 * (n / 4 / run), run *= 4, std::swap(x, spare)) {
-    if (run == 1) {
-      first_pass(n, twiddles, x, spare);
-    } else if (run == 4) {
-      later_pass<hn::CappedTag<T, 4>>(n, run, twiddles, x, spare);
-    } else {
-      later_pass<D>(n, run, twiddles, x, spare);
-    }
-  }
-  if (run == n) return x;
-  // An odd power of two leaves one pass of radix 2.
-  for (Index q = 0; q < run; q += kLanes<D>) {
-    const auto a = Complex<D>::load(x, q), b = Complex<D>::load(x, q + run);
-    (a + b).store(x, q);
-    (a - b).store(x, q + run);
+Split<T> transform(std::span<const FftPass> passes, const T* twiddles, Split<T> x, Split<T> spare) {
+  constexpr std::array kPasses{&any_pass<2, T>, &any_pass<3, T>, &any_pass<4, T>, &any_pass<5, T>};
+  for (const FftPass& pass : passes) {
+    kPasses[pass.radix - 2](pass, twiddles, x, spare);
+    twiddles += 2 * (pass.radix - 1) * pass.runs;
+    std::swap(x, spare);
   }
   return x;
 }
@@ -112,19 +150,24 @@ Split<T> transform(Index n, const T* twiddles, Split<T> x, Split<T> spare) {
 template <class T>
 void deinterleave(const T* pairs, Split<T> to, Index n) {
   using D = FftTag<T>;
-  for (Index i = 0; i < n; i += kLanes<D>) {
+  cover<D>(n, [&](Index i) HWY_ATTR {
     Complex<D> z{hn::Zero(D()), hn::Zero(D())};
     hn::LoadInterleaved2(D(), pairs + 2 * i, z.re, z.im);
     z.store(to, i);
-  }
+  });
 }
 
 template <class T>
 void interleave(Split<const T> from, T* pairs, Index n) {
   using D = FftTag<T>;
-  for (Index i = 0; i < n; i += kLanes<D>) {
+  Index i = 0;
+  for (; i + kLanes<D> <= n; i += kLanes<D>) {
     const auto z = Complex<D>::load(from, i);
     hn::StoreInterleaved2(z.re, z.im, D(), pairs + 2 * i);
+  }
+  for (; i < n; ++i) {
+    pairs[2 * i] = from.re[i];
+    pairs[2 * i + 1] = from.im[i];
   }
 }
 
@@ -132,13 +175,11 @@ template <class T>
 void untangle(Split<const T> z, Split<const T> turns, T scale, Split<T> to, Index n) {
   using D = FftTag<T>;
   using C = Complex<D>;
-  const auto factor = hn::Set(D(), scale);
-  for (Index k = 0; k < n; k += kLanes<D>) {
+  cover<D>(n, [&](Index k) HWY_ATTR {
     const C a = C::load(z, k), mirrored = C::load(z, n - k - kLanes<D> + 1);
     const C b{hn::Reverse(D(), mirrored.re), hn::Neg(hn::Reverse(D(), mirrored.im))};
-    const C sum = a + b + C::load(turns, k) * (a - b);
-    C{hn::Mul(sum.re, factor), hn::Mul(sum.im, factor)}.store(to, k);
-  }
+    ((a + b + C::load(turns, k) * (a - b)) * scale).store(to, k);
+  });
 }
 
 template <class T>
@@ -150,25 +191,8 @@ void multiply_add(Split<const T> a, Split<const T> b, Split<T> sum, Index count)
 }
 
 template <class T>
-T dot(const T* a, const T* b, Index count) {
-  using D = hn::ScalableTag<T>;
-  const D d;
-  auto sum = hn::Zero(d), other = hn::Zero(d);
-  Index i = 0;
-  for (; i + 2 * kLanes<D> <= count; i += 2 * kLanes<D>) {
-    sum = hn::MulAdd(hn::LoadU(d, a + i), hn::LoadU(d, b + i), sum);
-    other = hn::MulAdd(hn::LoadU(d, a + i + kLanes<D>), hn::LoadU(d, b + i + kLanes<D>), other);
-  }
-  for (; i < count; i += kLanes<D>) {
-    const auto product = hn::Mul(hn::LoadU(d, a + i), hn::LoadU(d, b + i));
-    sum = hn::Add(sum, hn::IfThenElseZero(hn::FirstN(d, count - i), product));
-  }
-  return hn::GetLane(hn::SumOfLanes(d, hn::Add(sum, other)));
-}
-
-template <class T>
 SpectralKernels<T> find_spectral() {
-  return {&transform<T>, &deinterleave<T>, &interleave<T>, &untangle<T>, &multiply_add<T>, &dot<T>};
+  return {&transform<T>, &deinterleave<T>, &interleave<T>, &untangle<T>, &multiply_add<T>};
 }
 
 }  // namespace pl::HWY_NAMESPACE

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 #include "engine/shape.h"
 
 namespace pl {
@@ -15,20 +17,30 @@ struct Split {
   operator Split<const T>() const { return {re, im}; }  // NOLINT(google-explicit-constructor)
 };
 
-/// The least size of a complex transform. Each is a power of two.
-constexpr Index kLeastTransform = 32;
 /// A count of elements that is a whole number of vectors on every target.
 constexpr Index kWholeVectors = 16;
 
-/// The loops inside FFTs and filters.
+/// The elements past its end that a transform may read and write in each array.
+constexpr Index kTransformSlack = 4 * kWholeVectors;
+
+/// One pass of a complex transform of radix x run x runs points. Passes of radix 4 come first.
+struct FftPass {
+  Index radix;
+  /// The product of the earlier passes' radices, and that of the later ones'.
+  Index run;
+  Index runs;
+};
+
+/// The loops inside FFTs.
 template <class T>
 struct SpectralKernels {
-  /// The DFT of `x`. Overwrites both `x` and `spare`, and returns the one with the result. For each pass of
-  /// length m = n, n / 4, ... >= 4, `twiddles` has the real and then the imaginary parts of
-  /// exp(-2 pi i k p / m) over p < m / 4, for k = 1, 2 and 3.
-  Split<T> (*transform)(Index n, const T* twiddles, Split<T> x, Split<T> spare);
+  /// The DFT of `x`. Overwrites both `x` and `spare`, and returns the one with the result. For each pass and
+  /// each k from 1 to radix - 1, `twiddles` has the real and then the imaginary parts of
+  /// exp(-2 pi i k p / (radix x runs)) over p < runs.
+  Split<T> (*transform)(std::span<const FftPass> passes, const T* twiddles, Split<T> x, Split<T> spare);
 
-  /// Takes 2n real samples as n complex ones, and back.
+  /// Takes 2n real samples as n complex ones, and back. `deinterleave` and `untangle` need n >=
+  /// kWholeVectors.
   void (*deinterleave)(const T* pairs, Split<T> to, Index n);
   void (*interleave)(Split<const T> from, T* pairs, Index n);
 
@@ -38,8 +50,6 @@ struct SpectralKernels {
 
   /// sum += a * b, over a count of whole vectors.
   void (*multiply_add)(Split<const T> a, Split<const T> b, Split<T> sum, Index count);
-
-  T (*dot)(const T* a, const T* b, Index count);
 };
 
 template <class T>

@@ -44,14 +44,13 @@ class FftStep final : public Step {
  private:
   void forward(const T* samples, T* pairs, T* work) const {
     T* spectrum = work + fft_.work_size();
-    T* padded = spectrum + fft_.spectrum_size();
-    std::fill(std::copy_n(samples, samples_, padded), padded + fft_.size(), T{0});
-    fft_.forward(padded, spectrum, work);
-    const Split<T> bins = fft_.parts(spectrum);
-    for (Index k = 0; k < fft_.bins(); ++k) {
-      pairs[2 * k] = bins.re[k];
-      pairs[2 * k + 1] = bins.im[k];
+    if (samples_ < fft_.size()) {
+      T* padded = spectrum + fft_.spectrum_size();
+      std::fill(std::copy_n(samples, samples_, padded), padded + fft_.size(), T{0});
+      samples = padded;
     }
+    fft_.forward(samples, spectrum, work);
+    fft_.interleave(spectrum, pairs);
   }
 
   void inverse(const T* pairs, T* samples, T* work) const {

@@ -65,8 +65,10 @@ void allow_many_descriptors() {
 Daemon::Daemon(const ServeOptions& options)
     : options_(options),
       access_(options),
+      memory_(options.memory_mib),
+      janitor_(loop_),
       server_(loop_, parse_listen(options.listen), options.most_streams + kSpareConnections),
-      hub_(loop_, options),
+      hub_(loop_, options, memory_),
       routes_(loop_, hub_, access_, options) {
   if (!server_.is_loopback() && !access_.has_token()) {
     throw Error("--listen", fmt::format("other machines can reach {}, so it needs a token", options.listen),
@@ -98,6 +100,7 @@ bool Daemon::run() {
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
   for (const int signal : {SIGINT, SIGTERM}) loop_.on_signal(signal, [this] { shut_down(); });
+  loop_.every(500ms, [this] { janitor_.post([this] { memory_.trim(); }); });
   server_.start([this](const auto& exchange) { routes_.handle(exchange); });
 
   std::vector<std::string> names;

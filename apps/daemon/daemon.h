@@ -23,7 +23,10 @@ class Daemon {
 
   const ServeOptions& options_;
   Access access_;
+  MemoryBudget memory_;
   EventLoop loop_;
+  /// For chores that would hold up the event loop.
+  TaskQueue janitor_;
   HttpServer server_;
   Hub hub_;
   Routes routes_;

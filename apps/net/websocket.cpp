@@ -44,20 +44,21 @@ class BeastSocket final : public WebSocket, public std::enable_shared_from_this<
   }
 
   void send(std::string message, bool is_text) override {
-    if (farewell_ || !listener_) return;
+    if (close_reason_ || !listener_) return;
     queue_.push_back({std::move(message), is_text});
     write();
   }
 
   void resume() override {
-    if (!is_open_ || is_reading_ || !(farewell_ || listener_->wants_input())) return;
+    if (!is_open_ || is_reading_ || !(close_reason_ || listener_->wants_input())) return;
     is_reading_ = true;
     read(0);
   }
 
   void close(int code, std::string_view reason) override {
-    if (farewell_ || !listener_) return;
-    farewell_.emplace(static_cast<ws::close_code>(code), beast::string_view(reason.data(), reason.size()));
+    if (close_reason_ || !listener_) return;
+    close_reason_.emplace(static_cast<ws::close_code>(code),
+                          beast::string_view(reason.data(), reason.size()));
     set_deadline();
     write();
     resume();
@@ -80,7 +81,7 @@ class BeastSocket final : public WebSocket, public std::enable_shared_from_this<
 
   void begin(ErrorCode fault) {
     if (fault) return end(0, fault.message());
-    if (!farewell_) deadline_.cancel();
+    if (!close_reason_) deadline_.cancel();
     is_open_ = true;
     resume();
     write_next();
@@ -99,7 +100,7 @@ class BeastSocket final : public WebSocket, public std::enable_shared_from_this<
     const bool is_within_frame = stream_.read_size_hint(1) > 1;
     if (is_within_frame && bytes < piece_.size() && stream_.next_layer().available(fault) > 0)
       return read(bytes);
-    if (const auto listener = listener_; listener && !farewell_) {
+    if (const auto listener = listener_; listener && !close_reason_) {
       listener->on_piece({piece_.data(), bytes}, stream_.got_text(), stream_.is_message_done());
     }
     is_reading_ = false;
@@ -107,10 +108,10 @@ class BeastSocket final : public WebSocket, public std::enable_shared_from_this<
   }
 
   void write() {
-    if (!is_open_ || is_writing_ || (queue_.empty() && !farewell_)) return;
+    if (!is_open_ || is_writing_ || (queue_.empty() && !close_reason_)) return;
     is_writing_ = true;
-    if (queue_.empty() && farewell_) {
-      return stream_.async_close(*farewell_,
+    if (queue_.empty() && close_reason_) {
+      return stream_.async_close(*close_reason_,
                                  [self = shared_from_this()](ErrorCode) { self->end(0, "closed"); });
     }
     stream_.text(queue_.front().is_text);
@@ -119,13 +120,13 @@ class BeastSocket final : public WebSocket, public std::enable_shared_from_this<
                           if (fault) return self->end(0, fault.message());
                           self->queue_.pop_front();
                           self->is_writing_ = false;
-                          if (self->farewell_ && self->is_open_) self->set_deadline();
+                          if (self->close_reason_ && self->is_open_) self->set_deadline();
                           self->write_next();
                         });
   }
 
   void write_next() {
-    if (const auto listener = listener_; listener && queue_.empty() && !farewell_) listener->on_drained();
+    if (const auto listener = listener_; listener && queue_.empty() && !close_reason_) listener->on_drained();
     write();
   }
 
@@ -153,7 +154,7 @@ class BeastSocket final : public WebSocket, public std::enable_shared_from_this<
   std::shared_ptr<Listener> listener_;
   std::array<char, 16384> piece_;
   std::deque<Outgoing> queue_;
-  std::optional<ws::close_reason> farewell_;
+  std::optional<ws::close_reason> close_reason_;
   bool is_open_ = false;
   bool is_reading_ = false;
   bool is_writing_ = false;

@@ -21,8 +21,8 @@ Refusal shutting_down() {
 
 }  // namespace
 
-Hub::Hub(EventLoop& loop, const ServeOptions& options)
-    : loop_(loop), catalogue_(loop), services_(loop, options) {
+Hub::Hub(EventLoop& loop, const ServeOptions& options, const MemoryBudget& memory)
+    : loop_(loop), long_queues_(memory), catalogue_(loop), services_(loop, options, memory) {
   services_.on_gone = [this](const LiveStream& stream) { forget(stream); };
   loop.every(std::chrono::milliseconds(100), [this] { tick(); });
 }
@@ -71,22 +71,16 @@ void Hub::check_room(const Plan& plan) const {
     throw Refusal(reasons::kLimit, fmt::format("the limit of {} streams is reached", options.most_streams),
                   "try later, or raise --max-streams");
   }
-  check_memory(reserved_bytes(plan), "another stream");
-}
-
-void Hub::check_memory(Index more_bytes, std::string_view what) const {
-  const Index most_mib = services_.options.memory_mib;
-  if (reserved_bytes_ + more_bytes <= most_mib * kMebibyte) return;
-  throw Refusal(reasons::kLimit, fmt::format("{} would pass the limit of {} MiB of memory", what, most_mib),
-                "try later, or raise --max-memory");
+  memory().check(reserved_bytes(plan), "another stream");
 }
 
 StreamPtr Hub::add(const StreamRequest& request, const ServedPtr& served, Opening opening) {
   check_room(*served->plan);
+  Reservation reservation = memory().reserve(reserved_bytes(*served->plan), "another stream");
   StreamPtr stream = std::make_shared<LiveStream>(services_, ++last_id_, request, served, std::move(opening));
   streams_[last_id_] = stream;
   if (!request.key.empty()) keyed_[{request.pipeline, request.key}] = stream;
-  reserved_bytes_ += reservations_[last_id_] = reserved_bytes(*served->plan);
+  reservations_.emplace(last_id_, std::move(reservation));
   share_out_memory();
   metrics().note_stream(request.pipeline);
   log_debug(fmt::format("{}: open, at frame {}", stream->title(), stream->position()));
@@ -96,7 +90,7 @@ StreamPtr Hub::add(const StreamRequest& request, const ServedPtr& served, Openin
 }
 
 void Hub::forget(const LiveStream& stream) {
-  reserved_bytes_ -= reservations_.extract(stream.id()).mapped();
+  reservations_.erase(stream.id());
   keyed_.erase({stream.request().pipeline, stream.request().key});
   streams_.erase(stream.id());
 }
@@ -121,10 +115,7 @@ void Hub::follow_catalogue(const StreamPtr& stream, const ReloadTicket& ticket) 
     const Plan& plan = *stream->served()->plan;
     const auto held = reservations_.find(stream->id());
     if (held != reservations_.end() && can_follow(plan, *served->plan)) {
-      const Index more = std::max(reserved_bytes(plan), reserved_bytes(*served->plan)) - held->second;
-      check_memory(more, "the new one");
-      held->second += more;
-      reserved_bytes_ += more;
+      held->second.resize(std::max(reserved_bytes(plan), reserved_bytes(*served->plan)), "the new one");
     }
     stream->move_to(served, ticket);
   };
@@ -141,9 +132,10 @@ std::vector<StreamPtr> Hub::list_streams() const {
   return all;
 }
 
-/// Queues are long while there is memory to spare, and shrink so that together they keep within the limit.
+/// Queues are long while there is memory to spare, and shrink so that together they take at most half of it.
+/// The other half is for new streams and posted files.
 void Hub::share_out_memory() {
-  const Index spare = std::max<Index>(services_.options.memory_mib * kMebibyte - reserved_bytes_, 0);
+  const Index spare = (memory().spare() + long_queues_.bytes()) / 2;
   services_.queue_bytes = std::min(
       kLeastQueueBytes + spare / (kQueuesOfAStream * std::max<Index>(std::ssize(streams_), 1)), kMebibyte);
 }
@@ -151,8 +143,10 @@ void Hub::share_out_memory() {
 void Hub::tick() {
   const Moment time = now();
   std::vector<std::pair<Moment, StreamPtr>> unsaved;
+  Index excess = 0;
   for (const StreamPtr& stream : list_streams()) {
     stream->check_timeouts(time);
+    excess += std::max<Index>(stream->inbox().bytes() + stream->outbox().bytes() - 2 * kLeastQueueBytes, 0);
     const std::optional<Moment> since = stream->unsaved_since();
     if (since && seconds_between(*since, time) >= services_.options.checkpoint_seconds)
       unsaved.emplace_back(*since, stream);
@@ -161,6 +155,7 @@ void Hub::tick() {
   for (Index i = 0; i < std::ssize(unsaved) && i + services_.checkpoints->backlog() < kMostCheckpointsAtOnce;
        ++i)
     unsaved[i].second->checkpoint();
+  long_queues_.record(excess);
   share_out_memory();
 }
 

@@ -11,10 +11,13 @@ using StreamPtr = std::shared_ptr<LiveStream>;
 /// event loop. A transport opens a stream here, and attaches a StreamClient to it.
 class Hub {
  public:
-  Hub(EventLoop& loop, const ServeOptions& options);
+  Hub(EventLoop& loop, const ServeOptions& options, const MemoryBudget& memory);
 
   Catalogue& catalogue() { return catalogue_; }
   Metrics& metrics() { return services_.metrics; }
+  const MemoryBudget& memory() const { return services_.memory; }
+  /// Null without --state.
+  Checkpoints* checkpoints() { return services_.checkpoints.get(); }
   const std::map<Index, StreamPtr>& streams() const { return streams_; }
 
   /// The stream with this key, from memory or from its checkpoint, or else a new one. The answer may come at
@@ -43,7 +46,6 @@ class Hub {
   std::vector<StreamPtr> list_streams() const;
   StreamPtr find_keyed(const StreamRequest& request) const;
   void check_room(const Plan& plan) const;
-  void check_memory(Index more_bytes, std::string_view what) const;
   StreamPtr add(const StreamRequest& request, const ServedPtr& served, Opening opening);
   void forget(const LiveStream& stream);
   void follow_catalogue(const StreamPtr& stream, const ReloadTicket& ticket);
@@ -53,8 +55,9 @@ class Hub {
   EventLoop& loop_;
   std::map<Index, StreamPtr> streams_;
   std::map<Key, StreamPtr> keyed_;
-  std::map<Index, Index> reservations_;
-  Index reserved_bytes_ = 0;
+  std::map<Index, Reservation> reservations_;
+  /// What the streams' queues hold beyond their least size.
+  Reservation long_queues_;
   Index last_id_ = 0;
   bool is_shutting_down_ = false;
   Catalogue catalogue_;

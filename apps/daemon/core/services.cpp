@@ -4,8 +4,11 @@
 
 namespace pl {
 
-Services::Services(EventLoop& loop, const ServeOptions& serve_options)
-    : options(serve_options), warmer(loop), workers(loop, metrics, options.threads) {
+Services::Services(EventLoop& loop, const ServeOptions& serve_options, MemoryBudget budget)
+    : options(serve_options),
+      memory(std::move(budget)),
+      warmer(loop),
+      workers(loop, metrics, options.threads) {
   if (!options.state.empty()) checkpoints = std::make_unique<Checkpoints>(loop, options.state);
   if (!options.record.empty()) {
     recorder =

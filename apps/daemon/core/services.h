@@ -1,6 +1,7 @@
 #pragma once
 
 #include "apps/daemon/core/checkpoints.h"
+#include "apps/daemon/core/memory_budget.h"
 #include "apps/daemon/core/recorder.h"
 #include "apps/daemon/core/workers.h"
 #include "apps/daemon/serve_options.h"
@@ -11,12 +12,13 @@ class LiveStream;
 
 /// What all streams share.
 struct Services {
-  Services(EventLoop& loop, const ServeOptions& serve_options);
+  Services(EventLoop& loop, const ServeOptions& serve_options, MemoryBudget budget);
 
   /// Logs a fault of the daemon's own work, and counts it.
   void report(const Refusal& refusal);
 
   const ServeOptions& options;
+  MemoryBudget memory;
   Metrics metrics;
   /// Null without --state, and without --record.
   std::unique_ptr<Checkpoints> checkpoints;

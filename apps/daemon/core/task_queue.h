@@ -1,27 +1,23 @@
 #pragma once
 
-#include <condition_variable>
-#include <deque>
-#include <mutex>
+#include <memory>
 #include <optional>
-#include <thread>
 
 #include "apps/daemon/core/refusal.h"
 #include "apps/net/event_loop.h"
+#include "apps/net/task_pool.h"
 #include "engine/shape.h"
 
 namespace pl {
 
 /// Slow work, kept off the event loop and the workers. One thread does its tasks in order. Callers bound what
-/// they queue.
+/// they queue. The destructor finishes what is queued.
 class TaskQueue {
  public:
-  explicit TaskQueue(EventLoop& loop, Index threads = 1);
-  /// Finishes what is queued.
-  ~TaskQueue();
+  explicit TaskQueue(EventLoop& loop, Index threads = 1) : loop_(loop), pool_(threads) {}
 
   /// `work` must not throw.
-  void post(Task work);
+  void post(Task work) { pool_.post(std::move(work)); }
 
   /// Back on the event loop, gives `done` what `work` returned, or `refused` what either threw.
   template <class Work, class Done>
@@ -32,19 +28,13 @@ class TaskQueue {
   }
   void run_tasks(Task work, Task done, OnRefusal refused);
 
-  /// How many that `run` took have yet to be answered.
+  /// The calls of `run` and `run_tasks` that have yet to be answered.
   Index unanswered() const { return unanswered_; }
 
  private:
-  void serve();
-
   EventLoop& loop_;
   Index unanswered_ = 0;
-  std::mutex mutex_;
-  std::condition_variable wake_;
-  std::deque<Task> tasks_;
-  bool is_stopping_ = false;
-  std::vector<std::thread> threads_;
+  TaskPool pool_;
 };
 
 }  // namespace pl

@@ -86,7 +86,7 @@ class Relay final : public StreamClient {
 }  // namespace
 
 MqttBridge::MqttBridge(EventLoop& loop, Hub& hub, const ServeOptions& options)
-    : MqttBridge(loop, hub, options, settle_broker(options)) {}
+    : MqttBridge(loop, hub, options, broker_settings(options)) {}
 
 MqttBridge::MqttBridge(EventLoop& loop, Hub& hub, const ServeOptions& options, const BrokerSettings& broker)
     : options_(options),

@@ -98,7 +98,8 @@ void Connection::listen() {
   mosquitto_message_callback_set(client, [](mosquitto*, void* data, const mosquitto_message* message) {
     ++self(data).packets_;
     const std::string_view payload(static_cast<const char*>(message->payload), message->payloadlen);
-    self(data).news_.received.push_back({message->topic, std::string(payload), message->retain});
+    self(data).news_.received.push_back(
+        {message->topic, std::string(payload), message->retain, std::chrono::system_clock::now()});
   });
   mosquitto_publish_v5_callback_set(
       client, [](mosquitto*, void* data, int ticket, int code, const mosquitto_property*) {
@@ -168,7 +169,7 @@ int Connection::publish(const Publication& publication) {
   int ticket = 0;
   const int result = mosquitto_publish(client_.get(), &ticket, publication.topic.c_str(),
                                        static_cast<int>(publication.payload.size()),
-                                       publication.payload.data(), kQos, false);
+                                       publication.payload.data(), kQos, publication.is_retained);
   if (result == MOSQ_ERR_SUCCESS) return ticket;
   news_.answers.push_back({--last_own_ticket_, result == MOSQ_ERR_OVERSIZE_PACKET
                                                    ? "it is over the broker's limit of size"

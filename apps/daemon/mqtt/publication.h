@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <string>
 
 #include "engine/shape.h"
@@ -10,8 +11,10 @@ namespace pl {
 struct Publication {
   std::string topic;
   std::string payload;
-  /// The broker had stored it before the subscription was made.
+  /// The broker keeps it for later subscribers, or for input, had kept it from before the subscription.
   bool is_retained = false;
+  /// When input first came from the broker. It stays the same when the message is replayed after a crash.
+  std::chrono::system_clock::time_point arrival;
 
   /// With its bookkeeping.
   Index bytes() const { return std::ssize(topic) + std::ssize(payload) + 128; }

@@ -58,7 +58,7 @@ void check_prefix(const std::string& prefix) {
 
 }  // namespace
 
-BrokerSettings settle_broker(const ServeOptions& options) {
+BrokerSettings broker_settings(const ServeOptions& options) {
   const MqttOptions& mqtt = options.mqtt;
   const std::string broker = mqtt.broker.value_or("");
   if (broker.find_first_of("/@") != std::string::npos) {  // It is not shown: it may hold a password.

@@ -23,7 +23,7 @@ struct BrokerSettings {
 };
 
 /// With --state and no --mqtt-id, an id is made once and kept in that folder.
-BrokerSettings settle_broker(const ServeOptions& options);
+BrokerSettings broker_settings(const ServeOptions& options);
 
 /// By pipeline. Those under "" are for all the others.
 using ChannelNames = std::map<std::string, std::vector<std::string>>;

@@ -1,8 +1,11 @@
 #include "api/pipeline.h"
 
+#include <map>
+
 #include "config/graph_file.h"
 #include "ops/rewrites/bind_parameters.h"
 #include "ops/rewrites/rewrites.h"
+#include "pulse/plan/program.h"
 #include "pulse/plan/pulsify.h"
 #include "pulse/plan/timing.h"
 
@@ -22,10 +25,26 @@ Frames default_pulse(const Graph& graph, const Timing& timing) {
   return pulse;
 }
 
+/// Names lead from the graph as written to the plan, since a rewrite keeps a name only with its value. A
+/// model may use one name twice, and such nodes are then taken in order.
+void keep_fingerprints(std::span<const NodeFingerprint> fingerprints, Plan& plan) {
+  std::multimap<std::string_view, const std::string*> records;
+  for (std::size_t i = 0; i < plan.stages.size(); ++i) {
+    const std::string& record = plan.program->stages[i].record;
+    if (!record.empty()) records.emplace(plan.stages[i].name, &record);
+  }
+  for (const auto& [node, fingerprint] : fingerprints) {
+    const auto found = records.lower_bound(node);
+    if (found == records.end() || found->first != node) continue;
+    plan.fingerprints[*found->second] = fingerprint;
+    records.erase(found);
+  }
+}
+
 }  // namespace
 
 Pipeline plan_pipeline(const Graph& graph, std::optional<Frames> pulse, std::uint64_t identity,
-                       const Limits& limits) {
+                       const Limits& limits, std::span<const NodeFingerprint> fingerprints) {
   Pipeline pipeline{.source = bind_parameters(prune(graph))};
   // Refusals come from the graph as written, so that they name the user's own nodes.
   const Timing timing(pipeline.source);
@@ -34,6 +53,7 @@ Pipeline plan_pipeline(const Graph& graph, std::optional<Frames> pulse, std::uin
       pulsify(pipeline.optimised, pulse ? *pulse : default_pulse(pipeline.source, timing));
   plan->identity = identity;
   plan->limits = limits;
+  keep_fingerprints(fingerprints, *plan);
   pipeline.plan = std::move(plan);
   return pipeline;
 }
@@ -42,8 +62,8 @@ Pipeline load_pipeline(const std::filesystem::path& path, const LoadOptions& opt
   const LimitScope limits(options.limits);
   Files files(options);
   const GraphFacts facts = read_graph(path, options, files, as_read);
-  Pipeline pipeline =
-      plan_pipeline(as_read, options.pulse ? options.pulse : facts.pulse, facts.identity, options.limits);
+  Pipeline pipeline = plan_pipeline(as_read, options.pulse ? options.pulse : facts.pulse, facts.identity,
+                                    options.limits, facts.fingerprints);
   pipeline.files = files.paths();
   return pipeline;
 }

@@ -29,6 +29,6 @@ Pipeline load_pipeline(const std::filesystem::path& path, const LoadOptions& opt
 
 /// Rewrites and pulsifies a graph. Without a `pulse`, it chooses one.
 Pipeline plan_pipeline(const Graph& graph, std::optional<Frames> pulse, std::uint64_t identity = 0,
-                       const Limits& limits = {});
+                       const Limits& limits = {}, std::span<const NodeFingerprint> fingerprints = {});
 
 }  // namespace pl

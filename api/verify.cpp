@@ -48,7 +48,7 @@ std::map<std::string, Tensor> stream_every_node(const Pipeline& pipeline, std::s
   for (NodeId id = 0; id < tapped.size(); ++id) {
     if (tapped[id].op) tapped.add_output(tapped[id].name, id);
   }
-  Stream stream(pulsify(tapped, pipeline.plan->pulse));
+  QueuedStream stream(pulsify(tapped, pipeline.plan->pulse));
   std::vector<Tensor> values = stream_clips(stream, inputs);
   std::map<std::string, Tensor> by_name;
   for (std::size_t i = 0; i < values.size(); ++i) by_name[tapped.outputs()[i].name] = std::move(values[i]);
@@ -81,7 +81,7 @@ Verification verify_pipeline(const Pipeline& pipeline, std::span<const Tensor> i
     result.nodes.back().op = node.op->name();
   });
 
-  Stream stream(pipeline.plan);
+  QueuedStream stream(pipeline.plan);
   const std::vector<Tensor> outputs = stream_clips(stream, inputs);
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     result.outputs.push_back(compare(pipeline.plan->outputs[i].name, outputs[i], whole[i], result.tolerance));

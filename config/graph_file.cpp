@@ -1,5 +1,6 @@
 #include "config/graph_file.h"
 
+#include "config/fingerprinter.h"
 #include "config/json/pipeline_file.h"
 #include "config/model_op.h"
 #include "engine/digest.h"
@@ -22,7 +23,10 @@ GraphFacts read_graph(const std::filesystem::path& path, const LoadOptions& opti
                       Graph& graph, WeightTrace* trace) {
   if (is_model_file(path)) {
     read_bare_model(path, options, files, graph, trace);
-    return {.identity = bare_model_identity(options, files)};
+    const std::uint64_t identity = bare_model_identity(options, files);
+    Fingerprinter fingerprinter;
+    fingerprinter.cover(graph, identity);
+    return {.identity = identity, .fingerprints = fingerprinter.list(graph)};
   }
   if (options.axis || options.window || options.hop) {
     throw Error("--axis, --window and --hop are for a bare model",

@@ -4,6 +4,7 @@
 
 #include "config/files.h"
 #include "engine/graph.h"
+#include "pulse/plan/fingerprint.h"
 
 namespace pl {
 
@@ -14,6 +15,7 @@ struct GraphFacts {
   std::optional<Frames> pulse;
   /// As in Plan.
   std::uint64_t identity = 0;
+  std::vector<NodeFingerprint> fingerprints;
 };
 
 /// Builds the graph in a pipeline file or a bare model. After an Error, `graph` holds what had been built.

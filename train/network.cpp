@@ -95,7 +95,7 @@ GivenSignals Network::prepare(std::span<const Tensor> inputs) const {
     if (graph_.role(id) == Role::Given && front[id].op) front.add_output(std::to_string(id), id);
   }
   if (front.outputs().empty()) return given;
-  Stream stream(plan_pipeline(front, kPulse).plan);
+  QueuedStream stream(plan_pipeline(front, kPulse).plan);
   const std::vector<Tensor> results = stream_clips(stream, inputs);
   for (std::size_t i = 0; i < results.size(); ++i) given.frames[front.outputs()[i].node] = results[i];
   return given;

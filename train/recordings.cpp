@@ -85,7 +85,7 @@ Frames measure_latency(const Pipeline& pipeline, std::span<const Recording> reco
       if (!target) continue;
       // A pipeline may have a latency of its own. One that is still blank can respond a lookahead early.
       const Frames earliest = -output.ratio.floor_of(output.lookahead.value_or(0));
-      Stream stream(pipeline.plan);
+      QueuedStream stream(pipeline.plan);
       const Tensor result = stream_clips(stream, recording.input_frames()).front();
       const Onset own = find_onset(cause, result).value_or(Onset{earliest, earliest});
       // Training can make up for a latency that is too short, while the peak stays in the receptive field,

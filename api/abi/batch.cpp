@@ -2,7 +2,6 @@
 
 #include "api/abi/handles.h"
 #include "pulse/plan/program.h"
-#include "pulse/run/batch_loop.h"
 
 struct pulseline_batch {
   std::shared_ptr<const pl::Plan> plan;
@@ -41,25 +40,28 @@ bool accept(const Plan& plan, std::span<pulseline_item> items) {
 /// QueuedStream::push, for up to kMostLanes streams in step.
 void push_group(Batch& batch, std::span<pulseline_item> items) {
   std::array<pulseline_item*, kMostLanes> moving;
-  std::array<BatchItem, kMostLanes> offers;
+  std::array<QueuedStream*, kMostLanes> streams;
   std::size_t count = 0;
   for (pulseline_item& item : items) {
     if (!item.inputs) queues_of(item).end_inputs();
     moving[count++] = &item;
   }
-  const auto offer = [](pulseline_item& item) {
-    queues_of(item).fill(inputs_of(item));
-    return queues_of(item).offer();
-  };
-  const auto settle = [](pulseline_item& item, const BatchItem& offered) {
-    QueuedStream& queues = queues_of(item);
-    queues.settle(offered.status);
-    queues.drain(item.stream->outputs);
-    if (queues.can_go_on(inputs_of(item))) return true;
-    item.status = item.stream->report(queues.status(), item.inputs, item.outputs);
-    return false;
-  };
-  push_until_settled(batch, std::span(moving).first(count), offers, offer, settle);
+  while (count > 0) {
+    for (std::size_t i = 0; i < count; ++i) {
+      streams[i] = &queues_of(*moving[i]);
+      streams[i]->fill(inputs_of(*moving[i]));
+    }
+    QueuedStream::advance_together(batch, std::span(streams).first(count));
+    for (pulseline_item* item : std::span(moving).first(std::exchange(count, 0))) {
+      QueuedStream& queues = queues_of(*item);
+      queues.drain(item->stream->outputs);
+      if (queues.can_go_on(inputs_of(*item))) {
+        moving[count++] = item;
+      } else {
+        item->status = item->stream->report(queues.status(), item->inputs, item->outputs);
+      }
+    }
+  }
 }
 
 }  // namespace

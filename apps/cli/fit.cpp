@@ -24,7 +24,7 @@ Tensor resampled(const Tensor& signal, const FrameType& type, double from, doubl
   constexpr Frames kPulse = 1024;
   Graph graph;
   graph.add_output("", graph.add("resample", make_resample(from, to), {graph.add_input("", type, from)}));
-  Stream stream(plan_pipeline(graph, kPulse).plan);
+  QueuedStream stream(plan_pipeline(graph, kPulse).plan);
   return stream_clips(stream, {&signal, 1}).front();
 }
 

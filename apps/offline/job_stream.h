@@ -19,30 +19,27 @@ class JobStream : public QueuedStream {
   /// The changes whose frames have not come.
   std::span<const Change> changes_left() const { return changes_; }
 
-  /// The next chunk of each input's queue, for a batch to push.
-  BatchItem offer_chunk();
-  /// Takes in what the batch did with the offer. True if another could get further.
-  bool settle_chunk(const BatchItem& item);
+  friend void push_queued(Batch& batch, std::span<JobStream* const> streams);
 
  private:
-  Frames next_chunk();
-  Frames frames_to_next_change() const;
+  /// Makes the changes that are due, and limits the next advance to a chunk that ends before the next one.
+  void begin_chunk();
+  /// True if another chunk could get further.
+  bool end_chunk();
+  Frames next_chunk_size();
 
   std::span<const Change> changes_;
-  bool flushes_;
-  bool is_starved_ = false;
-
+  /// Zero for a stream that is to be saved.
+  Index flush_pulses_;
   Chunking chunking_;
   std::minstd_rand random_;
-  /// The size of the last offer, if none of it could be used: a chunk may be less than a frame of a slower
-  /// input.
-  Frames refused_ = 0;
-  Frames chunk_ = 0;
-  /// Whether the chunk's size kept frames out of the last offer.
-  bool withheld_ = false;
+  /// Whether the last advance was limited to a chunk.
+  bool is_chunked_ = false;
+  /// Whether it stopped for want of input.
+  bool is_starved_ = false;
 };
 
-/// Pushes all that the streams' queues allow, in batches.
+/// Pushes all that the streams' queues allow, in batches. A long flush takes several calls.
 void push_queued(Batch& batch, std::span<JobStream* const> streams);
 
 }  // namespace pl

@@ -26,6 +26,24 @@ void add_tensor(Digest& digest, const Json& written, const Tensor& tensor, bool 
   for (Index i = 0; i < tensor.size(); ++i) digest.add_number(tensor.at(i));
 }
 
+void add_key(Digest& digest, const Json& node, const std::string& key, const OpSpec& op,
+             const NodeRequest& request) {
+  digest.add_bytes(key);
+  const auto attribute = std::find_if(op.attributes.begin(), op.attributes.end(),
+                                      [&](const Attribute& known) { return known.name == key; });
+  const AttributeKind kind = attribute == op.attributes.end() ? AttributeKind::Text : attribute->kind;
+  if (kind == AttributeKind::Tensor) {
+    add_tensor(digest, node[key], request.get<Tensor>(key), request.live.contains(key));
+  } else if (kind == AttributeKind::TensorMap) {
+    for (const auto& [name, tensor] : request.get<std::map<std::string, Tensor>>(key)) {
+      digest.add_bytes(name);
+      add_tensor(digest, node[key][name], tensor, request.live.contains(fmt::format("{}.{}", key, name)));
+    }
+  } else if (kind != AttributeKind::File) {
+    add_json(digest, node[key]);
+  }
+}
+
 }  // namespace
 
 void add_json(Digest& digest, const Json& value) {
@@ -44,22 +62,13 @@ void add_json(Digest& digest, const Json& value) {
 }
 
 void add_node(Digest& digest, const Json& node, const OpSpec& op, const NodeRequest& request) {
+  for (const auto& item : items_of(node)) add_key(digest, node, item.first, op, request);
+}
+
+void add_settings(Digest& digest, const Json& node, const OpSpec& op, const NodeRequest& request) {
   for (const auto& item : items_of(node)) {
     const std::string& key = item.first;
-    digest.add_bytes(key);
-    const auto attribute = std::find_if(op.attributes.begin(), op.attributes.end(),
-                                        [&](const Attribute& known) { return known.name == key; });
-    const AttributeKind kind = attribute == op.attributes.end() ? AttributeKind::Text : attribute->kind;
-    if (kind == AttributeKind::Tensor) {
-      add_tensor(digest, node[key], request.get<Tensor>(key), request.live.contains(key));
-    } else if (kind == AttributeKind::TensorMap) {
-      for (const auto& [name, tensor] : request.get<std::map<std::string, Tensor>>(key)) {
-        digest.add_bytes(name);
-        add_tensor(digest, node[key][name], tensor, request.live.contains(fmt::format("{}.{}", key, name)));
-      }
-    } else if (kind != AttributeKind::File) {
-      add_json(digest, node[key]);
-    }
+    if (key != "name" && key != "inputs" && key != "labels") add_key(digest, node, key, op, request);
   }
 }
 

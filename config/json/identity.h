@@ -13,5 +13,7 @@ void add_json(Digest& digest, const Json& value);
 
 /// A node's entry in the file, with the numbers of its tensors. Its files are added as they are read.
 void add_node(Digest& digest, const Json& node, const OpSpec& op, const NodeRequest& request);
+/// The same without what names the node, its inputs and its channels.
+void add_settings(Digest& digest, const Json& node, const OpSpec& op, const NodeRequest& request);
 
 }  // namespace pl

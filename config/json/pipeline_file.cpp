@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 
+#include "config/fingerprinter.h"
 #include "config/graph_input.h"
 #include "config/json/attributes.h"
 #include "config/json/identity.h"
@@ -63,8 +65,7 @@ class PipelineReader {
   PipelineReader(const Json& file, const TensorSources& sources, Graph& graph)
       : file_(file), sources_(sources), options_(sources.options), graph_(graph) {}
 
-  /// Returns the pipeline's identity.
-  std::uint64_t read() {
+  GraphFacts read() {
     if (file_.contains("dtype")) dtype_ = read_key(file_, "dtype", read_dtype);
     if (file_.contains("parameters"))
       read_key(file_, "parameters", [&](const Json& all) { add_parameters(all); });
@@ -100,7 +101,7 @@ class PipelineReader {
     identity_.add_word(size_of(dtype_));
     add_json(identity_, file_["inputs"]);
     add_json(identity_, file_.value("outputs", Json()));
-    return identity_.value();
+    return {.identity = identity_.value(), .fingerprints = fingerprinter_.list(graph_)};
   }
 
  private:
@@ -133,6 +134,7 @@ class PipelineReader {
         input.contains("rate") ? std::optional(read_key(input, "rate", read_rate)) : std::nullopt;
     entry.result =
         add_graph_input(graph_, name, {shape, dtype_}, rate, options_, file_["inputs"].size() == 1);
+    fingerprinter_.cover(graph_, std::bit_cast<std::uint64_t>(rate.value_or(0)));
     entry.state = Entry::Built;
   }
 
@@ -229,13 +231,16 @@ class PipelineReader {
                         .wanted_outputs = entry.wanted_outputs,
                         .trace = sources_.trace,
                         .timed = timing_};
-    request.read_file = [this](const std::string& path) {
+    Digest settings;
+    request.read_file = [&](const std::string& path) {
       const std::string_view bytes = sources_.files.read(path);
       identity_.add_bytes(bytes);
+      settings.add_bytes(bytes);
       return bytes;
     };
     read_attributes(*entry.json, op, sources_, request);
     add_node(identity_, *entry.json, op, request);
+    add_settings(settings, *entry.json, op, request);
     const Index count = std::ssize(entry.inputs);
     if (count < op.least_inputs || count > op.most_inputs) {
       throw Error(fmt::format("it has {} input{}", count, count == 1 ? "" : "s"),
@@ -252,6 +257,7 @@ class PipelineReader {
     timing_ = request.timed;
     entry.named_outputs = std::move(request.named_outputs);
     if (entry.result >= first_new && entry.named_outputs.empty()) graph_.rename(entry.result, entry.name);
+    fingerprinter_.cover(graph_, settings.value());
     entry.state = Entry::Built;
   }
 
@@ -269,6 +275,7 @@ class PipelineReader {
   Graph& graph_;
   DType dtype_ = DType::Float32;
   Digest identity_;
+  Fingerprinter fingerprinter_;
   std::vector<Entry> entries_;
   std::map<std::string, std::size_t, std::less<>> positions_;
   std::shared_ptr<Timing> timing_;
@@ -285,7 +292,7 @@ GraphFacts read_pipeline(std::string_view text, const std::filesystem::path& fol
         R"(write "version": 1, or use a newer pulseline)");
   }
   check_keys(file, {"version", "pulse", "dtype", "parameters", "inputs", "nodes", "outputs", "$schema"});
-  GraphFacts facts{.identity = PipelineReader(file, {folder, options, files, trace}, graph).read()};
+  GraphFacts facts = PipelineReader(file, {folder, options, files, trace}, graph).read();
   if (file.contains("pulse"))
     facts.pulse = read_key(file, "pulse", [](const Json& value) { return as_integer(value, 1); });
   return facts;

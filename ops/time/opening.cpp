@@ -49,7 +49,8 @@ class Opening final : public Streamable {
                        .upsample = params_.ratio.up},
             .least_to_start = 1,
             .length = params_.length,
-            .recurrent = true};
+            .recurrent = true,
+            .counts_frames = true};
   }
 
   Tensor evaluate(const Clips& clips) const override {

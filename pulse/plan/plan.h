@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -8,6 +9,7 @@
 #include "engine/graph.h"
 #include "engine/limits.h"
 #include "pulse/plan/events.h"
+#include "pulse/plan/fingerprint.h"
 #include "pulse/time/ratio.h"
 
 namespace pl {
@@ -57,6 +59,8 @@ struct Plan {
   std::vector<StageSummary> stages;
   /// A digest of the pipeline as written and of its weights, whatever the pulse and the outputs chosen.
   std::uint64_t identity = 0;
+  /// For each node that has state, under the name of its record in a SavedState.
+  std::map<std::string, Fingerprint> fingerprints;
   /// Those of its load, which also hold for its streams' state files.
   Limits limits;
   /// The frames of the first input after which every stride repeats.

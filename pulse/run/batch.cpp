@@ -18,7 +18,8 @@ void Batch::push(std::span<BatchItem> items, std::span<double> stage_seconds) no
   while (!items.empty()) {
     const std::span<BatchItem> group = items.first(std::min(lanes_, std::ssize(items)));
     for (std::size_t i = 0; i < group.size(); ++i) {
-      lanes[i] = {group[i].state->begin_push(), group[i].inputs, group[i].outputs};
+      const BatchItem& item = group[i];
+      lanes[i] = {item.state->begin_push(), item.inputs, item.outputs, item.status, item.flush_pulses};
     }
     pl::push(*plan_->program, std::span(lanes).first(group.size()), workspace_.data(), stage_seconds);
     for (std::size_t i = 0; i < group.size(); ++i) group[i].status = lanes[i].status;

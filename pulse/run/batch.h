@@ -10,6 +10,8 @@ struct BatchItem {
   std::span<InputChunk> inputs;
   std::span<OutputChunk> outputs;
   StreamStatus status = StreamStatus::Open;
+  /// The most pulses to run once every input is `last`. A tail can be millions of pulses that fill no output.
+  Index flush_pulses = INT64_MAX;
 };
 
 /// Steps many streams of one plan together, so that weights are read once for several of them. The streams
@@ -18,6 +20,9 @@ struct BatchItem {
 class Batch {
  public:
   explicit Batch(std::shared_ptr<const Plan> plan);
+
+  /// How many streams are stepped together.
+  Index lanes() const { return lanes_; }
 
   /// `Stream::push` for each item. Real-time safe.
   void push(std::span<BatchItem> items) noexcept { push(items, {}); }

@@ -20,11 +20,15 @@ class FrameQueue {
 
   Frames size() const { return end_ - begin_; }
   const std::byte* front() const { return memory_.data() + begin_ * frame_bytes_; }
-  /// Popped frames never take up more space than those that are left.
+  /// Frames that are no longer held never take up more space than those that are.
   void pop(Frames frames) {
     begin_ += frames;
-    if (begin_ >= size()) compact();
+    if (begin_ - history() >= history() + size()) compact();
   }
+
+  /// From now on, the last `frames` that were popped stay readable, just before `front`.
+  void keep_history(Frames frames) { most_history_ = frames; }
+  Frames history() const { return std::min(begin_, most_history_); }
 
   Frames room() const { return capacity_ - end_; }
   std::byte* back() { return memory_.data() + end_ * frame_bytes_; }
@@ -33,16 +37,18 @@ class FrameQueue {
 
   /// Turns the space of popped frames into room.
   void compact() {
-    if (begin_ > 0 && size() > 0) std::memmove(memory_.data(), front(), size() * frame_bytes_);
-    end_ -= std::exchange(begin_, 0);
+    if (begin_ > history()) move_to(memory_.data());
   }
 
   /// Grows, unless there is room for `frames` more.
   void reserve(Frames frames) {
     if (room() >= frames) return;
-    FrameQueue larger(frame_bytes_, std::max(capacity_, 2 * size() + frames));
-    larger.append(front(), size());
-    *this = std::move(larger);
+    const Frames wanted = 2 * (history() + size()) + frames;
+    if (wanted <= capacity_) return compact();
+    Buffer larger(checked_product(frame_bytes_, wanted));
+    move_to(larger.data());
+    memory_ = std::move(larger);
+    capacity_ = wanted;
   }
 
   void append(const void* data, Frames frames) {
@@ -52,11 +58,20 @@ class FrameQueue {
   }
 
  private:
+  void move_to(std::byte* target) {
+    const Frames dropped = begin_ - history();
+    if (end_ > dropped)
+      std::memmove(target, memory_.data() + dropped * frame_bytes_, (end_ - dropped) * frame_bytes_);
+    begin_ -= dropped;
+    end_ -= dropped;
+  }
+
   Index frame_bytes_;
   Frames capacity_;
   Buffer memory_;
   Frames begin_ = 0;
   Frames end_ = 0;
+  Frames most_history_ = 0;
 };
 
 }  // namespace pl

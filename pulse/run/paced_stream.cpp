@@ -198,6 +198,10 @@ void PacedStream::reset() noexcept {
 
 void PacedStream::restore(const SavedState& saved) {
   stream_.restore(saved);
+  resume();
+}
+
+void PacedStream::resume() {
   position_ = stream_.received(0);
   // Blocks now end where they would not have from the start.
   const std::vector<Frames> delays = delays_for(plan(), std::gcd(block_, position_));

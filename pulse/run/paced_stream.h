@@ -5,8 +5,8 @@
 namespace pl {
 
 /// A stream for an audio callback: each block in gives its share of frames out. Each output is `delay` frames
-/// of silence and then the real frames, as `run --delayed` writes it. Only the constructor, `save` and
-/// `restore` are not real-time safe.
+/// of silence and then the real frames, as `run --delayed` writes it. Only the constructor, `save`,
+/// `restore` and `resume` are not real-time safe.
 class PacedStream {
  public:
   /// The delay is the least that serves blocks whose sizes are multiples of `block`: the plan's own for a
@@ -33,6 +33,8 @@ class PacedStream {
   SavedState save() { return stream_.save(); }
   /// Silence comes first only as far as this stream's delay exceeds that of the one that was saved.
   void restore(const SavedState& saved);
+  /// The same for a new stream whose `state` has been moved on directly, as by a WarmStart.
+  void resume();
 
   StreamState& state() { return stream_.state(); }
   const QueuedStream& queues() const { return stream_; }

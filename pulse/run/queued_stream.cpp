@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <array>
+
 #include "engine/error.h"
 #include "pulse/run/flush_to_zero.h"
 #include "pulse/run/runner.h"
@@ -149,21 +151,43 @@ void QueuedStream::drain(std::span<OutputChunk> outputs) noexcept {
 
 void QueuedStream::advance() noexcept {
   const FlushToZero flush_to_zero;
-  const BatchItem item = offer();
-  Lane lane{state_.begin_push(), item.inputs, item.outputs};
+  const BatchItem item = begin_advance();
+  Lane lane{state_.begin_push(), item.inputs, item.outputs, item.status, item.flush_pulses};
   pl::push(*plan().program, {&lane, 1}, workspace_.data());
-  settle(lane.status);
+  end_advance(lane.status);
 }
 
-BatchItem QueuedStream::offer() noexcept {
-  for (std::size_t port = 0; port < inputs_.size(); ++port)
-    offered_[port] = {inputs_[port].front(), inputs_[port].size(), ended_[port]};
+void QueuedStream::advance_together(Batch& batch, std::span<QueuedStream* const> streams) noexcept {
+  std::array<BatchItem, kMostLanes> items;
+  while (!streams.empty()) {
+    const std::span<BatchItem> group = std::span(items).first(std::min(batch.lanes(), std::ssize(streams)));
+    for (std::size_t i = 0; i < group.size(); ++i) group[i] = streams[i]->begin_advance();
+    batch.push(group);
+    for (std::size_t i = 0; i < group.size(); ++i) streams[i]->end_advance(group[i].status);
+    streams = streams.subspan(group.size());
+  }
+}
+
+bool QueuedStream::has_consumed() const noexcept {
+  return std::any_of(offered_.begin(), offered_.end(),
+                     [](const InputChunk& chunk) { return chunk.consumed > 0; });
+}
+
+BatchItem QueuedStream::begin_advance() noexcept {
+  for (std::size_t port = 0; port < inputs_.size(); ++port) {
+    InputChunk& chunk = offered_[port];
+    chunk = {inputs_[port].front(), inputs_[port].size(), ended_[port] && quota_.flush_pulses > 0};
+    if (quota_.frames == INT64_MAX) continue;
+    // No queue is this long, and a larger number could overflow at another input's rate.
+    const Frames allowed = plan().inputs[port].ratio.ceil_of(std::min<Frames>(quota_.frames, INT32_MAX));
+    if (chunk.frames >= allowed) chunk = {chunk.data, allowed, /*last=*/false};
+  }
   for (std::size_t port = 0; port < outputs_.size(); ++port)
     room_[port] = {outputs_[port].back(), outputs_[port].room()};
-  return {&state_, offered_, room_};
+  return {&state_, offered_, room_, status_, quota_.flush_pulses};
 }
 
-void QueuedStream::settle(StreamStatus status) noexcept {
+void QueuedStream::end_advance(StreamStatus status) noexcept {
   status_ = status;
   for (std::size_t port = 0; port < inputs_.size(); ++port) inputs_[port].pop(offered_[port].consumed);
   for (std::size_t port = 0; port < outputs_.size(); ++port) outputs_[port].push(room_[port].produced);

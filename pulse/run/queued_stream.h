@@ -5,12 +5,21 @@
 
 namespace pl {
 
-/// A stream with a queue at each port, so that callers may bring and take any number of frames. Only the
-/// constructor, `save` and `restore` are not real-time safe.
+/// A stream with a queue at each port, so that callers may bring and take any number of frames. The
+/// libraries, `run`, the daemon and sound cards all stream through one. Only the constructor, `save` and
+/// `restore` are not real-time safe.
 class QueuedStream {
  public:
   /// A stream that is only ever advanced in a batch needs no scratch memory of its own.
   enum class Runs { Alone, InBatches };
+
+  /// The most that one advance may do.
+  struct Quota {
+    /// Frames of the first input, with those of the others that span the same time.
+    Frames frames = INT64_MAX;
+    /// Pulses once every input has ended. With none, the stream is not even told of an end, and can be saved.
+    Index flush_pulses = INT64_MAX;
+  };
 
   /// Each queue holds about `block_pulses` pulses, at least 2; by default, a few kilobytes.
   explicit QueuedStream(const std::shared_ptr<const Plan>& plan, std::optional<Index> block_pulses = {},
@@ -30,6 +39,8 @@ class QueuedStream {
   Frames delivered(Index output) const noexcept { return state_.produced(output) - outputs_[output].size(); }
   /// Open until every frame has also left its queue.
   StreamStatus status() const noexcept;
+  /// Whether it has computed all that it ever will. Frames may still wait in the queues.
+  bool is_finished() const noexcept { return status_ != StreamStatus::Open; }
 
   StreamState& state() { return state_; }
   const StreamState& state() const { return state_; }
@@ -40,6 +51,7 @@ class QueuedStream {
   FrameQueue& input(Index port) { return inputs_[port]; }
   const FrameQueue& input(Index port) const { return inputs_[port]; }
   FrameQueue& output(Index port) { return outputs_[port]; }
+  const FrameQueue& output(Index port) const { return outputs_[port]; }
   /// No more frames will join this input's queue.
   void end_input(Index port) { ended_[port] = true; }
   void end_inputs() { std::fill(ended_.begin(), ended_.end(), true); }
@@ -49,11 +61,13 @@ class QueuedStream {
   void fill(std::span<InputChunk> inputs) noexcept;
   void drain(std::span<OutputChunk> outputs) noexcept;
 
-  /// Processes what the queues allow.
+  void set_quota(const Quota& quota) { quota_ = quota; }
+  /// Processes what the queues and the quota allow.
   void advance() noexcept;
-  /// The same in two halves, around `Batch::push`. The caller may cut the offered inputs short.
-  BatchItem offer() noexcept;
-  void settle(StreamStatus status) noexcept;
+  /// The same for many streams of the batch's plan.
+  static void advance_together(Batch& batch, std::span<QueuedStream* const> streams) noexcept;
+  /// Whether the last advance took a frame from any input's queue.
+  bool has_consumed() const noexcept;
 
   /// Whether filling from `inputs` and advancing again could get further.
   bool can_go_on(std::span<const InputChunk> inputs = {}) const noexcept;
@@ -61,6 +75,9 @@ class QueuedStream {
   bool has_room() const noexcept;
 
  private:
+  BatchItem begin_advance() noexcept;
+  void end_advance(StreamStatus status) noexcept;
+
   StreamState state_;
   Buffer workspace_;
   std::vector<FrameQueue> inputs_;
@@ -68,6 +85,7 @@ class QueuedStream {
   std::vector<bool> ended_;
   std::vector<InputChunk> offered_;
   std::vector<OutputChunk> room_;
+  Quota quota_;
   StreamStatus status_ = StreamStatus::Open;
   /// Whether the last advance may have stopped for want of room.
   bool was_full_ = false;

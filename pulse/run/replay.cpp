@@ -5,7 +5,6 @@
 #include <cmath>
 
 #include "engine/error.h"
-#include "pulse/run/counters.h"
 #include "pulse/run/flush_to_zero.h"
 #include "pulse/run/runner.h"
 
@@ -14,47 +13,25 @@ namespace {
 
 using Record = SavedState::Record;
 
-std::string bytes_of(const void* data, Index size) {
-  return {static_cast<const char*>(data), static_cast<std::size_t>(size)};
-}
-
-Record record_of(const Line& line, const LineView& view, Frames count) {
-  if (line.kind == Line::Kind::Held) return {count, bytes_of(view.base, line.frame_bytes)};
-  Record record{count};
-  for (Frames t = std::max<Frames>(count - line.replayed, 0); t < count; ++t)
-    record.frames.append(reinterpret_cast<const char*>(view.frame(t)), line.frame_bytes);
-  return record;
-}
-
-/// Frames that are older than the record are zeros. Nothing that is still needed depends on them.
-void recall(const Record& record, const Line& line, const Advance& frames, std::byte* target) {
-  const Index start = std::ssize(record.frames) - (record.count - frames.first) * line.frame_bytes;
-  const Index bytes = frames.count * line.frame_bytes;
-  const Index missing = std::clamp<Index>(-start, 0, bytes);
-  std::fill_n(target, missing, std::byte{0});
-  if (missing < bytes) std::memcpy(target + missing, &record.frames[start + missing], bytes - missing);
-}
-
 Error misfit(std::string_view name) {
   return {fmt::format("the state's record of '{}' does not fit this pipeline", name),
           "resume with the pipeline and the options that saved it"};
+}
+
+void recall_after_zeros(const Record& record, const Line& line, const Advance& frames, std::byte* target) {
+  std::fill_n(target, recall(record, line, frames, target), std::byte{0});
 }
 
 class Replay {
  public:
   /// Checks all that `run` relies on.
   Replay(const Plan& plan, const SavedState& saved)
-      : program_(*plan.program),
-        saved_(saved),
-        counts_(program_.clocks.size()),
-        records_(program_.lines.size()) {
+      : program_(*plan.program), saved_(saved), records_(program_.lines.size()) {
     if (saved.identity != plan.identity) {
       throw Error("the state was saved from another pipeline, or from this one with other weights",
                   "resume with the pipeline that saved it, or start a new stream");
     }
-    check_tick();
-    // Before the first pulse nothing is due, not even leading padding.
-    if (saved.tick > 0) read_clocks(program_.clocks, saved.tick, counts_.data());
+    counts_ = read_saved_clocks(program_, saved);
     for (int i = 0; i < program_.inputs; ++i) records_[i] = &find("input/" + plan.inputs[i].name, i);
     for (std::size_t i = 0; i < plan.outputs.size(); ++i) {
       const std::string& name = plan.outputs[i].name;
@@ -72,12 +49,9 @@ class Replay {
 
   void run(std::byte* state) const {
     const Buffer workspace(workspace_bytes(program_, 1));
-    Frames tick = first_tick();
+    Frames tick = replay_start(program_, saved_.tick);
     const FlushToZero flush_to_zero;
-    reset_state(program_, state);
-    const Counters counters(program_, state);
-    counters.lend_scratch(program_, workspace.data());
-    if (tick > 0) skip_to(tick, counters);
+    const Counters counters = rewind_to(program_, tick, state, workspace.data());
     while (tick < saved_.tick) {
       tick = std::min(tick + program_.pulse, saved_.tick);
       pulse_to(tick, counters, workspace.data() + program_.scratch_bytes);
@@ -96,16 +70,6 @@ class Replay {
   }
 
  private:
-  void check_tick() const {
-    constexpr double kMostFrames = 1e18;
-    if (saved_.non_finite < 0 || saved_.non_finite > INT64_MAX / 2) throw misfit("the count of NaNs");
-    for (const Clock& clock : program_.clocks) {
-      const double frames = static_cast<double>(saved_.tick) * std::max(clock.rate.value(), 1.0) *
-                            static_cast<double>(clock.window.stride);
-      if (frames < 0 || frames > kMostFrames) throw misfit("the frame count");
-    }
-  }
-
   const Record& find(const std::string& name, int clock) const {
     const auto found = saved_.records.find(name);
     if (found == saved_.records.end() || found->second.count != counts_[clock].due) throw misfit(name);
@@ -114,64 +78,26 @@ class Replay {
 
   void add_node(const Stage& stage) {
     const Record& record = find(stage.record, stage.clock);
-    const Line& line = program_.lines[stage.line];
-    if (std::ssize(record.state) != stage.step->saved_bytes()) throw misfit(stage.record);
-    if (line.kind == Line::Kind::Held && std::ssize(record.frames) != line.frame_bytes)
-      throw misfit(stage.record);
-    const Buffer aligned(std::ssize(record.state));
-    std::memcpy(aligned.data(), record.state.data(), record.state.size());
-    if (!stage.step->accepts(aligned.data())) throw misfit(stage.record);
+    if (!record_fits(record, program_, stage, record.count)) throw misfit(stage.record);
     records_[stage.line] = &record;
   }
 
   void add_parameter(const std::string& name) {
-    const std::string& bytes = find(name, 0).state;
-    if (bytes.size() != sizeof(Ramp)) throw misfit(name);
-    Ramp& ramp = ramps_.emplace_back();
-    std::memcpy(&ramp, bytes.data(), sizeof ramp);
-    if (ramp.start < 0 || ramp.start > counts_[0].due || !std::isfinite(ramp.from) || !std::isfinite(ramp.to))
-      throw misfit(name);
-  }
-
-  /// A tick from which each line gets all the frames that it must have right.
-  Frames first_tick() const {
-    std::vector<Count> then(counts_.size());
-    for (Frames back = 1; back < saved_.tick; back += 1 + back / 8) {
-      read_clocks(program_.clocks, saved_.tick - back, then.data());
-      const auto is_covered = [&](const Line& line) {
-        return counts_[line.clock].due - then[line.clock].due >= line.replayed;
-      };
-      if (std::all_of(program_.lines.begin(), program_.lines.end(), is_covered)) return saved_.tick - back;
-    }
-    return 0;
-  }
-
-  /// Each line is still all padding, so its frames can be given any numbers.
-  void skip_to(Frames tick, const Counters& counters) const {
-    read_clocks(program_.clocks, tick, counters.counts);
-    for (std::size_t i = 0; i < counts_.size(); ++i) counters.advance(i, counters.counts[i].due);
-    for (std::size_t i = 0; i < program_.lines.size(); ++i) {
-      const Line& line = program_.lines[i];
-      if (line.kind != Line::Kind::Constant) counters.views[i].origin += counters.counts[line.clock].due;
-    }
+    const std::optional<Ramp> ramp = read_ramp(find(name, 0), counts_[0].due);
+    if (!ramp) throw misfit(name);
+    ramps_.push_back(*ramp);
   }
 
   /// A pulse in which the inputs, and the nodes that have state, repeat what they gave before.
   void pulse_to(Frames tick, const Counters& counters, std::byte* work) const {
-    read_clocks(program_.clocks, tick, counters.counts);
-    for (std::size_t i = 0; i < counts_.size(); ++i) counters.advance(i, counters.counts[i].due);
-    for (int i = 0; i < program_.inputs; ++i) {
-      const Line& line = program_.lines[i];
-      recall(*records_[i], line, counters.advances[i], line.open(counters.views[i], counters.advances[i]));
-      line.close(counters.views[i], counters.advances[i]);
-    }
+    replay_inputs(program_, tick, counters, records_);
     Call call = counters.make_call(work);
     for (const Stage& stage : program_.stages) {
       const Line& line = program_.lines[stage.line];
       const Record* record = records_[stage.line];
       if (counters.open(program_, stage, call) && line.kind != Line::Kind::Held) {
         if (record == nullptr) stage.step->run(call);
-        if (record != nullptr) recall(*record, line, counters.advances[stage.clock], call.output);
+        if (record != nullptr) recall_after_zeros(*record, line, counters.advances[stage.clock], call.output);
       }
       counters.close(program_, stage);
     }
@@ -188,35 +114,89 @@ class Replay {
 
 }  // namespace
 
-SavedState save_state(const Plan& plan, std::byte* state) {
-  const Program& program = *plan.program;
-  const Counters counters(program, state);
-  const auto count = [&](int clock) { return counters.advances[clock].total; };
-  SavedState saved{plan.identity, counters.header->tick, counters.header->non_finite};
-  for (int i = 0; i < program.inputs; ++i) {
-    if (counters.ends[i] != Counters::kNotEnded) {
-      throw Error(fmt::format("input '{}' has ended, so the stream cannot carry on", plan.inputs[i].name),
-                  "save the stream before it is flushed");
-    }
-    saved.records["input/" + plan.inputs[i].name] = record_of(program.lines[i], counters.views[i], count(i));
-  }
-  for (std::size_t i = 0; i < plan.outputs.size(); ++i)
-    saved.records["output/" + plan.outputs[i].name] = {count(program.outputs[i].operand.clock)};
-  for (const Stage& stage : program.stages) {
-    if (stage.record.empty()) continue;
-    Record& record = saved.records[stage.record];
-    record = record_of(program.lines[stage.line], counters.views[stage.line], count(stage.clock));
-    record.state = bytes_of(state + stage.state_offset, stage.step->saved_bytes());
-  }
-  for (std::size_t i = 0; i < plan.parameters.size(); ++i) {
-    saved.records["parameter/" + plan.parameters[i].name] = {
-        .count = count(0), .state = bytes_of(&counters.parameters[i], sizeof(Ramp))};
-  }
-  return saved;
-}
-
 void restore_state(const Plan& plan, const SavedState& saved, std::byte* state) {
   Replay(plan, saved).run(state);
+}
+
+std::vector<Count> read_saved_clocks(const Program& program, const SavedState& saved) {
+  constexpr double kMostFrames = 1e18;
+  if (saved.non_finite < 0 || saved.non_finite > INT64_MAX / 2) throw misfit("the count of NaNs");
+  for (const Clock& clock : program.clocks) {
+    const double frames = static_cast<double>(saved.tick) * std::max(clock.rate.value(), 1.0) *
+                          static_cast<double>(clock.window.stride);
+    if (frames < 0 || frames > kMostFrames) throw misfit("the frame count");
+  }
+  std::vector<Count> counts(program.clocks.size());
+  // Before the first pulse nothing is due, not even leading padding.
+  if (saved.tick > 0) read_clocks(program.clocks, saved.tick, counts.data());
+  return counts;
+}
+
+bool record_fits(const Record& record, const Program& program, const Stage& stage, Frames count) {
+  const Line& line = program.lines[stage.line];
+  if (record.count != count || std::ssize(record.state) != stage.step->saved_bytes()) return false;
+  if (line.kind == Line::Kind::Held && std::ssize(record.frames) != line.frame_bytes) return false;
+  const Buffer aligned(std::ssize(record.state));
+  std::memcpy(aligned.data(), record.state.data(), record.state.size());
+  return stage.step->accepts(aligned.data());
+}
+
+std::optional<Ramp> read_ramp(const Record& record, Frames now) {
+  Ramp ramp;
+  if (record.state.size() != sizeof ramp) return std::nullopt;
+  std::memcpy(&ramp, record.state.data(), sizeof ramp);
+  if (ramp.start < 0 || ramp.start > now || !std::isfinite(ramp.from) || !std::isfinite(ramp.to))
+    return std::nullopt;
+  return ramp;
+}
+
+Frames replay_start(const Program& program, Frames tick) {
+  std::vector<Count> now(program.clocks.size());
+  std::vector<Count> then(program.clocks.size());
+  read_clocks(program.clocks, tick, now.data());
+  for (Frames back = 1; back < tick; back += 1 + back / 8) {
+    read_clocks(program.clocks, tick - back, then.data());
+    const auto is_covered = [&](const Line& line) {
+      return now[line.clock].due - then[line.clock].due >= line.replayed;
+    };
+    if (std::all_of(program.lines.begin(), program.lines.end(), is_covered)) return tick - back;
+  }
+  return 0;
+}
+
+Counters rewind_to(const Program& program, Frames tick, std::byte* state, std::byte* scratch) {
+  reset_state(program, state);
+  const Counters counters(program, state);
+  counters.lend_scratch(program, scratch);
+  if (tick == 0) return counters;
+  read_clocks(program.clocks, tick, counters.counts);
+  for (std::size_t i = 0; i < program.clocks.size(); ++i) counters.advance(i, counters.counts[i].due);
+  // Each line is still all padding, so its frames can be given any numbers.
+  for (std::size_t i = 0; i < program.lines.size(); ++i) {
+    const Line& line = program.lines[i];
+    if (line.kind != Line::Kind::Constant) counters.views[i].origin += counters.counts[line.clock].due;
+  }
+  return counters;
+}
+
+void replay_inputs(const Program& program, Frames tick, const Counters& counters,
+                   std::span<const Record* const> records) {
+  read_clocks(program.clocks, tick, counters.counts);
+  for (std::size_t i = 0; i < program.clocks.size(); ++i) counters.advance(i, counters.counts[i].due);
+  for (int i = 0; i < program.inputs; ++i) {
+    const Line& line = program.lines[i];
+    const Advance& frames = counters.advances[i];
+    recall_after_zeros(*records[i], line, frames, line.open(counters.views[i], frames));
+    line.close(counters.views[i], frames);
+  }
+}
+
+Index recall(const Record& record, const Line& line, const Advance& frames, std::byte* target) {
+  const Index start = std::ssize(record.frames) - (record.count - frames.first) * line.frame_bytes;
+  const Index bytes = frames.count * line.frame_bytes;
+  const Index missing = std::clamp<Index>(-start, 0, bytes);
+  if (missing < bytes) std::memcpy(target + missing, &record.frames[start + missing], bytes - missing);
+  return missing;
 }
 
 }  // namespace pl

@@ -55,6 +55,7 @@ class Runner {
       for (int i = 0; i < program_->inputs; ++i) note_end(i);
       return false;
     }
+    if (ending == program_->inputs && lane_->flush_pulses-- == 0) return false;
     header.tick = tick;
     read_clocks(program_->clocks, tick, counters_.counts);
     if (ending == 0) [[likely]] {

@@ -14,6 +14,8 @@ struct Lane {
   std::span<InputChunk> inputs;
   std::span<OutputChunk> outputs;
   StreamStatus status = StreamStatus::Open;
+  /// As in BatchItem.
+  Index flush_pulses = INT64_MAX;
 };
 
 /// The memory that `push` needs for up to `lanes` streams at once.

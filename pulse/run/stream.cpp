@@ -6,6 +6,7 @@
 #include "pulse/run/flush_to_zero.h"
 #include "pulse/run/replay.h"
 #include "pulse/run/runner.h"
+#include "pulse/run/snapshot.h"
 
 namespace pl {
 
@@ -53,6 +54,10 @@ SavedState StreamState::save() {
 
 void StreamState::restore(const SavedState& saved) {
   restore_state(*plan_, saved, memory_.data());
+  adopt_ramps();
+}
+
+void StreamState::adopt_ramps() noexcept {
   for (std::size_t i = 0; i < mailboxes_.size(); ++i) mailboxes_[i].restore(counters().parameters[i]);
 }
 

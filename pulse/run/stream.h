@@ -68,6 +68,7 @@ class StreamState {
   void restore(const SavedState& saved);
 
   const Plan& plan() const { return *plan_; }
+  const std::shared_ptr<const Plan>& shared_plan() const { return plan_; }
   /// The memory for a push, with the changes that were waiting now begun.
   std::byte* begin_push() noexcept {
     if (!mailboxes_.empty()) deliver_changes();
@@ -75,7 +76,11 @@ class StreamState {
   }
 
  private:
+  friend class WarmStart;
+
   Counters counters() const noexcept;
+  /// Makes the mailboxes agree with ramps that were written straight into the memory.
+  void adopt_ramps() noexcept;
   void deliver_changes() noexcept;
 
   std::shared_ptr<const Plan> plan_;

@@ -119,7 +119,7 @@ void check_promises(const Graph& graph, const std::vector<Tensor>& inputs, Frame
   if (tolerance == 0) tolerance = pipeline.plan->inputs[0].type.dtype == DType::Float32 ? 2e-5 : 1e-12;
   const std::vector<Tensor> whole = whole_clip(pipeline.source, inputs);
   const std::vector<Tensor> rewritten = whole_clip(pipeline.optimised, inputs);
-  Stream stream(pipeline.plan);
+  QueuedStream stream(pipeline.plan);
   const std::vector<Tensor> plain = stream_clips(stream, inputs);
   Random random(static_cast<unsigned>(pulse));
   stream.reset();

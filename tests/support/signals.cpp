@@ -63,7 +63,7 @@ std::vector<Tensor> whole_clip(const Graph& graph, const std::vector<Tensor>& in
 }
 
 std::vector<Tensor> streamed(const Pipeline& pipeline, const std::vector<Tensor>& inputs) {
-  Stream stream(pipeline.plan);
+  QueuedStream stream(pipeline.plan);
   return stream_clips(stream, inputs);
 }
 

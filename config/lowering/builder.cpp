@@ -11,7 +11,7 @@
 #include "ops/math/cast.h"
 #include "ops/shape/rearrange.h"
 #include "ops/time/counter.h"
-#include "ops/time/opening.h"
+#include "ops/time/first_frame.h"
 #include "pulse/plan/timing.h"
 
 namespace pl::lowering {
@@ -32,7 +32,7 @@ std::string Builder::unique(const std::string& name) {
 
 void Builder::refuse_first_frame(NodeId node) const {
   if (is_first_frame(node))
-    at_place(openings_.at(node), [] { refuse_streaming("it keeps only the first frames of the clip"); });
+    at_place(first_frames_.at(node), [] { refuse_streaming("it keeps only the first frames of the clip"); });
 }
 
 void Builder::refuse_waiting_for(const std::string& reducer) const {
@@ -48,10 +48,10 @@ NodeId Builder::spread_first_frame(NodeId node, NodeId partner, std::optional<Fr
   const Length length = timing.length(partner);
   const double lead = std::ceil((length / ratio.value() - timing.length(node)).range().second);
   return graph().add(fmt::format("{}/opening.{}", name_, graph().size()),
-                     make_opening({ratio, length, std::max<Frames>(std::llround(lead), 0), run}), {node});
+                     make_first_frame({ratio, length, std::max<Frames>(std::llround(lead), 0), run}), {node});
 }
 
-const std::string* Builder::settle_first_frames(bool is_framewise, std::vector<NodeId>& inputs) {
+const std::string* Builder::spread_among_signals(bool is_framewise, std::vector<NodeId>& inputs) {
   const auto is_first = [&](NodeId input) { return is_first_frame(input); };
   const auto first = std::find_if(inputs.begin(), inputs.end(), is_first);
   if (first == inputs.end()) return nullptr;
@@ -59,7 +59,7 @@ const std::string* Builder::settle_first_frames(bool is_framewise, std::vector<N
   if (!is_framewise || std::any_of(inputs.begin(), inputs.end(), waits)) refuse_first_frame(*first);
   const auto partner = std::find_if(inputs.begin(), inputs.end(),
                                     [&](NodeId input) { return is_signal(input) && !is_first(input); });
-  if (partner == inputs.end()) return &openings_[*first];
+  if (partner == inputs.end()) return &first_frames_[*first];
   for (NodeId& input : inputs) {
     if (is_first(input)) input = spread_first_frame(input, *partner);
   }
@@ -68,7 +68,7 @@ const std::string* Builder::settle_first_frames(bool is_framewise, std::vector<N
 
 NodeId Builder::add(OpPtr op, std::vector<NodeId> inputs) {
   const TimeRule rule = dynamic_cast<const Streamable&>(*op).time_rule();
-  const std::string* opening = settle_first_frames(rule.is_framewise(), inputs);
+  const std::string* first_frame_of = spread_among_signals(rule.is_framewise(), inputs);
   const std::string* reducer = nullptr;
   bool streams = !rule.is_framewise();
   for (const NodeId input : inputs) {
@@ -84,12 +84,13 @@ NodeId Builder::add(OpPtr op, std::vector<NodeId> inputs) {
   if (trace_ != nullptr && graph()[id].constant) trace_->foldings[id] = {std::move(op), std::move(inputs)};
   if (reducer != nullptr || rule.whole_stream) reducers_[id] = reducer != nullptr ? *reducer : place_;
   if (reducer == nullptr && !streams && !graph()[id].constant) live_.insert(id);
-  if (opening != nullptr) openings_[id] = *opening;
+  if (first_frame_of != nullptr) first_frames_[id] = *first_frame_of;
   return id;
 }
 
 Value Builder::wrap(NodeId node, Element element, Shape shape, std::optional<TimeAxis> time, Shape order) {
-  // `add` cannot see this where the other operand is the same in every frame, and so only a constant.
+  // `add` refuses a result of the whole clip that meets a signal. This catches one that meets a constant with
+  // a time axis, as in `zeros_like(x) + x.sum()`.
   if (time && !time->length.constant() && reducers_.contains(node)) refuse_waiting_for(reducers_.at(node));
   if (order.empty()) order = identity_order(std::ssize(shape));
   return {this, element, std::move(shape), std::move(time), node, std::move(order)};

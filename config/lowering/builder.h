@@ -36,12 +36,12 @@ class Builder {
   DType storage(Element element) const {
     return element == Element::Double || element == Element::Integer ? DType::Float64 : precision_;
   }
-  /// A length of the model's in the pipeline's terms, for a time rule.
+  /// Time rules count from the pipeline's fastest input, and the model's lengths from its own. This converts.
   Length in_pipeline(const Length& length) const { return length.of(clip_.input_length); }
 
-  /// What follows belongs to this node of the model.
+  /// Names the nodes that are added from now on after this node of the model.
   void begin(const std::string& name, std::string_view type);
-  /// Gives `result` that node's name, if it is new.
+  /// Gives `result` the very name of that model node, if it was added since `begin`.
   void end(const Value& result);
 
   NodeId add(OpPtr op, std::vector<NodeId> inputs);
@@ -52,7 +52,7 @@ class Builder {
   Value scalar(double value, Element element) { return constant(Tensor::filled({}, value), element); }
   /// The value of a node that depends on live parameters alone, with `literal`'s shape and element.
   Value live(NodeId node, const Literal& literal);
-  /// Whether a node has frames to count.
+  /// Whether a node changes from frame to frame with the input, unlike a constant or a live parameter.
   bool is_signal(NodeId node) const { return !graph()[node].constant && !live_.contains(node); }
   /// A constant, unless one of `values` depends on T.
   Value from_lengths(Lengths values, const Shape& shape, Element element = Element::Integer);
@@ -63,12 +63,14 @@ class Builder {
   NodeId stored(const Value& value) { return stored(value, identity_order(value.rank())); }
   NodeId shaped(NodeId node, const Shape& shape);
 
-  /// Makes a node stand for its first frame alone, as does any framewise function of such nodes.
-  void keep_first_frame(NodeId node) { openings_[node] = place_; }
-  bool is_first_frame(NodeId node) const { return openings_.contains(node); }
-  /// That frame as a signal that keeps time with `partner`; see OpeningParams for `run`.
+  /// A model may take the start of the clip, as in `x - x[:1]`. The node that cuts it out is a signal, of
+  /// which only frame 0 is meant. This marks such a node, and any framewise function of it inherits the mark.
+  void keep_first_frame(NodeId node) { first_frames_[node] = place_; }
+  bool is_first_frame(NodeId node) const { return first_frames_.contains(node); }
+  /// Repeats a marked node's frame 0 as a signal that keeps time with `partner`. See FirstFrameParams for
+  /// `run`.
   NodeId spread_first_frame(NodeId node, NodeId partner, std::optional<Frames> run = {});
-  /// Throws if the node stands for a first frame, which is not a signal by itself.
+  /// Throws if the node is marked, since it is then not a signal by itself.
   void refuse_first_frame(NodeId node) const;
 
   /// The same value in a node that is a signal.
@@ -80,9 +82,10 @@ class Builder {
                  const std::function<Tensor(const Tensor&)>& arrange = std::identity()) const;
 
  private:
-  /// Spreads first frames that meet a signal. If they meet none, returns the model's node that one comes
-  /// from.
-  const std::string* settle_first_frames(bool is_framewise, std::vector<NodeId>& inputs);
+  /// If `inputs` mix first frames with signals, replaces each first frame by a signal that repeats it. If
+  /// they have first frames and no signal, the result is a first frame too: returns the model's node that cut
+  /// it.
+  const std::string* spread_among_signals(bool is_framewise, std::vector<NodeId>& inputs);
   [[noreturn]] void refuse_waiting_for(const std::string& reducer) const;
   std::string unique(const std::string& name);
 
@@ -98,8 +101,8 @@ class Builder {
   std::set<NodeId> live_;
   /// For each node that waits for the end of the signal, the model's node that makes it wait.
   std::map<NodeId, std::string> reducers_;
-  /// Likewise for each that stands for its first frame.
-  std::map<NodeId, std::string> openings_;
+  /// For each node of which only frame 0 is meant, the model's node that cut it out.
+  std::map<NodeId, std::string> first_frames_;
 };
 
 }  // namespace pl::lowering

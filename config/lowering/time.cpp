@@ -20,7 +20,24 @@ Shape leading(const Value& x, Index axis) {
   return order;
 }
 
-/// Deals the outermost `run` parts of the time axis's inner factor out as frames of their own.
+/// A model exported for one length may store a constant once for each frame. Returns one of those copies.
+Value without_repeats(const Value& x, Index axis) {
+  if (x.builder->clip().fixed_length && x.is_constant() && x.shape[axis] > 0) {
+    Value first = part(x, axis, 0, 1);
+    if (first.tensor().broadcast_to(x.shape).to_vector() == x.tensor().to_vector()) return first;
+  }
+  refuse_streaming(fmt::format("it combines the signal with a tensor of {} whose axis {} lies along time",
+                               to_string(x.shape), axis));
+}
+
+}  // namespace
+
+Index fixed_size(const Length& length) {
+  if (!length.constant()) refuse_streaming("it spreads time over more than one axis");
+  require(*length.constant() >= 0 && *length.constant() < 0x1p48, "a size is out of range");
+  return std::llround(*length.constant());
+}
+
 Value split_frames(const Value& value, Index run) {
   if (run == 1) return value;
   const Value x = value.builder->signal(value);
@@ -40,44 +57,6 @@ Value split_frames(const Value& value, Index run) {
   return reshape_frames(frames, shape, TimeAxis{axis, x.time->length * static_cast<double>(run), inner});
 }
 
-/// A constant that a fixed-length model spelt out along time, as its one frame.
-Value without_repeats(const Value& x, Index axis) {
-  if (x.builder->clip().fixed_length && x.is_constant() && x.shape[axis] > 0) {
-    Value first = part(x, axis, 0, 1);
-    if (first.tensor().broadcast_to(x.shape).to_vector() == x.tensor().to_vector()) return first;
-  }
-  refuse_streaming(fmt::format("it combines the signal with a tensor of {} whose axis {} lies along time",
-                               to_string(x.shape), axis));
-}
-
-Index fixed_size(const Length& length) {
-  if (!length.constant()) refuse_streaming("it spreads time over more than one axis");
-  require(*length.constant() >= 0 && *length.constant() < 0x1p48, "a size is out of range");
-  return std::llround(*length.constant());
-}
-
-/// The axis that time goes to when a fixed-length model reshapes by constants: where its factor begins.
-Index find_time_in_constants(const Value& x, Lengths& dimensions, std::optional<Index> unknown, Index before,
-                             Index after) {
-  const ClipTerms& clip = x.builder->clip();
-  const Frames frames = x.time->length.frames_at(*clip.fixed_length);
-  Shape target;
-  for (const Length& dimension : dimensions) target.push_back(fixed_size(dimension));
-  if (unknown) target[*unknown] = before * frames * after / std::max<Index>(element_count(target), 1);
-  require(element_count(target) == before * frames * after && frames > 0,
-          "its new shape has another number of elements");
-  for (Index axis = std::ssize(target) - 1; axis >= 0; --axis) {
-    const Index inside = element_count(target, axis + 1, std::ssize(target));
-    if (before % element_count(target, 0, axis) != 0 || (frames == 1 && after % inside != 0)) continue;
-    if (after % inside != 0 && !clip.in_window && unknown != axis) break;
-    dimensions.assign(target.begin(), target.end());
-    return axis;
-  }
-  refuse_streaming("it reshapes time in a way that only suits the model's fixed length");
-}
-
-}  // namespace
-
 Value with_plain_time(const Value& x) {
   const Value frames = split_frames(x.builder->signal(x), x.time->inner);
   if (frames.shape[frames.time->axis] != 1)
@@ -92,7 +71,7 @@ std::optional<TimeAxis> align_time(std::vector<Value>& values) {
     if (!value.time) continue;
     if (model != nullptr && model->time->axis != value.time->axis)
       refuse_streaming("it relates every frame to every other");
-    // A constant along time fits any framing.
+    // A constant that is the same in every frame can be cut into frames of any size.
     const bool is_uniform = value.has_constant_node() && !value.slope && value.shape[value.time->axis] == 1;
     if (!is_uniform) inner = std::gcd(inner, value.time->inner);
     if (model == nullptr || !is_uniform) model = &value;
@@ -145,62 +124,6 @@ Value unfold(const Value& value, Index axis, const Window& window) {
   return result;
 }
 
-Value reshape(const Value& x, Lengths dimensions, std::optional<Index> unknown) {
-  const auto grows = std::find_if(dimensions.begin(), dimensions.end(),
-                                  [](const Length& length) { return !length.constant(); });
-  if (unknown) dimensions[*unknown] = 1;
-  if (!x.time) {
-    Shape shape;
-    for (const Length& dimension : dimensions) shape.push_back(fixed_size(dimension));
-    if (unknown) shape[*unknown] = x.size() / std::max<Index>(element_count(shape), 1);
-    return reshape_frames(x, shape, {});
-  }
-
-  // The elements are [before, time, after].
-  const Index after = x.time->inner * element_count(x.shape, x.time->axis + 1, x.rank());
-  require(x.size() > 0, "it reshapes an empty signal");
-  const Index before = x.size() / after;
-  Index axis = unknown.value_or(0);
-  std::optional<Length> stated;
-  if (grows != dimensions.end()) {
-    axis = grows - dimensions.begin();
-    stated = *grows;
-    require(stated->slope() > 0, "a size does not grow with the clip");
-  } else if (x.builder->clip().fixed_length) {
-    axis = find_time_in_constants(x, dimensions, unknown, before, after);
-  } else if (!unknown) {
-    refuse_streaming("it reshapes the signal to a fixed size");
-  }
-  dimensions[axis] = 1;
-  Shape shape;
-  for (const Length& dimension : dimensions) shape.push_back(fixed_size(dimension));
-  require(element_count(shape) > 0, "it reshapes a signal to nothing");
-  if (stated && unknown) {
-    shape[*unknown] = std::llround(x.time->length.slope() * static_cast<double>(x.size()) / stated->slope() /
-                                   static_cast<double>(element_count(shape)));
-  }
-  const Index outside = element_count(shape, 0, axis);
-  const Index inside = element_count(shape, axis + 1, std::ssize(shape));
-  if (outside == 0 || inside == 0 || before % outside != 0)
-    refuse_streaming("it cuts the clip into a fixed number of pieces");
-
-  Value frames = x;
-  if (after % inside != 0) {
-    const Index unit = std::gcd(after, inside);
-    frames =
-        split_frames(reshape_frames(x, {before, after}, TimeAxis{1, x.time->length, after}), after / unit);
-    frames = reshape_frames(frames, {before, 1, unit}, TimeAxis{1, frames.time->length});
-    frames = unfold(frames, 1, {.taps = inside / unit, .stride = inside / unit});
-  }
-  const Index inner = std::max<Index>(after % inside == 0 ? after / inside : 1, 1);
-  shape[axis] = before / outside * inner;
-  const Length& length = frames.time->length;
-  require(
-      !stated || std::abs(stated->slope() / (length.slope() * static_cast<double>(shape[axis])) - 1) < 1e-9,
-      "its new shape has another number of elements");
-  return reshape_frames(frames, shape, TimeAxis{axis, length, inner});
-}
-
 Value expand_to(const Value& value, const Lengths& dimensions) {
   Value x = with_rank(value, std::ssize(dimensions));
   Shape shape = x.shape;
@@ -214,7 +137,8 @@ Value expand_to(const Value& value, const Lengths& dimensions) {
     if (x.time) refuse_streaming("it spreads time over more than one axis");
     require(x.shape[axis] == 1 && !x.is_symbolic(), "it broadcasts a fixed axis along time");
     x.time = TimeAxis{axis, dimensions[i]};
-    // What is not a constant would have to last the whole clip, and so must be known from its start.
+    // Joining it to a signal of that length repeats it in every frame. The builder refuses that if it is
+    // known only at the end of the clip.
     if (!x.has_constant_node()) {
       Value carrier = x.builder->constant(Tensor::filled(Shape(x.rank(), 1), 0), x.element);
       carrier.time = x.time;

@@ -7,6 +7,12 @@
 
 namespace pl::lowering {
 
+/// The size of an axis that must not depend on the clip's length.
+Index fixed_size(const Length& length);
+
+/// Cuts each frame into `run` shorter ones. `run` divides the time axis's inner factor.
+Value split_frames(const Value& x, Index run);
+
 /// `x` as a signal whose time axis holds time alone, for an op that works along it.
 Value with_plain_time(const Value& x);
 
@@ -17,7 +23,7 @@ std::optional<TimeAxis> align_time(std::vector<Value>& values);
 /// Applies an op with a time rule to plain time. Frames keep their shape.
 Value along_time(const Value& x, OpPtr op, Length length);
 
-/// As ONNX's Reshape, with any -1 at `unknown`.
+/// As ONNX's Reshape, with any -1 at `unknown`. reshape.cpp explains how time is followed through it.
 Value reshape(const Value& x, Lengths dimensions, std::optional<Index> unknown = {});
 
 /// As Python's x[start:end:step] along `axis`.

@@ -20,7 +20,7 @@ Index whole(const Length& length, std::string_view otherwise) {
   return as_setting(*length.constant());
 }
 
-/// An amount that a time rule can hold.
+/// Throws unless `frames` is small enough for a time rule, whose sums must not overflow.
 Index bounded(Index frames) {
   require(frames >= -INT32_MAX && frames <= INT32_MAX, "a pad or a bound along time is out of range");
   return frames;
@@ -59,44 +59,58 @@ Value first_frames(const Value& x, Index start, Index stop) {
   return squeeze(windows.framewise(), {axis});
 }
 
-Value slice_time(const Value& value, Length start, Length end, Index step) {
-  const Length size = value.dimension(value.time->axis);
-  const ClipTerms& clip = value.builder->clip();
-  if (clip.in_window) {
-    // Within a window, any bounds are fixed distances from its ends.
-    const Frames frames = size.frames_at(*clip.fixed_length);
-    const auto position = [&](const Length& bound) {
-      const double at = bound.at(*clip.fixed_length);
-      return std::clamp<double>(at < 0 ? at + static_cast<double>(frames) : at, 0,
-                                static_cast<double>(frames));
-    };
-    start = position(start);
-    end = size - (static_cast<double>(frames) - position(end));
-  }
-  if (end.constant() && *end.constant() >= (clip.fixed_length ? size.at(*clip.fixed_length) : kToTheEnd))
-    end = size;
-  for (Length* bound : {&start, &end}) {
+/// Where a slice begins and ends, counted from the start of the clip.
+struct Bounds {
+  Length start;
+  Length end;
+};
+
+/// A window has a known size, so any bounds are fixed distances from its two ends.
+Bounds bounds_in_window(const Bounds& given, const Length& size, Frames window) {
+  const auto frames = static_cast<double>(size.frames_at(window));
+  const auto position = [&](const Length& bound) {
+    const double at = bound.at(window);
+    return std::clamp(at < 0 ? at + frames : at, 0.0, frames);
+  };
+  return {position(given.start), size - (frames - position(given.end))};
+}
+
+/// Resolves the two ways in which a model names the end of the clip: a huge number, and a negative one.
+Bounds resolve_bounds(const Value& x, Bounds bounds) {
+  const Length size = x.dimension(x.time->axis);
+  const ClipTerms& clip = x.builder->clip();
+  if (clip.in_window) bounds = bounds_in_window(bounds, size, *clip.fixed_length);
+  const double farthest = clip.fixed_length ? size.at(*clip.fixed_length) : kToTheEnd;
+  if (bounds.end.constant() >= farthest) bounds.end = size;
+  for (Length* bound : {&bounds.start, &bounds.end}) {
     if (bound->slope() == 0 && bound->range().second < 0) *bound = *bound + size;
   }
-  if (step < 0) refuse_streaming("it reverses time");
-  if (start == Length(0) && min(end, size) == size && step == 1) return value;
+  return bounds;
+}
 
-  Value x = with_plain_time(value);
-  if (size - start == Length(1) && min(end, size) == size)
+/// A slice along time is one of four things: all of the clip, its last frame, its first few frames, or a crop
+/// of both ends. Only the first and the last of those are still signals.
+Value slice_time(const Value& value, const Bounds& given, Index step) {
+  if (step < 0) refuse_streaming("it reverses time");
+  const Index axis = value.time->axis;
+  const Length size = value.dimension(axis);
+  const auto [start, end] = resolve_bounds(value, given);
+  const bool reaches_end = min(end, size) == size;
+  if (start == Length(0) && reaches_end && step == 1) return value;
+
+  const Value x = with_plain_time(value);
+  if (size - start == Length(1) && reaches_end)
     return along_time(x, make_global_pool(Reduction::Last), 1).framewise();
-  if (!clip.fixed_length && start.constant() && end.constant() && *end.constant() > *start.constant()) {
-    const Value first =
-        first_frames(x, bounded(std::llround(*start.constant())), bounded(std::llround(*end.constant())));
-    return slice(first, x.time->axis, 0, end, step);
-  }
-  x = crop(
-      x,
+
+  const Index first =
       bounded(whole(start,
                     "it takes frames counted from the end of the clip, as a cache does. If no output that "
-                    "you need comes from it, ask only for the others")),
-      end);
-  if (step == 1) return x;
-  return squeeze(unfold(x, x.time->axis, {.stride = bounded(step)}), {x.time->axis + 1});
+                    "you need comes from it, ask only for the others"));
+  if (!x.builder->clip().fixed_length && end.constant() > start.constant())
+    return slice(first_frames(x, first, bounded(std::llround(*end.constant()))), axis, 0, end, step);
+
+  const Value kept = crop(x, first, end);
+  return step == 1 ? kept : squeeze(unfold(kept, axis, {.stride = bounded(step)}), {axis + 1});
 }
 
 Value pad_time(const Value& value, const Length& before, const Length& after, PadMode mode, double fill) {
@@ -117,7 +131,8 @@ Value pad_time(const Value& value, const Length& before, const Length& after, Pa
   return along_time(x, make_pad(std::move(params)), length);
 }
 
-/// `x` after frames that were made from the start of the clip.
+/// Puts `first`, a few frames made from the start of the clip, in front of `x`. It pads `x` with zeros, and
+/// adds a signal that is those frames and then zeros.
 Value lead_in(const Value& x, const Value& first) {
   Builder& builder = *x.builder;
   const Index axis = x.time->axis;
@@ -153,7 +168,7 @@ Value pad_with(const Value& x, const Value& constant, bool in_front) {
 
 Value slice(const Value& x, Index axis, const Length& start, const Length& end, Index step) {
   require(step != 0, "its step is zero");
-  if (x.has_time_on(axis)) return slice_time(x, start, end, step);
+  if (x.has_time_on(axis)) return slice_time(x, {start, end}, step);
   const Index size = x.shape[axis];
   const auto bound = [&](const Length& length) {
     // x[:T] takes as many positions as the clip has frames.

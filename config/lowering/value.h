@@ -15,7 +15,8 @@ class Builder;
 using Lengths = CountedVector<Length>;
 
 /// Where time lies in a model's tensor. Exporters fold it into a batch, so it is one factor of an axis,
-/// whose size is outer x length x inner.
+/// whose size is outer x length x inner. [2, T, 6] reshaped to [6T, 2] has an outer factor of 2 and an inner
+/// one of 3 on axis 0, and its frames are [6, 2].
 struct TimeAxis {
   Index axis;
   Length length;

@@ -202,7 +202,8 @@ class ModelNode {
   }
 
   std::vector<Value> import_with_state(Builder& builder) const {
-    // Counters among the state need float64, and all that crosses the border shares one precision.
+    // Integers among the state need float64. The body's inputs and outputs all have one precision, so then
+    // they all do.
     const bool needs_doubles = std::any_of(binding_.states.begin(), binding_.states.end(), [&](auto& state) {
       return builder.storage(state.element) == DType::Float64;
     });

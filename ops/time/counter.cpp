@@ -18,7 +18,7 @@ class Counter final : public Streamable {
 
   std::string_view name() const override { return "counter"; }
   FrameType infer(std::span<const FrameType> /*inputs*/) const override { return {{}, DType::Float64}; }
-  /// The pad lets the length outrun the input's.
+  /// A clock holds `length` to what the input gives, unless its window has a pad at the end.
   TimeRule time_rule() const override {
     return {.window = {.stride = ratio_.down, .pad_after = 1, .upsample = ratio_.up},
             .length = length_,

@@ -6,7 +6,7 @@
 namespace pl {
 
 /// A signal made from the first frame of another, for models that repeat or subtract how a clip begins.
-struct OpeningParams {
+struct FirstFrameParams {
   /// Its frames for each of the input's, and its length.
   Ratio ratio;
   Length length;
@@ -17,6 +17,6 @@ struct OpeningParams {
   std::optional<Frames> run;
 };
 
-OpPtr make_opening(OpeningParams params);
+OpPtr make_first_frame(FirstFrameParams params);
 
 }  // namespace pl

@@ -1,4 +1,4 @@
-#include "ops/time/opening.h"
+#include "ops/time/first_frame.h"
 
 #include <algorithm>
 #include <cstring>
@@ -15,9 +15,9 @@ void write_frame(const std::byte* first, std::optional<Frames> run, Frames t, In
   }
 }
 
-class OpeningStep final : public Step {
+class FirstFrameStep final : public Step {
  public:
-  OpeningStep(std::optional<Frames> run, const StepContext& context)
+  FirstFrameStep(std::optional<Frames> run, const StepContext& context)
       : run_(run), input_bytes_(context.inputs[0].bytes()), output_bytes_(context.output.bytes()) {}
 
   void run(const Call& call) const noexcept override {
@@ -33,15 +33,15 @@ class OpeningStep final : public Step {
   Index output_bytes_;
 };
 
-class Opening final : public Streamable {
+class FirstFrame final : public Streamable {
  public:
-  explicit Opening(OpeningParams params) : params_(std::move(params)) {}
+  explicit FirstFrame(FirstFrameParams params) : params_(std::move(params)) {}
 
   std::string_view name() const override { return "opening"; }
   FrameType infer(std::span<const FrameType> inputs) const override {
     return params_.run ? FrameType{{inputs[0].size() / *params_.run}, inputs[0].dtype} : inputs[0];
   }
-  /// The pads let the length alone say which frames are due.
+  /// With these pads the window is never what a frame waits for, so `length` alone decides when it is due.
   TimeRule time_rule() const override {
     return {.window = {.stride = params_.ratio.down,
                        .pad_before = params_.lead,
@@ -61,15 +61,15 @@ class Opening final : public Streamable {
     });
   }
   std::unique_ptr<Step> make_step(const StepContext& context) const override {
-    return std::make_unique<OpeningStep>(params_.run, context);
+    return std::make_unique<FirstFrameStep>(params_.run, context);
   }
 
  private:
-  OpeningParams params_;
+  FirstFrameParams params_;
 };
 
 }  // namespace
 
-OpPtr make_opening(OpeningParams params) { return std::make_shared<Opening>(std::move(params)); }
+OpPtr make_first_frame(FirstFrameParams params) { return std::make_shared<FirstFrame>(std::move(params)); }
 
 }  // namespace pl

@@ -41,19 +41,30 @@ void keep_fingerprints(std::span<const NodeFingerprint> fingerprints, Plan& plan
   }
 }
 
+void name_channels(std::vector<Port>& ports, const std::map<std::string, ChannelFacts>& facts) {
+  for (Port& port : ports) {
+    const auto found = facts.find(port.name);
+    if (found == facts.end()) continue;
+    port.labels = found->second.labels;
+    port.bin_width = found->second.bin_width;
+  }
+}
+
 }  // namespace
 
-Pipeline plan_pipeline(const Graph& graph, std::optional<Frames> pulse, std::uint64_t identity,
-                       const Limits& limits, std::span<const NodeFingerprint> fingerprints) {
-  Pipeline pipeline{.source = bind_parameters(prune(graph))};
+Pipeline plan_pipeline(const Graph& graph, std::optional<Frames> pulse, const GraphFacts& facts,
+                       const Limits& limits) {
+  Pipeline pipeline{.source = bind_parameters(prune(graph)), .written_ops = facts.written_ops};
   // Refusals come from the graph as written, so that they name the user's own nodes.
   const Timing timing(pipeline.source);
   pipeline.optimised = optimise(pipeline.source);
   std::shared_ptr<Plan> plan =
       pulsify(pipeline.optimised, pulse ? *pulse : default_pulse(pipeline.source, timing));
-  plan->identity = identity;
+  plan->identity = facts.identity;
+  name_channels(plan->inputs, facts.inputs);
+  name_channels(plan->outputs, facts.outputs);
   plan->limits = limits;
-  keep_fingerprints(fingerprints, *plan);
+  keep_fingerprints(facts.fingerprints, *plan);
   pipeline.plan = std::move(plan);
   return pipeline;
 }
@@ -62,8 +73,8 @@ Pipeline load_pipeline(const std::filesystem::path& path, const LoadOptions& opt
   const LimitScope limits(options.limits);
   Files files(options);
   const GraphFacts facts = read_graph(path, options, files, as_read);
-  Pipeline pipeline = plan_pipeline(as_read, options.pulse ? options.pulse : facts.pulse, facts.identity,
-                                    options.limits, facts.fingerprints);
+  Pipeline pipeline =
+      plan_pipeline(as_read, options.pulse ? options.pulse : facts.pulse, facts, options.limits);
   pipeline.files = files.paths();
   return pipeline;
 }

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <memory>
 
+#include "config/graph_facts.h"
 #include "config/load_options.h"
 #include "engine/graph.h"
 #include "pulse/plan/plan.h"
@@ -18,6 +19,8 @@ struct Pipeline {
   std::shared_ptr<const Plan> plan;
   /// All that was read, the pipeline's own file first. As LoadOptions::files, these load it without a disk.
   std::vector<std::filesystem::path> files;
+  /// As in GraphFacts.
+  std::map<std::string, std::string> written_ops;
 };
 
 /// Loads a `.json` pipeline, or a bare `.onnx` or `.nam`. Throws an Error that begins with the path. To load
@@ -28,7 +31,7 @@ Pipeline load_pipeline(const std::filesystem::path& path, const LoadOptions& opt
 Pipeline load_pipeline(const std::filesystem::path& path, const LoadOptions& options, Graph& as_read);
 
 /// Rewrites and pulsifies a graph. Without a `pulse`, it chooses one.
-Pipeline plan_pipeline(const Graph& graph, std::optional<Frames> pulse, std::uint64_t identity = 0,
-                       const Limits& limits = {}, std::span<const NodeFingerprint> fingerprints = {});
+Pipeline plan_pipeline(const Graph& graph, std::optional<Frames> pulse, const GraphFacts& facts = {},
+                       const Limits& limits = {});
 
 }  // namespace pl

@@ -60,7 +60,12 @@ Survey with_nodes(const Graph& graph, Survey survey) {
 }  // namespace
 
 Survey survey_pipeline(const Pipeline& pipeline) {
-  return with_nodes(pipeline.source, {.plan = pipeline.plan});
+  Survey survey = with_nodes(pipeline.source, {.plan = pipeline.plan});
+  for (NodeSurvey& node : survey.nodes) {
+    const auto written = pipeline.written_ops.find(node.name);
+    if (written != pipeline.written_ops.end()) node.written_op = written->second;
+  }
+  return survey;
 }
 
 Survey survey_pipeline(const std::filesystem::path& path, const LoadOptions& options) {

@@ -19,6 +19,8 @@ struct NodeSurvey {
   /// What each stream holds for this node. A node that was fused into a later one holds nothing.
   Index stream_bytes = 0;
   double macs_per_frame = 0;
+  /// If this is the last of the ops that make up a node of a pipeline file, that node's op.
+  std::string written_op;
 };
 
 /// What can be said of a pipeline, whether or not it can stream.

@@ -34,10 +34,15 @@ Comparison compare(std::string name, const Tensor& streamed, const Tensor& whole
 }
 
 /// A batch of one clip, with NaN and infinity read as a stream reads them.
-Tensor as_clean_clip(const Tensor& signal, DType dtype) {
+Tensor as_clean_clip(const Tensor& signal, const Port& port) {
+  const DType dtype = port.type.dtype;
+  const Index size = port.type.size();
   const Tensor rounded = signal.cast(dtype);
   Tensor clip(concatenated({1}, signal.shape()), dtype);
-  for (Index i = 0; i < clip.size(); ++i) clip.set(i, std::isfinite(rounded.at(i)) ? rounded.at(i) : 0);
+  for (Index i = 0; i < clip.size(); ++i) {
+    const double stand_in = port.holds_last_finite() && i >= size ? clip.at(i - size) : 0;
+    clip.set(i, std::isfinite(rounded.at(i)) ? rounded.at(i) : stand_in);
+  }
   return clip;
 }
 
@@ -72,7 +77,8 @@ Verification verify_pipeline(const Pipeline& pipeline, std::span<const Tensor> i
   std::map<std::string, Tensor> streamed = stream_every_node(pipeline, inputs);
 
   std::vector<Tensor> clips;
-  for (const Tensor& input : inputs) clips.push_back(as_clean_clip(input, dtype));
+  for (std::size_t i = 0; i < inputs.size(); ++i)
+    clips.push_back(as_clean_clip(inputs[i], pipeline.plan->inputs[i]));
   const std::vector<Tensor> whole = evaluate(pipeline.source, clips, [&](NodeId id, const Tensor& value) {
     const Node& node = pipeline.source[id];
     const auto found = streamed.extract(node.name);

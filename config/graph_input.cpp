@@ -19,7 +19,9 @@ NodeId add_graph_input(Graph& graph, const std::string& name, FrameType type, st
     return graph.add_input(name, std::move(type), stated ? stated : given);
   }
   const NodeId input = graph.add_input(name, std::move(type), given);
-  return graph.add(name + "/resampled", make_resample(*given, *stated), {input});
+  const bool holds = options.held_edges.contains(name) || (is_only_input && options.held_edges.contains(""));
+  return graph.add(name + "/resampled", make_resample(*given, *stated, holds ? Edges::Hold : Edges::Zeros),
+                   {input});
 }
 
 }  // namespace pl

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -23,6 +24,8 @@ struct LoadOptions {
   std::map<std::string, double> rates;
   /// Whether those rates also hold for inputs that state another, which are then resampled to it.
   bool resample = false;
+  /// The inputs, named as in `rates`, that are resampled with `edges: hold`, as tables and messages are.
+  std::set<std::string> held_edges;
   /// For a bare `.onnx`: the attributes of `model` with these names.
   std::optional<Index> axis;
   std::optional<Frames> window;

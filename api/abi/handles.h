@@ -16,6 +16,7 @@ struct pulseline_pipeline {
   pulseline_info info;
   /// What `info` points to.
   std::vector<pulseline_port> ports;
+  std::vector<std::vector<const char*>> labels;
   std::vector<const pulseline_port*> port_pointers;
   std::vector<pulseline_parameter> parameters;
   std::vector<const pulseline_parameter*> parameter_pointers;

@@ -55,7 +55,8 @@ pulseline_status load(const char* path, std::optional<std::string_view> bytes, c
   });
 }
 
-pulseline_port describe(const Port& port) {
+pulseline_port describe(const Port& port, std::vector<const char*>& labels) {
+  for (const std::string& label : port.labels) labels.push_back(label.c_str());
   const bool streams = port.ratio.up != 0;
   return {.name = port.name.c_str(),
           .shape = port.type.shape.data(),
@@ -67,15 +68,18 @@ pulseline_port describe(const Port& port) {
           .most_frames = port.most_frames,
           .lookahead = streams ? port.lookahead.value_or(0) : -1,
           .delay = streams ? port.delay.value_or(0) : -1,
-          .events = port.events != EventKind::None};
+          .events = port.events != EventKind::None,
+          .channels = port.channels(),
+          .labels = labels.empty() ? nullptr : labels.data()};
 }
 
 }  // namespace
 }  // namespace pl::abi
 
 pulseline_pipeline::pulseline_pipeline(std::shared_ptr<const pl::Plan> loaded) : plan(std::move(loaded)) {
-  for (const pl::Port& port : plan->inputs) ports.push_back(pl::abi::describe(port));
-  for (const pl::Port& port : plan->outputs) ports.push_back(pl::abi::describe(port));
+  labels.resize(plan->inputs.size() + plan->outputs.size());
+  for (const pl::Port& port : plan->inputs) ports.push_back(pl::abi::describe(port, labels[ports.size()]));
+  for (const pl::Port& port : plan->outputs) ports.push_back(pl::abi::describe(port, labels[ports.size()]));
   for (const pulseline_port& port : ports) port_pointers.push_back(&port);
   for (const pl::GraphParameter& each : plan->parameters)
     parameters.push_back({each.name.c_str(), each.value});

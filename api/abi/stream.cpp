@@ -115,6 +115,19 @@ int64_t pulseline_non_finite_count(const pulseline_stream* stream) {
   return stream ? stream->queues().state().non_finite_count() : -1;
 }
 
+int pulseline_active(const pulseline_stream* stream, size_t output, int64_t channel,
+                     pulseline_event* segment) {
+  if (!stream || output >= stream->outputs.size()) return 0;
+  const pl::Port& port = stream->plan().outputs[output];
+  if (channel < 0 || channel >= port.channels()) return 0;
+  const std::optional<pl::Event> found =
+      stream->queues().state().active(static_cast<pl::Index>(output), channel);
+  if (!found) return 0;
+  const pl::Ratio to_input = port.ratio.inverse();
+  if (segment) *segment = {to_input.floor_of(found->start), to_input.floor_of(found->end), found->value};
+  return 1;
+}
+
 pulseline_status pulseline_process(pulseline_stream* stream, const float* const* inputs, size_t input_count,
                                    float* const* outputs, size_t output_count, int64_t frames) {
   return pl::abi::process(stream, inputs, input_count, outputs, output_count, frames,

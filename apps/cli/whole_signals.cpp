@@ -35,9 +35,11 @@ std::vector<std::vector<Tensor>> read_clips(std::span<const Port> ports, const S
     const FrameType& type = ports[input].type;
     Tensor all = at_place(source.place, [&] { return read_clip(*source.reader, type, sources.channels); });
     for (const std::string& warning : source.reader->warnings()) report_warning(source.place, warning);
+    const bool holds = ports[input].holds_last_finite();
+    const Index size = sources.channels * type.size();
     for (Index i = 0; i < all.size(); ++i) {
       if (std::isfinite(all.at(i))) continue;
-      all.set(i, 0);
+      all.set(i, holds && i >= size ? all.at(i - size) : 0);
       ++non_finite;
     }
     for (Index channel = 0; channel < sources.channels; ++channel) {

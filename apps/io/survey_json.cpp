@@ -4,7 +4,9 @@ namespace pl {
 namespace {
 
 Json to_json(const Port& port) {
-  return {{"name", port.name}, {"shape", port.type.shape}, {"rate", or_null(port.rate)}};
+  Json json = {{"name", port.name}, {"shape", port.type.shape}, {"rate", or_null(port.rate)}};
+  if (!port.labels.empty()) json["labels"] = port.labels;
+  return json;
 }
 
 Json to_json(const Plan& plan) {
@@ -36,6 +38,7 @@ Json to_json(const Survey& survey) {
     for (const Index input : node.inputs) inputs.push_back(survey.nodes[input].name);
     json["nodes"].push_back({{"name", node.name},
                              {"op", node.op},
+                             {"written_op", node.written_op.empty() ? Json(nullptr) : Json(node.written_op)},
                              {"inputs", inputs},
                              {"outputs", Json::array()},
                              {"shape", node.shape},

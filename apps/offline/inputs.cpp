@@ -173,7 +173,7 @@ Sources match_inputs(const Plan& plan, std::vector<NamedFile> files, const Pipel
                      const ReadOptions& reading) {
   const std::vector<Index> assigned = at_place(choice.path, [&] { return assign_files(plan, files); });
   check_rate_names(plan, choice.options);
-  Sources sources{.rate = plan.inputs.front().rate};
+  Sources sources{.rate = plan.inputs.front().rate, .is_sound = !plan.inputs.front().holds_last_finite()};
   for (std::size_t input = 0; input < plan.inputs.size(); ++input) {
     const Port& port = plan.inputs[input];
     InputFile& file = files[assigned[input]].file;
@@ -206,8 +206,9 @@ void report_non_finite(const Sources& sources, Index count, bool strict, const W
   const std::string place = fmt::format("{}", fmt::join(files, ", "));
   const std::string cause =
       fmt::format("{} {} NaN or infinite", count_of(count, "sample"), count == 1 ? "is" : "are");
-  if (strict) throw Error(place, cause, "mend the signal, or leave out --strict to have each read as zero");
-  warn(place, cause + "; each was read as zero");
+  if (strict) throw Error(place, cause, "mend the signal, or leave out --strict to have each replaced");
+  warn(place,
+       cause + (sources.is_sound ? "; each was read as zero" : "; the last finite value stood in for each"));
 }
 
 }  // namespace pl

@@ -55,6 +55,8 @@ struct Sources {
   Index channels = 1;
   /// The rate of the first input, from the plan or else from a file.
   std::optional<double> rate;
+  /// Whether the stream reads a NaN as zero.
+  bool is_sound = false;
 
   /// The rate of any input or output of the plan.
   std::optional<double> rate_of(const Port& port) const;

@@ -18,6 +18,10 @@ bool is_numbers(const Json& value) {
          std::all_of(value.begin(), value.end(), [](const Json& item) { return item.is_number(); });
 }
 
+bool has_parameter(const Json& value) {
+  return value.is_array() ? std::any_of(value.begin(), value.end(), is_parameter) : is_parameter(value);
+}
+
 Padding read_axis_padding(const Json& value) {
   if (value.is_string()) {
     const std::vector<std::string>& names = padding_names();
@@ -59,7 +63,9 @@ AttributeValue read_value(const Json& value, const Attribute& attribute, const T
     case AttributeKind::Text: return read_choice(value, attribute.choices);
     case AttributeKind::File: return (sources.folder / as_text(value)).string();
     case AttributeKind::Integers: return read_each(value, integer);
-    case AttributeKind::Numbers: return read_each(value, number);
+    case AttributeKind::Numbers:
+      if (!attribute.may_be_live || !has_parameter(value)) return read_each(value, number);
+      return read_tensor(value, sources, attribute, attribute.name, request).to_vector();
     case AttributeKind::Axis:
       if (value.is_string() && value.get<std::string>().starts_with("channel")) {
         throw Error("time cannot run along the channel axis, since every output needs all the channels",
@@ -89,7 +95,7 @@ const std::vector<std::string>& padding_names() {
 }
 
 void read_attributes(const Json& node, const OpSpec& op, const TensorSources& sources, NodeRequest& request) {
-  std::vector<std::string> known{"name", "op", "inputs"};
+  std::vector<std::string> known{"name", "op", "inputs", "labels"};
   for (const Attribute& attribute : op.attributes) known.push_back(attribute.name);
   check_keys(node, known);
 

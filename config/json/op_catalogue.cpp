@@ -17,6 +17,8 @@ Json any_of(std::vector<Json> options) { return {{"anyOf", std::move(options)}};
 Json one_or_list(const Json& item) { return any_of({item, list_of(item)}); }
 Json reference(std::string_view name) { return {{"$ref", fmt::format("#/$defs/{}", name)}}; }
 
+Json parameter_schema() { return {{"type", "string"}, {"pattern", "^\\$"}}; }
+
 Json at_least(std::string_view type, std::optional<double> minimum) {
   Json schema = typed(type);
   if (minimum) schema["minimum"] = *minimum;
@@ -39,7 +41,10 @@ Json schema_of(const Attribute& attribute) {
     case AttributeKind::Text:
     case AttributeKind::File: return text;
     case AttributeKind::Integers: return one_or_list(at_least("integer", attribute.minimum));
-    case AttributeKind::Numbers: return one_or_list(at_least("number", attribute.minimum));
+    case AttributeKind::Numbers: {
+      const Json number = at_least("number", attribute.minimum);
+      return one_or_list(attribute.may_be_live ? any_of({number, parameter_schema()}) : number);
+    }
     case AttributeKind::Axis: return any_of({typed("integer"), text});
     case AttributeKind::Padding: return one_or_list(reference("padding"));
     case AttributeKind::Tensor: return reference("tensor");
@@ -53,7 +58,10 @@ Json schema_of(const Attribute& attribute) {
 Json names_schema() { return any_of({typed("string"), list_of(typed("string")), map_of(typed("string"))}); }
 
 Json schema_of(const OpSpec& op) {
-  Json properties{{"op", {{"const", op.name}}}, {"name", typed("string")}, {"inputs", names_schema()}};
+  Json properties{{"op", {{"const", op.name}}},
+                  {"name", typed("string")},
+                  {"inputs", names_schema()},
+                  {"labels", one_or_list(typed("string"))}};
   std::vector<std::string> required{"op"};
   for (const Attribute& attribute : op.attributes) {
     Json& property = properties[attribute.name] = schema_of(attribute);
@@ -102,7 +110,8 @@ std::string describe_type(const Attribute& attribute) {
     case AttributeKind::Text: return attribute.choices.empty() ? "text" : choices;
     case AttributeKind::File: return "path";
     case AttributeKind::Integers: return "integer" + bound + ", or a list";
-    case AttributeKind::Numbers: return "number" + bound + ", or a list";
+    case AttributeKind::Numbers:
+      return "number" + bound + (attribute.may_be_live ? ", \"$name\", or a list" : ", or a list");
     case AttributeKind::Axis: return "integer, or " + choices;
     case AttributeKind::Padding: return "padding";
     case AttributeKind::Tensor: return "tensor";
@@ -123,8 +132,8 @@ std::string pipeline_schema() {
                          {"required", Json::array({"shape"})},
                          {"additionalProperties", false}};
   Json definitions{
-      {"numbers", any_of({typed("number"), typed("boolean"), Json{{"type", "string"}, {"pattern", "^\\$"}},
-                          list_of(reference("numbers"))})},
+      {"numbers",
+       any_of({typed("number"), typed("boolean"), parameter_schema(), list_of(reference("numbers"))})},
       {"tensor", any_of({typed("string"), reference("numbers"), initialised})},
       {"padding", any_of({Json{{"enum", padding_names()}}, at_least("integer", 0), pair})},
   };
@@ -139,7 +148,7 @@ std::string pipeline_schema() {
                   {"required", Json::array({"op"})},
                   {"properties", {{"op", {{"enum", op_names()}}}}},
                   {"allOf", cases}};
-  const Json input = closed_object({{"channels", at_least("integer", 1)},
+  const Json input = closed_object({{"channels", any_of({at_least("integer", 1), list_of(typed("string"))})},
                                     {"shape", one_or_list(at_least("integer", 1))},
                                     {"rate", {{"type", "number"}, {"exclusiveMinimum", 0}}}},
                                    {});

@@ -9,6 +9,7 @@
 #include "config/graph_input.h"
 #include "config/json/attributes.h"
 #include "config/json/identity.h"
+#include "config/json/labels.h"
 #include "config/json/op_catalogue.h"
 #include "config/json/trainable_attributes.h"
 
@@ -54,6 +55,8 @@ struct Entry {
   enum { Waiting, Building, Built } state = Waiting;
   NodeId result = 0;
   std::vector<GraphOutput> named_outputs;
+  /// Those of `result`.
+  ChannelFacts channels;
 
   std::string place() const {
     return op ? fmt::format("node '{}' ({})", name, op->name) : fmt::format("node '{}'", name);
@@ -95,13 +98,16 @@ class PipelineReader {
     for (const Binding& output : outputs) {
       graph_.add_output(output.name,
                         at_place(fmt::format("output '{}'", output.name), [&] { return value_of(output); }));
+      facts_.outputs[output.name] = channels_in(output);
     }
     if (!states_outputs) add_default_outputs(entries_.back());
 
     identity_.add_word(size_of(dtype_));
     add_json(identity_, file_["inputs"]);
     add_json(identity_, file_.value("outputs", Json()));
-    return {.identity = identity_.value(), .fingerprints = fingerprinter_.list(graph_)};
+    facts_.identity = identity_.value();
+    facts_.fingerprints = fingerprinter_.list(graph_);
+    return facts_;
   }
 
  private:
@@ -125,11 +131,17 @@ class PipelineReader {
       throw Error("it needs either 'channels' or a frame 'shape'", "give one of the two");
     }
     const auto size = [](const Json& item) { return as_integer(item, 1); };
-    const Shape shape =
-        input.contains("shape")
-            ? read_key(input, "shape", [&](const Json& list) { return read_each(list, size); })
-            : Shape{read_key(input, "channels", size)};
     Entry& entry = add_entry(name);
+    Shape shape;
+    if (input.contains("shape")) {
+      shape = read_key(input, "shape", [&](const Json& list) { return read_each(list, size); });
+    } else if (input["channels"].is_array()) {
+      entry.channels.labels = read_key(input, "channels", read_labels);
+      shape = {std::ssize(entry.channels.labels)};
+    } else {
+      shape = {read_key(input, "channels", size)};
+    }
+    facts_.inputs[name] = entry.channels;
     const auto rate =
         input.contains("rate") ? std::optional(read_key(input, "rate", read_rate)) : std::nullopt;
     entry.result =
@@ -193,6 +205,11 @@ class PipelineReader {
     return select_outputs(entry.named_outputs, {output}).front().node;
   }
 
+  ChannelFacts channels_in(const Binding& binding) const {
+    const Entry& entry = entries_[resolve(binding.reference).first];
+    return value_of(binding) == entry.result ? entry.channels : ChannelFacts{};
+  }
+
   /// Nodes may be written in any order. The walk keeps its own stack, since a chain can be very long.
   void build_after_its_inputs(std::size_t first) {
     for (std::vector<std::size_t> path{first}; !path.empty();) {
@@ -247,13 +264,17 @@ class PipelineReader {
                   count < op.least_inputs ? fmt::format("list at least {} in 'inputs'", op.least_inputs)
                                           : fmt::format("list at most {} in 'inputs'", op.most_inputs));
     }
+    std::vector<ChannelFacts> channels;
     for (const Binding& input : entry.inputs) {
+      channels.push_back(channels_in(input));
       request.inputs.push_back(value_of(input));
       request.input_names.push_back(input.name);
     }
     const NodeId first_new = graph_.size();
     entry.result = op.build(request);
     if (request.trace != nullptr) trace_attributes(op, request, first_new);
+    entry.channels = follow_channels(*entry.json, request, entry.result, channels);
+    facts_.written_ops[entry.name] = op.name;
     timing_ = request.timed;
     entry.named_outputs = std::move(request.named_outputs);
     if (entry.result >= first_new && entry.named_outputs.empty()) graph_.rename(entry.result, entry.name);
@@ -265,8 +286,10 @@ class PipelineReader {
     std::vector<GraphOutput> outputs = last.named_outputs;
     if (outputs.empty())
       outputs = {{last.json && last.json->contains("name") ? last.name : "output", last.result}};
-    for (const GraphOutput& output : select_outputs(outputs, options_.outputs))
+    for (const GraphOutput& output : select_outputs(outputs, options_.outputs)) {
       graph_.add_output(output.name, output.node);
+      if (output.node == last.result) facts_.outputs[output.name] = last.channels;
+    }
   }
 
   const Json& file_;
@@ -276,6 +299,7 @@ class PipelineReader {
   DType dtype_ = DType::Float32;
   Digest identity_;
   Fingerprinter fingerprinter_;
+  GraphFacts facts_;
   std::vector<Entry> entries_;
   std::map<std::string, std::size_t, std::less<>> positions_;
   std::shared_ptr<Timing> timing_;

@@ -13,10 +13,6 @@
 namespace pl {
 namespace {
 
-bool is_parameter(const Json& value) {
-  return value.is_string() && value.get_ref<const std::string&>().starts_with('$');
-}
-
 /// The numbers of an inline tensor, some of which may be parameters.
 class InlineTensor {
  public:
@@ -70,6 +66,10 @@ class InlineTensor {
 
 }  // namespace
 
+bool is_parameter(const Json& value) {
+  return value.is_string() && value.get_ref<const std::string&>().starts_with('$');
+}
+
 Tensor read_tensor(const Json& value, const TensorSources& sources, const Attribute& attribute,
                    const std::string& key, NodeRequest& request) {
   if (value.is_string() && !is_parameter(value)) {
@@ -86,8 +86,9 @@ Tensor read_tensor(const Json& value, const TensorSources& sources, const Attrib
   }
   const InlineTensor tensor(value, request.graph.parameters());
   if (tensor.is_live() && !attribute.may_be_live) {
-    throw Error("a live parameter cannot stand here",
-                "use it as an arithmetic op's 'value', or in a model's 'constants'");
+    throw Error(
+        "a live parameter cannot stand here",
+        "use it as an arithmetic op's 'value', as a detector's threshold, or in a model's 'constants'");
   }
   if (tensor.is_live()) request.live[key] = tensor.add_live_node(request);
   return tensor.first_value();

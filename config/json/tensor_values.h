@@ -21,4 +21,7 @@ struct TensorSources {
 Tensor read_tensor(const Json& value, const TensorSources& sources, const Attribute& attribute,
                    const std::string& key, NodeRequest& request);
 
+/// Whether it is "$name".
+bool is_parameter(const Json& value);
+
 }  // namespace pl

@@ -1,7 +1,10 @@
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 #include <limits>
 
+#include "engine/error.h"
 #include "ops/events/detection.h"
 #include "ops/spec/signal_attributes.h"
 
@@ -13,9 +16,7 @@ struct PeakDetector {
   static constexpr std::string_view kName = "peaks";
   static constexpr EventKind kKind = EventKind::Points;
 
-  double height;
-  /// The share of the level that a peak must reach, and the share of the level that is left after a frame.
-  double threshold;
+  /// The share of the level that is left after a frame.
   double fade;
   Frames refractory;
 
@@ -37,24 +38,26 @@ struct PeakDetector {
            are_frame_numbers({state.top_start, state.peak.start, state.peak.end, state.clear});
   }
 
-  std::optional<Event> next(State& state, Frames t, double x) const noexcept {
+  std::optional<Event> next(State& state, Frames t, double x, double height, double share) const noexcept {
     state.level *= fade;
     if (t > 0 && x < state.previous && state.top_start > 0) {
-      consider(state, (state.top_start + t - 1) / 2, state.previous);
+      const bool is_low = state.previous < height || (share > 0 && state.previous < share * state.level);
+      if (!is_low) consider(state, (state.top_start + t - 1) / 2, state.previous);
     }
     if (t > 0 && x != state.previous) state.top_start = x > state.previous ? t : 0;
     state.previous = x;
-    return t >= state.clear ? finish(state, t) : std::nullopt;
+    return t >= state.clear ? finish(state) : std::nullopt;
   }
 
-  std::optional<Event> finish(State& state, Frames /*length*/) const noexcept {
+  std::optional<Event> finish(State& state) const noexcept {
     if (!state.holding) return std::nullopt;
     state.holding = false;
     return state.peak;
   }
 
+  std::optional<Event> active(const State& /*state*/) const noexcept { return std::nullopt; }
+
   void consider(State& state, Frames at, double value) const {
-    if (value < height || (threshold > 0 && value < threshold * state.level)) return;
     if (at < state.clear && !(state.holding && value > state.peak.value)) return;
     state.peak = {at, at, value};
     state.clear = at + refractory;
@@ -65,16 +68,16 @@ struct PeakDetector {
 
 NodeId build_peaks(NodeRequest& request) {
   const double decay = request.get<double>("decay") * input_rate(request);
-  const PeakDetector detector{.height = request.get_or("height", -std::numeric_limits<double>::infinity()),
-                              .threshold = request.get<double>("threshold"),
-                              .fade = decay == 0 ? 0 : std::exp(-1 / decay),
+  const PeakDetector detector{.fade = decay == 0 ? 0 : std::exp(-1 / decay),
                               .refractory = read_seconds(request, "refractory")};
-  if (detector.threshold > 1) {
-    throw Error(
-        fmt::format("'threshold' is {}, but it is a share of the recent peaks' height", detector.threshold),
-        "use 0 to 1, or 'height' for a fixed level");
+  const Threshold height = request.has("height") ? read_threshold(request, "height")
+                                                 : Threshold{{-std::numeric_limits<double>::infinity()}};
+  const Threshold share = read_threshold(request, "threshold");
+  if (const double most = *std::max_element(share.values.begin(), share.values.end()); most > 1) {
+    throw Error(fmt::format("'threshold' is {}, but it is a share of the recent peaks' height", most),
+                "use 0 to 1, or 'height' for a fixed level");
   }
-  return request.add(make_detection(detector), request.inputs);
+  return add_detection(request, detector, {height, share});
 }
 
 }  // namespace
@@ -83,24 +86,27 @@ void add_peaks_ops(std::vector<OpSpec>& table) {
   using enum AttributeKind;
   table.push_back(
       {.name = "peaks",
-       .summary = "An event at each local maximum that is high enough, with its height as the value.",
+       .summary = "An event at each local maximum of each channel that is high enough, with its height as "
+                  "the value.",
        .time_rule = "recurrent",
-       .attributes = {{.name = "height", .kind = Number, .doc = "The least height of a peak."},
-                      {.name = "threshold",
-                       .kind = Number,
-                       .doc = "The least height as a share of the recent peaks' level, from 0 to 1.",
-                       .fallback = "0",
-                       .minimum = 0},
-                      {.name = "decay",
-                       .kind = Number,
-                       .doc = "The time constant with which that level fades, in seconds.",
-                       .fallback = "3",
-                       .minimum = 0},
-                      {.name = "refractory",
-                       .kind = Number,
-                       .doc = "Of two peaks less than this many seconds apart, only the higher counts.",
-                       .fallback = "0",
-                       .minimum = 0}},
+       .attributes =
+           {{.name = "height", .kind = Numbers, .doc = "The least height of a peak.", .may_be_live = true},
+            {.name = "threshold",
+             .kind = Numbers,
+             .doc = "The least height as a share of the recent peaks' level, from 0 to 1.",
+             .fallback = "0",
+             .minimum = 0,
+             .may_be_live = true},
+            {.name = "decay",
+             .kind = Number,
+             .doc = "The time constant with which that level fades, in seconds.",
+             .fallback = "3",
+             .minimum = 0},
+            {.name = "refractory",
+             .kind = Number,
+             .doc = "Of two peaks less than this many seconds apart, only the higher counts.",
+             .fallback = "0",
+             .minimum = 0}},
        .build = build_peaks});
 }
 

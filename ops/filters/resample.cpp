@@ -76,8 +76,9 @@ class PhaseTable {
 template <class T>
 class ResampleStep final : public Step {
  public:
-  ResampleStep(const PhaseTable& filter, const StepContext& context)
+  ResampleStep(const PhaseTable& filter, Edges edges, const StepContext& context)
       : window_(filter.window()),
+        edges_(edges),
         table_({filter.table().shape()[0], round_up(window_.taps, kWholeVectors)}, kDTypeOf<T>),
         polyphase_{.rows = table_.data<T>(),
                    .row_width = table_.shape()[1],
@@ -98,7 +99,7 @@ class ResampleStep final : public Step {
     const Frames span = window_.start(call.first + call.count - 1) + window_.taps - oldest;
     const Index within = call.first * window_.stride % window_.upsample;
     for (Index channel = 0; channel < channels_; ++channel) {
-      const T* samples = one_channel(call.in<T>(0, oldest) + channel, span, reinterpret_cast<T*>(call.work));
+      const T* samples = one_channel(call, channel, oldest, span);
       kernel_(polyphase_, samples, within, call.out<T>() + channel, channels_, call.count);
     }
   }
@@ -106,17 +107,30 @@ class ResampleStep final : public Step {
   bool reads_whole_windows() const override { return true; }
   Index work_bytes(Index /*streams*/) const override {
     const Frames span = ceil_div(most_frames_ * window_.stride, window_.upsample) + window_.taps;
-    return channels_ == 1 ? 0 : span * Index{sizeof(T)};
+    return channels_ == 1 && edges_ == Edges::Zeros ? 0 : span * Index{sizeof(T)};
   }
 
  private:
-  const T* one_channel(const T* interleaved, Frames count, T* work) const {
-    if (channels_ == 1) return interleaved;
+  /// `count` samples of a channel side by side, from frame `oldest` on. A window that passes an end of the
+  /// signal also covers that end's frame, so holding it needs no more history.
+  const T* one_channel(const Call& call, Index channel, Frames oldest, Frames count) const {
+    const T* interleaved = call.in<T>(0, oldest) + channel;
+    const Frames first = std::max<Frames>(-oldest, 0);
+    const Frames end = std::min(call.input_end() - oldest, count);
+    const bool holds = edges_ == Edges::Hold && (first > 0 || end < count);
+    if (channels_ == 1 && !holds) return interleaved;
+
+    T* work = reinterpret_cast<T*>(call.work);
     for (Frames t = 0; t < count; ++t) work[t] = interleaved[t * channels_];
+    if (holds) {
+      std::fill(work, work + first, work[first]);
+      std::fill(work + end, work + count, work[end - 1]);
+    }
     return work;
   }
 
   Window window_;
+  Edges edges_;
   Tensor table_;
   Polyphase<T> polyphase_;
   Index channels_;
@@ -126,7 +140,8 @@ class ResampleStep final : public Step {
 
 class Resample final : public Streamable, public Differentiable {
  public:
-  Resample(Ratio ratio, const ResampleQuality& quality) : filter_(ratio, quality) {}
+  Resample(Ratio ratio, Edges edges, const ResampleQuality& quality)
+      : filter_(ratio, quality), edges_(edges) {}
 
   std::string_view name() const override { return "resample"; }
   FrameType infer(std::span<const FrameType> inputs) const override { return inputs[0]; }
@@ -146,9 +161,10 @@ class Resample final : public Streamable, public Differentiable {
       const Frames start = window.start(t);
       for (Index channel = 0; channel < channels; ++channel) {
         double sum = 0;
-        for (Frames k = std::max<Frames>(-start, 0); k < std::min(window.taps, length - start); ++k) {
-          sum +=
-              (taps[k] + blend * (taps[k + window.taps] - taps[k])) * input[(start + k) * channels + channel];
+        for (Frames k = 0; k < window.taps; ++k) {
+          const Frames held = std::clamp<Frames>(start + k, 0, length - 1);
+          if (edges_ == Edges::Zeros && held != start + k) continue;
+          sum += (taps[k] + blend * (taps[k + window.taps] - taps[k])) * input[held * channels + channel];
         }
         output[channel] = static_cast<T>(sum);
       }
@@ -156,21 +172,23 @@ class Resample final : public Streamable, public Differentiable {
   }
 
   std::unique_ptr<Step> make_step(const StepContext& context) const override {
-    return make_typed_step<ResampleStep>(context.output.dtype, filter_, context);
+    return make_typed_step<ResampleStep>(context.output.dtype, filter_, edges_, context);
   }
 
   Backward make_backward(const BackwardContext& context) const override {
-    const auto pass = [filter = filter_, channels = context.output.size()]<class T>(
+    const auto pass = [filter = filter_, edges = edges_, channels = context.output.size()]<class T>(
                           T, const BackwardCall& call) {
       const Window& window = filter.window();
       for (Frames t = call.first; t < call.first + call.count; ++t) {
         const auto [row, blend] = filter.phase(t);
         const double* taps = filter.table().template data<double>() + row;
         const T* dy = call.out_gradient<T>(t);
-        T* dx = call.in_gradient<T>(0, window.start(t));
         for (Frames k = 0; k < window.taps; ++k) {
+          const Frames read = window.start(t) + k;
+          T* dx = call.in_gradient<T>(
+              0, edges == Edges::Hold ? std::clamp<Frames>(read, 0, call.input_end - 1) : read);
           const auto tap = static_cast<T>(taps[k] + blend * (taps[k + window.taps] - taps[k]));
-          for (Index channel = 0; channel < channels; ++channel) *dx++ += tap * dy[channel];
+          for (Index channel = 0; channel < channels; ++channel) dx[channel] += tap * dy[channel];
         }
       }
     };
@@ -179,6 +197,7 @@ class Resample final : public Streamable, public Differentiable {
 
  private:
   PhaseTable filter_;
+  Edges edges_;
 };
 
 NodeId build_resample(NodeRequest& request) {
@@ -190,13 +209,14 @@ NodeId build_resample(NodeRequest& request) {
   if (quality.attenuation > 180)
     throw Error(fmt::format("'attenuation' is {}", quality.attenuation), "use at most 180 dB");
   if (Ratio::nearest(to / from) == Ratio{}) return request.inputs[0];
-  return request.add(make_resample(from, to, quality), request.inputs);
+  const Edges edges = request.get<std::string>("edges") == "hold" ? Edges::Hold : Edges::Zeros;
+  return request.add(make_resample(from, to, edges, quality), request.inputs);
 }
 
 }  // namespace
 
-OpPtr make_resample(double from, double to, ResampleQuality quality) {
-  return std::make_shared<Resample>(Ratio::nearest(to / from), quality);
+OpPtr make_resample(double from, double to, Edges edges, ResampleQuality quality) {
+  return std::make_shared<Resample>(Ratio::nearest(to / from), edges, quality);
 }
 
 void add_resample_ops(std::vector<OpSpec>& table) {
@@ -219,7 +239,12 @@ void add_resample_ops(std::vector<OpSpec>& table) {
              .kind = AttributeKind::Number,
              .doc = "How far down ripple and aliases are, in dB. More costs delay.",
              .fallback = fmt::to_string(usual.attenuation),
-             .minimum = 40}},
+             .minimum = 40},
+            {.name = "edges",
+             .kind = AttributeKind::Text,
+             .doc = "What stands beyond the signal's ends: zeros, or its first and last frames.",
+             .fallback = R"("zeros")",
+             .choices = {"zeros", "hold"}}},
        .build = build_resample});
 }
 

@@ -19,7 +19,8 @@ struct Event {
 // A detector gives one frame for each that it reads, and one more at flush. A frame is all zeros, or tells of
 // an event: [flag, frames since its start, frames since its end, value]. Counting back from the frame keeps
 // the numbers exact in float32, however old the stream. The flag is 1, plus 1 for each whole kLongAgo that
-// has been taken off the frames since the start.
+// has been taken off the frames since the start. With several channels, a frame has four such numbers for
+// each.
 
 constexpr Index kEventFrameSize = 4;
 constexpr Frames kLongAgo = 1 << 24;
@@ -40,6 +41,20 @@ std::optional<Event> read_event(const T* frame, Frames t) noexcept {
   if (frame[0] == 0) return std::nullopt;
   const Frames age = (static_cast<Frames>(frame[0]) - 1) * kLongAgo + static_cast<Frames>(frame[1]);
   return Event{t - age, t - static_cast<Frames>(frame[2]), frame[3]};
+}
+
+/// Calls `visit(t, channel, event)` for each event in `count` frames, of which the first is number `first`.
+template <class Visit>
+void for_each_event(const FrameType& type, const void* frames, Frames first, Frames count, Visit&& visit) {
+  const Index channels = type.size() / kEventFrameSize;
+  with_type(type.dtype, [&]<class T>(T) {
+    const T* frame = static_cast<const T*>(frames);
+    for (Frames t = first; t < first + count; ++t) {
+      for (Index channel = 0; channel < channels; ++channel, frame += kEventFrameSize) {
+        if (const std::optional<Event> event = read_event(frame, t)) visit(t, channel, *event);
+      }
+    }
+  });
 }
 
 }  // namespace pl

@@ -44,6 +44,8 @@ struct Line {
   /// How many of its last frames a stream that resumes from saved state must rebuild: those that its readers
   /// will look back on, and those that they read in rebuilding their own lines.
   Frames replayed = 0;
+  /// For an input, as in Port. The line then keeps at least one frame, which saved state thus has too.
+  bool holds_last_finite = false;
   /// In the stream's memory, or for scratch in the workspace.
   Index offset = 0;
   FrameType type;

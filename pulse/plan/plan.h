@@ -16,6 +16,9 @@ namespace pl {
 
 struct Program;
 
+/// A slower signal is a measurement rather than sound.
+constexpr double kLowestSoundRate = 4000;
+
 /// An input or an output of a plan.
 struct Port {
   std::string name;
@@ -36,6 +39,17 @@ struct Port {
   Index stream_bytes = 0;
   /// For an output, whether its frames tell of events.
   EventKind events = EventKind::None;
+  /// A name for each channel, or none.
+  std::vector<std::string> labels;
+  /// If the frames are spectra, the Hz from one bin to the next. The first bin is at 0 Hz.
+  std::optional<double> bin_width;
+
+  /// A NaN at an input is read as zero in sound, where that is silence. To a sensor's signal that carries
+  /// gravity zero would be a shock, so there the channel's last finite value stands in.
+  bool holds_last_finite() const { return rate.value_or(0) < kLowestSoundRate; }
+
+  /// The values in a frame of a signal, or the channels that a detector watches.
+  Index channels() const { return events == EventKind::None ? type.size() : type.size() / kEventFrameSize; }
 };
 
 /// One step of a plan, as reports show it.

@@ -36,7 +36,7 @@ struct Program {
   int inputs = 0;
   int fastest_input = 0;
   int parameters = 0;
-  /// Whether NaN and infinity at the inputs are read as zero.
+  /// Whether NaN and infinity at the inputs are replaced.
   bool cleans_inputs = true;
   std::vector<Clock> clocks;
   std::vector<Line> lines;

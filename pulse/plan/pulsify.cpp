@@ -72,10 +72,10 @@ class Pulsifier {
       if (graph_[id].op) at_place(graph_[id].place(), [&] { add_op(id); });
     }
     for (const GraphOutput& output : graph_.outputs()) add_output(output);
+    program_.cleans_inputs = non_finite == NonFinite::IsReplaced;
     size_lines();
     check_lines();
     lay_out(program_);
-    program_.cleans_inputs = non_finite == NonFinite::BecomesZero;
 
     for (std::size_t i = 0; i < program_.stages.size(); ++i) {
       const Stage& stage = program_.stages[i];
@@ -272,7 +272,12 @@ class Pulsifier {
       line.history = std::max(line.history, history[i]);
       line.replayed = std::max(line.replayed, history[i] + reach_of_replay(readers_[i], reads_[i].window));
     }
-    for (int i = 0; i < program_.inputs; ++i) keep_for_replay(program_.lines[i]);
+    for (int i = 0; i < program_.inputs; ++i) {
+      Line& line = program_.lines[i];
+      keep_for_replay(line);
+      line.holds_last_finite = program_.cleans_inputs && plan_.inputs[i].holds_last_finite();
+      if (line.holds_last_finite && line.replayed == 0) line.history = line.replayed = 1;
+    }
     for (const Stage& stage : program_.stages) {
       if (!stage.record.empty()) keep_for_replay(program_.lines[stage.line]);
     }

@@ -25,6 +25,19 @@ std::int64_t copy_finite(const std::byte* from, std::byte* to, Index bytes) {
   return replaced;
 }
 
+/// Gives each sample that was not finite the value of the frame before. `before` precedes the first, if any
+/// does.
+template <class T>
+void hold_last_finite(const std::byte* from, const std::byte* before, std::byte* to, Frames count,
+                      Index size) {
+  const auto* source = reinterpret_cast<const T*>(from);
+  auto* target = reinterpret_cast<T*>(to);
+  for (Index i = before != nullptr ? 0 : size; i < count * size; ++i) {
+    if (!std::isfinite(source[i]))
+      target[i] = i < size ? reinterpret_cast<const T*>(before)[i] : target[i - size];
+  }
+}
+
 /// Takes one stream through its pulses. When an input ends, ticks go on as though it had not: lines fill
 /// with padding, and each value stops at its true length. A flush is thus made of ordinary pulses.
 class Runner {
@@ -161,8 +174,14 @@ class Runner {
       const std::byte* source = static_cast<const std::byte*>(chunk.data) + chunk.consumed * line.frame_bytes;
       const Index bytes = frames.count * line.frame_bytes;
       if (program_->cleans_inputs) {
-        counters_.header->non_finite +=
-            with_type(line.type.dtype, [&]<class T>(T) { return copy_finite<T>(source, target, bytes); });
+        with_type(line.type.dtype, [&]<class T>(T) {
+          const std::int64_t replaced = copy_finite<T>(source, target, bytes);
+          counters_.header->non_finite += replaced;
+          if (replaced == 0 || !line.holds_last_finite) return;
+          const std::byte* before =
+              frames.first > 0 ? counters_.views[input].frame(frames.first - 1) : nullptr;
+          hold_last_finite<T>(source, before, target, frames.count, line.type.size());
+        });
       } else {
         std::memcpy(target, source, bytes);
       }

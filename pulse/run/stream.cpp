@@ -1,7 +1,9 @@
 #include "pulse/run/stream.h"
 
+#include <algorithm>
 #include <cmath>
 
+#include "pulse/plan/detector_step.h"
 #include "pulse/run/counters.h"
 #include "pulse/run/flush_to_zero.h"
 #include "pulse/run/replay.h"
@@ -34,6 +36,16 @@ Frames StreamState::position(Index input) const noexcept { return counters().adv
 
 Frames StreamState::produced(Index output) const noexcept {
   return counters().advances[plan_->program->outputs[output].operand.clock].total;
+}
+
+std::optional<Event> StreamState::active(Index output, Index channel) const noexcept {
+  const Program& program = *plan_->program;
+  if (plan_->outputs[output].events != EventKind::Spans) return std::nullopt;
+  const int line = program.outputs[output].operand.line;
+  const auto writer = std::find_if(program.stages.rbegin(), program.stages.rend(),
+                                   [&](const Stage& stage) { return stage.line == line; });
+  const auto* detector = dynamic_cast<const DetectorStep*>(writer->step.get());
+  return detector ? detector->active(memory_.data() + writer->state_offset, channel) : std::nullopt;
 }
 
 bool StreamState::set(Index parameter, double value, Frames ramp) noexcept {

@@ -44,12 +44,14 @@ class StreamState {
 
   /// Back to the start of a signal. Parameters keep the values that they were last set to.
   void reset() noexcept;
-  /// How many NaNs and infinities the inputs have held. Each was read as zero.
+  /// How many NaNs and infinities the inputs have held. Port::holds_last_finite says what stood in.
   std::int64_t non_finite_count() const noexcept;
 
   /// The frames consumed and produced since the start of the signal.
   Frames position(Index input = 0) const noexcept;
   Frames produced(Index output) const noexcept;
+  /// For an output of segments: the one that is going on in this channel, in the output's frames.
+  std::optional<Event> active(Index output, Index channel) const noexcept;
 
   /// Changes a parameter from the first frame of the next push on, over `ramp` frames of the first input.
   /// False if there is no such parameter, or the value is not finite. These three may be called while

@@ -47,6 +47,7 @@ void bind_pipeline(nb::module_& module) {
       .def_ro("rate", &Port::rate)
       .def_ro("lookahead", &Port::lookahead)
       .def_ro("delay", &Port::delay)
+      .def_ro("labels", &Port::labels)
       .def_prop_ro("shape", [](const Port& port) { return port.type.shape; })
       .def_prop_ro("dtype", [](const Port& port) { return std::string(to_string(port.type.dtype)); })
       .def_prop_ro("ratio", [](const Port& port) { return std::pair(port.ratio.up, port.ratio.down); })

@@ -69,7 +69,7 @@ class ArrayStream {
             to_string(pipeline.plan->inputs.front().type.dtype).data())) {}
 
   /// `arrays` has one of real numbers for each input. The result has an array for each output, or for events
-  /// a list of (start, end, value).
+  /// a list of (start, end, value, channel).
   nb::list push(const nb::list& arrays, bool last) {
     const Plan& plan = queues().plan();
     std::vector<Bytes> held;
@@ -113,6 +113,17 @@ class ArrayStream {
     without_gil([&] {
       at_place(path.string(), [&] { stream_.restore(decode_state(read_file(path, stream_.plan().limits))); });
     });
+  }
+
+  /// The segments that are going on, listed as `push` lists events.
+  nb::list active(Index output) {
+    const Port& port = queues().plan().outputs.at(output);
+    nb::list segments;
+    for (Index channel = 0; channel < port.channels(); ++channel) {
+      if (const auto segment = stream_.state().active(output, channel))
+        segments.append(describe_event(port, channel, *segment));
+    }
+    return segments;
   }
 
   /// The stream, unless another thread is in it.
@@ -191,20 +202,19 @@ class ArrayStream {
         .cast();
   }
 
+  static nb::tuple describe_event(const Port& port, Index channel, const Event& event) {
+    const Ratio to_input = port.ratio.inverse();
+    return nb::make_tuple(to_input.floor_of(event.start), to_input.floor_of(event.end), event.value, channel);
+  }
+
   nb::list take_events(Index output) {
     const Port& port = stream_.plan().outputs[output];
-    const Ratio to_input = port.ratio.inverse();
-    const Frames first = stream_.delivered(output);
     FrameQueue& queue = stream_.output(output);
     nb::list events;
-    with_type(port.type.dtype, [&]<class T>(T) {
-      for (Frames t = 0; t < queue.size(); ++t) {
-        if (const auto event =
-                read_event(reinterpret_cast<const T*>(queue.front()) + t * kEventFrameSize, first + t))
-          events.append(
-              nb::make_tuple(to_input.floor_of(event->start), to_input.floor_of(event->end), event->value));
-      }
-    });
+    for_each_event(port.type, queue.front(), stream_.delivered(output), queue.size(),
+                   [&](Frames, Index channel, const Event& event) {
+                     events.append(describe_event(port, channel, event));
+                   });
     queue.pop(queue.size());
     return events;
   }
@@ -226,6 +236,7 @@ void bind_stream(nb::module_& module) {
   nb::class_<ArrayStream>(module, "Stream")
       .def(nb::init<const Pipeline&>())
       .def("push", &ArrayStream::push)
+      .def("active", &ArrayStream::active)
       .def("save", &ArrayStream::save)
       .def("restore", &ArrayStream::restore)
       .def("restore_file", &ArrayStream::restore_file)

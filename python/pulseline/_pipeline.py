@@ -14,6 +14,7 @@ from pulseline import _training
 from pulseline._native import Error
 from pulseline._ports import (
     EVENT,
+    LOWEST_SOUND_RATE,
     Port,
     Signals,
     as_numbers,
@@ -149,9 +150,11 @@ class Pipeline:
 
 
 def _side_by_side(channels: list[NDArray[Any]]) -> NDArray[Any]:
-    if channels[0].dtype != EVENT:
+    if channels[0].dtype.names is None:
         shape = (len(channels[0]), *without_unit_axes(channels[0].shape[1:]))
         return np.stack([frames.reshape(shape) for frames in channels], axis=1)
+    if channels[0].dtype != EVENT:
+        raise Error("the pipeline's events have channels of their own; run it on one channel at a time")
     events = sorted((*event, channel) for channel, found in enumerate(channels) for event in found.tolist())
     return np.array(events, [*EVENT.descr, ("channel", np.int64)])
 
@@ -159,7 +162,9 @@ def _side_by_side(channels: list[NDArray[Any]]) -> NDArray[Any]:
 def _warn_of_faults(stream: Stream) -> None:
     if count := stream.non_finite_count:
         samples = "1 sample is" if count == 1 else f"{count} samples are"
-        warnings.warn(f"{samples} NaN or infinite; each was read as zero", RuntimeWarning, stacklevel=3)
+        is_sound = (next(iter(stream._inputs.values())).rate or 0) >= LOWEST_SOUND_RATE
+        outcome = "each was read as zero" if is_sound else "the last finite value stood in for each"
+        warnings.warn(f"{samples} NaN or infinite; {outcome}", RuntimeWarning, stacklevel=3)
     if stream._native.was_too_short():
         message = "the input is too short to pad by reflection, so frames are missing; give a longer one"
         warnings.warn(message, RuntimeWarning, stacklevel=3)

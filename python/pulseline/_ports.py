@@ -1,5 +1,6 @@
 """A pipeline's inputs and outputs, and the arrays that suit them."""
 
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
@@ -12,6 +13,8 @@ from pulseline import _native
 from pulseline._native import Error
 
 Signals = ArrayLike | Mapping[str, ArrayLike]
+
+LOWEST_SOUND_RATE = 4000
 
 EVENT = np.dtype([("start", np.int64), ("end", np.int64), ("value", np.float64)])
 
@@ -32,15 +35,39 @@ class Port:
     """The frames of silence to put first, so that each whole pulse in has its share of frames out."""
     events: bool
     """Whether the output is an array of events, with the fields `start`, `end` and `value`."""
+    labels: tuple[str, ...] = ()
+    """A name for each channel, or none."""
+
+    @property
+    def channels(self) -> int:
+        """The values in a frame of a signal, or the channels that a detector watches."""
+        return math.prod(self.shape[:-1] if self.events else self.shape)
 
 
 def ports_of(ports: list[_native.Port]) -> dict[str, Port]:
     return {
         port.name: Port(
-            tuple(port.shape), port.rate, Fraction(*port.ratio), port.lookahead, port.delay, port.events
+            tuple(port.shape),
+            port.rate,
+            Fraction(*port.ratio),
+            port.lookahead,
+            port.delay,
+            port.events,
+            tuple(port.labels),
         )
         for port in ports
     }
+
+
+def as_events(found: list[tuple[int, int, float, int]], port: Port) -> NDArray[Any]:
+    """Among several channels an event also has its `channel`, from 0, and any `label` of that."""
+    if port.channels == 1:
+        return np.array([event[:3] for event in found], EVENT)
+    fields = [*EVENT.descr, ("channel", np.int64)]
+    if not port.labels:
+        return np.array(found, fields)
+    labelled = [(*event, port.labels[event[3]]) for event in found]
+    return np.array(labelled, [*fields, ("label", np.array(port.labels).dtype)])
 
 
 def without_unit_axes(shape: tuple[int, ...]) -> tuple[int, ...]:

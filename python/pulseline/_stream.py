@@ -4,11 +4,11 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
+from numpy.typing import NDArray
 
 from pulseline import _native
 from pulseline._native import Error
-from pulseline._ports import EVENT, Signals, as_numbers, by_input, unknown_name
+from pulseline._ports import Signals, as_events, as_numbers, by_input, unknown_name
 
 if TYPE_CHECKING:
     from pulseline._pipeline import Pipeline
@@ -26,7 +26,7 @@ class Stream:
         self._inputs = pipeline.inputs
         self._names = list(pipeline.inputs)
         self._outputs = list(pipeline.outputs)
-        self._events = [i for i, port in enumerate(pipeline.outputs.values()) if port.events]
+        self._events = {i: port for i, port in enumerate(pipeline.outputs.values()) if port.events}
         self._parameters = list(pipeline.parameters)
 
     def push(self, chunk: Signals) -> Any:
@@ -52,8 +52,24 @@ class Stream:
 
     @property
     def non_finite_count(self) -> int:
-        """How many NaNs and infinities the inputs have held. Each was read as zero."""
+        """How many NaNs and infinities the inputs have held.
+
+        Each was read as zero at 4 kHz and up, and otherwise as its channel's last finite value.
+        """
         return self._native.non_finite_count()
+
+    def active(self, output: str | None = None) -> NDArray[Any]:
+        """The segments that have lasted their `min_duration` and are still going on, as an array of events.
+
+        Each has its end and its maximum so far. By default they are those of the first output of events.
+        """
+        positions = {self._outputs[i]: i for i in self._events}
+        if not positions:
+            raise Error("the pipeline has no output of events; end it with 'segments'")
+        if output is not None and output not in positions:
+            raise unknown_name("output of events", output, positions)
+        position = min(self._events) if output is None else positions[output]
+        return as_events(self._native.active(position), self._events[position])
 
     def set(self, name: str, value: float, ramp: int = 0) -> None:
         """Changes a live parameter from the next push on, in a line over `ramp` frames of the first input."""
@@ -102,6 +118,6 @@ class Stream:
         else:
             arrays = [as_numbers(self._names[0], signals)]
         results = self._native.push(arrays, last)
-        for output in self._events:
-            results[output] = np.array(results[output], EVENT)
+        for output, port in self._events.items():
+            results[output] = as_events(results[output], port)
         return results[0] if len(results) == 1 else dict(zip(self._outputs, results))

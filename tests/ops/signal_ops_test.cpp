@@ -29,6 +29,8 @@ TEST_CASE("each signal op keeps the promises, at any pulse and on clips of any l
       {R"({"op": "resample", "rate": 250})"},
       {R"({"op": "resample", "rate": 441})"},
       {R"({"op": "resample", "rate": 1000.1, "attenuation": 60})"},
+      {R"({"op": "resample", "rate": 441, "edges": "hold"})"},
+      {R"({"op": "resample", "rate": 3000, "edges": "hold"})", {1}},
       {R"({"op": "stft", "size": 64})"},
       {R"({"op": "stft", "size": 25, "hop": 40, "center": false}, {"op": "magnitude", "power": 3})"},
       {R"({"op": "stft", "size": 64, "hop": 32}, {"op": "istft", "size": 64, "hop": 32})"},
@@ -48,6 +50,8 @@ TEST_CASE("each signal op keeps the promises, at any pulse and on clips of any l
       {R"({"op": "moving_min", "size": 5, "center": true}, {"op": "moving_max", "size": 12})"},
       {R"({"op": "moving_median", "size": 10, "center": true})"},
       {R"({"op": "peaks"})", {1}},
+      {R"({"op": "peaks", "height": [0, 0.5]})", {2}},
+      {R"({"op": "segments", "on": -0.5, "min_gap": 0.002, "max_duration": 0.005})", {3}},
       {R"({"op": "crop", "start": 1, "end": 2}, {"op": "peaks", "threshold": 0.8, "refractory": 0.02})", {1}},
       {R"({"op": "segments", "on": 0.5, "off": -0.5, "min_gap": 0.003, "min_duration": 0.004})", {1}},
   };

@@ -130,7 +130,7 @@ def test_events_are_records():
 
 def test_run_warns_of_what_it_mended():
     with pytest.warns(RuntimeWarning, match="2 samples are NaN or infinite"):
-        assert pl.load(graph({"op": "relu"})).run([1, np.nan, np.inf]).ravel().tolist() == [1, 0, 0]
+        assert pl.load(graph({"op": "relu"})).run([1, np.nan, np.inf]).ravel().tolist() == [1, 1, 1]
     with pytest.warns(RuntimeWarning, match="too short to pad by reflection"):
         pl.load(graph({"op": "pad", "padding": 5, "mode": "reflect"})).run([1, 2])
 

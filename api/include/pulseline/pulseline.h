@@ -123,6 +123,10 @@ typedef struct pulseline_port {
   int64_t delay;
   /** Nonzero if the frames are for pulseline_read_event. */
   int32_t events;
+  /** The values in a frame of a signal, or the channels that a detector watches. */
+  int64_t channels;
+  /** A name for each of those, or null. */
+  const char* const* labels;
 } pulseline_port;
 
 typedef struct pulseline_parameter {
@@ -196,7 +200,8 @@ int64_t pulseline_position(const pulseline_stream* stream);
  *  Real-time safe, one thread. */
 int64_t pulseline_produced(const pulseline_stream* stream, size_t output);
 
-/** How many NaNs and infinities the inputs have held. Each was read as zero. Real-time safe, one thread. */
+/** How many NaNs and infinities the inputs have held. Each was read as zero at 4 kHz and up, and otherwise as
+ *  its channel's last finite value. Real-time safe, one thread. */
 int64_t pulseline_non_finite_count(const pulseline_stream* stream);
 
 /** Something that happened at frame `start` of the first input, or in its frames [start, end). */
@@ -207,9 +212,16 @@ typedef struct pulseline_event {
 } pulseline_event;
 
 /** Nonzero if `frame`, which is number `index` of an output of events, tells of one. It is in the precision
- *  `dtype`. Real-time safe, thread safe. */
+ *  `dtype`. For channel c, pass the frame's value number c * frame_size / channels. Real-time safe, thread
+ *  safe. */
 int pulseline_read_event(const pulseline_port* output, pulseline_dtype dtype, const void* frame,
                          int64_t index, pulseline_event* event);
+
+/** Nonzero if a segment is going on in this channel of an output: it has lasted its `min_duration`, and no
+ *  frame has told of its end. `segment` may be null, or gets its start, and its end and maximum so far.
+ *  Real-time safe, one thread. */
+int pulseline_active(const pulseline_stream* stream, size_t output, int64_t channel,
+                     pulseline_event* segment);
 
 /* Audio callbacks */
 

@@ -108,12 +108,16 @@ class Pipeline {
   std::shared_ptr<pulseline_pipeline> handle_;
 };
 
-/// The event, if any, in frame number `index` of an output of events. Real-time safe, thread safe.
+/// The event, if any, in a channel of frame number `index` of an output of events. Real-time safe, thread
+/// safe.
 template <class Sample>
-std::optional<Event> read_event(const Port& output, const Sample* frame, std::int64_t index) noexcept {
+std::optional<Event> read_event(const Port& output, const Sample* frame, std::int64_t index,
+                                std::int64_t channel = 0) noexcept {
   static_assert(std::is_same_v<Sample, float> || std::is_same_v<Sample, double>);
   const pulseline_dtype dtype = std::is_same_v<Sample, float> ? PULSELINE_FLOAT32 : PULSELINE_FLOAT64;
   Event event{};
+  if (!frame || channel < 0 || channel >= output.channels) return std::nullopt;
+  frame += channel * output.frame_size / output.channels;
   return pulseline_read_event(&output, dtype, frame, index, &event) ? std::optional(event) : std::nullopt;
 }
 
@@ -134,8 +138,13 @@ class StreamBase {
   std::int64_t produced(std::size_t output = 0) const noexcept {
     return pulseline_produced(handle(), output);
   }
-  /// How many NaNs and infinities the inputs have held. Each was read as zero. Real-time safe.
+  /// How many NaNs and infinities the inputs have held. Each was replaced. Real-time safe.
   std::int64_t non_finite_count() const noexcept { return pulseline_non_finite_count(handle()); }
+  /// The segment that is going on in a channel of an output, with its end and maximum so far. Real-time safe.
+  std::optional<Event> active(std::size_t output = 0, std::int64_t channel = 0) const noexcept {
+    Event segment{};
+    return pulseline_active(handle(), output, channel, &segment) ? std::optional(segment) : std::nullopt;
+  }
 
   /// Changes a live parameter from the next push on, over `ramp` frames. Real-time safe. It may be called
   /// while another thread pushes, by one thread at a time for each parameter.

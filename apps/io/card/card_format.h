@@ -1,14 +1,11 @@
 #pragma once
 
-#include "engine/op.h"
+#include "pulse/plan/plan.h"
 
 namespace pl {
 
 /// How long frames wait in a ring: a card's input for a reload or a busy pipeline, and results for a printer.
 constexpr double kRingSeconds = 30;
-
-/// A slower signal is a measurement rather than sound.
-constexpr double kLowestSoundRate = 4000;
 
 /// What a sound card's callback gets and gives.
 struct CardFormat {

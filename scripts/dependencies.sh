@@ -19,11 +19,14 @@ DEMO_PACKAGES=(sox)
 PYTHON_PACKAGES=(python3-venv python3-dev)
 MQTT_PACKAGES=(mosquitto mosquitto-clients openssl)
 SPARK_PACKAGES=(openjdk-17-jre-headless procps)
+QUICK_TEST_PACKAGES=("${PYTHON_PACKAGES[@]}" curl ffmpeg graphviz openssl sox time)
 # PyPI's PyTorch would bring gigabytes of CUDA.
 TEST_PACKAGES=(
-  "${PYTHON_PACKAGES[@]}" "${PACKAGING_PACKAGES[@]}" "${MQTT_PACKAGES[@]}" "${SPARK_PACKAGES[@]}"
-  chromium chromium-driver curl ffmpeg git graphviz jackd2 python3-torch sox time
+  "${QUICK_TEST_PACKAGES[@]}" "${PACKAGING_PACKAGES[@]}" "${MQTT_PACKAGES[@]}" "${SPARK_PACKAGES[@]}"
+  chromium chromium-driver git jackd2 python3-torch
 )
+# The tests that drive JACK, a browser and Spark. Each folder has Python requirements of its own.
+HEAVY_TEST_FOLDERS=(tests/apps/live tests/apps/daemon/web tests/python/spark)
 BENCH_PACKAGES=(python3-venv)
 LINT_PACKAGES=("${PYTHON_PACKAGES[@]}" git clang-format clang-tidy eslint shellcheck)
 CI_PACKAGES=(clang libclang-rt-dev nginx)
@@ -54,17 +57,20 @@ need_packages() {
   return 1
 }
 
-# need_python FOLDER
+# need_python FOLDER...
 # Puts the Python tools on the path: those of $PULSELINE_VENV, or else of build/venv, kept up to date with the
-# requirements.txt of FOLDER.
+# requirements.txt of each FOLDER.
 need_python() {
-  local folder=$1 venv=${PULSELINE_VENV:-$PWD/build/venv}
-  if [[ -z ${PULSELINE_VENV:-} ]] && ! cmp -s "$folder/requirements.txt" "$venv/$folder-requirements.txt"; then
-    echo "Installing $folder/requirements.txt in build/venv" >&2
-    python3 -m venv "$venv"
-    "$venv/bin/pip" install --quiet --disable-pip-version-check -r "$folder/requirements.txt"
-    cp "$folder/requirements.txt" "$venv/$folder-requirements.txt"
-  fi
+  local folder installed venv=${PULSELINE_VENV:-$PWD/build/venv}
+  for folder in "$@"; do
+    installed=$venv/${folder//\//-}-requirements.txt
+    if [[ -z ${PULSELINE_VENV:-} ]] && ! cmp -s "$folder/requirements.txt" "$installed"; then
+      echo "Installing $folder/requirements.txt in build/venv" >&2
+      [[ -x $venv/bin/pip ]] || python3 -m venv "$venv"
+      "$venv/bin/pip" install --quiet --disable-pip-version-check -r "$folder/requirements.txt"
+      cp "$folder/requirements.txt" "$installed"
+    fi
+  done
   PATH=$venv/bin:$PATH
 }
 

@@ -17,6 +17,13 @@ from support.paths import BUILD
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+def pytest_collection_modifyitems(items):
+    """`scripts/test quick` installs neither a broker nor PyTorch."""
+    for item in items:
+        if {"broker", "torch_python"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
+
+
 @pytest.fixture
 def pulseline(tmp_path, monkeypatch):
     """Runs the command: `pulseline("run", ..., status=2).stderr`. It and the test both work in `tmp_path`."""

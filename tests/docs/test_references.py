@@ -7,7 +7,10 @@ from compatibility.command_names import commands, flags_of
 from docs.pages import FENCE, PAGES
 from support.paths import ROOT
 
-each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+# The commands in these two are for the checkout or an older version, so only their references are checked.
+ALL_PAGES = [*PAGES, ROOT / "CHANGELOG.md", ROOT / "CONTRIBUTING.md"]
+
+each_page = pytest.mark.parametrize("page", ALL_PAGES, ids=lambda page: page.name)
 
 
 def prose(page):

@@ -15,6 +15,8 @@ from onnx import TensorProto, helper, numpy_helper
 from onnx.backend.test.case.node import collect_testcases
 from support.pipelines import save_pipeline
 
+pytestmark = pytest.mark.slow
+
 SUPPORTED = set(onnx_ops())
 
 # The inputs that may be signals. An op that is not here takes a signal at every input.

@@ -36,7 +36,17 @@ Error::Error(std::string_view cause, std::string_view remedy) : Error(fmt::forma
 Error::Error(std::string_view place, std::string_view cause, std::string_view remedy)
     : Error(fmt::format("{}: {}; {}", place, cause, remedy)) {}
 
-Error Error::within(std::string_view place) const { return Error(fmt::format("{}: {}", place, what())); }
+Error Error::within(std::string_view place) const {
+  Error placed(fmt::format("{}: {}", place, what()));
+  placed.is_of_stream_ = is_of_stream_;
+  return placed;
+}
+
+Error Error::of_stream(std::string_view cause, std::string_view remedy) {
+  Error error(cause, remedy);
+  error.is_of_stream_ = true;
+  return error;
+}
 
 std::string quoted_list(std::span<const std::string> names) {
   return fmt::format("'{}'", fmt::join(names, "', '"));

@@ -19,8 +19,14 @@ class Error : public std::runtime_error {
   /// The same error, inside `place`.
   Error within(std::string_view place) const;
 
+  /// One that a signal met on its way through a sound pipeline; see Fault. The command exits with 1, not 2.
+  static Error of_stream(std::string_view cause, std::string_view remedy);
+  bool is_of_stream() const { return is_of_stream_; }
+
  private:
   explicit Error(const std::string& message) : std::runtime_error(message) {}
+
+  bool is_of_stream_ = false;
 };
 
 /// Calls `action`, and puts `place` before any Error that it throws.

@@ -40,6 +40,8 @@ const char* pulseline_status_text(pulseline_status status) {
       return "an argument is null, negative or not finite, or does not suit the stream; "
              "check the call against pulseline_describe, and process only a paced stream";
     case PULSELINE_UNKNOWN_NAME: return "there is no such parameter; pulseline_describe lists them";
+    case PULSELINE_FAULT:
+      return "the stream has stopped at a frame that has no result; pulseline_fault_text names it";
     case PULSELINE_REFUSED:
     case PULSELINE_FAILED: return pl::abi::last_message;
   }

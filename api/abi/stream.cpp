@@ -38,7 +38,7 @@ pulseline_status process(pulseline_stream* stream, const float* const* inputs, s
   } else {
     paced->process(inputs, outputs, frames);
   }
-  return PULSELINE_OK;
+  return paced->state().incidents().fault ? PULSELINE_FAULT : PULSELINE_OK;
 }
 
 const PacedStream* paced_with_output(const pulseline_stream* stream, std::size_t output) {
@@ -71,6 +71,7 @@ pulseline_status pulseline_stream::report(pl::StreamStatus status, pulseline_inp
   for (std::size_t i = 0; to_inputs && i < inputs.size(); ++i) to_inputs[i].consumed = inputs[i].consumed;
   for (std::size_t i = 0; i < outputs.size(); ++i) to_outputs[i].produced = outputs[i].produced;
   if (status == pl::StreamStatus::Open) return PULSELINE_OK;
+  if (status == pl::StreamStatus::Faulted) return PULSELINE_FAULT;
   return status == pl::StreamStatus::Finished ? PULSELINE_FINISHED : PULSELINE_TOO_SHORT;
 }
 
@@ -126,6 +127,21 @@ int pulseline_active(const pulseline_stream* stream, size_t output, int64_t chan
   const pl::Ratio to_input = port.ratio.inverse();
   if (segment) *segment = {to_input.floor_of(found->start), to_input.floor_of(found->end), found->value};
   return 1;
+}
+
+int64_t pulseline_restart_count(const pulseline_stream* stream) {
+  return stream ? stream->queues().state().incidents().restarts : -1;
+}
+
+int64_t pulseline_non_finite_output_count(const pulseline_stream* stream) {
+  return stream ? stream->queues().state().incidents().non_finite_outputs : -1;
+}
+
+const char* pulseline_fault_text(const pulseline_stream* stream) {
+  if (!stream) return nullptr;
+  const pulseline_status status =
+      pl::abi::guarded([&] { stream->queues().state().incidents().throw_if_faulted(); });
+  return status == PULSELINE_OK ? nullptr : pulseline_status_text(status);
 }
 
 pulseline_status pulseline_process(pulseline_stream* stream, const float* const* inputs, size_t input_count,

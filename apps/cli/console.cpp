@@ -36,7 +36,8 @@ ExitStatus report_fault(const std::exception& fault) {
   const bool out_of_memory = dynamic_cast<const std::bad_alloc*>(&fault) != nullptr;
   report(fmt::format("error: {}",
                      out_of_memory ? "out of memory; use a smaller pulse or fewer streams" : fault.what()));
-  return dynamic_cast<const Error*>(&fault) != nullptr ? ExitStatus::BadInput : ExitStatus::Failed;
+  const auto* error = dynamic_cast<const Error*>(&fault);
+  return error != nullptr && !error->is_of_stream() ? ExitStatus::BadInput : ExitStatus::Failed;
 }
 
 ProgressBar::ProgressBar() : on_terminal_(isatty(STDERR_FILENO) == 1), next_drawing_(start_ + 250ms) {}

@@ -73,6 +73,8 @@ Json to_json(const End& end, const Plan& /*plan*/) {
           {"frame", end.frame},
           {"lengths", end.lengths},
           {"non_finite", end.non_finite},
+          {"restarts", end.restarts},
+          {"non_finite_outputs", end.non_finite_outputs},
           {"too_short", end.is_too_short}};
 }
 

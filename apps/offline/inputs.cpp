@@ -211,4 +211,16 @@ void report_non_finite(const Sources& sources, Index count, bool strict, const W
        cause + (sources.is_sound ? "; each was read as zero" : "; the last finite value stood in for each"));
 }
 
+void report_incidents(const Sources& sources, const Incidents& incidents, bool strict, const Warn& warn) {
+  const std::string& place = sources.signals.front().place;
+  at_place(place, [&] { incidents.throw_if_faulted(); });
+  for (const std::string& warning : incidents.warnings()) {
+    if (strict)
+      throw Error::of_stream(warning,
+                             "look for extreme samples in the input, or leave out --strict to carry on")
+          .within(place);
+    if (warn) warn(place, warning);
+  }
+}
+
 }  // namespace pl

@@ -7,6 +7,7 @@
 
 #include "apps/offline/job_options.h"
 #include "pulse/plan/plan.h"
+#include "pulse/run/incidents.h"
 
 namespace pl {
 
@@ -68,5 +69,8 @@ Sources match_inputs(const Plan& plan, std::vector<NamedFile> files, const Pipel
 
 /// Warns that `count` samples were NaN or infinite, or with `strict` throws an Error.
 void report_non_finite(const Sources& sources, Index count, bool strict, const Warn& warn);
+
+/// Throws a fault. Warns of restarts and of output that is NaN or infinite, or with `strict` throws an Error.
+void report_incidents(const Sources& sources, const Incidents& incidents, bool strict, const Warn& warn);
 
 }  // namespace pl

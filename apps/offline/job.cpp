@@ -111,7 +111,10 @@ void Job::wait_for_real_time(Index input) const {
 
 void Job::write() {
   if (options_.reading.strict) report_non_finite(sources_, non_finite_count(), /*strict=*/true, {});
+  if (options_.reading.strict) report_incidents(sources_, incidents(), /*strict=*/true, {});
   for (Index output = 0; output < std::ssize(plan_.outputs); ++output) write_output(output);
+  // A pipe has now had all the frames before a fault.
+  if (incidents().fault) report_incidents(sources_, incidents(), /*strict=*/false, {});
   if (!std::all_of(streams_.begin(), streams_.end(), std::mem_fn(&JobStream::is_done))) return;
   if (!options_.save_state.empty()) {
     std::vector<SavedState> saved;
@@ -148,6 +151,12 @@ Index Job::non_finite_count() const {
   return count;
 }
 
+Incidents Job::incidents() const {
+  Incidents all;
+  for (const JobStream& stream : streams_) all.add(stream.state().incidents());
+  return all;
+}
+
 std::string Job::describe_position() const {
   if (!sources_.rate) return count_of(frames_read_.front(), "frame");
   return fmt::format("{:.1f} s of signal", static_cast<double>(frames_read_.front()) / *sources_.rate);
@@ -173,6 +182,7 @@ void Job::report_warnings(const Warn& warn) const {
     for (const std::string& warning : source.reader->warnings()) warn(source.place, warning);
   }
   report_non_finite(sources_, non_finite_count(), /*strict=*/false, warn);
+  report_incidents(sources_, incidents(), /*strict=*/false, warn);
   report_what_was_left(warn);
 
   const std::string& place = sources_.signals.front().place;

@@ -32,6 +32,7 @@ class Job {
   void write_output(Index output);
   void wait_for_real_time(Index input) const;
   Index non_finite_count() const;
+  Incidents incidents() const;
   void report_what_was_left(const Warn& warn) const;
 
   const JobOptions& options_;

@@ -76,6 +76,10 @@ class Builder {
   /// The same value in a node that is a signal.
   Value signal(const Value& value);
 
+  /// While a branch is imported whose condition depends on the signal: a boolean that is true where the
+  /// branch is taken. Both branches always run, but only one that is taken can stop the stream.
+  std::optional<Value> condition;
+
   bool is_tracing() const { return trace_ != nullptr; }
   /// Traces that a node's op holds `arrange(constant.tensor())` at this place among its weights.
   void note_held(NodeId node, Index place, const Value& constant,

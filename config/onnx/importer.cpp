@@ -128,10 +128,23 @@ class Importer {
       return import(**branch, outputs);
     };
     const bool is_known = operands.has(0) && operands[0].is_constant();
+    const auto import_where = [&](bool is_taken_if, std::string_view name) {
+      const std::optional<Value> outer = builder_.condition;
+      if (operands.has(0)) {
+        builder_.begin(node.name, node.type);
+        const Value condition = reshape_frames(operands[0], {}, {});
+        const Value taken = is_taken_if ? condition : logical_not(condition);
+        builder_.condition = outer ? taken * *outer : taken;
+      }
+      std::vector<std::optional<Value>> values = import_branch(name);
+      builder_.condition = outer;
+      return values;
+    };
     std::vector<std::optional<Value>> results =
-        import_branch(!is_known || operands[0].number() != 0 ? "then_branch" : "else_branch");
+        !is_known ? import_where(true, "then_branch")
+                  : import_branch(operands[0].number() != 0 ? "then_branch" : "else_branch");
     if (!is_known) {
-      const std::vector<std::optional<Value>> others = import_branch("else_branch");
+      const std::vector<std::optional<Value>> others = import_where(false, "else_branch");
       builder_.begin(node.name, node.type);
       for (std::size_t i = 0; i < results.size(); ++i) {
         if (!operands.has(0) || !results[i] || !others[i]) return;

@@ -39,8 +39,8 @@ HWY_INLINE hn::Vec<D> binary(D d, hn::Vec<D> x, hn::Vec<D> y) {
   else if constexpr (F == Binary::Sub) return hn::Sub(x, y);
   else if constexpr (F == Binary::Mul) return hn::Mul(x, y);
   else if constexpr (F == Binary::Div) return hn::Div(x, y);
-  else if constexpr (F == Binary::Min) return hn::Min(y, x);
-  else if constexpr (F == Binary::Max) return hn::Max(y, x);
+  else if constexpr (F == Binary::Min) return unless_nan(y, at_most(x, y));
+  else if constexpr (F == Binary::Max) return unless_nan(y, at_least(x, y));
   else if constexpr (F == Binary::PRelu) return leak(x, y);
   else if constexpr (F == Binary::Equal) return hn::IfThenElseZero(hn::Eq(x, y), splat(d, 1));
   else if constexpr (F == Binary::Less) return hn::IfThenElseZero(hn::Lt(x, y), splat(d, 1));

@@ -41,7 +41,7 @@ double Unary::operator()(double x) const noexcept {
     case Kind::Sigmoid: return sigmoid(x);
     case Kind::Silu: return x * sigmoid(x);
     case Kind::Erf: return std::erf(x);
-    case Kind::Gelu: return x / 2 * std::erfc(-x / sqrt2);
+    case Kind::Gelu: return std::max(x, -40.0) / 2 * std::erfc(-x / sqrt2);
     case Kind::GeluTanh: return x * sigmoid(2 * std::sqrt(2 / pi) * (x + 0.044715 * x * x * x));
     case Kind::Softplus: return softplus(x);
     case Kind::Mish: return x * std::tanh(softplus(x));
@@ -70,8 +70,8 @@ double apply(Binary function, double x, double y) noexcept {
     case Binary::Sub: return x - y;
     case Binary::Mul: return x * y;
     case Binary::Div: return x / y;
-    case Binary::Min: return std::min(x, y);
-    case Binary::Max: return std::max(x, y);
+    case Binary::Min: return std::isnan(y) ? y : std::min(x, y);
+    case Binary::Max: return std::isnan(y) ? y : std::max(x, y);
     case Binary::PRelu: return x < 0 ? y * x : x;
     case Binary::Equal: return x == y ? 1 : 0;
     case Binary::Less: return x < y ? 1 : 0;

@@ -23,10 +23,15 @@ HWY_INLINE hn::Vec<D> splat(D d, double value) {
   return hn::Set(d, static_cast<hn::TFromD<D>>(value));
 }
 
-/// On x86 a NaN survives only as the second operand of Min and Max.
+/// `result`, but NaN where `x` is.
+template <class V>
+HWY_INLINE V unless_nan(V x, V result) {
+  return hn::IfThenElse(hn::Eq(x, x), result, x);
+}
+
 template <class D>
 HWY_INLINE hn::Vec<D> clamp(D d, hn::Vec<D> x, double low, double high) {
-  return hn::Min(splat(d, high), hn::Max(splat(d, low), x));
+  return at_most(at_least(x, splat(d, low)), splat(d, high));
 }
 
 template <class D, std::size_t N>
@@ -43,7 +48,7 @@ HWY_INLINE hn::Vec<D> polynomial(D d, hn::Vec<D> x, const float (&ascending)[N])
 template <class D, std::size_t N>
 HWY_INLINE hn::Vec<D> odd_rational(D d, hn::Vec<D> x, double limit, const float (&p)[N],
                                    const float (&q)[N - 1]) {
-  const auto size = hn::Min(splat(d, limit), hn::Abs(x));
+  const auto size = at_most(hn::Abs(x), splat(d, limit));
   const auto square = hn::Mul(size, size);
   auto below = hn::Add(square, hn::Set(d, q[N - 2]));
   PULSELINE_UNROLL
@@ -74,7 +79,7 @@ HWY_INLINE hn::Vec<D> erf_float(D d, hn::Vec<D> x) {
 
 template <class D>
 HWY_INLINE hn::Vec<D> exp_float(D d, hn::Vec<D> x) {
-  return hn::Exp(d, clamp(d, x, -105, 100));
+  return unless_nan(x, hn::Exp(d, clamp(d, x, -105, 100)));
 }
 
 /// The chance that a standard normal exceeds x >= 0, by Abramowitz and Stegun's 7.1.26.
@@ -103,7 +108,7 @@ HWY_INLINE hn::Vec<D> sigmoid_float(D d, hn::Vec<D> x) {
 
 template <class D>
 HWY_INLINE hn::Vec<D> softplus_float(D d, hn::Vec<D> x) {
-  return hn::Add(hn::Max(hn::Zero(d), x), hn::Log1p(d, exp_float(d, hn::Neg(hn::Abs(x)))));
+  return hn::Add(at_least(x, hn::Zero(d)), hn::Log1p(d, exp_float(d, hn::Neg(hn::Abs(x)))));
 }
 
 /// The plain definition, a lane at a time: for float64's transcendental functions, and for rare ones.
@@ -130,7 +135,7 @@ HWY_INLINE hn::Vec<D> unary(D d, hn::Vec<D> x, const Unary& function = {K}) {
   else if constexpr (K == Kind::Square) return hn::Mul(x, x);
   else if constexpr (K == Kind::Sqrt) return hn::Sqrt(x);
   else if constexpr (K == Kind::Reciprocal) return hn::Div(one, x);
-  else if constexpr (K == Kind::Relu) return hn::Max(hn::Zero(d), x);
+  else if constexpr (K == Kind::Relu) return at_least(x, hn::Zero(d));
   else if constexpr (K == Kind::LeakyRelu) return leak(x, splat(d, function.a));
   else if constexpr (K == Kind::Clip) return clamp(d, x, function.a, function.b);
   else if constexpr (K == Kind::HardSigmoid) return clamp(d, hn::MulAdd(x, splat(d, function.a), splat(d, function.b)), 0, 1);
@@ -149,7 +154,7 @@ HWY_INLINE hn::Vec<D> unary(D d, hn::Vec<D> x, const Unary& function = {K}) {
   else if constexpr (K == Kind::Gelu) {
     // From the tail, not from erf, whose error x would multiply.
     const auto size = hn::Abs(x);
-    return hn::NegMulAdd(hn::Min(size, splat(d, 20)), normal_tail_float(d, size), hn::Max(hn::Zero(d), x));
+    return hn::NegMulAdd(hn::Min(size, splat(d, 20)), normal_tail_float(d, size), at_least(x, hn::Zero(d)));
   } else if constexpr (K == Kind::GeluTanh) {
     constexpr double kScale = 2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
     const auto slope = hn::MulAdd(hn::Mul(x, x), splat(d, kScale * 0.044715), splat(d, kScale));

@@ -54,6 +54,18 @@ HWY_INLINE void generate(D d, hn::TFromD<D>* to, Index count, const Value& value
   if (i < count) store_first(d, value(i), to + i, count - i);
 }
 
+/// These two keep a NaN in `x`. On x86, Min and Max keep one in their second operand. Elsewhere they drop it.
+template <class V>
+HWY_INLINE V at_most(V x, V bound) {
+  constexpr bool kIsX86 = HWY_ARCH_X86 && HWY_TARGET <= HWY_SSSE3;
+  return kIsX86 ? hn::Min(bound, x) : hn::IfThenElse(hn::Lt(bound, x), bound, x);
+}
+template <class V>
+HWY_INLINE V at_least(V x, V bound) {
+  constexpr bool kIsX86 = HWY_ARCH_X86 && HWY_TARGET <= HWY_SSSE3;
+  return kIsX86 ? hn::Max(bound, x) : hn::IfThenElse(hn::Gt(bound, x), bound, x);
+}
+
 /// x, or slope * x below zero.
 template <class V>
 HWY_INLINE V leak(V x, V slope) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <limits>
 
 #include "ops/kernels/elementwise.h"
@@ -129,8 +130,8 @@ double neutral_of(Reduction reduction) noexcept {
 
 double combine(Reduction reduction, double so_far, double x) noexcept {
   switch (reduction) {
-    case Reduction::Max: return std::max(so_far, x);
-    case Reduction::Min: return std::min(so_far, x);
+    case Reduction::Max: return std::isnan(x) ? x : std::max(so_far, x);
+    case Reduction::Min: return std::isnan(x) ? x : std::min(so_far, x);
     case Reduction::Product: return so_far * x;
     case Reduction::Last: return x;
     default: return so_far + x;

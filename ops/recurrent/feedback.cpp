@@ -3,20 +3,29 @@
 #include <algorithm>
 
 #include "engine/evaluate.h"
+#include "engine/finite.h"
 #include "pulse/plan/enclosing.h"
 #include "pulse/run/sub_plan.h"
 
 namespace pl {
 namespace {
 
-/// Its state is the fed-back frames, and then the body's own.
+bool is_finite(const std::byte* numbers, Index bytes, DType dtype) {
+  return with_type(dtype, [&]<class T>(T) {
+    return all_finite(reinterpret_cast<const T*>(numbers), bytes / size_of(dtype));
+  });
+}
+
+/// Its state is the fed-back frames, and then the body's own. If a call leaves a NaN or an infinity in those
+/// frames, all of them start again from zero.
 class FeedbackStep final : public Step {
  public:
   FeedbackStep(const Graph& body, Index states, Index frame_bytes)
       : body_(body),
         signals_(std::ssize(body_.inputs()) - states),
         results_(std::ssize(body_.outputs()) - states),
-        frame_bytes_(frame_bytes) {
+        frame_bytes_(frame_bytes),
+        dtype_(body_.outputs().front().type.dtype) {
     Index offset = 0;
     for (Index i = 0; i < std::ssize(body_.outputs()); ++i) {
       if (i == results_) offset = 0;
@@ -37,6 +46,11 @@ class FeedbackStep final : public Step {
         if (frame < call.count) add_call(batch, call, frame);
       }
       batch.finish();
+      for (const Call& call : calls) {
+        if (frame >= call.count || is_finite(call.state, fed_back_bytes_, dtype_)) continue;
+        std::fill_n(call.state, fed_back_bytes_, std::byte{0});
+        call.note_restart(call.first + frame);
+      }
     }
   }
 
@@ -55,13 +69,14 @@ class FeedbackStep final : public Step {
     const auto output_at = [&](Index i) {
       return (i < results_ ? call.output + frame * frame_bytes_ : call.state) + offsets_[i];
     };
-    batch.add(call.state + fed_back_bytes_, input_at, output_at);
+    batch.add(call, call.first + frame, call.state + fed_back_bytes_, input_at, output_at);
   }
 
   SubPlan body_;
   Index signals_;
   Index results_;
   Index frame_bytes_;
+  DType dtype_;
   /// Where each of the body's outputs goes: in the output frame, or in the state.
   Shape offsets_;
   Index fed_back_bytes_ = 0;
@@ -104,6 +119,8 @@ class Feedback final : public Enclosing {
         output = std::copy_n(outputs[i].data<T>(), outputs[i].size(), output);
       // A state may be an input passed straight on, so each is copied before that input is overwritten.
       for (Index i = 0; i < states_; ++i) inputs[signals + i] = outputs[results() + i].copy();
+      const auto is_sound = [](const Tensor& state) { return all_finite(state.data<T>(), state.size()); };
+      if (!std::all_of(inputs.begin() + signals, inputs.end(), is_sound)) inputs = at_rest;
     });
   }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/finite.h"
 #include "ops/conv/im2col.h"
 #include "ops/kernels/gates.h"
 #include "ops/kernels/products/product.h"
@@ -82,6 +83,24 @@ struct Layer {
     }
   }
 
+  /// Gives each sequence whose state holds a NaN or an infinity its initial state again, and counts them.
+  /// `initial(0)` is that of the hidden state, and `initial(1)` that of an LSTM's cell.
+  template <class T, class Initial>
+  Index restart_if_ruined(T* state, const Initial& initial) const {
+    const Index part = batch * size;
+    // The usual LSTM's cell grows by at most 1 a step, and a NaN there is in the hidden state too.
+    if (all_finite(state, is_usual ? part : state_size())) [[likely]]
+      return 0;
+    const Index parts = params.cell == Cell::Lstm ? 2 : 1;
+    Index restarted = 0;
+    for (Index at = 0; at < part; at += size) {
+      if (all_finite(state + at, size) && all_finite(state + (parts - 1) * part + at, size)) continue;
+      for (Index i = 0; i < parts; ++i) std::copy_n(initial(i) + at, size, state + i * part + at);
+      ++restarted;
+    }
+    return restarted;
+  }
+
   RecurrentParams params;
   Index steps;
   Index batch;
@@ -109,6 +128,9 @@ class RecurrentStep final : public Step {
       }
       layer_.walk(call.in<T>(0, t), state, call.out<T>() + (t - call.first) * output_size_,
                   [&](const T* x) { advance(x, state, state + part, reinterpret_cast<T*>(call.work)); });
+      if (!layer_.params.along_time) continue;
+      const auto initial = [&](Index i) { return call.in<T>(1 + i, t); };
+      for (Index n = layer_.restart_if_ruined(state, initial); n > 0; --n) call.note_restart(t);
     }
   }
 
@@ -207,6 +229,7 @@ class Recurrent final : public Streamable {
       }
       layer.walk(clips.frame<T>(0, clip, t), state.data(), output.data<T>() + frame * clips.output.size(),
                  step);
+      layer.restart_if_ruined(state.data(), [&](Index i) { return clips.frame<T>(1 + i, clip, t); });
     }
     return output;
   }

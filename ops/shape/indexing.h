@@ -6,7 +6,8 @@
 #include "pulse/plan/streamable.h"
 
 // Choosing elements by values that are known only while streaming. Indices are float64 and count the
-// elements of a frame in row-major order; one that is out of range stands for the nearest end.
+// elements of a frame in row-major order. They have been through `make_index_check`, but so that no
+// read can stray, one that is out of range stands for the nearest end.
 
 namespace pl {
 

@@ -25,7 +25,7 @@ class ControlStep final : public Step {
         std::memcpy(input, frame, input_bytes_);
         SubPlan::Calls calls(body_, 1, call.work);
         calls.add(
-            call.state, [&](Index) { return input; }, [&](Index) { return output; });
+            call, call.first + i, call.state, [&](Index) { return input; }, [&](Index) { return output; });
         calls.finish();
         is_known = std::byte{1};
       }

@@ -1,7 +1,9 @@
 #include "ops/time/global_pool.h"
 
 #include <algorithm>
+#include <cmath>
 
+#include "engine/finite.h"
 #include "ops/shape/rearrange.h"
 #include "ops/spec/window_attributes.h"
 
@@ -19,6 +21,19 @@ void accumulate(Reduction reduction, Frames t, const T* frame, std::span<double>
   }
 }
 
+/// A running result that has turned NaN or infinite would stay so, and therefore starts again. True if any
+/// has.
+bool restart_if_ruined(Reduction reduction, std::span<double> running) {
+  const double neutral = neutral_of(reduction);
+  bool has_restarted = false;
+  for (double& so_far : running) {
+    if (std::isfinite(so_far) || so_far == neutral) continue;
+    so_far = neutral;
+    has_restarted = true;
+  }
+  return has_restarted;
+}
+
 template <class T>
 class TimeReduceStep final : public Step {
  public:
@@ -30,6 +45,8 @@ class TimeReduceStep final : public Step {
     const T* input = call.in<T>(0, call.first);
     for (Frames t = 0; t < call.count; ++t) {
       accumulate(reduction_, call.first + t, input + t * size_, running, call.out<T>() + t * output_step_);
+      if (output_step_ > 0 && !all_finite(running.data(), size_) && restart_if_ruined(reduction_, running))
+        call.note_restart(call.first + t);
     }
   }
   Index state_bytes() const override { return size_ * Index{sizeof(double)}; }
@@ -53,6 +70,7 @@ class TimeReduce final : public Streamable, public Differentiable {
     std::vector<double> running(clips.output.size());
     const Tensor all = clips.for_each_frame(length, [&]<class T>(Index clip, Frames t, T* output) {
       accumulate<T>(reduction_, t, clips.frame<T>(0, clip, t), running, output);
+      if (every_frame_) restart_if_ruined(reduction_, running);
     });
     return every_frame_ ? all : all.sliced(1, std::max<Frames>(length - 1, 0), length);
   }

@@ -19,6 +19,8 @@ struct Stage {
   Index state_offset = 0;
   /// For a recurrent or whole-stream step, the name of its record in saved state.
   std::string record;
+  /// The name of its node, for reports.
+  std::string node;
 };
 
 /// The most streams that are ever stepped together.
@@ -36,7 +38,7 @@ struct Program {
   int inputs = 0;
   int fastest_input = 0;
   int parameters = 0;
-  /// Whether NaN and infinity at the inputs are replaced.
+  /// Whether NaN and infinity are replaced at the inputs, and counted at the outputs.
   bool cleans_inputs = true;
   std::vector<Clock> clocks;
   std::vector<Line> lines;

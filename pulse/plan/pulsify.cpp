@@ -186,6 +186,7 @@ class Pulsifier {
     const Node& node = graph_[id];
     values_[id] = add_line(node.type, timing_.clock_of(id));
     stage.line = values_[id].line;
+    stage.node = node.name;
     if (rule.whole_stream) program_.lines[stage.line].kind = Line::Kind::Held;
     if (rule.recurrent || rule.whole_stream) stage.record = record_name(node);
     if (rule.counts_frames || (!stage.record.empty() && stage.step->saved_bytes() > 0)) plan_.forgets = false;

@@ -2,7 +2,9 @@
 
 #include <cstddef>
 #include <span>
+#include <string>
 
+#include "engine/fault.h"
 #include "engine/op.h"
 #include "pulse/plan/ramp.h"
 
@@ -42,6 +44,18 @@ struct Advance {
   Frames total;
 };
 
+/// What a step has to tell of one call, beside its frames. The runner takes it when the step returns.
+struct Report {
+  bool is_filed = false;
+  /// That of the earliest frame which has one.
+  Fault fault;
+  Frames fault_frame = 0;
+  /// A node of the step's own plan, if the fault was there.
+  const std::string* inner_node = nullptr;
+  std::int64_t restarts = 0;
+  Frames first_restart = 0;
+};
+
 /// A step's work for one stream in one pulse: to write output frames [first, first + count). A step with
 /// a whole-stream rule is given input frames there instead, and keeps its running result in `output`.
 struct Call {
@@ -55,6 +69,7 @@ struct Call {
   const LineView* lines;
   const Advance* advances;
   const Ramp* parameters;
+  Report* report;
 
   /// Frame `t` of an input. Padding is there to be read like any other frame.
   template <class T>
@@ -68,6 +83,21 @@ struct Call {
   }
   /// Frames of the first input from this number on are padding.
   Frames input_end() const { return advances[operands[0].clock].total; }
+
+  /// Stops the stream, since output frame `t` has no value. The step must still be safe to finish, and later
+  /// steps read what it writes, but only the output that was due before frame `t` leaves the stream.
+  void fail(Frames t, const Fault& fault, const std::string* inner_node = nullptr) const noexcept {
+    if (report->fault && report->fault_frame <= t) return;
+    report->is_filed = true;
+    report->fault = fault;
+    report->fault_frame = t;
+    report->inner_node = inner_node;
+  }
+  /// Counts that frame `t` left recurrent state NaN or infinite, and that the step has started it again.
+  void note_restart(Frames t) const noexcept {
+    report->is_filed = true;
+    if (report->restarts++ == 0) report->first_restart = t;
+  }
 };
 
 /// An op's streaming form, made once for a plan and shared by its streams. The bits of an output frame

@@ -22,6 +22,8 @@ std::vector<Tensor> stream_clips(QueuedStream& stream, std::span<const Tensor> i
   }
   stream.set_quota({});
 
+  stream.state().incidents().throw_if_faulted();
+
   std::vector<Tensor> outputs;
   for (Index i = 0; i < std::ssize(plan.outputs); ++i) {
     const FrameType& type = plan.outputs[i].type;

@@ -17,6 +17,10 @@ struct Counters {
     StreamStatus status;
     /// The scratch memory at which the views of scratch lines now point.
     std::byte* scratch;
+    Report report;
+    Incidents incidents;
+    /// The tick at which the frame of the fault fell due.
+    Frames fault_tick;
   };
 
   Counters() = default;
@@ -52,7 +56,11 @@ struct Counters {
 
   /// The part of a call that is the same for every stage.
   Call make_call(std::byte* work) const {
-    return {.work = work, .lines = views, .advances = advances, .parameters = parameters};
+    return {.work = work,
+            .lines = views,
+            .advances = advances,
+            .parameters = parameters,
+            .report = &header->report};
   }
 
   /// Completes a stage's call. False if the stage has no frames to compute.

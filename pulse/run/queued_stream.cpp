@@ -96,6 +96,7 @@ void QueuedStream::reset() noexcept {
 }
 
 SavedState QueuedStream::save() {
+  state_.incidents().throw_if_faulted();
   if (std::find(ended_.begin(), ended_.end(), true) != ended_.end())
     throw Error("the signal has ended, so there is nothing to carry on from",
                 "save the state before the flush");
@@ -191,6 +192,7 @@ void QueuedStream::end_advance(StreamStatus status) noexcept {
   status_ = status;
   for (std::size_t port = 0; port < inputs_.size(); ++port) inputs_[port].pop(offered_[port].consumed);
   for (std::size_t port = 0; port < outputs_.size(); ++port) outputs_[port].push(room_[port].produced);
+  if (status == StreamStatus::Faulted) end_inputs();
   was_full_ = !has_room();
 }
 

@@ -101,6 +101,8 @@ class Replay {
       }
       counters.close(program_, stage);
     }
+    // The frames that are needed have been through once, and the others are made from stand-ins.
+    counters.header->report = {};
   }
 
   const Program& program_;

@@ -1,10 +1,12 @@
 #include "pulse/run/runner.h"
 
+#include <algorithm>
 #include <array>
 #include <chrono>
 #include <cmath>
 #include <utility>
 
+#include "engine/finite.h"
 #include "pulse/run/counters.h"
 
 namespace pl {
@@ -36,6 +38,58 @@ void hold_last_finite(const std::byte* from, const std::byte* before, std::byte*
     if (!std::isfinite(source[i]))
       target[i] = i < size ? reinterpret_cast<const T*>(before)[i] : target[i - size];
   }
+}
+
+template <class T>
+std::int64_t count_non_finite(const std::byte* frames, Index bytes) {
+  const std::span numbers(reinterpret_cast<const T*>(frames), bytes / sizeof(T));
+  if (all_finite(numbers.data(), std::ssize(numbers))) return 0;
+  return std::count_if(numbers.begin(), numbers.end(), [](T x) { return !std::isfinite(x); });
+}
+
+/// The tick, in the pulse that has just begun, at which a frame fell due. It overwrites the clocks' counts.
+Frames tick_of(const Program& program, const Counters& counters, int clock, Frames frame) {
+  Frames last = counters.header->tick;
+  for (Frames first = std::max<Frames>(last - program.pulse, 0) + 1; first < last;) {
+    const Frames middle = first + (last - first) / 2;
+    read_clocks(program.clocks, middle, counters.counts);
+    if (counters.counts[clock].due > frame) {
+      last = middle;
+    } else {
+      first = middle + 1;
+    }
+  }
+  return last;
+}
+
+/// Of the faults in one pulse the earliest counts, as it would have in smaller chunks. Stages that merely
+/// read a faulty frame cannot be earlier than the stage that wrote it.
+[[gnu::cold]] void take_report(const Program& program, const Counters counters, const Stage& stage) {
+  Counters::Header& header = *counters.header;
+  const Report report = std::exchange(header.report, {});
+  Incidents& incidents = header.incidents;
+  if (incidents.restarts == 0) incidents.first_restart = {&stage.node, report.first_restart};
+  incidents.restarts += report.restarts;
+  if (!report.fault) return;
+  const Frames tick = tick_of(program, counters, stage.clock, report.fault_frame);
+  if (incidents.fault && header.fault_tick <= tick) return;
+  incidents.fault = report.fault;
+  incidents.fault_place = {report.inner_node != nullptr ? report.inner_node : &stage.node,
+                           report.fault_frame};
+  header.fault_tick = tick;
+}
+
+/// Takes back the frames that fell due with the faulty one, or after it.
+[[gnu::cold]] void stop_before_fault(const Program& program, const Counters counters) {
+  read_clocks(program.clocks, counters.header->fault_tick - 1, counters.counts);
+  for (std::size_t i = 0; i < program.clocks.size(); ++i) {
+    Advance& frames = counters.advances[i];
+    const Frames due = counters.header->fault_tick > 1 ? counters.counts[i].due : 0;
+    const Frames late = std::clamp<Frames>(frames.total - due, 0, frames.count);
+    frames.count -= late;
+    frames.total -= late;
+  }
+  counters.header->status = StreamStatus::Faulted;
 }
 
 /// Takes one stream through its pulses. When an input ends, ticks go on as though it had not: lines fill
@@ -84,7 +138,10 @@ class Runner {
   [[gnu::always_inline]] bool open(const Stage& stage, Call& call) const {
     return counters_.open(*program_, stage, call);
   }
-  void close(const Stage& stage) const { counters_.close(*program_, stage); }
+  void close(const Stage& stage) const {
+    counters_.close(*program_, stage);
+    if (counters_.header->report.is_filed) take_report(*program_, counters_, stage);
+  }
 
   /// Every stage, for this stream alone. At small pulses this loop is a good part of the cost.
   [[gnu::always_inline]] void run_alone() const {
@@ -96,19 +153,31 @@ class Runner {
       const Advance& frames = counters_.advances[stage.clock];
       if (counters_.open(line, view, frames, stage, call)) stage.step->run(call);
       line.close(view, frames);
+      if (counters_.header->report.is_filed) [[unlikely]]
+        take_report(*program_, counters_, stage);
     }
   }
 
   void end_pulse() const {
+    Incidents& incidents = counters_.header->incidents;
+    if (incidents.fault) [[unlikely]] {
+      stop_before_fault(*program_, counters_);
+      lane_->status = StreamStatus::Faulted;
+    }
     for (std::size_t i = 0; i < program_->outputs.size(); ++i) {
       const Operand& operand = program_->outputs[i].operand;
       const Advance& frames = counters_.advances[operand.clock];
       const Index frame_bytes = program_->lines[operand.line].frame_bytes;
       OutputChunk& chunk = lane_->outputs[i];
       if (frames.count > 0 && frame_bytes > 0) {
-        std::memcpy(static_cast<std::byte*>(chunk.data) + chunk.produced * frame_bytes,
-                    counters_.views[operand.line].frame(frames.first + operand.offset),
-                    frames.count * frame_bytes);
+        const std::byte* source = counters_.views[operand.line].frame(frames.first + operand.offset);
+        const Index bytes = frames.count * frame_bytes;
+        std::memcpy(static_cast<std::byte*>(chunk.data) + chunk.produced * frame_bytes, source, bytes);
+        if (program_->cleans_inputs) {
+          incidents.non_finite_outputs +=
+              with_type(program_->lines[operand.line].type.dtype,
+                        [&]<class T>(T) { return count_non_finite<T>(source, bytes); });
+        }
       }
       chunk.produced += frames.count;
     }

@@ -32,6 +32,8 @@ void StreamState::reset() noexcept {
 
 std::int64_t StreamState::non_finite_count() const noexcept { return counters().header->non_finite; }
 
+const Incidents& StreamState::incidents() const noexcept { return counters().header->incidents; }
+
 Frames StreamState::position(Index input) const noexcept { return counters().advances[input].total; }
 
 Frames StreamState::produced(Index output) const noexcept {
@@ -60,6 +62,7 @@ void StreamState::deliver_changes() noexcept {
 }
 
 SavedState StreamState::save() {
+  incidents().throw_if_faulted();
   deliver_changes();
   return save_state(*plan_, memory_.data());
 }

@@ -5,6 +5,7 @@
 
 #include "engine/buffer.h"
 #include "pulse/plan/plan.h"
+#include "pulse/run/incidents.h"
 #include "pulse/run/mailbox.h"
 #include "pulse/run/saved_state.h"
 
@@ -34,6 +35,7 @@ enum class StreamStatus {
   Open,      ///< More frames may come.
   Finished,  ///< Every input has ended, and every output frame has been produced.
   TooShort,  ///< Finished, but a node had too few frames to pad by reflection, so some are missing.
+  Faulted,   ///< Stopped at a frame that has no value, after all the output that was due before it.
 };
 
 /// All that a signal's past leaves behind: its delay lines, recurrent state, parameters and frame counts.
@@ -46,6 +48,7 @@ class StreamState {
   void reset() noexcept;
   /// How many NaNs and infinities the inputs have held. Port::holds_last_finite says what stood in.
   std::int64_t non_finite_count() const noexcept;
+  const Incidents& incidents() const noexcept;
 
   /// The frames consumed and produced since the start of the signal.
   Frames position(Index input = 0) const noexcept;
@@ -63,7 +66,7 @@ class StreamState {
     return mailboxes_[parameter].delivered_at();
   }
 
-  /// Throws an Error if an input has ended.
+  /// Throws an Error if an input has ended, or after a fault.
   SavedState save();
   /// Carries on from `saved`, at about the cost of pushing a receptive field. Throws an Error, and changes
   /// nothing, if it is another pipeline's.

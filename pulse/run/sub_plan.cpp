@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "pulse/plan/pulsify.h"
+#include "pulse/run/counters.h"
 
 namespace pl {
 
@@ -30,7 +31,18 @@ const Lane& SubPlan::Calls::next_lane(std::byte* state) noexcept {
 void SubPlan::Calls::finish() noexcept {
   if (waiting_ == 0) return;
   std::byte* workspace = work_ + most_lanes_ * plan_.chunk_bytes_;
-  push(*plan_.plan_->program, std::span(lanes_).first(std::exchange(waiting_, 0)), workspace);
+  const Program& program = *plan_.plan_->program;
+  const std::span lanes = std::span(lanes_).first(std::exchange(waiting_, 0));
+  push(program, lanes, workspace);
+  for (std::size_t i = 0; i < lanes.size(); ++i) {
+    const auto [outer, frame] = callers_[i];
+    Incidents& incidents = Counters(program, lanes[i].state).header->incidents;
+    for (; incidents.restarts > 0; --incidents.restarts) outer->note_restart(frame);
+    if (!incidents.fault) continue;
+    outer->fail(frame, incidents.fault, incidents.fault_place.node);
+    // A replay ignores faults, so the body must be able to go on.
+    plan_.reset(lanes[i].state);
+  }
 }
 
 }  // namespace pl

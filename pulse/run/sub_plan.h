@@ -26,9 +26,11 @@ class SubPlan {
     Calls(const SubPlan& plan, Index streams, std::byte* work) noexcept;
 
     /// Input i is at `input_at(i)`, and output i goes to `output_at(i)`. All inputs are taken in before any
-    /// output is written, so the two may be the same place. The call may be put off until `finish`.
+    /// output is written, so the two may be the same place. The call may be put off until `finish`. A fault
+    /// or a restart in the body is reported as one of frame `t` of `outer`.
     template <class InputAt, class OutputAt>
-    void add(std::byte* state, InputAt input_at, OutputAt output_at) noexcept {
+    void add(const Call& outer, Frames t, std::byte* state, InputAt input_at, OutputAt output_at) noexcept {
+      callers_[waiting_] = {&outer, t};
       const Lane& lane = next_lane(state);
       for (Index i = 0; i < std::ssize(lane.inputs); ++i) lane.inputs[i] = {input_at(i), 1};
       for (Index i = 0; i < std::ssize(lane.outputs); ++i) lane.outputs[i] = {output_at(i), 1};
@@ -37,6 +39,11 @@ class SubPlan {
     void finish() noexcept;
 
    private:
+    struct Caller {
+      const Call* call;
+      Frames frame;
+    };
+
     const Lane& next_lane(std::byte* state) noexcept;
 
     const SubPlan& plan_;
@@ -44,6 +51,7 @@ class SubPlan {
     /// The chunks of each lane, and then the plan's workspace.
     std::byte* work_;
     std::array<Lane, kMostLanes> lanes_;
+    std::array<Caller, kMostLanes> callers_;
     Index waiting_ = 0;
   };
 

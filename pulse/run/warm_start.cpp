@@ -202,6 +202,7 @@ void WarmStart::finish() {
     if (const SavedState::Record* record = lines_[stage.line].record)
       std::memcpy(state_.begin_push() + stage.state_offset, record->state.data(), record->state.size());
   }
+  counters_.header->report = {};  // What the steps met while warming is no part of this stream's signal.
   counters_.header->tick = past_.tick;
   counters_.header->non_finite = past_.non_finite;
   state_.adopt_ramps();

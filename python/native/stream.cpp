@@ -2,6 +2,8 @@
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
 
 #include <chrono>
 
@@ -71,7 +73,12 @@ class ArrayStream {
   /// `arrays` has one of real numbers for each input. The result has an array for each output, or for events
   /// a list of (start, end, value, channel).
   nb::list push(const nb::list& arrays, bool last) {
-    const Plan& plan = queues().plan();
+    // NumPy may let other threads run while it converts or makes an array, so the whole call holds the
+    // stream.
+    const Claim claim(*this);
+    const Plan& plan = stream_.plan();
+    const Incidents& incidents = stream_.state().incidents();
+    incidents.throw_if_faulted();
     std::vector<Bytes> held;
     for (Index i = 0; i < std::ssize(chunks_); ++i) {
       const Bytes& bytes = held.emplace_back(in_plans_precision(arrays[i]), PyBUF_ND);
@@ -86,6 +93,7 @@ class ArrayStream {
     while (without_gil([&] { return advance_for_a_while(); })) {
       if (PyErr_CheckSignals() != 0) throw nb::python_error();
     }
+    incidents.throw_if_faulted();
     // An input that is ahead of the others waits for them.
     for (Index i = 0; i < std::ssize(chunks_); ++i) {
       FrameQueue& queue = stream_.input(i);
@@ -100,16 +108,19 @@ class ArrayStream {
   }
 
   nb::bytes save() {
+    const Claim claim(*this);
     const std::string bytes = without_gil([&] { return encode_state(stream_.save()); });
     return nb::bytes(bytes.data(), bytes.size());
   }
 
   void restore(const nb::bytes& bytes) {
     const std::string_view view(bytes.c_str(), bytes.size());
+    const Claim claim(*this);
     without_gil([&] { stream_.restore(decode_state(view)); });
   }
 
   void restore_file(const std::filesystem::path& path) {
+    const Claim claim(*this);
     without_gil([&] {
       at_place(path.string(), [&] { stream_.restore(decode_state(read_file(path, stream_.plan().limits))); });
     });
@@ -135,6 +146,21 @@ class ArrayStream {
   StreamState& shared_state() { return stream_.state(); }
 
  private:
+  /// Keeps other threads out of the stream while it lives.
+  class Claim {
+   public:
+    explicit Claim(ArrayStream& owner) : owner_(owner) {
+      owner.queues();
+      owner.is_busy_ = true;
+    }
+    Claim(const Claim&) = delete;
+    Claim& operator=(const Claim&) = delete;
+    ~Claim() { owner_.is_busy_ = false; }
+
+   private:
+    ArrayStream& owner_;
+  };
+
   /// From this size on, a result takes its queue's memory rather than a copy.
   static constexpr Index kLargeBytes = 1 << 18;
 
@@ -144,10 +170,7 @@ class ArrayStream {
   }
 
   template <class Action>
-  std::invoke_result_t<Action> without_gil(const Action& action) {
-    queues();
-    is_busy_ = true;
-    const std::unique_ptr<bool, void (*)(bool*)> done(&is_busy_, [](bool* is_busy) { *is_busy = false; });
+  static std::invoke_result_t<Action> without_gil(const Action& action) {
     const nb::gil_scoped_release others_run;
     return action();
   }
@@ -244,6 +267,10 @@ void bind_stream(nb::module_& module) {
       .def("received", [](ArrayStream& self, Index input) { return self.queues().received(input); })
       .def("delivered", [](ArrayStream& self, Index output) { return self.queues().delivered(output); })
       .def("non_finite_count", [](ArrayStream& self) { return self.queues().state().non_finite_count(); })
+      .def("restart_count", [](ArrayStream& self) { return self.queues().state().incidents().restarts; })
+      .def("non_finite_output_count",
+           [](ArrayStream& self) { return self.queues().state().incidents().non_finite_outputs; })
+      .def("warnings", [](ArrayStream& self) { return self.queues().state().incidents().warnings(); })
       .def("was_too_short",
            [](ArrayStream& self) { return self.queues().status() == StreamStatus::TooShort; })
       .def("set", [](ArrayStream& self, Index parameter, double value,

@@ -165,6 +165,8 @@ def _warn_of_faults(stream: Stream) -> None:
         is_sound = (next(iter(stream._inputs.values())).rate or 0) >= LOWEST_SOUND_RATE
         outcome = "each was read as zero" if is_sound else "the last finite value stood in for each"
         warnings.warn(f"{samples} NaN or infinite; {outcome}", RuntimeWarning, stacklevel=3)
+    for message in stream._native.warnings():
+        warnings.warn(message, RuntimeWarning, stacklevel=3)
     if stream._native.was_too_short():
         message = "the input is too short to pad by reflection, so frames are missing; give a longer one"
         warnings.warn(message, RuntimeWarning, stacklevel=3)

@@ -33,7 +33,8 @@ class Stream:
         """Takes any number of frames, time first, and returns those that are now ready.
 
         Several inputs come in a dict, from which any may be missing: one that is ahead waits for the others.
-        The result is an array, or a dict of them if there are several outputs.
+        The result is an array, or a dict of them if there are several outputs. A frame that has no result,
+        such as an index past a table's end, raises Error, and so does each later push until `reset`.
         """
         return self._push(chunk, False)
 
@@ -70,6 +71,16 @@ class Stream:
             raise unknown_name("output of events", output, positions)
         position = min(self._events) if output is None else positions[output]
         return as_events(self._native.active(position), self._events[position])
+
+    @property
+    def restart_count(self) -> int:
+        """How often recurrent state has turned NaN or infinite, and so started again."""
+        return self._native.restart_count()
+
+    @property
+    def non_finite_output_count(self) -> int:
+        """How many numbers of the outputs were NaN or infinite."""
+        return self._native.non_finite_output_count()
 
     def set(self, name: str, value: float, ramp: int = 0) -> None:
         """Changes a live parameter from the next push on, in a line over `ramp` frames of the first input."""

@@ -41,7 +41,11 @@ typedef enum pulseline_status {
   /** A bad pipeline, option or saved state. */
   PULSELINE_REFUSED = -3,
   /** The system failed: no memory, or a full disk. */
-  PULSELINE_FAILED = -4
+  PULSELINE_FAILED = -4,
+  /** The stream has stopped at a frame that has no result, such as an index past a table's end. The output
+   * that was due before it is good. pulseline_fault_text tells more, and pulseline_reset starts another
+   * signal. */
+  PULSELINE_FAULT = -5
 } pulseline_status;
 
 /** What a status means. For REFUSED and FAILED it is "place: cause; remedy", and tells of the calling
@@ -203,6 +207,15 @@ int64_t pulseline_produced(const pulseline_stream* stream, size_t output);
 /** How many NaNs and infinities the inputs have held. Each was read as zero at 4 kHz and up, and otherwise as
  *  its channel's last finite value. Real-time safe, one thread. */
 int64_t pulseline_non_finite_count(const pulseline_stream* stream);
+
+/** How often recurrent state has turned NaN or infinite and so started again, and how many numbers of the
+ *  outputs were NaN or infinite. Saved state holds neither count. Real-time safe, one thread. */
+int64_t pulseline_restart_count(const pulseline_stream* stream);
+int64_t pulseline_non_finite_output_count(const pulseline_stream* stream);
+
+/** After PULSELINE_FAULT, "node: at frame N, cause; remedy", and otherwise null. The text lasts as that of
+ *  pulseline_status_text does. One thread, not real-time safe. */
+const char* pulseline_fault_text(const pulseline_stream* stream);
 
 /** Something that happened at frame `start` of the first input, or in its frames [start, end). */
 typedef struct pulseline_event {

@@ -145,6 +145,14 @@ class StreamBase {
     Event segment{};
     return pulseline_active(handle(), output, channel, &segment) ? std::optional(segment) : std::nullopt;
   }
+  /// How often recurrent state has turned NaN or infinite and started again, and how many numbers of the
+  /// outputs were NaN or infinite. Real-time safe.
+  std::int64_t restart_count() const noexcept { return pulseline_restart_count(handle()); }
+  std::int64_t non_finite_output_count() const noexcept {
+    return pulseline_non_finite_output_count(handle());
+  }
+  /// After PULSELINE_FAULT, its node, frame and cause, and otherwise null. Not real-time safe.
+  const char* fault_text() const noexcept { return pulseline_fault_text(handle()); }
 
   /// Changes a live parameter from the next push on, over `ramp` frames. Real-time safe. It may be called
   /// while another thread pushes, by one thread at a time for each parameter.

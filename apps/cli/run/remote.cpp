@@ -153,9 +153,11 @@ class RemoteRun {
     for (Index output = 0; output < std::ssize(end.lengths); ++output)
       results_->add(channel, {.output = output, .end = end.lengths[output]});
     non_finite_ += end.non_finite;
+    incidents_.add({.restarts = end.restarts, .non_finite_outputs = end.non_finite_outputs});
     ending_ = end;
     if (++ended_ < std::ssize(links_)) return;
     report_non_finite(sources_, non_finite_, command_.reading.strict, report_warning);
+    report_incidents(sources_, incidents_, command_.reading.strict, report_warning);
     outputs_->commit();
     loop_.stop();
   }
@@ -200,6 +202,7 @@ class RemoteRun {
   bool is_reading_ = false;
   Index ended_ = 0;
   Index non_finite_ = 0;
+  Incidents incidents_;
   End ending_;
   TaskQueue reader_{loop_};
 };

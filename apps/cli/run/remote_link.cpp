@@ -128,7 +128,8 @@ void RemoteLink::take_text(std::string_view text) {
     throw std::runtime_error(fmt::format("{}: {}", place_, json.at("message").get<std::string>()));
   } else if (type == "end") {
     has_ended_ = true;
-    handlers_.on_end({json.at("frame"), json.at("lengths"), json.at("non_finite"), json.at("too_short")});
+    handlers_.on_end({json.at("frame"), json.at("lengths"), json.at("non_finite"), json.at("too_short"),
+                      json.value("restarts", Index{0}), json.value("non_finite_outputs", Index{0})});
   }
 }
 

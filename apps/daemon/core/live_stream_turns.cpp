@@ -85,6 +85,7 @@ void LiveStream::finish_turn(Turn turn) {
     deliver(/*regardless_of_room=*/true);
     return end(*turn.failure);
   }
+  for (const std::string& warning : turn.warnings) log_warning(fmt::format("{}: {}", title(), warning));
   for (const auto& observer : observers_) {
     if (turn.frames > 0 && observer->has_room()) observer->on_input(turn.inputs, position_, *served_->plan);
   }

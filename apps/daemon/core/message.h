@@ -58,6 +58,8 @@ struct End {
   std::vector<Frames> lengths;
   Index non_finite = 0;
   bool is_too_short = false;
+  Index restarts = 0;
+  Index non_finite_outputs = 0;
 };
 
 using Message = std::variant<OutputBlock, ParameterChange, Reload, Problem, End>;

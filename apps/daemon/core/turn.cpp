@@ -18,6 +18,7 @@ Refusal unknown_parameter(const std::string& name, const Plan& plan) {
 
 std::vector<Leg*> Turn::begin() {
   first_plan_ = stream->leg().plan();
+  had_warnings_ = stream->leg().state().incidents().has_warnings();
   if (cuts_fade) stream->cut_fade();
   if (abandons_successor) stream->abandon_successor();
   if (successor) stream->adopt(std::move(successor));
@@ -46,9 +47,14 @@ void Turn::finish() {
 
   Leg& leg = stream->leg();
   has_new_leg = leg.plan() != first_plan_;
-  if (leg.status() != StreamStatus::Open) {
+  const Incidents& incidents = leg.state().incidents();
+  if (!had_warnings_) warnings = incidents.warnings();
+  if (incidents.fault) {
+    messages.emplace_back(Problem{as_refusal(incidents.fault_error()), true, leg.position()});
+  } else if (leg.status() != StreamStatus::Open) {
     messages.emplace_back(End{stream->position(), stream->collected(), leg.state().non_finite_count(),
-                              leg.status() == StreamStatus::TooShort});
+                              leg.status() == StreamStatus::TooShort, incidents.restarts,
+                              incidents.non_finite_outputs});
   } else if (!stream->is_fading() && (saves || (saves_new_leg && has_new_leg))) {
     saved = stream->save();
   }

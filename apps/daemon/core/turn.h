@@ -26,6 +26,8 @@ class Turn {
   std::vector<std::string> inputs;
   Frames frames = 0;
   std::vector<Message> messages;
+  /// For the log, in the first turn in which the stream has any.
+  std::vector<std::string> warnings;
   std::optional<Warmup> warmup;
   std::optional<SavedState> saved;
   /// Whether a new plan is now in sole charge.
@@ -42,6 +44,7 @@ class Turn {
   void add_output(Index output, ReloadableStream::Block block);
 
   std::shared_ptr<const Plan> first_plan_;
+  bool had_warnings_ = false;
 };
 
 }  // namespace pl

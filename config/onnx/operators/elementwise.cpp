@@ -1,7 +1,9 @@
 #include "config/lowering/elementwise.h"
 
+#include <algorithm>
 #include <limits>
 
+#include "config/lowering/checks.h"
 #include "config/onnx/operator.h"
 
 namespace pl::onnx {
@@ -13,6 +15,16 @@ Value fold(Binary function, const Operands& in) {
   Value result = in[0];
   for (std::size_t i = 1; i < in.inputs.size(); ++i) result = apply(function, result, in[i]);
   return result;
+}
+
+/// Integers have no infinity or NaN to give for a division by zero.
+Value divide(Binary function, const Operands& in) {
+  const Value& divisor = in[1];
+  if (divisor.element != Element::Integer || divisor.is_symbolic()) return apply(function, in[0], divisor);
+  if (!divisor.is_constant()) return apply(function, in[0], checked_divisor(divisor));
+  const Shape numbers = divisor.integers();
+  require(std::find(numbers.begin(), numbers.end(), 0) == numbers.end(), "it divides an integer by zero");
+  return apply(function, in[0], divisor);
 }
 
 Results clip(const Operands& in) {
@@ -100,16 +112,22 @@ void add_functions(OperatorTable& table) {
 }
 
 void add_pairs(OperatorTable& table) {
-  const std::pair<const char*, Binary> pairs[] = {
-      {"Add", Binary::Add},           {"Sub", Binary::Sub},
-      {"Mul", Binary::Mul},           {"Div", Binary::Div},
-      {"Pow", Binary::Pow},           {"Sum", Binary::Add},
-      {"Min", Binary::Min},           {"Max", Binary::Max},
-      {"And", Binary::Min},           {"Or", Binary::Max},
-      {"PRelu", Binary::PRelu},       {"Equal", Binary::Equal},
-      {"Less", Binary::Less},         {"LessOrEqual", Binary::LessOrEqual},
-      {"BitwiseAnd", Binary::BitAnd}, {"BitwiseOr", Binary::BitOr},
-      {"BitwiseXor", Binary::BitXor}};
+  const std::pair<const char*, Binary> pairs[] = {{"Add", Binary::Add},
+                                                  {"Sub", Binary::Sub},
+                                                  {"Mul", Binary::Mul},
+                                                  {"Pow", Binary::Pow},
+                                                  {"Sum", Binary::Add},
+                                                  {"Min", Binary::Min},
+                                                  {"Max", Binary::Max},
+                                                  {"And", Binary::Min},
+                                                  {"Or", Binary::Max},
+                                                  {"PRelu", Binary::PRelu},
+                                                  {"Equal", Binary::Equal},
+                                                  {"Less", Binary::Less},
+                                                  {"LessOrEqual", Binary::LessOrEqual},
+                                                  {"BitwiseAnd", Binary::BitAnd},
+                                                  {"BitwiseOr", Binary::BitOr},
+                                                  {"BitwiseXor", Binary::BitXor}};
   for (const auto& [name, binary] : pairs) {
     table[name] = {kFramewise, [function = binary](const Operands& in) { return fold(function, in); }};
   }
@@ -127,7 +145,8 @@ void add_elementwise(OperatorTable& table) {
   add("GreaterOrEqual", [](const Operands& in) { return apply(Binary::LessOrEqual, in[1], in[0]); });
   add("Not", [](const Operands& in) { return logical_not(in[0]); });
   add("Xor", [](const Operands& in) { return logical_not(apply(Binary::Equal, in[0], in[1])); });
-  add("Mod", [](const Operands& in) { return fold(in.flag("fmod") ? Binary::Fmod : Binary::Mod, in); });
+  add("Mod", [](const Operands& in) { return divide(in.flag("fmod") ? Binary::Fmod : Binary::Mod, in); });
+  add("Div", [](const Operands& in) { return divide(Binary::Div, in); });
   add("Mean",
       [](const Operands& in) { return fold(Binary::Add, in) / static_cast<double>(in.inputs.size()); });
   add("IsNaN", [](const Operands& in) { return cast(apply(Kind::IsNan, in[0]), Element::Bool); });

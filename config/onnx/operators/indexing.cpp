@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "config/lowering/checks.h"
 #include "config/lowering/elementwise.h"
 #include "config/lowering/movement.h"
 #include "config/lowering/time.h"
@@ -82,7 +83,9 @@ Selection select(Value data, Shape shape, std::optional<TimeAxis> time, std::vec
       for (const Index at : coordinate.is_constant() ? coordinate.integers() : Shape{}) {
         require(at >= -data.shape[axis] && at < data.shape[axis], "an index is out of range");
       }
-      coordinate = coordinate + cast(apply(Binary::Less, coordinate, 0), Element::Integer) * size;
+      coordinate = coordinate.is_constant()
+                       ? coordinate + cast(apply(Binary::Less, coordinate, 0), Element::Integer) * size
+                       : checked_indices(coordinate, data.shape[axis]);
     }
     index = index + coordinate * static_cast<double>(strides[axis]);
   }

@@ -55,7 +55,7 @@ HWY_INLINE void finish_tile(D d, hn::Vec<D> (&sums)[R][V], const Ending<T>& endi
   switch (epilogue.activation) {
     case Epilogue::Activation::None: break;
     case Epilogue::Activation::Relu:
-      each([=](hn::Vec<D>& sum, Index, Index) HWY_ATTR { sum = hn::Max(hn::Zero(d), sum); });
+      each([=](hn::Vec<D>& sum, Index, Index) HWY_ATTR { sum = at_least(sum, hn::Zero(d)); });
       break;
     case Epilogue::Activation::LeakyRelu:
       // With a usual slope the result is the greater of the two, which saves an instruction.

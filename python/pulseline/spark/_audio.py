@@ -68,6 +68,7 @@ def _stream(pipeline: Pipeline, sound: soundfile.SoundFile, warnings: list[str])
         warnings.append(f"the file is cut short, and only its first {streams[0].position} frames were read")
     if count := sum(stream.non_finite_count for stream in streams):
         warnings.append(f"{count} of its samples are NaN or infinite; each was read as zero")
+    warnings += [message for stream in streams for message in stream._native.warnings()]
     if streams[0]._native.was_too_short():
         warnings.append("the file is too short to pad by reflection, so frames are missing")
 

@@ -75,11 +75,14 @@ class Runner:
         for start in range(block.start, block.end, self._frames_a_push):
             part = block.between(start, start + self._frames_a_push)
             before = run.stream.non_finite_count
+            incidents = run.stream.restart_count + run.stream.non_finite_output_count
             yield from self._results(run, run.stream.push(self._by_input(part.frames)))
             if count := run.stream.non_finite_count - before:
                 first = start + int(np.isfinite(part.frames).all(axis=1).argmin())
                 samples = "1 sample is" if count == 1 else f"{count} samples are"
                 yield Notice(first, f"{samples} null, NaN or infinite; each was read as zero")
+            if run.stream.restart_count + run.stream.non_finite_output_count > incidents:
+                yield from (Notice(start, message) for message in run.stream._native.warnings())
 
     def flush(self) -> Iterator[Result]:
         if run := self.run:

@@ -7,7 +7,7 @@ target_link_libraries(fuzz_replay PRIVATE pulseline_fuzz_targets)
 add_test(NAME fuzz_inputs COMMAND fuzz_replay WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 
 # This needs Clang, and the flags that scripts/fuzz gives it.
-add_executable(fuzz_all EXCLUDE_FROM_ALL main.cpp mutate.cpp)
-target_compile_definitions(fuzz_all PRIVATE ONNX_ML=1 ONNX_NAMESPACE=onnx)
-target_link_libraries(fuzz_all PRIVATE pulseline_fuzz_targets ${ONNX_PROTO_LIBRARY} protobuf::libprotobuf)
+add_executable(fuzz_all EXCLUDE_FROM_ALL main.cpp mutate.cpp mutate_model.cpp)
+target_include_directories(fuzz_all SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
+target_link_libraries(fuzz_all PRIVATE pulseline_fuzz_targets)
 target_link_options(fuzz_all PRIVATE -fsanitize=fuzzer)

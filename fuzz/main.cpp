@@ -1,7 +1,6 @@
 // libFuzzer's entry points, for `fuzz_all --target=NAME [libFuzzer's arguments]`.
 
 #include <fmt/format.h>
-#include <google/protobuf/stubs/logging.h>
 
 #include <cstdlib>
 
@@ -19,7 +18,6 @@ extern "C" {
 std::size_t LLVMFuzzerMutate(char* data, std::size_t size, std::size_t room);
 
 int LLVMFuzzerInitialize(const int* count, char*** arguments) {
-  google::protobuf::SetLogHandler(nullptr);
   for (const pl::fuzz::Target& known : pl::fuzz::kTargets) {
     target = known;
     if (*count > 1 && (*arguments)[1] == fmt::format("--target={}", known.name)) return 0;

@@ -2,7 +2,7 @@
 # What the scripts need, and how they get it. They source this file from the project's root.
 
 LIBRARY_PACKAGES=(
-  libeigen3-dev libfmt-dev libhwy-dev libonnx-dev libprotobuf-dev libsndfile1-dev nlohmann-json3-dev
+  libeigen3-dev libfmt-dev libhwy-dev libprotozero-dev libsndfile1-dev nlohmann-json3-dev
 )
 # RtAudio would bring JACK 1, which cannot be installed beside the tests' JACK 2.
 COMMAND_PACKAGES=(

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <exception>
+#include <functional>
 
 #include "config/lowering/elementwise.h"
 #include "config/lowering/movement.h"
@@ -42,8 +43,10 @@ class Importer {
   std::vector<std::optional<Value>> import(const GraphData& graph, const std::vector<std::string>& outputs) {
     std::set<std::string> needed;
     const std::vector<bool> live = find_live(graph, outputs, needed);
-    for (const auto& [name, literal] : graph.initialisers) {
+    for (const auto& [name, stored] : graph.initialisers) {
       if (!needed.contains(name)) continue;
+      const Literal literal =
+          at_place(fmt::format("weights '{}'", name), std::bind_front(&StoredTensor::literal, &stored));
       values_.insert_or_assign(name, builder_.constant(literal.tensor, literal.element));
       weights_.note(name, values_.at(name));
     }

@@ -1,31 +1,25 @@
 #pragma once
 
 #include <filesystem>
-#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <variant>
 #include <vector>
 
-#include "config/lowering/literal.h"
+#include "config/onnx/tensor_reader.h"
 
-// An ONNX file as plain data, so that only one source file has to compile protobuf's headers.
+// An ONNX file as plain data. Its tensors are still the file's own bytes.
 
 namespace pl::onnx {
-
-// The importer is written in the terms of the lowering: values, time axes and their ops.
-using namespace lowering;
-
-/// The Element of one of ONNX's numbered types. Throws for strings, complex numbers and 8-bit floats.
-Element element_of(Index onnx_type);
 
 struct GraphData;
 
 /// Integers are held as Shape and floats as vector<double>, single ones too.
-using AttributeData =
-    std::variant<Shape, std::vector<double>, std::vector<std::string>, Literal, std::shared_ptr<GraphData>>;
+using AttributeData = std::variant<Shape, std::vector<double>, std::vector<std::string>, StoredTensor,
+                                   std::shared_ptr<GraphData>>;
 
 struct NodeData {
   /// Never empty.
@@ -54,10 +48,12 @@ struct InputData {
 struct GraphData {
   /// Those that have no initialiser.
   std::vector<InputData> inputs;
-  std::map<std::string, Literal> initialisers;
+  std::map<std::string, StoredTensor> initialisers;
   /// In an order of evaluation, with the model's own functions written out in place.
   std::vector<NodeData> nodes;
   std::vector<std::string> outputs;
+  /// The values that it, or a graph within it, reads from the graphs around it.
+  std::set<std::string> captures;
 };
 
 struct ModelData {
@@ -65,8 +61,6 @@ struct ModelData {
   /// Of the standard ops.
   Index opset;
 };
-
-using ReadFile = std::function<std::string_view(const std::string& path)>;
 
 /// External weights are read too, but only from the model's own folder.
 ModelData read_model(const std::filesystem::path& path, const ReadFile& read_file);

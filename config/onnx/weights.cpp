@@ -43,22 +43,23 @@ class Search {
     bool is_initialiser;
   };
 
-  void store(const std::string& name, Literal& literal, bool is_initialiser) {
+  void store(const std::string& name, StoredTensor& stored, bool is_initialiser) {
     made_of_[name] = {};
-    if (literal.element != Element::Float && literal.element != Element::Double) return;
-    literal.tensor = named_.choose(name, literal.tensor);
-    stored_.insert_or_assign(name, Stored{literal, is_initialiser});
+    if (!stored.holds_floats()) return;
+    const Tensor chosen = named_.choose(name, stored.literal().tensor);
+    if (chosen.bytes() != stored.literal().tensor.bytes()) stored.replace(chosen);
+    stored_.insert_or_assign(name, Stored{stored.literal(), is_initialiser});
     made_of_[name] = {name};
   }
 
   void visit(GraphData& graph) {
-    for (auto& [name, literal] : graph.initialisers) store(name, literal, true);
+    for (auto& [name, stored] : graph.initialisers) store(name, stored, true);
     for (NodeData& node : graph.nodes) {
       for (auto& [name, attribute] : node.attributes) {
         if (auto* branch = std::get_if<std::shared_ptr<GraphData>>(&attribute)) visit(**branch);
-        if (auto* literal = std::get_if<Literal>(&attribute);
-            literal && node.type == "Constant" && !node.outputs.empty())
-          store(node.outputs.front(), *literal, false);
+        if (auto* stored = std::get_if<StoredTensor>(&attribute);
+            stored && node.type == "Constant" && !node.outputs.empty())
+          store(node.outputs.front(), *stored, false);
       }
       visit(node);
     }

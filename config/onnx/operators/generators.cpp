@@ -14,8 +14,8 @@ namespace {
 
 Results constant(const Operands& in) {
   require(in.node.attributes.size() <= 1, "it states more than one value");
-  if (const auto* literal = in.attribute<Literal>("value"))
-    return in.builder.constant(literal->tensor, literal->element);
+  if (const auto* stored = in.attribute<StoredTensor>("value"))
+    return in.builder.constant(stored->literal().tensor, stored->literal().element);
   const auto list = [&](const auto& values, bool single, Element element) {
     const std::vector<double> numbers(values.begin(), values.end());
     return in.builder.constant(
@@ -34,9 +34,10 @@ Results constant(const Operands& in) {
 }
 
 Results constant_of_shape(const Operands& in) {
-  const auto* literal = in.attribute<Literal>("value");
-  const Value value = literal ? in.builder.constant(literal->tensor.reshaped({}), literal->element)
-                              : in.builder.scalar(0, Element::Float);
+  const auto* stored = in.attribute<StoredTensor>("value");
+  const Value value =
+      stored ? in.builder.constant(stored->literal().tensor.reshaped({}), stored->literal().element)
+             : in.builder.scalar(0, Element::Float);
   return expand_to(value, in[0].lengths());
 }
 

@@ -1,10 +1,12 @@
 #include "api/verify.h"
 
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 #include <map>
 #include <random>
 
+#include "engine/error.h"
 #include "engine/evaluate.h"
 #include "pulse/plan/pulsify.h"
 #include "pulse/run/clips.h"
@@ -12,14 +14,19 @@
 namespace pl {
 namespace {
 
+double peak_of(const Tensor& signal) {
+  double peak = 0;
+  for (Index i = 0; i < signal.size(); ++i) {
+    if (std::isfinite(signal.at(i))) peak = std::max(peak, std::abs(signal.at(i)));
+  }
+  return peak;
+}
+
 /// `streamed` is [time, frame...], and `whole` is [1, time, frame...].
 Comparison compare(std::string name, const Tensor& streamed, const Tensor& whole, double tolerance) {
   Comparison result{
       .name = std::move(name), .streamed_frames = streamed.shape()[0], .whole_frames = whole.shape()[1]};
-  double peak = 0;
-  for (Index i = 0; i < whole.size(); ++i) {
-    if (std::isfinite(whole.at(i))) peak = std::max(peak, std::abs(whole.at(i)));
-  }
+  const double peak = peak_of(whole);
   for (Index i = 0; i < std::min(streamed.size(), whole.size()); ++i) {
     const double found = streamed.at(i);
     const double wanted = whole.at(i);
@@ -44,6 +51,89 @@ Tensor as_clean_clip(const Tensor& signal, const Port& port) {
     clip.set(i, std::isfinite(rounded.at(i)) ? rounded.at(i) : stand_in);
   }
   return clip;
+}
+
+std::vector<Tensor> as_clean_clips(std::span<const Tensor> signals, const Plan& plan) {
+  std::vector<Tensor> clips;
+  for (std::size_t i = 0; i < signals.size(); ++i) clips.push_back(as_clean_clip(signals[i], plan.inputs[i]));
+  return clips;
+}
+
+/// Stands for another order of summation: it moves each number by up to a few units in its last place. Whole
+/// numbers stay, since they may be indices or booleans.
+class Jitter final : public Op {
+ public:
+  explicit Jitter(unsigned seed) : seed_(seed) {}
+
+  std::string_view name() const override { return "jitter"; }
+  FrameType infer(std::span<const FrameType> inputs) const override { return inputs[0]; }
+  bool is_framewise() const override { return true; }
+
+  Tensor evaluate(const Clips& clips) const override {
+    const double size = 4 * (clips.output.dtype == DType::Float32 ? FLT_EPSILON : DBL_EPSILON);
+    std::minstd_rand generator(seed_);
+    std::uniform_real_distribution<double> error(-size, size);
+    Tensor moved = clips.inputs[0].copy();
+    for (Index i = 0; i < moved.size(); ++i) {
+      if (const double x = moved.at(i); x != std::round(x)) moved.set(i, x + x * error(generator));
+    }
+    return moved;
+  }
+
+ private:
+  unsigned seed_;
+};
+
+/// The same graph, with a Jitter after each op.
+Graph with_jitter(const Graph& graph) {
+  Graph jittered;
+  std::vector<NodeId> moved(graph.size());
+  for (const GraphInput& input : graph.inputs())
+    moved[input.node] = jittered.add_input(input.name, graph[input.node].type, input.rate);
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    const Node& node = graph[id];
+    if (node.constant) moved[id] = jittered.add_constant(node.name, *node.constant);
+    if (!node.op) continue;
+    std::vector<NodeId> inputs;
+    for (const NodeId input : node.inputs) inputs.push_back(moved[input]);
+    moved[id] =
+        jittered.add(node.name, std::make_shared<Jitter>(id + 1), {jittered.add(node.name, node.op, inputs)});
+  }
+  for (const GraphOutput& output : graph.outputs()) jittered.add_output(output.name, moved[output.node]);
+  return jittered;
+}
+
+/// A quiet result may be the small difference of large numbers: an LSTM whose state is near 1 can give 1e-3.
+/// Rounding of 1e-6 in the state is then 1e-3 of the peak, and that is no fault of streaming. A distance is
+/// put down to rounding only if all of these hold:
+///
+///  - jitter in the graph as written, with no streaming at all, moves the result about as far;
+///  - the output is within the tolerance on loud noise;
+///  - the difference would be within the tolerance of that loud result too.
+void excuse_rounding(const Pipeline& pipeline, std::span<const Tensor> clips, std::span<const Tensor> whole,
+                     Verification& result) {
+  // A recurrent node rounds at each step and remembers it, and its jitter is only that of one step.
+  constexpr double kMargin = 16;
+  const std::vector<Tensor> noise = make_test_signals(pipeline);
+  std::vector<Tensor> jittered, loud_whole, loud_streamed;
+  try {
+    jittered = evaluate(with_jitter(pipeline.source), clips);
+    loud_whole = evaluate(pipeline.source, as_clean_clips(noise, *pipeline.plan));
+    QueuedStream stream(pipeline.plan);
+    loud_streamed = stream_clips(stream, noise);
+  } catch (const Error& error) {
+    if (error.is_of_stream()) return;  // Noise is no input for this pipeline, so nothing can be excused.
+    throw;
+  }
+  for (std::size_t i = 0; i < whole.size(); ++i) {
+    Comparison& output = result.outputs[i];
+    if (!output.first_wrong_frame) continue;
+    const Shape frames(whole[i].shape().begin() + 1, whole[i].shape().end());
+    const double spread = compare("", jittered[i].reshaped(frames), whole[i], result.tolerance).distance;
+    output.is_rounding = output.distance <= kMargin * spread &&
+                         compare("", loud_streamed[i], loud_whole[i], result.tolerance).agrees() &&
+                         output.distance * peak_of(whole[i]) <= result.tolerance * peak_of(loud_whole[i]);
+  }
 }
 
 /// Streams the value of every node of the rewritten graph, by name.
@@ -76,9 +166,7 @@ Verification verify_pipeline(const Pipeline& pipeline, std::span<const Tensor> i
   Verification result{.tolerance = dtype == DType::Float32 ? 1e-4 : 1e-10};
   std::map<std::string, Tensor> streamed = stream_every_node(pipeline, inputs);
 
-  std::vector<Tensor> clips;
-  for (std::size_t i = 0; i < inputs.size(); ++i)
-    clips.push_back(as_clean_clip(inputs[i], pipeline.plan->inputs[i]));
+  const std::vector<Tensor> clips = as_clean_clips(inputs, *pipeline.plan);
   const std::vector<Tensor> whole = evaluate(pipeline.source, clips, [&](NodeId id, const Tensor& value) {
     const Node& node = pipeline.source[id];
     const auto found = streamed.extract(node.name);
@@ -92,6 +180,7 @@ Verification verify_pipeline(const Pipeline& pipeline, std::span<const Tensor> i
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     result.outputs.push_back(compare(pipeline.plan->outputs[i].name, outputs[i], whole[i], result.tolerance));
   }
+  if (!result.passed()) excuse_rounding(pipeline, clips, whole, result);
   return result;
 }
 

@@ -15,8 +15,11 @@ struct Comparison {
   double distance = 0;
   /// The first frame that is further off than the tolerance.
   std::optional<Frames> first_wrong_frame;
+  /// The distance is over the tolerance, but no more than the graph's own rounding makes of so quiet a
+  /// result.
+  bool is_rounding = false;
 
-  bool agrees() const { return streamed_frames == whole_frames && !first_wrong_frame; }
+  bool agrees() const { return streamed_frames == whole_frames && (!first_wrong_frame || is_rounding); }
 };
 
 struct Verification {

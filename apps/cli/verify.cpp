@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <functional>
 
 #include "apps/cli/commands.h"
 #include "apps/cli/text_table.h"
@@ -27,12 +28,17 @@ void print_verdict(const Verification& result) {
   table.add({"output", "frames", "distance"});
   for (const Comparison& output : result.outputs) {
     table.add({output.name, fmt::to_string(output.streamed_frames), fmt::format("{:.2g}", output.distance),
-               output.agrees() ? "ok" : "differs: " + describe_difference(output)});
+               !output.agrees()     ? "differs: " + describe_difference(output)
+               : output.is_rounding ? "ok: rounding, in a quiet result"
+                                    : "ok"});
   }
   table.print();
   if (result.passed()) {
-    fmt::print("\nStreaming gives the whole-clip result, within {:g} of each output's peak ({} compared).\n",
-               result.tolerance, count_of(std::ssize(result.nodes), "node"));
+    const bool is_quiet =
+        std::any_of(result.outputs.begin(), result.outputs.end(), std::mem_fn(&Comparison::is_rounding));
+    fmt::print(
+        "\nStreaming gives the whole-clip result, within {:g} of each output's peak{} ({} compared).\n",
+        result.tolerance, is_quiet ? " on loud input" : "", count_of(std::ssize(result.nodes), "node"));
   } else if (const Comparison* node = result.first_wrong_node()) {
     fmt::print("\nThe first node that differs is '{}' ({}): {}.\n", printable(node->name),
                printable(node->op), describe_difference(*node));

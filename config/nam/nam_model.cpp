@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
+#include <charconv>
 #include <cmath>
 
 #include "config/graph_input.h"
@@ -10,6 +12,7 @@
 #include "engine/limits.h"
 #include "ops/conv/conv.h"
 #include "ops/filters/fir.h"
+#include "ops/math/reduce.h"
 #include "ops/recurrent/recurrent.h"
 #include "ops/shape/rearrange.h"
 #include "pulse/plan/timing.h"
@@ -17,13 +20,43 @@
 namespace pl::nam {
 namespace {
 
-Signal build_linear(Network& network, const Json& config, Weights& weights, const Signal& input) {
-  const NamedTensor response = weights.take("taps", {count_at(config, "receptive_field")});
-  const Signal filtered{network.request().add(make_fir(response.values), {input.node}), input.at_rest};
+/// Filters each channel. A FIR's past is zeros, so it is given the difference from what silence leaves.
+Signal filter_with(Network& network, const NamedTensor& response, const Signal& x) {
+  const std::vector<double> rest = x.at_rest.to_vector();
+  const bool rests_at_zero = std::count(rest.begin(), rest.end(), 0.0) == std::ssize(rest);
+  const Signal moving = rests_at_zero ? x : network.apply(Binary::Sub, x, network.constant(x.at_rest));
+  Signal filtered{network.request().add(make_fir(response.values), {moving.node}), moving.at_rest};
   network.note_holder(filtered.node, response);
-  return flag_at(config, "bias", false)
-             ? network.apply(Binary::Add, filtered, network.constant(weights.take("bias", {1})))
-             : filtered;
+  if (rests_at_zero) return filtered;
+  const Signal gain = network.add(make_reduce(Reduction::Sum, 0, 1), {network.constant(response)});
+  return network.apply(Binary::Add, filtered, network.apply(Binary::Mul, network.constant(x.at_rest), gain));
+}
+
+/// As many outputs as inputs share one response and one bias. One input to several outputs, or several inputs
+/// summed into one output, have a response for each in turn, and then a bias for each output.
+Signal build_linear(Network& network, const Json& config, Weights& weights, const Signal& input) {
+  const Index taps = count_at(config, "receptive_field");
+  const Index inputs = input.channels();
+  const Index outputs = count_at(config, "out_channels", 1);
+  Signal y = input;
+  if (inputs == outputs) {
+    y = filter_with(network, weights.take("taps", {taps}), input);
+  } else if (inputs == 1 || outputs == 1) {
+    std::vector<Signal> parts;
+    for (Index i = 0; i < std::max(inputs, outputs); ++i) {
+      const NamedTensor response = weights.take(fmt::format("taps.{}", i), {taps});
+      parts.push_back(filter_with(network, response,
+                                  inputs == 1 ? input : network.add(make_remap(positions({1}, i)), {input})));
+    }
+    y = network.add(make_remap(positions({std::ssize(parts)})), parts);
+    if (outputs == 1) y = network.add(make_reduce(Reduction::Sum, 0, 1), {y});
+  } else {
+    throw Error(fmt::format("a Linear model cannot make {} channels of {}", outputs, inputs),
+                "use as many outputs as inputs, or one of either");
+  }
+  if (!flag_at(config, "bias", false)) return y;
+  return network.apply(Binary::Add, y,
+                       network.constant(weights.take("bias", {inputs == outputs ? 1 : outputs})));
 }
 
 Signal build_convnet(Network& network, const Json& config, Weights& weights, const Signal& input) {
@@ -123,29 +156,85 @@ const Json& choose_submodel(const Json& config, double size) {
   return read_key(*chosen, "model", as_object);
 }
 
-double rate_of(const Json& model) {
-  const double stated = is_set(model, "sample_rate") ? read_key(model, "sample_rate", as_number) : 0;
-  if (stated > 1e7) throw wrong_value(model["sample_rate"], "a 'sample_rate' in Hz").within("'sample_rate'");
-  return stated > 0 ? stated : 48000;
+const Json& models_in_series(const Json& config) {
+  const Json& models = read_key(config, "models", as_list);
+  if (models.empty()) throw Error("'models' is empty", "export the model again");
+  return models;
+}
+
+/// A later patch keeps the meaning of what is there, so only the first two numbers matter.
+void check_version(const Json& model) {
+  constexpr std::array kNewest{0, 7};
+  if (!is_set(model, "version")) return;
+  const std::string text = read_key(model, "version", as_text);
+  const char* const end = text.data() + text.size();
+  std::array version{0, 0};
+  const auto major = std::from_chars(text.data(), end, version[0]);
+  if (major.ec != std::errc{} || major.ptr == end ||
+      std::from_chars(major.ptr + 1, end, version[1]).ec != std::errc{})
+    throw wrong_value(model["version"], R"(a version such as "0.7.0")").within("'version'");
+  if (version <= kNewest) return;
+  throw Error(
+      fmt::format("its version is {:?}, and the newest that is known is {}", text, fmt::join(kNewest, ".")),
+      "upgrade pulseline, or export the model with an older trainer");
+}
+
+/// Zero if neither the model nor any of those that it has in series states one.
+double stated_rate(const Json& model) {
+  double rate = is_set(model, "sample_rate") ? std::max(read_key(model, "sample_rate", as_number), 0.0) : 0;
+  if (rate > 1e7) throw wrong_value(model["sample_rate"], "a 'sample_rate' in Hz").within("'sample_rate'");
+  const Json& config = read_key(model, "config", as_object);
+  if (!is_set(config, "models")) return rate;
+  for (const Json& part : models_in_series(config)) {
+    const double own = stated_rate(as_object(part));
+    if (own > 0 && rate > 0 && own != rate) {
+      throw Error(fmt::format("its models were captured at {} Hz and at {} Hz", rate, own),
+                  "run them as two nodes of a pipeline, with a `resample` between");
+    }
+    rate = std::max(rate, own);
+  }
+  return rate;
 }
 
 Index input_channels_of(const Json& model, double size) {
   const Json& config = read_key(model, "config", as_object);
+  if (is_set(config, "models")) return input_channels_of(as_object(models_in_series(config).front()), size);
   return is_set(config, "submodels") ? input_channels_of(choose_submodel(config, size), size)
                                      : count_at(config, "in_channels", 1);
+}
+
+/// Each model starts from the state that it is left in by what the one before makes of silence.
+Signal build_sequential(Network& network, const Json& config, Weights& weights, const Signal& input) {
+  Signal x = input;
+  for (Index number = 0; const Json& model : models_in_series(config)) {
+    x = at_place(fmt::format("model {}", number + 1), [&] {
+      if (const Index wanted = input_channels_of(as_object(model), network.size()); wanted != x.channels()) {
+        throw Error(
+            fmt::format("it takes {} channels, and the model before it gives {}", wanted, x.channels()),
+            "export the model again");
+      }
+      return network.build(model, x, fmt::format("{}models.{}.", weights.prefix(), number));
+    });
+    ++number;
+  }
+  return x;
 }
 
 }  // namespace
 
 Signal Network::build(const Json& model, const Signal& input, const std::string& prefix) {
+  check_version(model);
   const std::string architecture = read_key(model, "architecture", as_text);
   const Json& config = read_key(model, "config", as_object);
   if (architecture == "SlimmableContainer") return build(choose_submodel(config, size_), input, prefix);
-  const std::map<std::string, decltype(&build_wavenet)> builders{
-      {"WaveNet", build_wavenet}, {"LSTM", build_lstm}, {"ConvNet", build_convnet}, {"Linear", build_linear}};
+  const std::map<std::string, decltype(&build_wavenet)> builders{{"WaveNet", build_wavenet},
+                                                                 {"LSTM", build_lstm},
+                                                                 {"ConvNet", build_convnet},
+                                                                 {"Linear", build_linear},
+                                                                 {"Sequential", build_sequential}};
   if (!builders.contains(architecture)) {
     throw Error(fmt::format("the architecture '{}' is not supported", architecture),
-                "use a WaveNet, LSTM, ConvNet or Linear model");
+                "use a WaveNet, LSTM, ConvNet, Linear or Sequential model");
   }
   Weights weights(*this, model, prefix);
   Signal output = builders.at(architecture)(*this, config, weights, input);
@@ -157,7 +246,9 @@ Signal Network::build(const Json& model, const Signal& input, const std::string&
 
 pl::NodeId pl::add_nam_model(NodeRequest& request, const LoadOptions& bare) {
   const Json model = parse_json(request.read_file(request.get<std::string>("file")));
-  const double rate = nam::rate_of(as_object(model));
+  nam::check_version(as_object(model));
+  const double stated = nam::stated_rate(model);
+  const double rate = stated > 0 ? stated : 48000;
   const double size = request.get_or("size", 1.0);
   if (size > 1) throw Error(fmt::format("'size' is {}", size), "give a number from 0 to 1");
   const Index channels = nam::input_channels_of(model, size);

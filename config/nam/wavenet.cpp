@@ -155,11 +155,7 @@ class LayerArray {
     const Signal mixed = modulate(after_mixin, network_.conv(modulate(before_mixin, condition_), mixin));
     const Signal sum = modulate(before_activation, network_.apply(Binary::Add, convolved, mixed));
     Signal z = modulate(after_activation, activate(sum, layer, gating));
-    if (to_next) {
-      // NAM Core applies this film only in blended layers, and captures are meant to sound as they do there.
-      x = network_.apply(Binary::Add, x,
-                         modulate(gating == "blended" ? after_next : Film{}, network_.conv(z, *to_next)));
-    }
+    if (to_next) x = network_.apply(Binary::Add, x, modulate(after_next, network_.conv(z, *to_next)));
     return to_head ? modulate(after_head, network_.conv(z, *to_head)) : z;
   }
 

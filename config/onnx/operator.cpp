@@ -45,12 +45,19 @@ std::optional<Shape> Operands::integers_or_input(std::string_view name, std::siz
   return has(input) ? std::optional((*this)[input].integers()) : std::nullopt;
 }
 
+Value Operands::import_as(const std::string& type, std::vector<std::optional<Value>> operands,
+                          decltype(NodeData::attributes) attributes) const {
+  const NodeData other{
+      .name = node.name, .type = type, .outputs = {node.name}, .attributes = std::move(attributes)};
+  return operator_table().at(type).import({builder, other, opset, std::move(operands)}).front();
+}
+
 const OperatorTable& operator_table() {
   static const OperatorTable table = [] {
     OperatorTable all;
     for (const auto add :
-         {add_convolutions, add_elementwise, add_generators, add_indexing, add_normalisations, add_products,
-          add_recurrent, add_reductions, add_resize, add_shapes, add_spectra}) {
+         {add_compounds, add_convolutions, add_elementwise, add_generators, add_indexing, add_normalisations,
+          add_products, add_recurrent, add_reductions, add_resize, add_shapes, add_spectra}) {
       add(all);
     }
     return all;

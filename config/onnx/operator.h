@@ -41,6 +41,10 @@ struct Operands {
   Shape integers(std::string_view name, Shape fallback = {}) const;
   /// A list that older opsets give as an attribute, and newer ones as an input.
   std::optional<Shape> integers_or_input(std::string_view name, std::size_t input) const;
+
+  /// The first result of a node of another type, made in this one's name.
+  Value import_as(const std::string& type, std::vector<std::optional<Value>> operands,
+                  decltype(NodeData::attributes) attributes = {}) const;
 };
 
 /// A node's results. One value converts, since most ops have one.
@@ -68,6 +72,7 @@ const OperatorTable& operator_table();
 std::string describe_operators();
 
 // Each file in operators/ adds its own.
+void add_compounds(OperatorTable& table);
 void add_convolutions(OperatorTable& table);
 void add_elementwise(OperatorTable& table);
 void add_generators(OperatorTable& table);

@@ -122,10 +122,10 @@ class Reduce final : public Streamable, public Differentiable {
 
 double neutral_of(Reduction reduction) noexcept {
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
-  return reduction == Reduction::Max       ? -kInfinity
-         : reduction == Reduction::Min     ? kInfinity
-         : reduction == Reduction::Product ? 1
-                                           : 0;
+  return reduction == Reduction::Max || reduction == Reduction::LogSumExp ? -kInfinity
+         : reduction == Reduction::Min                                    ? kInfinity
+         : reduction == Reduction::Product                                ? 1
+                                                                          : 0;
 }
 
 double combine(Reduction reduction, double so_far, double x) noexcept {
@@ -134,6 +134,9 @@ double combine(Reduction reduction, double so_far, double x) noexcept {
     case Reduction::Min: return std::isnan(x) ? x : std::min(so_far, x);
     case Reduction::Product: return so_far * x;
     case Reduction::Last: return x;
+    case Reduction::LogSumExp:
+      // Equal infinities have no difference.
+      return std::max(so_far, x) + std::log1p(so_far == x ? 1 : std::exp(-std::abs(so_far - x)));
     default: return so_far + x;
   }
 }

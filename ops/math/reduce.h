@@ -5,7 +5,8 @@
 
 namespace pl {
 
-enum class Reduction { Sum, Mean, Max, Min, Product, Last };
+/// LogSumExp is only for reductions along time.
+enum class Reduction { Sum, Mean, Max, Min, Product, Last, LogSumExp };
 
 /// Where a reduction starts, and how it takes in one more number. A mean is divided at the end.
 double neutral_of(Reduction reduction) noexcept;

@@ -7,10 +7,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from pulseline._native import Error
 from pulseline._pipeline import Pipeline, load
+from pulseline._torch_check import Check
 
 if TYPE_CHECKING:
     import torch
@@ -24,8 +23,9 @@ class _Export:
     example: tuple["torch.Tensor", ...]
     inputs: list[str]
     outputs: list[str]
-    axis: int | None
-    """The axis whose length is left free. A model for a window has none."""
+    axis: int
+    windowed: bool
+    """The length of a model for a window is fixed. Any other's is left free."""
 
     def load(self, **options: Any) -> Pipeline:
         """Tracing takes a moment. The newer exporter takes many seconds, but knows more ops."""
@@ -41,34 +41,23 @@ class _Export:
         raise next((fault for fault in faults if isinstance(fault, Error)), faults[-1])
 
     def check(self, pipeline: Pipeline) -> None:
-        """An export keeps Python's loops and tests as they went for the example, so try another length."""
-        import torch
-
-        if self.axis is None:
-            return
-        longer = [torch.cat([tensor, tensor.flip(self.axis)], self.axis) for tensor in self.example]
-        wanted = _named_tensors(self.module(*longer))
-        signals = dict(zip(self.inputs, (tensor.movedim(self.axis, 0).cpu().double() for tensor in longer)))
-        found = pipeline.run({name: signals[name] for name in pipeline.inputs})
-        for name in pipeline.outputs:
-            # Sorted, since the two order their axes differently.
-            ours = np.sort(found[name] if isinstance(found, dict) else found, axis=None)
-            theirs = np.sort(wanted[name].cpu().double(), axis=None)
-            if (
-                ours.size != theirs.size
-                or np.linalg.norm(ours - theirs) > 0.01 * np.linalg.norm(theirs) + 1e-5
-            ):
-                raise Error(
-                    f"{type(self.module).__name__}: its export gives another {name!r} on a signal "
-                    "twice as long as the example; write it with no Python loop over time or test of a "
-                    "length, or call it on a sliding window with window= and hop="
-                )
+        check = Check(
+            lambda tensors: _named_tensors(self.module(*tensors)), self.example, self.inputs, self.axis
+        )
+        if difference := check.find_difference(pipeline, self.windowed):
+            remedy = (
+                "write it with no test of a value, and no write in place to a view"
+                if self.windowed
+                else "write it with no Python loop over time, test of a length or write in place to a view, "
+                "or call it on a sliding window with window= and hop="
+            )
+            raise Error(f"{type(self.module).__name__}: its export gives {difference}; {remedy}")
 
     def by_tracing(self) -> bytes:
         import torch
 
         options = {"dynamo": False} if _has_dynamo() else {}
-        free = {} if self.axis is None else dict(zip(self.inputs, self._on_time_axes("time")))
+        free = {} if self.windowed else dict(zip(self.inputs, self._on_time_axes("time")))
         file = io.BytesIO()
         torch.onnx.export(
             self.module,
@@ -90,14 +79,14 @@ class _Export:
             self.example,
             input_names=self.inputs,
             output_names=self.outputs,
-            dynamic_shapes=None if self.axis is None else self._on_time_axes(torch.export.Dim.DYNAMIC),
+            dynamic_shapes=None if self.windowed else self._on_time_axes(torch.export.Dim.DYNAMIC),
             dynamo=True,
             verbose=False,
         )
         return bytes(program.model_proto.SerializeToString())
 
     def _on_time_axes(self, mark: Any) -> tuple[dict[int, Any], ...]:
-        return tuple({(self.axis or 0) % tensor.ndim: mark} for tensor in self.example)
+        return tuple({self.axis % tensor.ndim: mark} for tensor in self.example)
 
 
 def _has_dynamo() -> bool:
@@ -179,9 +168,7 @@ def from_torch(
             names = list(_named_tensors(module(*tensors)))
             if axis is None:
                 axis = -1 if window else _find_time_axis(module, tensors)
-            export = _Export(
-                module, tensors, _input_names(module, len(tensors)), names, None if window else axis
-            )
+            export = _Export(module, tensors, _input_names(module, len(tensors)), names, axis, bool(window))
             options = {"pulse": pulse, "outputs": outputs, "rate": rate, "window": window, "hop": hop}
             return export.load(axis=axis, limits=limits, **options)
     finally:

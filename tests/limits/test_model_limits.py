@@ -104,10 +104,29 @@ def test_a_huge_window_is_refused(refusal):
     assert "--limit tensor_size=N" in refusal("inspect", path, "--window", 2**30, "--hop", 1)
 
 
-def test_bytes_that_would_outgrow_memory_are_refused_unparsed(refusal):
-    # Field 7 of a model is its graph, here of 2^25 bytes, and field 1 of that is a node.
-    Path("model.onnx").write_bytes(b"\x3a\x80\x80\x80\x10" + b"\x0a\x00" * 2**24)
-    assert "--limit load_memory=N" in refusal("inspect", "model.onnx")
+def field(number, content):
+    """A protobuf field that holds bytes, with its length as a varint of four."""
+    length = [len(content) >> shift & 127 | (128 if shift < 21 else 0) for shift in (0, 7, 14, 21)]
+    return bytes([number << 3 | 2, *length]) + content
+
+
+def save_graph(fields):
+    """Field 7 of a model is its graph, 12 of a graph an output, and 8 of a model its opset."""
+    Path("model.onnx").write_bytes(field(7, fields + field(12, b"")) + field(8, b"\x10\x13"))
+    return "model.onnx"
+
+
+def test_bytes_that_would_outgrow_memory_are_refused(refusal):
+    # Field 1 of a graph is a node, and 1 of a node an input.
+    assert "--limit nodes=N" in refusal("inspect", save_graph(b"\x0a\x00" * 2**20))
+    path = save_graph(field(1, b"\x0a\x00" * 2**20))
+    assert "--limit load_memory=N" in refusal("inspect", path, "--limit", "load_memory=16M")
+
+
+def test_graphs_cannot_nest_without_bound(refusal):
+    # Field 5 of a node is an attribute, whose field 20 says that it holds a graph, and 6 does so.
+    graph = repeated(2000, lambda inner: field(1, field(5, b"\xa0\x01\x05" + field(6, inner))), b"")
+    assert "--limit nesting=N" in refusal("inspect", save_graph(graph))
 
 
 def call(level, value, result, **attributes):

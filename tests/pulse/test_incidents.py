@@ -7,12 +7,13 @@ import threading
 from pathlib import Path
 
 import numpy as np
-import pulseline as package
 import pytest
 from config.onnx.models import Model, assert_same_frames, reference, stream
 from onnx import TensorProto, helper
 from support.paths import BUILD
 from support.pipelines import save_pipeline
+
+import pulseline as package
 
 TABLE = np.arange(10, dtype=np.float32).reshape(5, 2)
 
@@ -44,7 +45,11 @@ FAULTY = {
     "Gather": (lambda m, x: m.Gather(TABLE, integers(m, x), name="n"), 5, "index 5 .* axis of 5"),
     "negative": (lambda m, x: m.Gather(TABLE, integers(m, x), name="n"), -6, "index -6"),
     "GatherND": (lambda m, x: m.GatherND(TABLE, pairs(m, x), name="n"), 2, "index 2 .* axis of 2"),
-    "GatherElements": (lambda m, x: m.GatherElements(rows(m, x), column(m, x), axis=2, name="n"), 2, "index 2"),
+    "GatherElements": (
+        lambda m, x: m.GatherElements(rows(m, x), column(m, x), axis=2, name="n"),
+        2,
+        "index 2",
+    ),
     "ScatterElements": (
         lambda m, x: m.ScatterElements(rows(m, x), column(m, x), m.Unsqueeze(x, [1, 2]), axis=1, name="n"),
         7,
@@ -96,8 +101,14 @@ def test_a_branch_that_is_not_taken_cannot_stop_a_stream(pulseline):
 
 
 def save_with_state(m, result, following):
-    node = {"op": "model", "file": m.save(result, following), "axis": 0, "window": 1, "state": {"s": following}}
-    return save_pipeline([node], inputs={"x": {"channels": 1}})
+    node = {
+        "op": "model",
+        "file": m.save(result, following),
+        "axis": 0,
+        "window": 1,
+        "state": {"s": following},
+    }
+    return save_pipeline([node])
 
 
 def test_a_fault_inside_a_model_with_state_names_its_node_and_call(pulseline):
@@ -105,7 +116,9 @@ def test_a_fault_inside_a_model_with_state_names_its_node_and_call(pulseline):
     total = m.Add(m.input([1]), m.input([1], "s"))
     path = save_with_state(m, m.Gather(TABLE, integers(m, total), name="embed"), total)
     np.save("in.npy", np.ones(9, np.float32))
-    assert re.search("embed.*at frame 4, the index 5", pulseline("run", path, "in.npy", "-o", "o.npy", status=1).stderr)
+    assert re.search(
+        "embed.*at frame 4, the index 5", pulseline("run", path, "in.npy", "-o", "o.npy", status=1).stderr
+    )
 
 
 def test_python_raises_a_fault_until_the_stream_is_reset(pulseline):

@@ -58,6 +58,29 @@ class Switch(nn.Module):
         return audio.tanh() if len(audio[0]) < 30 else audio.exp()
 
 
+class Lambda(nn.Module):
+    def __init__(self, function):
+        super().__init__()
+        self.function = function
+
+    def forward(self, x):
+        return self.function(x)
+
+
+def backwards_when_long(x):
+    """The same values in another order."""
+    return x if int(x.shape[-1]) < 30 else x.flip(1)
+
+
+WRONG_EXPORTS = {
+    "NaN": lambda x: torch.atan2(x * 0, x * 0) + x,
+    "order": backwards_when_long,
+    "a small error": lambda x: x if int(x.shape[-1]) < 30 else x * 1.002,
+    "odd lengths": lambda x: -x if int(x.shape[-1]) % 2 else x,
+    "a lost tail": lambda x: functional.avg_pool1d(functional.pad(x, (0, -int(x.shape[-1]) % 4)), 4),
+}
+
+
 def time_first(tensor, axis):
     return tensor.detach().movedim(axis, 0).numpy()
 
@@ -113,6 +136,22 @@ class FromTorch(unittest.TestCase):
     def test_an_export_that_only_suits_the_example_is_refused(self):
         with self.assertRaisesRegex(pl.Error, "Switch: its export gives another 'output'"):
             pl.from_torch(Switch(), torch.randn(1, 20))
+
+    def test_whatever_is_accepted_is_right_at_any_length(self):
+        for name, function in WRONG_EXPORTS.items():
+            for example in (torch.randn(1, 2, 20), torch.zeros(1, 2, 20)):
+                with self.subTest(name):
+                    try:
+                        pipeline = pl.from_torch(Lambda(function), example)
+                    except pl.Error:
+                        continue
+                    x = torch.randn(1, 2, 101)
+                    np.testing.assert_allclose(pipeline.run(x[0].T), function(x)[0].T, atol=1e-5)
+
+    def test_a_module_that_takes_only_some_lengths_or_magnifies_rounding_is_accepted(self):
+        pl.from_torch(Lambda(lambda x: x.reshape(1, -1, 4).sum(2)), torch.randn(1, 16))
+        conv = nn.Conv1d(2, 2, 3)
+        pl.from_torch(nn.Sequential(conv, Lambda(lambda x: (x * x + 1e-8).log())), torch.randn(1, 2, 2000))
 
     def test_parameters_serve_as_weights(self):
         conv, x = nn.Conv1d(3, 5, 4), torch.randn(1, 3, 30)

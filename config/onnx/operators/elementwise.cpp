@@ -37,6 +37,20 @@ Results clip(const Operands& in) {
   return in.has(2) ? apply(Binary::Min, x, in[2]) : x;
 }
 
+/// An ELU is exp(x) - 1 below zero, to full relative accuracy. Above, that is -exp(x) (exp(-x) - 1).
+Results exp_minus_one(const Operands& in) {
+  const Value& x = in[0];
+  const Value below = apply(Unary{Kind::Elu, 1, 1}, apply(Kind::Neg, apply(Kind::Abs, x)));
+  return where(apply(Binary::Less, x, 0), below, apply(Kind::Abs, below) * apply(Kind::Exp, x));
+}
+
+/// Near zero, where 1 + x would lose x, it is 2 atanh(x / (2 + x)).
+Results log_of_one_plus(const Operands& in) {
+  const Value& x = in[0];
+  return where(apply(Binary::Less, apply(Kind::Abs, x), 0.5), apply(Kind::Atanh, x / (x + 2)) * 2,
+               apply(Kind::Log, x + 1));
+}
+
 Results is_infinite(const Operands& in) {
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
   const auto equals = [&](std::string_view flag, double value) {
@@ -150,6 +164,8 @@ void add_elementwise(OperatorTable& table) {
   add("Mean",
       [](const Operands& in) { return fold(Binary::Add, in) / static_cast<double>(in.inputs.size()); });
   add("IsNaN", [](const Operands& in) { return cast(apply(Kind::IsNan, in[0]), Element::Bool); });
+  add("Expm1", exp_minus_one);
+  add("Log1p", log_of_one_plus);
   add("IsInf", is_infinite);
   add("Clip", clip);
   add("Shrink", shrink);

@@ -118,7 +118,22 @@ Value read(const Selection& selection) {
   return builder.wrap(found, data.element, index.shape, index.time);
 }
 
+/// The mean of each element and its updates, from one scatter that adds them and another that counts them.
+Value write_means(const Operands& in) {
+  auto attributes = in.node.attributes;
+  attributes.insert_or_assign("reduction", std::vector<std::string>{"add"});
+  const auto added = [&](const Value& data, const Value& updates) {
+    return cast(in.import_as(in.node.type, {data, in[1], updates}, attributes), Element::Double);
+  };
+  const auto ones_like = [&](const Value& x) {
+    return expand_to(in.builder.scalar(1, x.element), x.dimensions());
+  };
+  const Value mean = added(in[0], in[2]) / added(ones_like(in[0]), ones_like(in[2]));
+  return cast(in[0].element == Element::Integer ? apply(Unary::Kind::Floor, mean) : mean, in[0].element);
+}
+
 Value write(const Operands& in, const Selection& selection) {
+  if (in.text("reduction", "none") == "mean") return write_means(in);
   const std::map<std::string, std::optional<Binary>> reductions{
       {"none", {}}, {"add", Binary::Add}, {"mul", Binary::Mul}, {"max", Binary::Max}, {"min", Binary::Min}};
   const auto reduction = reductions.find(in.text("reduction", "none"));

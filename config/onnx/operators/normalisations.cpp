@@ -40,7 +40,10 @@ struct Standardised {
 Results batch_norm(const Operands& in) {
   require(!in.flag("training_mode"), "it was exported in training mode");
   const Value scale = in[1] / apply(Kind::Sqrt, in[4] + in.number("epsilon", 1e-5));
-  return in[0] * per_channel(scale, in[0]) + per_channel(in[2] - in[3] * scale, in[0]);
+  const Value shift = in[2] - in[3] * scale;
+  // Before opset 9, each element of a sample could have statistics of its own.
+  if (in.opset < 9 && !in.flag("spatial", true)) return in[0] * scale + shift;
+  return in[0] * per_channel(scale, in[0]) + per_channel(shift, in[0]);
 }
 
 Results instance_norm(const Operands& in) {
@@ -54,6 +57,12 @@ Results layer_norm(const Operands& in) {
                        in.number("epsilon", 1e-5));
   const Value scaled = x.result * in[1];
   return {in.has(2) ? scaled + in[2] : scaled, x.mean, x.scale};
+}
+
+Results rms_norm(const Operands& in) {
+  const Value& x = in[0];
+  const Value power = reduce(Reduction::Mean, x * x, axes_from(x.axis(in.integer("axis", -1)), x));
+  return x * apply(Kind::Reciprocal, apply(Kind::Sqrt, power + in.number("epsilon", 1e-5))) * in[1];
 }
 
 Results group_norm(const Operands& in) {
@@ -72,7 +81,8 @@ Results group_norm(const Operands& in) {
 }
 
 Results mean_variance_norm(const Operands& in) {
-  Shape axes = in.integers("axes", {0, 2, 3});
+  const bool names_none = in.attribute<Shape>("axes") != nullptr && in.integers("axes").empty();
+  Shape axes = names_none ? identity_order(in[0].rank()) : in.integers("axes", {0, 2, 3});
   for (Index& axis : axes) axis = in[0].axis(axis);
   const Value centred = in[0] - reduce(Reduction::Mean, in[0], axes);
   return centred /
@@ -105,6 +115,7 @@ void add_normalisations(OperatorTable& table) {
   table["BatchNormalization"] = {kFramewise, batch_norm};
   table["InstanceNormalization"] = {kNeedsWindow, instance_norm};
   table["LayerNormalization"] = {kNeedsWindow, layer_norm};
+  table["RMSNormalization"] = {kNeedsWindow, rms_norm};
   table["GroupNormalization"] = {kNeedsWindow, group_norm};
   table["MeanVarianceNormalization"] = {kNeedsWindow, mean_variance_norm};
   table["LpNormalization"] = {kNeedsWindow, lp_norm};

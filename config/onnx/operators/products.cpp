@@ -10,7 +10,8 @@ namespace {
 
 Results gemm(const Operands& in) {
   const auto matrix = [&](std::size_t input, std::string_view flag) {
-    return in.flag(flag) ? transpose(in[input], {1, 0}) : in[input];
+    const Value& x = in[input];
+    return in.flag(flag) && x.rank() > 1 ? move_axis(x, x.rank() - 1, x.rank() - 2) : x;
   };
   const Value product = matmul(matrix(0, "transA"), matrix(1, "transB")) * in.number("alpha", 1);
   return in.has(2) && in.number("beta", 1) != 0 ? product + in[2] * in.number("beta", 1) : product;

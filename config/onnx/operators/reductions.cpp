@@ -53,22 +53,43 @@ Results top_k(const Operands& in) {
   return {take_along_axis(in[0], best, axis), best};
 }
 
-Results cumulative_sum(const Operands& in) {
+Value log_add_exp(const Value& x, const Value& y) {
+  const Value greater = apply(Unary{Kind::Clip, -3e38, 3e38}, apply(Binary::Max, x, y));
+  return apply(Kind::Log, apply(Kind::Exp, x - greater) + apply(Kind::Exp, y - greater)) + greater;
+}
+
+/// Moves `x` on by `steps` along an axis, with the reduction's neutral number in the gap.
+Value moved_on(const Value& x, Index axis, Index steps, Reduction reduction) {
+  const Value fill = x.builder->scalar(neutral_of(reduction), x.element);
+  return slice(pad(x, axis, static_cast<double>(steps), 0, PadMode::Constant, fill), axis, 0,
+               static_cast<double>(-steps));
+}
+
+/// The sum, product or log-sum-exp of each position and all before it.
+Value running(Reduction reduction, Value x, Index axis) {
+  Builder& builder = *x.builder;
+  if (x.has_time_on(axis)) {
+    x = with_plain_time(x);
+    return along_time(x, make_running(reduction), x.time->length);
+  }
+  if (reduction == Reduction::Sum)
+    return builder.wrap(builder.add(make_prefix_sum(x.shape, axis), {builder.stored(x)}), x.element, x.shape,
+                        x.time);
+  // Each round doubles the number of positions that have been taken in.
+  for (Index steps = 1; steps < x.shape[axis]; steps *= 2) {
+    const Value earlier = moved_on(x, axis, steps, reduction);
+    x = reduction == Reduction::Product ? x * earlier : log_add_exp(x, earlier);
+  }
+  return x;
+}
+
+Results cumulative(const Operands& in, Reduction reduction) {
   const Index axis = in[0].axis(in[1].integer());
   const auto flipped = [&](const Value& x) {
     return in.flag("reverse") ? slice(x, axis, -1, INT32_MIN, -1) : x;
   };
-  Value x = flipped(in[0]);
-  if (x.has_time_on(axis)) {
-    x = with_plain_time(x);
-    x = along_time(x, make_running(Reduction::Sum), x.time->length);
-  } else {
-    x = in.builder.wrap(in.builder.add(make_prefix_sum(x.shape, axis), {in.builder.stored(x)}), x.element,
-                        x.shape, x.time);
-  }
-  if (in.flag("exclusive"))
-    x = slice(pad(x, axis, 1, 0, PadMode::Constant, in.builder.scalar(0, x.element)), axis, 0, -1);
-  return flipped(x);
+  const Value x = running(reduction, flipped(in[0]), axis);
+  return flipped(in.flag("exclusive") ? moved_on(x, axis, 1, reduction) : x);
 }
 
 /// Before opset 13, Softmax and its kin work over every axis from theirs on.
@@ -143,7 +164,12 @@ void add_reductions(OperatorTable& table) {
   table["Softmax"] = {kNeedsWindow, [](const Operands& in) { return softmax(in, false); }};
   table["LogSoftmax"] = {kNeedsWindow, [](const Operands& in) { return softmax(in, true); }};
   table["Hardmax"] = {kNeedsWindow, hardmax};
-  table["CumSum"] = {"recurrent; backwards needs a window", cumulative_sum};
+  constexpr std::string_view kRunning = "recurrent; backwards needs a window";
+  table["CumSum"] = {kRunning, [](const Operands& in) { return cumulative(in, Reduction::Sum); }};
+  table["CumProd"] = {kRunning, [](const Operands& in) { return cumulative(in, Reduction::Product); }};
+  table["LogCumSumExp"] = {kRunning, [](const Operands& in) {
+                             return running(Reduction::LogSumExp, in[0], in[0].axis(in.integer("axis", 0)));
+                           }};
 }
 
 }  // namespace pl::onnx

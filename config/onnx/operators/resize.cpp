@@ -8,6 +8,7 @@
 #include "config/lowering/movement.h"
 #include "config/lowering/time.h"
 #include "config/onnx/operator.h"
+#include "ops/time/interpolate.h"
 #include "pulse/time/ratio.h"
 
 namespace pl::onnx {
@@ -28,12 +29,27 @@ struct Axis {
   double to = 1;
 };
 
+/// How the nearest input is chosen. Before opset 11 it is the one below when enlarging, and above when
+/// shrinking.
+enum class Rounding { Floor, Ceil, HalfDown, HalfUp, ByScale };
+
+Rounding read_rounding(const Operands& in) {
+  if (in.opset < 11) return Rounding::ByScale;
+  const std::map<std::string, Rounding> modes{{"floor", Rounding::Floor},
+                                              {"ceil", Rounding::Ceil},
+                                              {"round_prefer_floor", Rounding::HalfDown},
+                                              {"round_prefer_ceil", Rounding::HalfUp}};
+  const auto mode = modes.find(in.text("nearest_mode", "round_prefer_floor"));
+  require(mode != modes.end(), "its nearest_mode is unknown");
+  return mode->second;
+}
+
 class Interpolation {
  public:
   explicit Interpolation(const Operands& in)
       : mode_(in.text("mode", "nearest")),
         transform_(in.opset < 11 ? "asymmetric" : in.text("coordinate_transformation_mode", "half_pixel")),
-        rounding_(in.opset < 11 ? "floor" : in.text("nearest_mode", "round_prefer_floor")),
+        rounding_(read_rounding(in)),
         cubic_(in.number("cubic_coeff_a", -0.75)),
         antialias_(in.flag("antialias")),
         excludes_outside_(in.flag("exclude_outside")) {
@@ -46,25 +62,43 @@ class Interpolation {
   }
   bool is_symmetric() const { return transform_ == "half_pixel_symmetric"; }
 
-  /// Where output `at` lies in the input.
-  double source(double at, const Axis& axis, double inputs, double outputs) const {
-    const double exact = axis.scale * inputs;
-    if (transform_ == "asymmetric") return at / axis.scale;
-    if (transform_ == "tf_half_pixel_for_nn") return (at + 0.5) / axis.scale;
+  bool picks_nearest() const { return mode_ == "nearest"; }
+
+  /// Where output `at` lies in the input, in the arithmetic of T.
+  template <class T>
+  T source(T at, const Axis& axis, T inputs, T outputs) const {
+    const auto scale = static_cast<T>(axis.scale);
+    const auto from = static_cast<T>(axis.from);
+    const auto to = static_cast<T>(axis.to);
+    constexpr T kHalf = 0.5;
+    if (transform_ == "asymmetric") return at / scale;
+    if (transform_ == "tf_half_pixel_for_nn") return (at + kHalf) / scale;
     if (transform_ == "align_corners") return outputs > 1 ? at * (inputs - 1) / (outputs - 1) : 0;
     if (crops())
-      return (inputs - 1) * (outputs > 1 ? axis.from + at * (axis.to - axis.from) / (outputs - 1)
-                                         : (axis.from + axis.to) / 2);
+      return outputs > 1 ? from * (inputs - 1) + at * (to - from) * (inputs - 1) / (outputs - 1)
+                         : (from + to) / 2 * (inputs - 1);
     if (transform_ == "pytorch_half_pixel" && outputs <= 1) return 0;
-    return (at + 0.5) / axis.scale - 0.5 + (is_symmetric() ? inputs / 2 * (1 - outputs / exact) : 0);
+    return (is_symmetric() ? inputs / 2 * (1 - outputs / (scale * inputs)) : 0) + (at + kHalf) / scale -
+           kHalf;
+  }
+
+  /// The input for a position, where one within `slack` of a whole number counts as that number.
+  Index nearest(double source, double scale, double slack = 0) const {
+    constexpr double kTie = 1e-6;  // onnxruntime's allowance at a half.
+    switch (rounding_ == Rounding::ByScale ? (scale < 1 ? Rounding::Ceil : Rounding::Floor) : rounding_) {
+      case Rounding::Floor: return as_setting(std::floor(source + slack));
+      case Rounding::Ceil: return as_setting(std::ceil(source - slack));
+      case Rounding::HalfUp: return as_setting(std::floor(source + 0.5 + kTie));
+      default: return as_setting(std::ceil(source - 0.5 - kTie));
+    }
   }
 
   /// The inputs that make up the value at `source`. With a `size`, they are kept inside the axis.
-  Shares shares(double source, double scale, std::optional<Index> size) const {
+  Shares shares(double source, double scale, std::optional<Index> size, double slack = 0) const {
     require(std::abs(source) < 0x1p48, "it samples far outside its input");
     Shares found;
-    if (mode_ == "nearest") {
-      found.push_back({static_cast<Index>(nearest(source)), 1});
+    if (picks_nearest()) {
+      found.push_back({nearest(source, scale, slack), 1});
     } else {
       const double stretch = antialias_ && scale < 1 ? 1 / scale : 1;
       const double reach = (mode_ == "cubic" ? 2 : 1) * stretch;
@@ -84,14 +118,6 @@ class Interpolation {
   }
 
  private:
-  double nearest(double source) const {
-    constexpr double kTie = 1e-6;  // Scales are float32, so a tie may be missed by a hair.
-    if (rounding_ == "floor") return std::floor(source + kTie);
-    if (rounding_ == "ceil") return std::ceil(source - kTie);
-    return rounding_ == "round_prefer_ceil" ? std::floor(source + 0.5 + kTie)
-                                            : std::ceil(source - 0.5 - kTie);
-  }
-
   double kernel(double x) const {
     if (mode_ != "cubic") return 1 - x;
     return x <= 1 ? ((cubic_ + 2) * x - (cubic_ + 3)) * x * x + 1
@@ -100,7 +126,7 @@ class Interpolation {
 
   std::string mode_;
   std::string transform_;
-  std::string rounding_;
+  Rounding rounding_;
   double cubic_;
   bool antialias_;
   bool excludes_outside_;
@@ -140,8 +166,12 @@ Value resize_axis(const Value& x, Index axis, const Axis& resize, const Interpol
   outputs.reserve(std::llround(*resize.size.constant()));
   std::vector<double> outside;
   for (Index at = 0; at < std::llround(*resize.size.constant()); ++at) {
-    const double source =
-        interpolation.source(static_cast<double>(at), resize, inputs, *resize.size.constant());
+    // Where rounding decides which input is taken, it has to be the float32 rounding of runtimes.
+    const auto source_in = [&]<class T>(T) -> double {
+      return interpolation.source(static_cast<T>(at), resize, static_cast<T>(inputs),
+                                  static_cast<T>(*resize.size.constant()));
+    };
+    const double source = interpolation.picks_nearest() ? source_in(float{}) : source_in(double{});
     outputs.push_back(interpolation.shares(source, resize.scale, x.shape[axis]));
     outside.push_back(source < 0 || source > inputs - 1 ? 1 : 0);
   }
@@ -161,38 +191,125 @@ Ratio ratio_of(double scale) {
   refuse_streaming("its scale along time is not a simple ratio");
 }
 
-/// The pattern repeats every `up` outputs and `down` inputs, so a window of inputs gives a run of outputs.
+/// Positions along time, where the pattern repeats every `up` outputs and `down` inputs.
+struct TimeSampling {
+  Interpolation interpolation;
+  Axis axis;
+  Ratio ratio;
+
+  template <class T>
+  T source(Frames t) const {
+    return interpolation.source(static_cast<T>(t), axis, static_cast<T>(2 * ratio.down),
+                                static_cast<T>(2 * ratio.up));
+  }
+
+  Shares shares(Frames t) const {
+    return interpolation.shares(source<double>(t), axis.scale, std::nullopt, kSlack);
+  }
+
+  /// Output 9 at a scale of 0.6 lies just on input 15, but 9 / 0.6 is a little less in float32, so runtimes
+  /// round it down to 14. This is how far such rounding moves the input of output `t`: by one frame at most.
+  /// From 2^22 frames on, float32 has lost the halves of its positions, and the exact ones count.
+  Index rounding_error(Frames t) const {
+    if (std::max(t, ratio.inverse().floor_of(t)) >= 1 << 22) return 0;
+    const Index rounded = interpolation.nearest(source<float>(t), axis.scale);
+    return std::clamp<Index>(rounded - interpolation.nearest(source<double>(t), axis.scale, kSlack), -1, 1);
+  }
+
+  /// Whether that happens in the first few thousand frames. If not, the scale is one that float32 divides by
+  /// well.
+  bool has_rounding_errors() const {
+    constexpr Frames kTried = 1 << 13;
+    if (!interpolation.picks_nearest() || ratio.down == 1) return false;
+    spend_work(kTried * cost::kFunction);
+    for (Frames t = 0; t < kTried; ++t) {
+      if (rounding_error(t) != 0) return true;
+    }
+    return false;
+  }
+
+  /// Exact positions are multiples of 1 / (2 up), and those in float64 may miss them by a hair.
+  static constexpr double kSlack = 1e-7;
+};
+
+/// One period of outputs, with inputs counted from the start of a window that holds them all.
+struct SharePeriod {
+  CountedVector<Shares> outputs;
+  /// The window's first and last frames, from where `origin` puts it.
+  Index first = 0;
+  Index last = 0;
+};
+
+template <class Origin>
+SharePeriod read_period(const TimeSampling& sampling, Index least_last, Index margin, const Origin& origin) {
+  SharePeriod period{.last = least_last};
+  period.outputs.reserve(sampling.ratio.up);
+  for (Index t = 0; t < sampling.ratio.up; ++t) {
+    for (Share& share : period.outputs.emplace_back(sampling.shares(t))) {
+      share.input -= origin(t);
+      period.first = std::min(period.first, share.input - margin);
+      period.last = std::max(period.last, share.input + margin);
+    }
+  }
+  for (Shares& shares : period.outputs) {
+    for (Share& share : shares) share.input -= period.first;
+  }
+  return period;
+}
+
+Value padded_for(const Value& x, const SharePeriod& period) {
+  return pad(x, x.time->axis, static_cast<double>(-period.first), static_cast<double>(period.last),
+             PadMode::Edge, x.builder->scalar(0, x.element));
+}
+
+/// For a whole factor up or down: a window of inputs gives a run of outputs, with vector arithmetic.
+Value resize_by_runs(const Value& x, const TimeSampling& sampling) {
+  const Index axis = x.time->axis;
+  const SharePeriod period = read_period(sampling, sampling.ratio.down - 1, 0, [](Index /*t*/) { return 0; });
+  const Window window{.taps = period.last - period.first + 1, .stride = sampling.ratio.down};
+  const Value runs = mix(unfold(padded_for(x, period), axis, window), axis + 1, period.outputs);
+  Lengths dimensions = x.dimensions();
+  dimensions[axis] = runs.dimension(axis) * static_cast<double>(sampling.ratio.up);
+  return reshape(runs, dimensions);
+}
+
+/// For a fraction, whose period may be hundreds of frames: each output has a short window of its own.
+Value resize_by_frames(const Value& x, const TimeSampling& sampling, bool follows_rounding) {
+  const Ratio ratio = sampling.ratio;
+  const SharePeriod period = read_period(sampling, 0, follows_rounding ? 1 : 0,
+                                         [&](Index t) { return ratio.inverse().floor_of(t); });
+  const Window window{.taps = period.last - period.first + 1, .stride = ratio.down, .upsample = ratio.up};
+  InterpolationParams params{
+      window, Tensor({follows_rounding ? window.taps : ratio.up, window.taps}, DType::Float64)};
+  if (follows_rounding) {
+    // Row k takes tap k.
+    for (Index tap = 0; tap < window.taps; ++tap) params.weights.set(tap * window.taps + tap, 1);
+    params.row_of = [sampling, outputs = period.outputs](Frames t) {
+      return outputs[t % sampling.ratio.up].front().input + sampling.rounding_error(t);
+    };
+  } else {
+    for (Index t = 0; t < ratio.up; ++t) {
+      for (const Share& share : period.outputs[t])
+        params.weights.set(t * window.taps + share.input, share.weight);
+    }
+  }
+  const Value padded = padded_for(x, period);
+  return along_time(padded, make_interpolation(std::move(params)), padded.time->length.through(window));
+}
+
 Value resize_time(const Value& value, Axis resize, const Interpolation& interpolation) {
   const Value x = with_plain_time(value);
-  const Index axis = x.time->axis;
   const Ratio ratio = ratio_of(resize.scale);
   resize.scale = ratio.value();
   if (interpolation.depends_on_length() || (interpolation.is_symmetric() && ratio.down != 1)) {
     refuse_streaming("where it samples the signal depends on the length of the clip (as with align_corners)");
   }
-  CountedVector<Shares> run;
-  run.reserve(ratio.up);
-  Index first = 0;
-  Index last = ratio.down - 1;
-  for (Index at = 0; at < ratio.up; ++at) {
-    const double source =
-        interpolation.source(static_cast<double>(at), resize, 2.0 * static_cast<double>(ratio.down),
-                             2.0 * static_cast<double>(ratio.up));
-    for (const Share& share : run.emplace_back(interpolation.shares(source, resize.scale, std::nullopt))) {
-      first = std::min(first, share.input);
-      last = std::max(last, share.input);
-    }
-  }
-  for (Shares& shares : run) {
-    for (Share& share : shares) share.input -= first;
-  }
-  const Value padded = pad(x, axis, static_cast<double>(-first), static_cast<double>(last), PadMode::Edge,
-                           x.builder->scalar(0, x.element));
-  const Value runs =
-      mix(unfold(padded, axis, {.taps = last - first + 1, .stride = ratio.down}), axis + 1, run);
-  Lengths dimensions = x.dimensions();
-  dimensions[axis] = runs.dimension(axis) * static_cast<double>(ratio.up);
-  return slice(reshape(runs, dimensions), axis, 0, resize.size);
+  const TimeSampling sampling{interpolation, resize, ratio};
+  const bool follows_rounding = sampling.has_rounding_errors();
+  const bool is_whole = ratio.up == 1 || ratio.down == 1;
+  return slice(is_whole && !follows_rounding ? resize_by_runs(x, sampling)
+                                             : resize_by_frames(x, sampling, follows_rounding),
+               x.time->axis, 0, resize.size);
 }
 
 /// With a fixed aspect ratio, one scale serves every axis.
@@ -250,6 +367,11 @@ Results resize(const Operands& in) {
   for (Index& axis : named) axis = in[0].axis(axis);
   const std::vector<Axis> axes = read_axes(in, named, interpolation.crops());
   Value x = in[0];
+  // onnxruntime copies a tensor whose shape stays the same, as 4 elements do at a scale of 1.1.
+  bool keeps_shape = !interpolation.crops();
+  for (std::size_t i = 0; i < axes.size(); ++i)
+    keeps_shape = keeps_shape && axes[i].size == x.dimension(named[i]);
+  if (keeps_shape) return x;
   for (std::size_t i = 0; i < axes.size(); ++i) {
     if (axes[i].scale == 1 && axes[i].from == 0 && axes[i].to == 1) continue;
     x = x.has_time_on(named[i])

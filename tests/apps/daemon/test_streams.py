@@ -24,7 +24,15 @@ def test_input_cut_at_any_byte_gives_the_bits_of_replay(pulseline, serve):
     stream = send_in_scraps(serve(EXAMPLES / "overdrive.json").open("overdrive"), x.tobytes())
     assert same_bits(stream.finish(), offline(pulseline, EXAMPLES / "overdrive.json", x))
     assert stream.texts == [
-        {"type": "end", "frame": 6000, "lengths": [6000], "non_finite": 0, "restarts": 0, "non_finite_outputs": 0, "too_short": False}
+        {
+            "type": "end",
+            "frame": 6000,
+            "lengths": [6000],
+            "non_finite": 0,
+            "restarts": 0,
+            "non_finite_outputs": 0,
+            "too_short": False,
+        }
     ]
     assert stream.wait_for_close().code == 1000
 

@@ -1,6 +1,7 @@
 """Generated .nam files of each architecture, against plain NumPy after a long silence."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -121,6 +122,38 @@ def linear(capture, x):
     return capture.save("Linear", {"receptive_field": 200, "bias": True}), y
 
 
+def linear_channels(capture, x, inputs, outputs):
+    responses = [capture.draw(30)] * inputs if inputs == outputs else capture.draw(max(inputs, outputs), 30)
+    y = np.stack([np.convolve(x[:, i % inputs], taps)[: len(x)] for i, taps in enumerate(responses)], 1)
+    y = (y.sum(1, keepdims=True) if outputs == 1 else y) + capture.draw(1 if inputs == outputs else outputs)
+    config = {"receptive_field": 30, "bias": True, "in_channels": inputs, "out_channels": outputs}
+    return capture.save("Linear", config), y
+
+
+def sequential(capture, x, parts):
+    models = []
+    for build, *settings in parts:
+        path, x = build(Capture(), x, *settings)
+        models.append(json.loads(Path(path).read_text()))
+    return capture.save("Sequential", {"models": models}), x
+
+
+def filmed(capture, x, gated):
+    """One layer's 1x1 conv is modulated by the input, and a second layer takes that to the head."""
+    inner, y, head = 4 if gated else 2, capture.conv(x, (2, 1), bias=False), 0
+    for _ in range(2):
+        z = capture.conv(y, (inner, 2), 2) + capture.conv(x, (inner, 1), bias=False)
+        z = np.tanh(z[:, :2]) * (sigmoid(z[:, 2:]) if gated else 1)
+        residual, film = capture.conv(z, (2, 2)), capture.conv(x, (4, 1))
+        y, head = y + residual * film[:, :2] + film[:, 2:], head + z
+    y = capture.conv(head, (1, 2))
+    capture.weights.append(1)
+    layers = {"input_size": 1, "condition_size": 1, "head_size": 1, "channels": 2, "kernel_size": 2}
+    layers |= {"dilations": [1, 1], "activation": "Tanh", "gated": gated, "head_bias": True}
+    layers["layer1x1_post_film"] = {"active": True, "shift": True}
+    return capture.save("WaveNet", {"layers": [layers], "head": None, "head_scale": 1}), y
+
+
 def lstm(capture, x):
     for _ in range(2):
         weights, bias, hidden, cell = (
@@ -156,6 +189,11 @@ def signal():
         (convnet, {"batchnorm": False}),
         (linear, {}),
         (lstm, {}),
+        (filmed, {"gated": False}),
+        (filmed, {"gated": True}),
+        (sequential, {"parts": [(wavenet,), (linear,)]}),
+        (sequential, {"parts": [(sequential, [(linear,), (convnet, True)]), (wavenet,)]}),
+        (sequential, {"parts": [(linear_channels, 1, 3), (linear_channels, 3, 3), (linear_channels, 3, 1)]}),
     ],
 )
 def test_a_capture_starts_from_the_state_that_silence_leaves(pulseline, signal, build, settings):
@@ -169,6 +207,28 @@ def test_a_size_keeps_the_first_channels(pulseline, signal):
     path, wanted = wavenet(Capture(), signal, kept=2)
     pipeline = save_pipeline([{"op": "model", "file": path, "size": 0.5}], rate=48000)
     assert_same_frames(stream(pulseline, pipeline, signal[SILENCE:]), wanted[SILENCE:])
+
+
+def test_models_in_series_must_agree_on_rate_and_channels(pulseline, signal):
+    path, _ = sequential(Capture(), signal, [(linear_channels, 1, 2), (linear_channels, 1, 1)])
+    assert "model 2: it takes 1 channels" in pulseline("inspect", path, status=2).stderr
+    model = json.loads(Path(sequential(Capture(), signal, [(linear,), (lstm,)])[0]).read_text())
+    assert json.loads(pulseline("inspect", path, "--json").stdout)["inputs"][0]["rate"] == 2 * SILENCE
+    model["config"]["models"][0]["sample_rate"] = 48000
+    Path(path).write_text(json.dumps(model))
+    assert "at 48000 Hz and at 600 Hz" in pulseline("inspect", path, status=2).stderr
+
+
+def test_verify_tells_rounding_in_a_quiet_passage_from_a_fault(pulseline, signal):
+    path, wanted = lstm(Capture(), signal)
+    model = json.loads(Path(path).read_text())
+    model["weights"][-1] -= wanted[SILENCE - 1, 0]  # Silence gives silence, as in a trained capture.
+    Path(path).write_text(json.dumps(model))
+    np.save("quiet.npy", signal[SILENCE:] * 1e-3)
+    assert "ok: rounding" in pulseline("verify", path, "quiet.npy").stdout
+    # As written this rounds the signal away, and the plan does not. That shows on loud input too.
+    lossy = [{"op": "conv", "weights": [[[1, 1]]], "bias": [1e5]}, {"op": "add", "value": -1e5}]
+    assert "differs" in pulseline("verify", save_pipeline(lossy, rate=None), "quiet.npy", status=1).stdout
 
 
 def test_another_rate_is_refused_with_the_remedy(pulseline, signal):
@@ -186,6 +246,9 @@ def test_another_rate_is_refused_with_the_remedy(pulseline, signal):
         (lambda model: model.update(architecture="Transformer"), "'Transformer' is not supported"),
         (lambda model: model["config"]["layers"][0].update(activation="Tanhh"), "did you mean 'Tanh'"),
         (lambda model: model["config"]["layers"][0].update(channels="many"), "layer array 1: 'channels'"),
+        (lambda model: model.update(version="0.10.0"), 'its version is "0.10.0"'),
+        (lambda model: model.update(version="1.0.0", config=None), 'its version is "1.0.0"'),
+        (lambda model: model.update(version="new"), "'version'"),
         (lambda model: model["config"].pop("layers"), "'layers' is missing"),
     ],
 )

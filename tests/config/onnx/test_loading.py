@@ -100,6 +100,80 @@ def test_a_function_of_the_models_own_is_written_out(pulseline):
     check_against_runtime(pulseline, "model.onnx", m.noise(1, 4, 9, scale=1))
 
 
+def leak_function(overload, then):
+    body = [helper.make_node("LeakyRelu", ["a"], ["h"]), helper.make_node(then, ["h"], ["b"])]
+    body[0].attribute.append(helper.make_attribute_ref("alpha", onnx.AttributeProto.FLOAT))
+    return helper.make_function(
+        "own",
+        "Leak",
+        ["a"],
+        ["b"],
+        body,
+        [helper.make_opsetid("", 19)],
+        attribute_protos=[helper.make_attribute("alpha", 0.5)],
+        overload=overload,
+    )
+
+
+def test_a_call_gets_its_overload_and_the_defaults_of_its_attributes(pulseline):
+    m = Model()
+    x = m.input([1, 1, "T"])
+    calls = [
+        m.Leak(x, domain="own", name="same"),
+        m.Leak(x, domain="own", name="same", overload="negated", alpha=0.25),
+    ]
+    model = onnx.load(m.save(m.Concat(*calls, axis=1)))
+    model.functions.extend([leak_function("", "Identity"), leak_function("negated", "Neg")])
+    onnx.save(model, "model.onnx")
+    assert stream(pulseline, "model.onnx", np.float32([-4, 2])).tolist() == [[-2, 1], [2, -2]]
+
+
+def test_nodes_may_come_in_any_order_but_not_in_a_cycle(pulseline):
+    m = Model()
+    x = m.input([1, 4, "T"])
+    y = m.Add(m.either(np.array(True), m.Tanh(m.Neg(x)), "Relu", "Abs"), x)
+    m.nodes.reverse()
+    signal = m.noise(9, 4, scale=1)
+    assert_same_frames(stream(pulseline, m.save(y), signal), np.maximum(np.tanh(-signal), 0) + signal)
+    m.nodes[-1].input[0] = y
+    assert "depends on its own result" in pulseline("inspect", m.save(y), status=2).stderr
+
+
+@pytest.mark.parametrize("raw", [False, True])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "FLOAT",
+        "DOUBLE",
+        "FLOAT16",
+        "BFLOAT16",
+        "INT2",
+        "UINT2",
+        "INT4",
+        "UINT4",
+        "INT8",
+        "UINT8",
+        "INT16",
+        "UINT16",
+        "INT32",
+        "UINT32",
+        "INT64",
+        "UINT64",
+    ],
+)
+def test_weights_of_each_type_are_read_listed_or_raw(pulseline, name, raw):
+    kind = getattr(onnx.TensorProto, name)
+    values = np.array([1, 0, 3, 2, 1] if name[0] == "U" else [1, 0, -2, -1, 1])
+    stored = values.astype(helper.tensor_dtype_to_np_dtype(kind))
+    m = Model()
+    m.weights.append(
+        onnx.numpy_helper.from_array(stored, "w") if raw else helper.make_tensor("w", kind, [5], stored)
+    )
+    m.weights.append(helper.make_tensor("unused", onnx.TensorProto.STRING, [1], [b"text"]))
+    path = m.save(m.Mul(m.input(["T", 1]), m.Cast("w", to=onnx.TensorProto.FLOAT)))
+    assert stream(pulseline, path, np.float32([2])).tolist() == [(2 * values).tolist()]
+
+
 @pytest.mark.parametrize("keep", [0, 10, 0.5, -3])
 def test_a_truncated_model_is_refused(pulseline, tmp_path, keep):
     m = Model()

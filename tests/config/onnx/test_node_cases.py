@@ -20,8 +20,8 @@ pytestmark = pytest.mark.slow
 SUPPORTED = set(onnx_ops())
 
 # The inputs that may be signals. An op that is not here takes a signal at every input.
-FIRST_ONLY = """Conv ConvTranspose CumSum DFT Dropout Expand OneHot Pad Reshape Resize STFT Slice Split
-    Squeeze Tile TopK Trilu Unsqueeze Upsample """
+FIRST_ONLY = """CausalConvWithState Conv ConvTranspose CumProd CumSum DFT Dropout Expand OneHot Pad Reshape
+    Resize STFT Slice Split Squeeze Tile TopK Trilu Unsqueeze Upsample """
 SIGNAL_INPUTS = {
     (): "BlackmanWindow ConstantOfShape HammingWindow HannWindow NonZero Range",
     (0,): FIRST_ONLY + " ".join(op for op in SUPPORTED if op.startswith("Reduce")),
@@ -32,8 +32,6 @@ OUT_OF_SCOPE = [
     r"training_dropout(?!_zero_ratio)|training_mode",
     # Half precision is computed in single.
     r"cast(like)?_.*_to_B?FLOAT16",
-    # Forms that opset 29 added.
-    r"gemm_high_rank|scatter.*_mean",
     # This case counts what ceil_mode adds as padding. onnxruntime and ONNX's other cases do not.
     r"3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True",
 ]

@@ -59,7 +59,8 @@ TEST_CASE(
       for_each_simd_target([&] {
         CAPTURE(simd_target());
         for (const Frames pulse : {1, 16}) {
-          Stream stream(pulsify(plan_pipeline(graph, pulse).optimised, pulse, NonFinite::PassesThrough));
+          QueuedStream stream(
+              pulsify(plan_pipeline(graph, pulse).optimised, pulse, NonFinite::PassesThrough));
           CHECK(kinds_of(stream_clips(stream, {&x, 1})[0]) == wanted);
         }
       });

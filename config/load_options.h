@@ -30,6 +30,7 @@ struct LoadOptions {
   std::optional<Index> axis;
   std::optional<Frames> window;
   std::optional<Frames> hop;
+  std::optional<Frames> max_frames;
   /// Bytes that stand for the files with these paths. They need last only until the load is done.
   std::map<std::filesystem::path, std::string_view> files;
   /// Arrays that a pipeline may name in place of a tensor file.

@@ -5,6 +5,7 @@
   X(adaptive_fir)             \
   X(arithmetic)               \
   X(activation)               \
+  X(attention)                \
   X(channels)                 \
   X(conv)                     \
   X(conv_transpose)           \

@@ -43,6 +43,9 @@ struct Port {
   std::vector<std::string> labels;
   /// If the frames are spectra, the Hz from one bin to the next. The first bin is at 0 Hz.
   std::optional<double> bin_width;
+  /// The lookahead once the start-up is over. It is less where a model mirrors the start of the clip, and so
+  /// must wait longer for its first frames.
+  std::optional<Frames> steady_lookahead;
 
   /// A NaN at an input is read as zero in sound, where that is silence. To a sensor's signal that carries
   /// gravity zero would be a shock, so there the channel's last finite value stands in.

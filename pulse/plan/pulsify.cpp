@@ -115,8 +115,10 @@ class Pulsifier {
 
   Port port(const std::string& name, NodeId id) const {
     const ClockFigures& figures = figures_[timing_.clock_of(id)];
-    return {name,          graph_[id].type,   timing_.ratio(id), timing_.rate(id),
-            figures.burst, figures.lookahead, figures.delay};
+    Port result{name,          graph_[id].type,   timing_.ratio(id), timing_.rate(id),
+                figures.burst, figures.lookahead, figures.delay};
+    result.steady_lookahead = figures.steady_lookahead;
+    return result;
   }
 
   Operand add_line(const FrameType& type, int clock) {
@@ -188,8 +190,10 @@ class Pulsifier {
     stage.line = values_[id].line;
     stage.node = node.name;
     if (rule.whole_stream) program_.lines[stage.line].kind = Line::Kind::Held;
-    if (rule.recurrent || rule.whole_stream) stage.record = record_name(node);
-    if (rule.counts_frames || (!stage.record.empty() && stage.step->saved_bytes() > 0)) plan_.forgets = false;
+    if (rule.recurrent || rule.whole_stream || rule.saves_frames) stage.record = record_name(node);
+    // Replay stops at saved frames, so the receptive field does not count what lies before them.
+    if (rule.counts_frames || rule.saves_frames || (!stage.record.empty() && stage.step->saved_bytes() > 0))
+      plan_.forgets = false;
 
     const Index number = std::ssize(program_.stages);
     Window window = rule.window;

@@ -25,12 +25,18 @@ struct TimeRule {
   Frames reach_back = 0;
   /// Replaces the window's length. Frames beyond the input's end are padding.
   std::optional<Length> length;
+  /// Output frames leave in runs of this many, each when its last frame's window is there. So the step may
+  /// read that far for any frame of the run. It suits a window that keeps the input's length.
+  Frames chunk = 1;
   /// The step carries state from frame to frame.
   bool recurrent = false;
   /// The result is one frame, which sums up the whole input and so comes at flush.
   bool whole_stream = false;
   /// The result depends on the frame's number, so a piece of a signal does not give what the whole does.
   bool counts_frames = false;
+  /// Saved state holds the frames of the result that are still needed, as they would be dear to compute
+  /// again.
+  bool saves_frames = false;
 
   bool is_framewise() const { return window.is_identity() && !length && !recurrent && !whole_stream; }
 };

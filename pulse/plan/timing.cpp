@@ -68,6 +68,14 @@ int Timing::time_node(const Graph& graph, const Node& node) {
 
 int Timing::follow(int source, const TimeRule& rule) {
   if (rule.whole_stream) return intern({.kind = Clock::Kind::WholeStream, .source = source, .rate = {0, 1}});
+  if (rule.chunk > 1) {
+    const int ready = follow(source, {.window = rule.window});
+    const int chunks =
+        follow(ready, {.window = {.taps = rule.chunk, .stride = rule.chunk, .pad_after = rule.chunk - 1}});
+    // The join cuts a last, partial chunk to its true length.
+    const int frames = follow(chunks, {.window = {.upsample = rule.chunk}});
+    return intern({.kind = Clock::Kind::Join, .source = ready, .other = frames, .rate = clocks_[ready].rate});
+  }
   const Window& window = rule.window;
   // With these in range, the sums below cannot overflow.
   checked_product(window.taps - 1, window.dilation);

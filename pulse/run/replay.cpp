@@ -96,13 +96,20 @@ class Replay {
       const Line& line = program_.lines[stage.line];
       const Record* record = records_[stage.line];
       if (counters.open(program_, stage, call) && line.kind != Line::Kind::Held) {
-        if (record == nullptr) stage.step->run(call);
+        if (record == nullptr && is_needed(stage, call)) stage.step->run(call);
         if (record != nullptr) recall_after_zeros(*record, line, counters.advances[stage.clock], call.output);
       }
       counters.close(program_, stage);
     }
     // The frames that are needed have been through once, and the others are made from stand-ins.
     counters.header->report = {};
+  }
+
+  /// A replay goes back as far as the longest record, such as attention's cache. Most steps matter only at
+  /// its end.
+  bool is_needed(const Stage& stage, const Call& call) const {
+    const Frames first_needed = counts_[stage.clock].due - program_.lines[stage.line].replayed;
+    return stage.step->state_bytes() > 0 || call.first + call.count > first_needed;
   }
 
   const Program& program_;

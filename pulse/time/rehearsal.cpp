@@ -81,7 +81,7 @@ class Rehearser {
     result_.history.resize(reads.size());
     for (const Clock& clock : clocks) {
       const bool streams = clock.rate.up != 0;
-      result_.clocks.push_back(streams ? ClockFigures{1, 0, 0} : ClockFigures{1});
+      result_.clocks.push_back(streams ? ClockFigures{1, 0, 0, 0} : ClockFigures{1});
       to_first_input_.push_back(streams ? clocks.front().rate * clock.rate.inverse() : Ratio{});
     }
   }
@@ -119,8 +119,9 @@ class Rehearser {
       ClockFigures& figures = result_.clocks[i];
       if (!figures.lookahead) continue;
       // The first frame that is not yet due must wait for the next tick at least.
-      figures.lookahead =
-          std::max(*figures.lookahead, next_input_frame - to_first_input_[i].floor_of(now_[i].due));
+      const Frames wait = next_input_frame - to_first_input_[i].floor_of(now_[i].due);
+      figures.lookahead = std::max(*figures.lookahead, wait);
+      if (tick >= result_.steady_from) figures.steady_lookahead = std::max(*figures.steady_lookahead, wait);
       if (ends_a_pulse)
         figures.delay = std::max(*figures.delay, clocks_[i].rate.floor_of(tick) - now_[i].due);
     }

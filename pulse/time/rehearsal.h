@@ -22,6 +22,7 @@ struct ClockFigures {
   /// As in Port.
   std::optional<Frames> lookahead;
   std::optional<Frames> delay;
+  std::optional<Frames> steady_lookahead;
 };
 
 /// The worst cases of a plan's clocks, found by running them with no signal. They size every delay line, so

@@ -1,0 +1,210 @@
+// A large model's cache has left the CPU's caches by the time of the next pulse. So the kernel walks it in
+// the order of memory, a few frames at a time, and lets every head of every query use those frames before it
+// moves on: once for the keys, and after the softmax once for the values.
+
+#include "ops/kernels/attend.h"
+
+#include <algorithm>
+#include <limits>
+#include <type_traits>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "ops/kernels/attend.cpp"
+#include <hwy/foreach_target.h>
+
+#include "ops/kernels/math-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace pl::HWY_NAMESPACE {
+
+/// The frames in a block. Frames of 4 KB all fall in the same sets of L1, which has 8 ways or more.
+constexpr Index kKeysAtOnce = 8;
+
+/// Covers `size` elements with `piece(vectors, offset)`, where `vectors` is a constant 4, 2 or 1. Returns
+/// where the rest begins, which is less than a vector.
+template <class D, class Piece>
+HWY_INLINE Index in_whole_vectors(D /*d*/, Index size, const Piece& piece) {
+  Index at = 0;
+  for (; at + 4 * kLanes<D> <= size; at += 4 * kLanes<D>) piece(std::integral_constant<Index, 4>(), at);
+  if (at + 2 * kLanes<D> <= size) {
+    piece(std::integral_constant<Index, 2>(), at);
+    at += 2 * kLanes<D>;
+  }
+  if (at + kLanes<D> <= size) {
+    piece(std::integral_constant<Index, 1>(), at);
+    at += kLanes<D>;
+  }
+  return at;
+}
+
+/// scores[k] = query . (frames[k] + offset), for a whole block. Each key has a sum of its own, so that none
+/// waits for another.
+template <class D, class T>
+HWY_INLINE void score_block(D d, const T* query, Index depth, const T* const* frames, Index offset,
+                            T* scores) {
+  hn::Vec<D> sums[kKeysAtOnce];
+  PULSELINE_UNROLL
+  for (Index k = 0; k < kKeysAtOnce; ++k) sums[k] = hn::Zero(d);
+  Index at = 0;
+  for (; at + kLanes<D> <= depth; at += kLanes<D>) {
+    const auto part = hn::LoadU(d, query + at);
+    PULSELINE_UNROLL
+    for (Index k = 0; k < kKeysAtOnce; ++k)
+      sums[k] = hn::MulAdd(part, hn::LoadU(d, frames[k] + offset + at), sums[k]);
+  }
+  if (at < depth) {
+    const auto within = hn::FirstN(d, depth - at);
+    const auto part = hn::IfThenElseZero(within, hn::LoadU(d, query + at));
+    PULSELINE_UNROLL
+    for (Index k = 0; k < kKeysAtOnce; ++k)
+      sums[k] = hn::MulAdd(part, hn::IfThenElseZero(within, hn::LoadU(d, frames[k] + offset + at)), sums[k]);
+  }
+  PULSELINE_UNROLL
+  for (Index k = 0; k < kKeysAtOnce; ++k) scores[k] = hn::GetLane(hn::SumOfLanes(d, sums[k]));
+}
+
+/// The same for `count` keys, up to a block. A short block repeats its last key, so every score is made
+/// alike.
+template <class D, class T>
+HWY_INLINE void score_keys(D d, const T* query, Index depth, const T* const* frames, Index count,
+                           Index offset, T* scores) {
+  if (HWY_LIKELY(count == kKeysAtOnce)) return score_block(d, query, depth, frames, offset, scores);
+  const T* repeated[kKeysAtOnce];
+  T all[kKeysAtOnce];
+  for (Index k = 0; k < kKeysAtOnce; ++k) repeated[k] = frames[std::min(k, count - 1)];
+  score_block(d, query, depth, repeated, offset, all);
+  std::copy_n(all, count, scores);
+}
+
+/// Adds weights[k] x (frames[k] + offset) to `output`, in the order of the keys.
+template <class D, class T>
+HWY_INLINE void add_values(D d, const T* weights, const T* const* frames, Index count, Index offset,
+                           Index size, T* output) {
+  const Index rest = in_whole_vectors(d, size, [&](auto vectors, Index at) HWY_ATTR {
+    constexpr Index kVectors = decltype(vectors)::value;
+    hn::Vec<D> sums[kVectors];
+    PULSELINE_UNROLL
+    for (Index v = 0; v < kVectors; ++v) sums[v] = hn::LoadU(d, output + at + v * kLanes<D>);
+    for (Index k = 0; k < count; ++k) {
+      const auto weight = hn::Set(d, weights[k]);
+      PULSELINE_UNROLL
+      for (Index v = 0; v < kVectors; ++v)
+        sums[v] = hn::MulAdd(weight, hn::LoadU(d, frames[k] + offset + at + v * kLanes<D>), sums[v]);
+    }
+    PULSELINE_UNROLL
+    for (Index v = 0; v < kVectors; ++v) hn::StoreU(sums[v], d, output + at + v * kLanes<D>);
+  });
+  if (rest == size) return;
+  auto sum = hn::LoadU(d, output + rest);
+  for (Index k = 0; k < count; ++k)
+    sum = hn::MulAdd(hn::Set(d, weights[k]), hn::LoadU(d, frames[k] + offset + rest), sum);
+  store_first(d, sum, output + rest, size - rest);
+}
+
+/// Turns one head's products into its weights, in place.
+template <class D, class T>
+HWY_INLINE void weigh_scores(D d, const Heads<T>& heads, const Query<T>& query, Index head, T* scores) {
+  const Index count = query.end - query.first;
+  const auto absent = hn::Set(d, -std::numeric_limits<T>::infinity());
+  auto greatest = absent;
+  for (Index k = 0; k < count; k += kLanes<D>) {
+    auto score = hn::Mul(hn::Load(d, scores + k), hn::Set(d, heads.scale));
+    if (heads.cap != 0) {
+      const auto cap = hn::Set(d, heads.cap);
+      score = hn::Mul(cap, unary<Unary::Kind::Tanh>(d, hn::Div(score, cap)));
+    }
+    for (const auto& bias : query.biases) {
+      if (bias.numbers != nullptr)
+        score = hn::Add(score, hn::LoadU(d, bias.numbers + head * bias.head_stride + k));
+    }
+    if (count - k < kLanes<D>) score = hn::IfThenElse(hn::FirstN(d, count - k), score, absent);
+    greatest = hn::Max(greatest, score);
+    hn::Store(score, d, scores + k);
+  }
+  greatest = hn::MaxOfLanes(d, greatest);
+  auto total = hn::Zero(d);
+  for (Index k = 0; k < count; k += kLanes<D>) {
+    const auto power = unary<Unary::Kind::Exp>(d, hn::Sub(hn::Load(d, scores + k), greatest));
+    total = hn::Add(total, power);
+    hn::Store(power, d, scores + k);
+  }
+  const auto share = hn::Div(splat(d, 1), hn::SumOfLanes(d, total));
+  for (Index k = 0; k < count; k += kLanes<D>)
+    hn::Store(hn::Mul(hn::Load(d, scores + k), share), d, scores + k);
+}
+
+/// For each block of the cache, each head and each query that sees some of the block, calls
+/// `visit(query, head, key_head, frames, count, scores)` with the part that it sees.
+template <class T, class Visit>
+HWY_INLINE void for_each_block(const Heads<T>& heads, std::span<const Query<T>> queries,
+                               const T* const* cache, T* scores, const Visit& visit) {
+  const Index sharing = heads.heads / heads.key_heads;
+  for (Index block = 0; block < queries.back().end; block += kKeysAtOnce) {
+    for (Index key_head = 0, head = 0; key_head < heads.key_heads; ++key_head) {
+      for (; head < (key_head + 1) * sharing; ++head) {
+        T* row = scores + head * heads.score_stride;
+        for (const Query<T>& query : queries) {
+          const Index first = std::max(block, query.first);
+          const Index count = std::min(block + kKeysAtOnce, query.end) - first;
+          if (count > 0) visit(query, head, key_head, cache + first, count, row + (first - query.first));
+          row += heads.heads * heads.score_stride;
+        }
+      }
+    }
+  }
+}
+
+template <class D, class T>
+HWY_INLINE void attend_in(D d, const Heads<T>& heads, std::span<const Query<T>> queries,
+                          const T* const* cache, T* scores) {
+  const Index depth = heads.depth;
+  const Index value_depth = heads.value_depth;
+  for_each_block(heads, queries, cache, scores,
+                 [&](const Query<T>& query, Index head, Index key_head, const T* const* frames, Index count,
+                     T* row) HWY_ATTR {
+                   score_keys(d, query.numbers + head * depth, depth, frames, count, key_head * depth, row);
+                 });
+
+  for (T* row = scores; const Query<T>& query : queries) {
+    for (Index head = 0; head < heads.heads; ++head, row += heads.score_stride)
+      weigh_scores(hn::ScalableTag<T>(), heads, query, head, row);
+    std::fill_n(query.output, heads.heads * value_depth, T{0});
+  }
+
+  const Index values = heads.key_heads * depth;
+  for_each_block(heads, queries, cache, scores,
+                 [&](const Query<T>& query, Index head, Index key_head, const T* const* frames, Index count,
+                     T* row) HWY_ATTR {
+                   add_values(d, row, frames, count, values + key_head * value_depth, value_depth,
+                              query.output + head * value_depth);
+                 });
+}
+
+template <class T>
+void attend(const Heads<T>& heads, std::span<const Query<T>> queries, const T* const* cache, T* scores) {
+  attend_in(hn::ScalableTag<T>(), heads, queries, cache, scores);
+}
+
+template <class T>
+AttendKernel<T> find_attend() {
+  return &attend<T>;
+}
+
+}  // namespace pl::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+#include "ops/kernels/dispatch.h"
+
+namespace pl {
+
+template <class T>
+AttendKernel<T> attend_kernel() {
+  return PULSELINE_DISPATCH(find_attend<T>)();
+}
+
+template AttendKernel<float> attend_kernel();
+template AttendKernel<double> attend_kernel();
+
+}  // namespace pl
+#endif

@@ -59,7 +59,7 @@ class Session {
       for (int tick = 0;; ++tick, std::this_thread::sleep_for(10ms)) {
         throw_if_interrupted();
         tend();
-        if (tick % 10 == 0 && !player_->is_changing() && watch_.has_changed()) reload();
+        tend_reload(/*checks_files=*/tick % 10 == 0);
       }
     } catch (const Interruption&) {
       take_interruption();
@@ -95,12 +95,12 @@ class Session {
     });
   }
 
-  LivePlayer::Settings settings_for(const Plan& plan) const {
-    LivePlayer::Settings settings;
+  Settings settings_for(const Plan& plan) const {
+    Settings settings;
     for (const std::string& word : command_.changes) {
       const Change change = at_place("--set", [&] { return parse_change(word, plan); });
       if (change.frame) throw Error("--set", "a live change cannot wait for a frame", "write NAME=VALUE");
-      settings[change.parameter] = change.value;
+      settings[plan.parameters[change.parameter].name] = change.value;
     }
     return settings;
   }
@@ -125,8 +125,10 @@ class Session {
     status_->update();
   }
 
-  void reload() {
+  void tend_reload(bool checks_files) {
     try {
+      at_place(command_.pipeline.path, [&] { player_->continue_reload(); });
+      if (!checks_files || player_->is_changing() || !watch_.has_changed()) return;
       const LivePlan live = plan(read(card_->format().rate));
       at_place(command_.pipeline.path, [&] { player_->replace(live, settings_for(*live.plan)); });
     } catch (const std::exception& fault) {

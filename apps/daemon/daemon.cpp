@@ -5,6 +5,7 @@
 #include <systemd/sd-daemon.h>
 
 #include <csignal>
+#include <cstdlib>
 #include <set>
 
 #include "api/os/descriptor.h"
@@ -147,6 +148,13 @@ void Daemon::check_shutdown() {
   const Moment deadline = deadline_.value_or(now());
   if (mqtt_ && !hub_.is_shutting_down() && mqtt_->hand_over()) hub_.shut_down(/*at_once=*/false);
   if (now() > deadline) hub_.shut_down(/*at_once=*/true);
+  // A pulse cannot be interrupted, so its stream would never leave, nor its thread be joined.
+  const bool is_saving = hub_.checkpoints() != nullptr && hub_.checkpoints()->backlog() > 0;
+  if (now() > deadline + 1s && !is_saving && hub_.count_stuck_workers() > 0) {
+    log_error("a worker is stuck, so the streams that wait for it keep only their last checkpoints");
+    if (mqtt_) mqtt_->finish();
+    std::_Exit(EXIT_FAILURE);
+  }
   // Saving is never cut short. Last messages get a moment more to leave.
   const bool is_sending = server_.is_busy() || (mqtt_ && mqtt_->is_busy());
   if (hub_.is_shutting_down() && hub_.streams().empty() && (!is_sending || now() > deadline + 1s))

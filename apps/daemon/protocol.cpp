@@ -17,16 +17,15 @@ std::string format_number(double value, DType dtype) {
   return dtype == DType::Float32 ? fmt::to_string(static_cast<float>(value)) : fmt::to_string(value);
 }
 
-std::string format_values(const FrameType& type, std::string_view bytes) {
+std::string format_values(const FrameType& type, const FrameBlock& frames) {
   const Index size = type.size();
   std::string text = "[[";
   Index count = 0;
-  for_each_value(type, reinterpret_cast<const std::byte*>(bytes.data()), std::ssize(bytes) / type.bytes(),
-                 [&](double value) {
-                   if (count > 0) text += count % size == 0 ? "],[" : ",";
-                   text += format_number(value, type.dtype);
-                   ++count;
-                 });
+  for_each_value(type, frames.data(), frames.size(), [&](double value) {
+    if (count > 0) text += count % size == 0 ? "],[" : ",";
+    text += format_number(value, type.dtype);
+    ++count;
+  });
   return text + "]]";
 }
 
@@ -55,7 +54,7 @@ Json to_json(const ParameterChange& change, const Plan& /*plan*/) {
 
 Json to_json(const Reload& reload, const Plan& /*plan*/) {
   Json json = {{"type", "reload"}, {"revision", reload.revision}, {"frame", reload.changeover.frame}};
-  for (const Changeover::Fade& fade : reload.changeover.outputs)
+  for (const Crossfade& fade : reload.changeover.outputs)
     json["outputs"].push_back({{"start", fade.start}, {"end", fade.end}});
   return json;
 }
@@ -141,19 +140,20 @@ std::vector<std::string> format_message(const Message& message, const Plan& plan
 }
 
 std::string format_frames(const OutputBlock& block, const Plan& plan) {
-  return format_values(plan.outputs[block.output].type, block.bytes);
+  return format_values(plan.outputs[block.output].type, block.frames);
 }
 
-std::string format_input(const Port& port, Frames start, std::string_view bytes) {
+std::string format_input(const Port& port, Frames start, const FrameBlock& frames) {
   return fmt::format(R"({{"type":"input","input":{},"start":{},"frames":{}}})", dump_json(port.name),
-                     port.ratio.floor_of(start), format_values(port.type, bytes));
+                     port.ratio.floor_of(start), format_values(port.type, frames));
 }
 
-std::string pack_frames(const OutputBlock& block, const Plan& plan) {
-  if (plan.outputs[block.output].type.dtype == DType::Float32) return block.bytes;
-  std::string packed(block.bytes.size() / 2, '\0');
-  decode_elements(ElementType::of(DType::Float64), block.bytes.data(), std::ssize(packed) / 4, DType::Float32,
-                  packed.data());
+FrameBlock pack_frames(const OutputBlock& block, const Plan& plan) {
+  const FrameType& type = plan.outputs[block.output].type;
+  if (type.dtype == DType::Float32) return block.frames;
+  FrameBlock packed(type.size() * size_of(DType::Float32), block.frames.size());
+  decode_elements(ElementType::of(DType::Float64), block.frames.data(), packed.size() * type.size(),
+                  DType::Float32, packed.data());
   return packed;
 }
 
@@ -194,13 +194,13 @@ std::string format_refusal(const Refusal& refusal) {
   return dump_json({{"type", "error"}, {"reason", refusal.reason().name}, {"message", refusal.what()}});
 }
 
-void obey(std::string_view text, LiveStream& stream) {
+void apply_command(std::string_view text, LiveStream& stream) {
   const ClientCommand command = parse_client_command(text);
   if (command.kind == ClientCommand::Kind::Flush) return stream.flush();
   stream.set(command.name, command.value, command.ramp);
 }
 
-void obey_watcher(std::string_view text, LiveStream& stream) {
+void apply_watcher_command(std::string_view text, LiveStream& stream) {
   const ClientCommand command = parse_client_command(text);
   if (command.kind != ClientCommand::Kind::Set) {
     throw Refusal(reasons::kBadRequest, "a watcher may send only a 'set'",

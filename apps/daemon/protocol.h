@@ -12,10 +12,10 @@ std::vector<std::string> format_message(const Message& message, const Plan& plan
 
 /// A block's frames as a JSON array of arrays, and as float32.
 std::string format_frames(const OutputBlock& block, const Plan& plan);
-std::string pack_frames(const OutputBlock& block, const Plan& plan);
+FrameBlock pack_frames(const OutputBlock& block, const Plan& plan);
 
 /// The frames of an input that begin at frame `start` of the first.
-std::string format_input(const Port& port, Frames start, std::string_view bytes);
+std::string format_input(const Port& port, Frames start, const FrameBlock& frames);
 
 /// The stream's ports and parameters, and the frames from which it carries on.
 std::string format_ready(const LiveStream& stream);
@@ -27,8 +27,8 @@ std::string format_pipeline(const Served& served, Index streams);
 std::string format_refusal(const Refusal& refusal);
 
 /// Does what a client's text message asks. Throws a Refusal if it makes no sense.
-void obey(std::string_view text, LiveStream& stream);
+void apply_command(std::string_view text, LiveStream& stream);
 /// The same for a watcher, which may only change parameters.
-void obey_watcher(std::string_view text, LiveStream& stream);
+void apply_watcher_command(std::string_view text, LiveStream& stream);
 
 }  // namespace pl

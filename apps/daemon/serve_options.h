@@ -33,6 +33,7 @@ struct ServeOptions {
   Index memory_mib = 2048;
   Index message_mib = 16;
   Index upload_mib = 4096;
+  Index pulse_work_millions = 500;
   double idle_seconds = 300;
   double stall_seconds = 30;
   double checkpoint_seconds = 5;

@@ -114,8 +114,9 @@ LiveGraph read_live_graph(const std::filesystem::path& path, LoadOptions options
   const LimitScope limits(options.limits);
   Files files(options);
   Graph graph;
+  GraphFacts facts;
   try {
-    read_graph(path, options, files, graph);
+    facts = read_graph(path, options, files, graph);
   } catch (const Error&) {
     files_read = files.paths();
     throw;
@@ -123,13 +124,15 @@ LiveGraph read_live_graph(const std::filesystem::path& path, LoadOptions options
   files_read = files.paths();
   LiveGraph live = choose_outputs(std::move(graph), choice);
   live.limits = options.limits;
+  live.fingerprints = std::move(facts.fingerprints);
   return live;
 }
 
 LivePlan plan_for_card(const LiveGraph& live, const CardFormat& card, std::optional<Frames> pulse) {
   const LimitScope limits(live.limits);
   const Index copies = count_copies(live, card);
-  const Pipeline pipeline = plan_pipeline(with_card_rate(live, card.rate), pulse.value_or(card.block));
+  const Pipeline pipeline = plan_pipeline(with_card_rate(live, card.rate), pulse.value_or(card.block),
+                                          {.fingerprints = live.fingerprints}, live.limits);
   for (const Port& port : pipeline.plan->outputs) {
     if (port.lookahead) continue;
     throw Error(fmt::format("output '{}' waits for the end of the signal, which a sound card never reaches",

@@ -22,6 +22,7 @@ struct LiveGraph {
   bool prints = false;
   /// What planning it may ask for.
   Limits limits;
+  std::vector<NodeFingerprint> fingerprints;
 
   double rate() const { return graph.inputs().front().rate.value_or(0); }
   /// Those of all the inputs together.

@@ -1,8 +1,6 @@
 #pragma once
 
-#include <map>
-
-#include "apps/live/voice.h"
+#include "apps/live/card_stream.h"
 
 namespace pl {
 
@@ -16,17 +14,18 @@ struct SoundLevels {
 /// for the card's callback, and all else for one other thread.
 class LivePlayer {
  public:
-  /// Live parameters by their position in the plan.
-  using Settings = std::map<Index, double>;
-
   LivePlayer(LivePlan live, const CardFormat& card, const Settings& settings = {});
 
   /// One block, with a buffer for each channel. It allocates nothing, takes no lock and makes no system call.
   void process(const float* const* inputs, float* const* outputs) noexcept;
 
-  /// Warms a plan on the recent input, and hands it to the callback. That crossfades to it, or if the delay
-  /// differs, fades out and in. Throws an Error if it cannot catch up. Not while `is_changing`.
+  /// Begins a reload, by asking the callback for a copy of the stream's state. Not while `is_changing`.
   void replace(LivePlan live, const Settings& settings = {});
+  /// Does nothing until the callback has made that copy. Then it carries the state over to the new plan, and
+  /// hands that to the callback, which runs both until the new one is warm. The callback then crossfades, or
+  /// if the delay differs, fades out and in. Throws an Error, and ends the reload, if the plan cannot catch
+  /// up.
+  void continue_reload();
   /// True from `replace` until a `collect` after the fade.
   bool is_changing() const { return successor_ != nullptr; }
 
@@ -37,28 +36,31 @@ class LivePlayer {
 
   SoundLevels take_levels() { return {input_peak_.exchange(0), output_peak_.exchange(0)}; }
   /// The frames by which the plan delays its result.
-  Frames delay() const { return voice_->delay(); }
+  Frames delay() const { return current_->delay(); }
   /// The frames of input so far.
   Frames position() const { return input_.end(); }
 
  private:
-  void fade(const Voice& from, const Voice& to, float* const* outputs) const noexcept;
+  void fade(const CardStream& from, const CardStream& to, float* const* outputs) const noexcept;
   void collect_printed(std::vector<Printout>& printouts);
 
   CardFormat card_;
   FrameRing input_;
-  std::unique_ptr<Voice> voice_;
-  std::unique_ptr<Voice> successor_;
+  std::unique_ptr<CardStream> current_;
+  std::unique_ptr<CardStream> successor_;
+  std::unique_ptr<CardStream::Handover> handover_;
   Frames next_printed_ = 0;
   Frames fade_length_;
 
-  /// The callback takes the successor from here, and clears this when it has done with the old voice.
-  std::atomic<Voice*> offered_ = nullptr;
+  /// The callback fills this, and then clears it.
+  std::atomic<CardStream::Handover*> wanted_ = nullptr;
+  /// The callback takes the successor from here, and clears this when it has done with the old stream.
+  std::atomic<CardStream*> offered_ = nullptr;
   std::atomic<float> input_peak_ = 0;
   std::atomic<float> output_peak_ = 0;
 
   // The callback's own.
-  Voice* playing_;
+  CardStream* playing_;
   Frames faded_ = 0;
 };
 

@@ -44,9 +44,12 @@ class BeastSocket final : public WebSocket, public std::enable_shared_from_this<
   }
 
   void send(std::string message, bool is_text) override {
-    if (close_reason_ || !listener_) return;
-    queue_.push_back({std::move(message), is_text});
-    write();
+    const auto owner = std::make_shared<const std::string>(std::move(message));
+    enqueue({*owner, owner, is_text});
+  }
+
+  void send_binary(std::string_view bytes, std::shared_ptr<const void> owner) override {
+    enqueue({bytes, std::move(owner), /*is_text=*/false});
   }
 
   void resume() override {
@@ -75,9 +78,16 @@ class BeastSocket final : public WebSocket, public std::enable_shared_from_this<
   };
 
   struct Outgoing {
-    std::string bytes;
+    std::string_view bytes;
+    std::shared_ptr<const void> owner;
     bool is_text;
   };
+
+  void enqueue(Outgoing message) {
+    if (close_reason_ || !listener_) return;
+    queue_.push_back(std::move(message));
+    write();
+  }
 
   void begin(ErrorCode fault) {
     if (fault) return end(0, fault.message());

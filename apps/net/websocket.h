@@ -35,6 +35,8 @@ class WebSocket {
   virtual void start(std::shared_ptr<Listener> listener) = 0;
   /// The queue has no bound of its own, so a sender waits for `on_drained`.
   virtual void send(std::string message, bool is_text) = 0;
+  /// The same without a copy. `owner` keeps the bytes valid, and is held until they have been written.
+  virtual void send_binary(std::string_view bytes, std::shared_ptr<const void> owner) = 0;
   virtual void resume() = 0;
   /// Closes after what has been sent. Input is discarded meanwhile, or a peer that is stuck in sending would
   /// never come to read the reason.

@@ -1,193 +1,199 @@
 #include "apps/reload/reloadable_stream.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
-#include <bit>
-#include <numeric>
 
-#include "engine/error.h"
+#include "apps/reload/reload_rules.h"
 
 namespace pl {
 namespace {
 
-constexpr std::string_view kChoice = "reload/choice/";
-
-const SavedState::Record& record_of(const SavedState& saved, const std::string& name) {
-  const auto found = saved.records.find("reload/" + name);
-  if (found != saved.records.end()) return found->second;
-  throw Error("the state is not that of a served stream", "start a new stream");
+/// Where frame `t` of an output lies in its queue.
+const std::byte* queued_frame(const ResumableStream& stream, Index output, Frames t) {
+  const FrameQueue& queue = stream.output(output);
+  return queue.front() + (t - (stream.output_end(output) - queue.size())) * queue.frame_bytes();
 }
 
-bool set_by_name(Leg& leg, const std::string& name, double value, Frames ramp) {
-  const std::vector<GraphParameter>& all = leg.plan()->parameters;
-  const auto found =
-      std::find_if(all.begin(), all.end(), [&](const auto& known) { return known.name == name; });
-  return leg.state().set(found - all.begin(), value, ramp);
+FrameBlock copy_output(const ResumableStream& stream, Index output, Frames from, Frames to) {
+  if (to <= from) return {};
+  return FrameBlock::copy_of(queued_frame(stream, output, from), stream.output(output).frame_bytes(),
+                             to - from);
 }
-
-Frames origin_step(const Plan& plan) { return std::lcm(plan.period, input_group(plan)); }
 
 }  // namespace
 
 ReloadableStream::ReloadableStream(const std::shared_ptr<const Plan>& plan)
-    : current_(std::make_unique<Leg>(plan, 0)),
-      recent_(*plan, 0),
-      frames_to_keep_(input_to_keep(*plan)),
-      collected_(plan->outputs.size()) {}
+    : current_(std::make_unique<ResumableStream>(plan)), collected_(plan->outputs.size()) {}
 
-ReloadableStream::ReloadableStream(const std::shared_ptr<const Plan>& plan, const SavedState& saved)
-    : recent_(*plan, record_of(saved, "input/0").count), frames_to_keep_(input_to_keep(*plan)) {
-  const SavedState::Record& leg = record_of(saved, "leg");
-  const bool is_same = saved.identity == plan->identity;
-  if (leg.state != port_signature(*plan) || !(is_same || can_join_late(*plan))) {
-    throw Error("the pipeline's shapes, rates or lookahead have changed since the state was saved",
-                "start a new stream");
-  }
-  std::vector<std::string> inputs;
-  for (std::size_t i = 0; i < plan->inputs.size(); ++i)
-    inputs.push_back(record_of(saved, fmt::format("input/{}", i)).frames);
-  recent_.append(inputs);
-  for (std::size_t i = 0; i < plan->outputs.size(); ++i)
-    collected_.push_back(record_of(saved, fmt::format("output/{}", i)).count);
-  for (const auto& [name, record] : saved.records) {
-    if (name.starts_with(kChoice))
-      choices_[name.substr(kChoice.size())] = std::bit_cast<double>(record.count);
-  }
+ReloadableStream::ReloadableStream(const std::shared_ptr<const Plan>& plan, SavedState saved)
+    : current_(std::make_unique<ResumableStream>(plan, std::move(saved))),
+      collected_(current_->resumed_outputs()) {}
 
-  if (is_same) {
-    current_ = std::make_unique<Leg>(plan, leg.count);
-    current_->state().restore(saved);
-    return;
-  }
-  recent_.pad_back_to(recent_.start() - recent_.start() % origin_step(*plan));
-  Warmup warmup = make_warmup(plan, recent_.start());
-  warmup.run();
-  current_ = std::move(warmup.leg);
-  news_ = {position()};
-  for (const Frames frame : collected_) news_->outputs.push_back({frame, frame});
+bool ReloadableStream::warm_up(double seconds) {
+  if (!current_->needs_warm_up()) return true;
+  if (!current_->warm_up(seconds)) return false;
+  untold_ = changeover_over(current_->warm_at() - position());
+  return true;
 }
 
-SavedState ReloadableStream::save() {
-  SavedState saved = current_->state().save();
-  saved.records["reload/leg"] = {.count = current_->origin(), .state = port_signature(*current_->plan())};
-  for (Index i = 0; i < std::ssize(current_->plan()->inputs); ++i) {
-    saved.records[fmt::format("reload/input/{}", i)] = {
-        recent_.start(), std::string(recent_.bytes(i, recent_.start(), position()))};
-  }
-  for (std::size_t i = 0; i < collected_.size(); ++i)
-    saved.records[fmt::format("reload/output/{}", i)] = {collected_[i]};
-  for (const auto& [name, value] : choices_)
-    saved.records[std::string(kChoice) + name] = {std::bit_cast<Frames>(value)};
-  return saved;
+Incidents ReloadableStream::incidents() const {
+  Incidents all = earlier_incidents_;
+  all.add(current_->state().incidents());
+  const Incidents* next = fade_ ? &successor_->state().incidents() : nullptr;
+  if (next != nullptr && next->fault) all.add(*next);
+  return all;
+}
+
+void ReloadableStream::begin_round(Frames frames) {
+  flush_frames_ = frames;
+  catch_up_frames_ = 2 * round_up(frames, input_group(*plan()));
 }
 
 bool ReloadableStream::set(const std::string& name, double value, Frames ramp) {
-  const bool in_current = set_by_name(*current_, name, value, ramp);
-  const bool in_successor = successor_ && set_by_name(*successor_, name, value, ramp);
-  if (in_current || in_successor) choices_[name] = value;
-  return in_current || in_successor;
+  if (!has_parameter(*plan(), name) && !(next_plan_ && has_parameter(*next_plan_, name))) return false;
+  current_->set(name, value, ramp);
+  if (next_plan_) backlog_.emplace_back(Change{name, value, ramp});
+  return true;
 }
 
-void ReloadableStream::apply_choices(Leg& leg) const {
-  for (const auto& [name, value] : choices_) set_by_name(leg, name, value, 0);
-}
-
-std::vector<Leg*> ReloadableStream::offer(std::span<const std::string> inputs, bool last) {
-  const Frames before = position();
-  recent_.append(inputs);
-  if (successor_ && !fade_) {
-    const Plan& next = *successor_->plan();
-    const bool is_warm = successor_->origin() == 0 || before - successor_->origin() >= lead_in(next);
-    if (is_warm && successor_->position() == before && position() > before) begin_fade(fade_length(next));
+void ReloadableStream::write(const InputBlock& block) {
+  if (!fade_ && is_successor_ready()) {
+    successor_->copy_detectors_from(*current_);
+    untold_ = fade_ = changeover_over(fade_length(*next_plan_));
   }
-  if (last && !fade_) abandon_successor();
-
-  current_->offer(recent_, position(), last);
-  if (!successor_) return {current_.get()};
-  // A successor that is behind catches up by degrees, so that no round takes long.
-  const Frames stride =
-      2 * (position() - before) + round_up(current_->plan()->pulse, input_group(*current_->plan()));
-  successor_->offer(recent_, std::min(position(), successor_->position() + stride), last);
-  return {current_.get(), successor_.get()};
+  current_->write(block);
+  if (!next_plan_) return;
+  backlog_.emplace_back(block);
+  backlog_frames_ += block.size();
 }
 
-void ReloadableStream::begin_fade(Frames length) {
-  Changeover changeover{current_->position()};
+void ReloadableStream::flush() {
+  is_flushed_ = true;
+  if (!fade_) abandon_successor();
+}
+
+void ReloadableStream::list_due(std::vector<QueuedStream*>& due) {
+  if (successor_) feed_successor();
+  const bool has_input = current_->has_input() || (successor_ && successor_->has_input());
+  const bool flushes = is_flushed_ && flush_frames_ > 0 && !has_input;
+  add_if_due(*current_, flushes, due);
+  if (successor_) add_if_due(*successor_, flushes, due);
+  if (flushes) flush_frames_ = 0;
+}
+
+/// A change is made only once all the frames before it have been processed, so it lands where it first did.
+void ReloadableStream::feed_successor() {
+  while (!backlog_.empty()) {
+    if (const auto* change = std::get_if<Change>(&backlog_.front())) {
+      if (successor_->has_input()) return;
+      successor_->set(change->name, change->value, change->ramp);
+    } else {
+      auto& block = std::get<InputBlock>(backlog_.front());
+      const Frames frames = std::min(block.size(), catch_up_frames_);
+      if (frames == 0) return;
+      successor_->write(block.take_front(frames));
+      catch_up_frames_ -= frames;
+      backlog_frames_ -= frames;
+      if (block.size() > 0) return;
+    }
+    backlog_.pop_front();
+  }
+}
+
+void ReloadableStream::add_if_due(ResumableStream& stream, bool flushes,
+                                  std::vector<QueuedStream*>& due) const {
+  if (stream.is_finished() || !(flushes || stream.has_input())) return;
+  if (flushes) {
+    stream.end_inputs();
+    stream.set_quota({.flush_pulses = ceil_div(flush_frames_, stream.plan().pulse)});
+  }
+  stream.make_room(flushes ? flush_frames_ : 0);
+  due.push_back(&stream);
+}
+
+Changeover ReloadableStream::changeover_over(Frames length) const {
+  Changeover changeover{position()};
   for (std::size_t i = 0; i < collected_.size(); ++i) {
-    const Port& port = current_->plan()->outputs[i];
-    changeover.outputs.push_back(
-        {collected_[i], collected_[i] + (port.events == EventKind::None ? port.ratio.ceil_of(length) : 0)});
+    const Port& port = plan()->outputs[i];
+    const Frames frames = port.events == EventKind::None ? port.ratio.ceil_of(length) : 0;
+    changeover.outputs.push_back({collected_[i], collected_[i] + frames});
   }
-  news_ = fade_ = changeover;
+  return changeover;
 }
 
-std::vector<ReloadableStream::Block> ReloadableStream::collect() {
-  std::vector<Block> blocks;
+std::vector<ReloadableStream::Output> ReloadableStream::collect() {
+  std::vector<Output> outputs;
   bool is_fade_over = fade_.has_value();
   for (Index i = 0; i < std::ssize(collected_); ++i) {
-    const Frames from = collected_[i];
-    const Frames to = std::max(from, current_->produced(i));
-    blocks.push_back(fade_ ? collect_fading(i) : Block{from, to - from, current_->take(i, from, to)});
-    collected_[i] += blocks.back().count;
+    outputs.push_back(fade_ ? collect_fading(i, fade_->outputs[i]) : collect_plain(i));
+    collected_[i] += outputs.back().frames.size();
     current_->drop_before(i, collected_[i]);
     if (successor_) successor_->drop_before(i, collected_[i]);
-    if (fade_ && collected_[i] < fade_->outputs[i].end && current_->status() == StreamStatus::Open)
-      is_fade_over = false;
+    if (!fade_ || collected_[i] >= fade_->outputs[i].end) continue;
+    // The signal may end before the fade does.
+    const bool is_used_up = current_->output(i).size() == 0 || successor_->is_finished();
+    is_fade_over = is_fade_over && current_->is_finished() && is_used_up;
   }
-  if (is_fade_over) cut_fade();
-  const Frames needed = successor_ ? successor_->position() : pinned_.value_or(position());
-  recent_.forget_before(std::min(needed, position() - frames_to_keep_));
-  return blocks;
+  if (is_fade_over && !current_->state().incidents().fault) promote_successor();
+  return outputs;
 }
 
-ReloadableStream::Block ReloadableStream::collect_fading(Index output) {
-  const Changeover::Fade fade = fade_.value_or(Changeover{}).outputs[output];
+ReloadableStream::Output ReloadableStream::collect_plain(Index output) const {
+  return {collected_[output],
+          copy_output(*current_, output, collected_[output], current_->output_end(output))};
+}
+
+ReloadableStream::Output ReloadableStream::collect_fading(Index output, const Crossfade& fade) const {
   const Frames from = collected_[output];
+  const Frames old_end = current_->output_end(output);
   // Plans with one lookahead may still differ in which of them has a given frame first.
-  const bool waits_for_old =
-      current_->produced(output) < fade.end && current_->status() == StreamStatus::Open;
-  const Frames to = std::max(
-      from, std::min(successor_->produced(output), waits_for_old ? current_->produced(output) : INT64_MAX));
-  Block block{from, to - from, successor_->take(output, from, to)};
-  if (const Frames shared = std::min({to, fade.end, current_->produced(output)}); shared > from) {
-    crossfade(current_->plan()->outputs[output].type, current_->take(output, from, shared), block.bytes,
-              from - fade.start, fade.end - fade.start);
-  }
-  return block;
+  const bool waits_for_old = old_end < fade.end && !current_->is_finished();
+  const Frames to = std::min(successor_->output_end(output), waits_for_old ? old_end : INT64_MAX);
+  Output result{from, copy_output(*successor_, output, from, to)};
+
+  const FrameType& type = plan()->outputs[output].type;
+  const Index size = type.size();
+  with_type(type.dtype, [&]<class T>(T) {
+    auto* after = reinterpret_cast<T*>(result.frames.data());
+    for (Frames t = from; t < std::min({to, fade.end, old_end}); ++t, after += size) {
+      const auto* before = reinterpret_cast<const T*>(queued_frame(*current_, output, t));
+      for (Index i = 0; i < size; ++i) after[i] = fade.blend(t, before[i], after[i]);
+    }
+  });
+  return result;
 }
 
-void ReloadableStream::cut_fade() {
-  if (!fade_) return;
-  fade_.reset();
-  current_ = std::move(successor_);
-  frames_to_keep_ = input_to_keep(*current_->plan());
-}
-
-Warmup ReloadableStream::make_warmup(const std::shared_ptr<const Plan>& plan, Frames origin) const {
-  Warmup warmup{std::make_unique<Leg>(plan, origin), recent_, collected_};
-  apply_choices(*warmup.leg);
-  return warmup;
-}
-
-Warmup ReloadableStream::prepare(const std::shared_ptr<const Plan>& plan) {
-  successor_.reset();
-  pinned_ = position();
-  return make_warmup(plan, round_up(recent_.start(), origin_step(*plan)));
-}
-
-void ReloadableStream::adopt(std::unique_ptr<Leg> successor) {
-  pinned_.reset();
-  successor_ = std::move(successor);
-  apply_choices(*successor_);
-  if (position() > 0) return;
-  begin_fade(0);
-  cut_fade();
+void ReloadableStream::expect_successor(std::shared_ptr<const Plan> plan) {
+  abandon_successor();
+  next_plan_ = std::move(plan);
 }
 
 void ReloadableStream::abandon_successor() {
-  pinned_.reset();
+  next_plan_.reset();
   successor_.reset();
+  backlog_.clear();
+  backlog_frames_ = 0;
+}
+
+bool ReloadableStream::is_successor_ready() const {
+  return successor_ && backlog_frames_ == 0 && position() >= successor_->warm_at();
+}
+
+void ReloadableStream::cut_over() {
+  if (!successor_) return;
+  if (!fade_) {
+    successor_->copy_detectors_from(*current_);
+    untold_ = changeover_over(std::max<Frames>(successor_->warm_at() - position(), 0));
+  }
+  promote_successor();
+}
+
+void ReloadableStream::promote_successor() {
+  feed_successor();  // Only changes can be left.
+  earlier_incidents_.restarts += current_->state().incidents().restarts;
+  earlier_incidents_.non_finite_outputs += current_->state().incidents().non_finite_outputs;
+  current_ = std::move(successor_);
+  fade_.reset();
+  abandon_successor();
 }
 
 }  // namespace pl

@@ -177,6 +177,13 @@ class Pool final : public Streamable, public Differentiable {
     return {.window = pooling_.axes[0], .fill = Tensor::filled({}, pooling_.neutral())};
   }
 
+  /// A tap's sum or comparison counts as one.
+  double macs(std::span<const FrameType> /*inputs*/, const FrameType& output) const override {
+    auto total = static_cast<double>(output.size());
+    for (const Window& axis : pooling_.axes) total *= static_cast<double>(axis.taps);
+    return total;
+  }
+
   Tensor evaluate(const Clips& clips) const override {
     const Shape space = space_of(clips.frame_shape(0));
     const Geometry geometry(concatenated({clips.length(0)}, space), pooling_.axes);

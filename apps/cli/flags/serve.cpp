@@ -27,6 +27,8 @@ void add_limits(CLI::App& app, ServeOptions& options) {
   add("--max-memory", options.memory_mib, "MiB for all streams and their queues");
   add("--max-message", options.message_mib, "MiB in a WebSocket message or a PUT");
   add("--max-upload", options.upload_mib, "MiB in a file sent to be run");
+  add("--max-pulse-work", options.pulse_work_millions,
+      "Millions of operations in one pulse of a pipeline that is PUT");
   add_seconds(app, "--idle-timeout", options.idle_seconds, "Close a stream that gets no input")->group(group);
   add_seconds(app, "--stall-timeout", options.stall_seconds, "Close a client that does not read")
       ->group(group);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "apps/io/signal_writer.h"
-#include "apps/live/voice.h"
+#include "apps/live/card_stream.h"
 
 namespace pl {
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "apps/reload/reload_rules.h"
 #include "engine/error.h"
 
 namespace pl {
@@ -62,7 +63,7 @@ void RemoteResults::add(Index channel, const OutputBlock& block) {
   constexpr Frames kMostAtOnce = 4096;
   std::vector<Track>& tracks = tracks_.at(block.output);
   tracks[channel].known = block.end;
-  tracks[channel].bytes += block.bytes;
+  tracks[channel].bytes += block.frames.bytes();
   tracks[channel].events.insert(tracks[channel].events.end(), block.events.begin(), block.events.end());
 
   const Port& port = plan_.outputs[block.output];

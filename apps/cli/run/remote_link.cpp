@@ -42,15 +42,15 @@ Plan parse_plan(const Json& json) {
 double parse_value(const Json& json) { return json.is_null() ? NAN : json.get<double>(); }
 
 OutputBlock parse_frames(const Json& json, Index output, const Port& port) {
-  OutputBlock block{output, json.at("start")};
-  for (const Json& frame : json.at("frames")) {
-    for (Index i = 0; i < port.type.size(); ++i) {
-      const auto value = static_cast<float>(parse_value(frame.at(i)));
-      block.bytes.append(reinterpret_cast<const char*>(&value), sizeof value);
-    }
+  const Frames start = json.at("start");
+  const Json& frames = json.at("frames");
+  std::vector<float> values;
+  for (const Json& frame : frames) {
+    for (Index i = 0; i < port.type.size(); ++i)
+      values.push_back(static_cast<float>(parse_value(frame.at(i))));
   }
-  block.end = block.start + std::ssize(json.at("frames"));
-  return block;
+  return {output, start, start + std::ssize(frames),
+          FrameBlock::copy_of(values.data(), port.type.size() * Index{sizeof(float)}, std::ssize(frames))};
 }
 
 OutputBlock parse_event(const Json& json, Index output, const Port& port) {
@@ -93,16 +93,18 @@ void RemoteLink::on_piece(std::string_view bytes, bool is_text, bool is_last) tr
   message_ += bytes;
   if (!is_last) return;
   std::string message = std::exchange(message_, {});
-  is_text ? take_text(message) : take_frames(std::move(message));
+  is_text ? take_text(message) : take_frames(message);
 } catch (const Json::exception& fault) {
   throw Failure(place_, fmt::format("its answer makes no sense ({})", fault.what()),
                 "check that it is a pulseline daemon");
 }
 
-void RemoteLink::take_frames(std::string bytes) {
+void RemoteLink::take_frames(std::string_view bytes) {
   const Frames start = received_;
-  received_ += std::ssize(bytes) / plan_.outputs.at(0).type.bytes();
-  handlers_.on_block({0, start, received_, std::move(bytes)});
+  const Index frame_bytes = plan_.outputs.at(0).type.bytes();
+  received_ += std::ssize(bytes) / frame_bytes;
+  handlers_.on_block(
+      {0, start, received_, FrameBlock::copy_of(bytes.data(), frame_bytes, received_ - start)});
 }
 
 Index RemoteLink::find_output(const std::string& name) const {

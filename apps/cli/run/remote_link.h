@@ -37,7 +37,7 @@ class RemoteLink final : public WebSocket::Listener {
  private:
   void send(std::string message, bool is_text);
   void take_text(std::string_view text);
-  void take_frames(std::string bytes);
+  void take_frames(std::string_view bytes);
   Index find_output(const std::string& name) const;
 
   std::string place_;

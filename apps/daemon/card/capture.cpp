@@ -6,7 +6,7 @@
 #include <numeric>
 
 #include "apps/daemon/log.h"
-#include "apps/reload/succession.h"
+#include "apps/reload/reload_rules.h"
 
 namespace pl {
 

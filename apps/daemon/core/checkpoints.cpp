@@ -11,24 +11,24 @@ namespace {
 
 namespace fs = std::filesystem;
 
-Opening open_checkpoint(const fs::path& path, const std::shared_ptr<const Plan>& plan) {
+StreamStart open_checkpoint(const fs::path& path, const std::shared_ptr<const Plan>& plan) {
   if (!fs::exists(path)) return {ReloadableStream(plan)};
   const std::string bytes =
       at_place("the stream's checkpoint", [&] { return read_file(path, plan->limits); });
   try {
     const SavedState saved = decode_state(bytes);
-    Opening opening{ReloadableStream(plan, saved)};
-    opening.outbox.restore(saved);
-    if (saved.records.contains(kMemoRecord)) opening.memo = saved.records.at(kMemoRecord);
-    opening.is_resumed = true;
-    return opening;
+    StreamStart start{ReloadableStream(plan, saved)};
+    start.outbox.restore(saved, *plan);
+    if (saved.records.contains(kMemoRecord)) start.memo = saved.records.at(kMemoRecord);
+    start.is_resumed = true;
+    return start;
   } catch (const Error& error) {
     fs::rename(path, fs::path(path) += ".unused");
-    Opening opening{ReloadableStream(plan)};
-    opening.refusal.emplace(
+    StreamStart start{ReloadableStream(plan)};
+    start.refusal.emplace(
         reasons::kCheckpoint,
         error.within("the checkpoint was set aside, and the stream starts at frame 0").what());
-    return opening;
+    return start;
   }
 }
 
@@ -39,7 +39,7 @@ fs::path Checkpoints::path_of(const std::string& pipeline, const std::string& ke
 }
 
 void Checkpoints::open(const std::string& pipeline, const std::string& key,
-                       const std::shared_ptr<const Plan>& plan, const std::function<void(Opening)>& done,
+                       const std::shared_ptr<const Plan>& plan, const std::function<void(StreamStart)>& done,
                        const OnRefusal& refused) {
   disk_.run([path = path_of(pipeline, key), plan] { return open_checkpoint(path, plan); }, done, refused);
 }

@@ -10,8 +10,8 @@ namespace pl {
 /// The record of a checkpoint that holds `LiveStream::memo`.
 constexpr const char* kMemoRecord = "memo";
 
-/// A stream as it starts: new, or from a checkpoint.
-struct Opening {
+/// A stream as it starts: new, or from a checkpoint. If the pipeline was edited since, it needs a warm-up.
+struct StreamStart {
   ReloadableStream stream;
   Outbox outbox{stream.collected()};
   SavedState::Record memo;
@@ -28,7 +28,7 @@ class Checkpoints {
 
   /// A checkpoint that cannot be used is kept as KEY.state.unused, and the stream starts anew.
   void open(const std::string& pipeline, const std::string& key, const std::shared_ptr<const Plan>& plan,
-            const std::function<void(Opening)>& done, const OnRefusal& refused);
+            const std::function<void(StreamStart)>& done, const OnRefusal& refused);
   void write(const std::string& pipeline, const std::string& key, SavedState saved, Task done,
              OnRefusal refused);
   void remove(const std::string& pipeline, const std::string& key);

@@ -6,6 +6,7 @@
 
 #include "apps/daemon/log.h"
 #include "apps/net/url.h"
+#include "apps/reload/reload_rules.h"
 
 namespace pl {
 namespace {
@@ -22,7 +23,11 @@ Refusal shutting_down() {
 }  // namespace
 
 Hub::Hub(EventLoop& loop, const ServeOptions& options, const MemoryBudget& memory)
-    : loop_(loop), long_queues_(memory), catalogue_(loop), services_(loop, options, memory) {
+    : loop_(loop),
+      long_queues_(memory),
+      reloads_(loop, memory),
+      catalogue_(loop),
+      services_(loop, options, memory) {
   services_.on_gone = [this](const LiveStream& stream) { forget(stream); };
   loop.every(std::chrono::milliseconds(100), [this] { tick(); });
 }
@@ -35,19 +40,27 @@ void Hub::open(const StreamRequest& request, const std::function<void(const Stre
                   "use a shorter one");
   }
   if (const StreamPtr stream = find_keyed(request)) return done(stream);
-  const auto start = [=, this](const ServedPtr& served) {
+  const auto open_on = [=, this](const ServedPtr& served) {
     check_room(*served->plan);
-    const auto finish = [=, this](Opening opening) {
+    const auto finish = [=, this](StreamStart start) {
       // Another client may have opened the same key meanwhile.
       const StreamPtr other = find_keyed(request);
-      done(other ? other : add(request, served, std::move(opening)));
+      done(other ? other : add(request, served, std::move(start)));
     };
     if (request.key.empty() || !services_.checkpoints) return finish({ReloadableStream(served->plan)});
-    services_.checkpoints->open(request.pipeline, request.key, served->plan, finish, refused);
+    const auto resume = [=, this](StreamStart start) { warm_up(std::move(start), finish, refused); };
+    services_.checkpoints->open(request.pipeline, request.key, served->plan, resume, refused);
   };
-  catalogue_.find(request.pipeline, request.rate, start, refused);
+  catalogue_.find(request.pipeline, request.rate, open_on, refused);
 } catch (const std::exception& fault) {
   refused(as_refusal(fault));
+}
+
+void Hub::warm_up(StreamStart start, const std::function<void(StreamStart)>& done, const OnRefusal& refused) {
+  if (!start.stream.needs_warm_up()) return done(std::move(start));
+  const auto shared = std::make_shared<StreamStart>(std::move(start));
+  services_.warm_up([shared](double seconds) { return shared->stream.warm_up(seconds); }, [] { return true; },
+                    [shared, done] { done(std::move(*shared)); }, refused);
 }
 
 StreamPtr Hub::find_keyed(const StreamRequest& request) const {
@@ -74,10 +87,10 @@ void Hub::check_room(const Plan& plan) const {
   memory().check(reserved_bytes(plan), "another stream");
 }
 
-StreamPtr Hub::add(const StreamRequest& request, const ServedPtr& served, Opening opening) {
+StreamPtr Hub::add(const StreamRequest& request, const ServedPtr& served, StreamStart start) {
   check_room(*served->plan);
   Reservation reservation = memory().reserve(reserved_bytes(*served->plan), "another stream");
-  StreamPtr stream = std::make_shared<LiveStream>(services_, ++last_id_, request, served, std::move(opening));
+  StreamPtr stream = std::make_shared<LiveStream>(services_, ++last_id_, request, served, std::move(start));
   streams_[last_id_] = stream;
   if (!request.key.empty()) keyed_[{request.pipeline, request.key}] = stream;
   reservations_.emplace(last_id_, std::move(reservation));
@@ -117,7 +130,8 @@ void Hub::follow_catalogue(const StreamPtr& stream, const ReloadTicket& ticket) 
     if (held != reservations_.end() && can_follow(plan, *served->plan)) {
       held->second.resize(std::max(reserved_bytes(plan), reserved_bytes(*served->plan)), "the new one");
     }
-    stream->move_to(served, ticket);
+    if (served != stream->served() || stream->is_reloading() || reloads_.contains(*stream))
+      reloads_.add(stream, served, ticket);
   };
   catalogue_.find(
       stream->request().pipeline, stream->request().rate, move, [=, this](const Refusal& refusal) {
@@ -145,6 +159,12 @@ void Hub::tick() {
   std::vector<std::pair<Moment, StreamPtr>> unsaved;
   Index excess = 0;
   for (const StreamPtr& stream : list_streams()) {
+    if (stream->is_reloading()) {
+      stream->advance();  // It may have gone quiet.
+    } else if (const auto held = reservations_.find(stream->id());
+               held != reservations_.end() && !reloads_.contains(*stream)) {
+      held->second.record(reserved_bytes(*stream->served()->plan));
+    }
     stream->check_timeouts(time);
     excess += std::max<Index>(stream->inbox().bytes() + stream->outbox().bytes() - 2 * kLeastQueueBytes, 0);
     const std::optional<Moment> since = stream->unsaved_since();

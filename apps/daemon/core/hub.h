@@ -1,7 +1,7 @@
 #pragma once
 
 #include "apps/daemon/core/catalogue.h"
-#include "apps/daemon/core/live_stream.h"
+#include "apps/daemon/core/reload_queue.h"
 
 namespace pl {
 
@@ -30,6 +30,7 @@ class Hub {
   void load(const std::string& name, PipelineSource source,
             const std::function<void(Catalogue::Outcome)>& done, const OnRefusal& refused);
 
+  Index count_stuck_workers() const { return services_.workers.count_stuck(); }
   /// Brings the metrics' gauges up to date.
   void measure();
 
@@ -46,7 +47,8 @@ class Hub {
   std::vector<StreamPtr> list_streams() const;
   StreamPtr find_keyed(const StreamRequest& request) const;
   void check_room(const Plan& plan) const;
-  StreamPtr add(const StreamRequest& request, const ServedPtr& served, Opening opening);
+  StreamPtr add(const StreamRequest& request, const ServedPtr& served, StreamStart start);
+  void warm_up(StreamStart start, const std::function<void(StreamStart)>& done, const OnRefusal& refused);
   void forget(const LiveStream& stream);
   void follow_catalogue(const StreamPtr& stream, const ReloadTicket& ticket);
   void share_out_memory();
@@ -60,6 +62,7 @@ class Hub {
   Reservation long_queues_;
   Index last_id_ = 0;
   bool is_shutting_down_ = false;
+  ReloadQueue reloads_;
   Catalogue catalogue_;
   /// Last, so that its threads stop first.
   Services services_;

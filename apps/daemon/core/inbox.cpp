@@ -3,48 +3,77 @@
 #include <algorithm>
 
 #include "apps/io/pcm.h"
+#include "apps/reload/reload_rules.h"
 
 namespace pl {
 namespace {
 
-/// Small messages are joined up to this size, so that their bookkeeping never outweighs them.
-constexpr Index kSmallBytes = 1024;
+/// An entry's bookkeeping, which outweighs a message of one frame.
+constexpr Index kEntryBytes = 160;
 
-Index size_of(const ParameterChange& change) { return kSmallBytes + std::ssize(change.name); }
+Index size_of(const ParameterChange& change) { return kEntryBytes + std::ssize(change.name); }
 
 }  // namespace
 
 Inbox::Inbox(const Plan& plan, Frames position) : group_frames_(input_group(plan)), position_(position) {
-  for (const Port& port : plan.inputs) group_values_ += port.ratio.floor_of(group_frames_) * port.type.size();
+  for (const Port& port : plan.inputs) {
+    shares_.push_back({port.ratio.floor_of(group_frames_), port.type});
+    group_values_ += shares_.back().frames * port.type.size();
+  }
 }
 
 void Inbox::add_samples(std::string_view bytes, ElementType type) {
-  fragment_ += bytes;
-  const Index groups = std::ssize(fragment_) / (group_values_ * type.bytes);
-  if (groups == 0) return;
-  auto* last = queue_.empty() ? nullptr : std::get_if<Samples>(&queue_.back());
-  if (last == nullptr || last->type != type || std::ssize(last->bytes) >= kSmallBytes) {
-    last = &std::get<Samples>(queue_.emplace_back(Samples{.type = type, .arrival = now()}));
+  touch();
+  const std::size_t group_bytes = group_values_ * type.bytes;
+  if (!fragment_.empty()) {
+    const std::string_view rest = bytes.substr(0, group_bytes - fragment_.size() % group_bytes);
+    fragment_ += rest;
+    bytes.remove_prefix(rest.size());
+    if (fragment_.size() % group_bytes != 0) return;
+    add_groups(fragment_, type);
   }
-  const Index whole = groups * group_values_ * type.bytes;
-  last->bytes.append(fragment_, 0, whole);
-  last->frames += groups * group_frames_;
-  fragment_.erase(0, whole);
-  position_ += groups * group_frames_;
-  bytes_ += whole;
+  const std::size_t whole = bytes.size() / group_bytes * group_bytes;
+  if (whole > 0) add_groups(bytes.substr(0, whole), type);
+  fragment_ = bytes.substr(whole);
+}
+
+void Inbox::add_groups(std::string_view bytes, ElementType type) {
+  const Index groups = std::ssize(bytes) / (group_values_ * type.bytes);
+  InputBlock block;
+  for (const Share& share : shares_) block.inputs.emplace_back(share.type.bytes(), groups * share.frames);
+  // A lone input's groups follow one another, and so are decoded in one run.
+  const Index run = shares_.size() == 1 ? groups : 1;
+  const char* source = bytes.data();
+  for (Index group = 0; group < groups; group += run) {
+    for (std::size_t i = 0; i < shares_.size(); ++i) {
+      const Share& share = shares_[i];
+      const Index values = run * share.frames * share.type.size();
+      decode_pcm(type, source, values, share.type.dtype,
+                 block.inputs[i].data() + group * share.frames * share.type.bytes());
+      source += values * type.bytes;
+    }
+  }
+  position_ += block.size();
+  bytes_ += kEntryBytes + block.bytes();
+  queue_.emplace_back(Samples{std::move(block), last_activity_});
 }
 
 void Inbox::add_change(ParameterChange change) {
+  touch();
   bytes_ += size_of(change);
   queue_.emplace_back(std::move(change));
 }
 
+void Inbox::add_flush() {
+  is_flushed_ = true;
+  queue_.emplace_back(Flush{});
+}
+
 void Inbox::clear() {
-  for (const auto& item : queue_) {
-    if (const auto* samples = std::get_if<Samples>(&item)) position_ -= samples->frames;
+  for (const auto& entry : queue_) {
+    if (const auto* samples = std::get_if<Samples>(&entry)) position_ -= samples->block.size();
   }
   queue_.clear();
-  flush_ = false;
   bytes_ = 0;
 }
 
@@ -56,40 +85,20 @@ Orders Inbox::take(Frames most) {
   for (Frames left = round_up(most, group_frames_); left > 0 && !queue_.empty();) {
     auto* next = std::get_if<Samples>(&queue_.front());
     if (next == nullptr) break;
-    const Frames frames = std::min(left, next->frames);
-    const Index bytes = frames / group_frames_ * group_values_ * next->type.bytes;
-    if (frames == next->frames) {
-      orders.samples.push_back(std::move(*next));
-      queue_.pop_front();
+    if (orders.blocks.empty()) orders.arrival = next->arrival;
+    if (next->block.size() > left) {
+      orders.blocks.push_back(next->block.take_front(left));
     } else {
-      orders.samples.push_back({next->type, next->bytes.substr(0, bytes), frames, next->arrival});
-      next->bytes.erase(0, bytes);
-      next->frames -= frames;
+      orders.blocks.push_back(std::move(next->block));
+      queue_.pop_front();
+      bytes_ -= kEntryBytes;
     }
-    left -= frames;
-    bytes_ -= bytes;
+    left -= orders.blocks.back().size();
+    bytes_ -= orders.blocks.back().bytes();
   }
-  if (queue_.empty()) orders.flush = std::exchange(flush_, false);
+  orders.flush = !queue_.empty() && std::holds_alternative<Flush>(queue_.front());
+  if (orders.flush) queue_.pop_front();
   return orders;
-}
-
-std::vector<std::string> decode_samples(const Plan& plan, const std::vector<Samples>& samples) {
-  std::vector<std::string> inputs(plan.inputs.size());
-  for (const Samples& piece : samples) {
-    const Frames step = inputs.size() == 1 ? piece.frames : input_group(plan);
-    const char* source = piece.bytes.data();
-    for (Frames done = 0; done < piece.frames; done += step) {
-      for (std::size_t i = 0; i < inputs.size(); ++i) {
-        const Port& port = plan.inputs[i];
-        const Frames frames = port.ratio.floor_of(step);
-        const std::size_t used = inputs[i].size();
-        inputs[i].resize(used + frames * port.type.bytes());
-        decode_pcm(piece.type, source, frames * port.type.size(), port.type.dtype, &inputs[i][used]);
-        source += frames * port.type.size() * piece.type.bytes;
-      }
-    }
-  }
-  return inputs;
 }
 
 }  // namespace pl

@@ -19,19 +19,20 @@ void LiveStream::attach(std::shared_ptr<StreamClient> client, const std::vector<
     dismiss(
         {reasons::kReplaced, "another connection has taken this key", "give each signal a key of its own"});
   client_ = std::move(client);
-  leaving_.reset();
-  last_input_ = last_delivery_ = now();
+  if (!is_gone()) departure_.reset();
+  inbox_.touch();
+  outbox_.touch();
   outbox_.seek(received);
 }
 
 void LiveStream::detach() {
   client_.reset();
   inbox_.drop_fragment();
-  last_input_ = now();
-  ++edits_;
-  if (!request_.key.empty() || is_gone_) return;
+  inbox_.touch();
+  checkpoint_.invalidate();
+  if (!request_.key.empty() || is_gone()) return;
   const Refusal why(reasons::kConflict, "the stream's client has gone", "watch another");
-  recording_ ? leave(why, is_in_a_hurry_) : end(why);
+  recording_ ? leave(why, is_hurrying()) : end(why);
 }
 
 void LiveStream::dismiss(const Refusal& refusal) {
@@ -41,7 +42,7 @@ void LiveStream::dismiss(const Refusal& refusal) {
   if (!client_) return;
   log_debug(fmt::format("{}: {}", title(), refusal.what()));
   services_.metrics.note_error(refusal.reason());
-  std::exchange(client_, nullptr)->deliver(Problem{refusal, true, position_}, *served_->plan);
+  std::exchange(client_, nullptr)->deliver(Problem{refusal, true, position()}, *served_->plan);
   detach();
 }
 
@@ -51,22 +52,19 @@ bool LiveStream::has_room() const {
 }
 
 void LiveStream::write(std::string_view bytes, ElementType type) {
-  if (is_flushed_ || leaving_) return;
-  last_input_ = now();
+  if (is_flushed() || departure_) return;
   inbox_.add_samples(bytes, type);
   advance();
 }
 
 void LiveStream::set(std::string name, double value, Frames ramp) {
-  if (is_flushed_ || leaving_) return;
-  last_input_ = now();
+  if (is_flushed() || departure_) return;
   inbox_.add_change({std::move(name), value, ramp});
   advance();
 }
 
 void LiveStream::flush() {
-  if (is_flushed_ || leaving_) return;
-  is_flushed_ = true;
+  if (is_flushed() || departure_) return;
   inbox_.add_flush();
   if (const Index bytes = inbox_.drop_fragment(); bytes > 0) {
     complain({reasons::kBadRequest,
@@ -77,7 +75,7 @@ void LiveStream::flush() {
 }
 
 void LiveStream::complain(const Refusal& refusal) {
-  post(Problem{refusal, false, position_});
+  post(Problem{refusal, false, position()});
   advance();
 }
 
@@ -92,7 +90,6 @@ void LiveStream::post(Message message) {
     if (observer->has_room() || is_last(message)) observer->deliver(message, *served_->plan);
   }
   if (is_last(message)) observers_.clear();
-  if (outbox_.is_empty()) last_delivery_ = now();
   outbox_.add(std::move(message));
 }
 
@@ -102,8 +99,7 @@ void LiveStream::deliver(bool regardless_of_room) {
     const bool was_last = is_last(outbox_.front());
     const bool was_end = std::holds_alternative<End>(outbox_.front());
     outbox_.pop(request_.key.empty() ? 0 : services_.queue_bytes);
-    last_delivery_ = now();
-    ++edits_;
+    checkpoint_.invalidate();
     if (!was_last) continue;
     if (was_end && !request_.key.empty() && services_.checkpoints)
       services_.checkpoints->remove(request_.pipeline, request_.key);
@@ -115,8 +111,8 @@ void LiveStream::deliver(bool regardless_of_room) {
 void LiveStream::advance() {
   const auto self = shared_from_this();
   deliver(/*regardless_of_room=*/false);
-  if (leaving_ && !is_gone_ && !turn_) try_to_leave(*leaving_);
-  if (!is_gone_ && !turn_) start_turn();
+  if (departure_ && !is_gone() && !turn_) try_to_leave(Refusal(departure_->why));
+  if (!is_gone() && !turn_) start_turn();
   if (client_ && has_room()) client_->on_room();
 }
 
@@ -124,15 +120,16 @@ void LiveStream::check_timeouts(Moment time) {
   if (client_ && client_->is_patient()) return;
   const ServeOptions& options = services_.options;
   if (client_ && !outbox_.is_empty()) {
-    if (seconds_between(last_delivery_, time) <= options.stall_seconds) return;
+    if (seconds_between(outbox_.last_activity(), time) <= options.stall_seconds) return;
     const Refusal stalled(reasons::kStalled,
                           fmt::format("the client has read nothing for {} s", options.stall_seconds),
                           "read results while you send, or raise --stall-timeout");
     log_warning(fmt::format("{}: {}", title(), stalled.what()));
     return dismiss(stalled);
   }
-  const bool is_working = turn_ || can_take_orders();
-  if (leaving_ || is_working || seconds_between(last_input_, time) <= options.idle_seconds) return;
+  const bool is_working = turn_ || has_orders();
+  if (departure_ || is_working || seconds_between(inbox_.last_activity(), time) <= options.idle_seconds)
+    return;
   if (request_.flushes_when_idle && client_ && !is_saveable()) return flush();
   const Refusal idle(reasons::kIdle, fmt::format("no input has come for {} s", options.idle_seconds),
                      "open the stream again, or raise --idle-timeout");
@@ -143,42 +140,48 @@ void LiveStream::check_timeouts(Moment time) {
 }
 
 void LiveStream::leave(const Refusal& why, bool at_once) {
-  if (!leaving_ && !is_flushed_ && !is_saveable()) {
-    is_flushed_ = is_cut_short_ = true;
-    inbox_.add_flush();
-  }
-  if (!leaving_) ++edits_;
-  leaving_ = why;
-  is_in_a_hurry_ = at_once;
+  if (is_gone()) return;
+  const bool flushes = !departure_ && !is_flushed() && !is_saveable();
+  if (flushes) inbox_.add_flush();
+  if (!departure_) checkpoint_.invalidate();
+  departure_ = {why, at_once ? Departure::Stage::Hurrying : Departure::Stage::Draining,
+                flushes || (departure_ && departure_->has_flushed)};
   if (at_once) inbox_.clear();
   advance();
 }
 
 void LiveStream::try_to_leave(const Refusal& why) {
-  const bool waits_for_client = client_ && !is_in_a_hurry_;
-  if (!client_ && request_.key.empty() && !inbox_.is_empty() && recording_) {
+  const bool waits_for_client = client_ && !is_hurrying();
+  const bool has_input_to_record = !client_ && request_.key.empty() && !inbox_.is_empty() && recording_;
+  if (has_input_to_record) {
     while (!outbox_.is_empty()) outbox_.pop(0);
     return;
   }
-  if (!is_saveable()) return waits_for_client ? void() : end(why);
-  if (can_take_orders() || (waits_for_client && !outbox_.is_empty()) || saving_ == Saving::Writing) return;
-  if (edits_ == saved_edits_) return end(why);
-  if (saving_ != Saving::Failed) {
-    saving_ = Saving::Wanted;
-  } else if (is_in_a_hurry_) {  // Until then it stays in memory, and periodic checkpoints try again.
+  if (!is_saveable()) {
+    if (!waits_for_client) end(why);
+    return;
+  }
+  const CheckpointStatus::Stage stage = checkpoint_.stage();
+  if (has_orders() || (waits_for_client && !outbox_.is_empty()) || stage == CheckpointStatus::Stage::Writing)
+    return;
+  if (checkpoint_.is_up_to_date()) return end(why);
+  if (stage != CheckpointStatus::Stage::Failed) {
+    checkpoint_.request();
+  } else if (is_hurrying()) {  // Until then it stays in memory, and periodic checkpoints try again.
     services_.has_lost_state = true;
     end(why);
   }
 }
 
 void LiveStream::end(const Refusal& why) {
-  if (std::exchange(is_gone_, true)) return;
+  if (is_gone()) return;
+  departure_ = {why, Departure::Stage::Gone};
   const auto self = shared_from_this();
   dismiss(why);
   for (const auto& observer : std::exchange(observers_, {}))
-    observer->deliver(Problem{why, true, position_}, *served_->plan);
-  log_debug(fmt::format("{}: gone, at frame {}", title(), position_));
-  ticket_.reset();
+    observer->deliver(Problem{why, true, position()}, *served_->plan);
+  log_debug(fmt::format("{}: gone, at frame {}", title(), position()));
+  reload_.cancel();
   services_.on_gone(*this);
 }
 

@@ -1,6 +1,8 @@
 #pragma once
 
+#include "apps/daemon/core/checkpoint_status.h"
 #include "apps/daemon/core/services.h"
+#include "apps/daemon/core/stream_reload.h"
 #include "apps/daemon/core/usage.h"
 
 namespace pl {
@@ -19,14 +21,11 @@ struct StreamRequest {
   bool is_exclusive = false;
 };
 
-/// Held by each stream that is still warming a new plan. The last to let go runs its deleter.
-using ReloadTicket = std::shared_ptr<void>;
-
 /// One signal going through the daemon: its queues, its client, and what it needs next from the workers. All
 /// calls are on the event loop.
 class LiveStream : public std::enable_shared_from_this<LiveStream> {
  public:
-  LiveStream(Services& services, Index id, StreamRequest request, ServedPtr served, Opening opening);
+  LiveStream(Services& services, Index id, StreamRequest request, ServedPtr served, StreamStart start);
 
   // For a client.
 
@@ -63,18 +62,21 @@ class LiveStream : public std::enable_shared_from_this<LiveStream> {
   const Outbox& outbox() const { return outbox_; }
   const Usage& usage() const { return usage_; }
   /// The input frames that have been processed.
-  Frames position() const { return position_; }
-  const std::vector<GraphParameter>& parameters() const { return parameters_; }
+  Frames position() const { return progress_.position; }
+  const std::vector<GraphParameter>& parameters() const { return progress_.parameters; }
+  /// The values that were `set`.
+  const Settings& settings() const { return progress_.settings; }
   bool has_client() const { return client_ != nullptr; }
   bool is_recording() const { return recording_ != nullptr; }
-  bool is_flushed() const { return is_flushed_; }
+  bool is_flushed() const { return inbox_.is_flushed(); }
+  bool is_reloading() const { return !reload_.is_idle(); }
   /// "stream 7 (amp, key 'left')"
   std::string title() const;
 
   // For the hub.
 
   /// Moves to another revision if it can follow this one, and otherwise stays.
-  void move_to(ServedPtr served, ReloadTicket ticket);
+  void move_to(ReloadOrder order);
   void check_timeouts(Moment time);
   /// Since when it has waited for a periodic checkpoint, if it has.
   std::optional<Moment> unsaved_since() const;
@@ -84,58 +86,69 @@ class LiveStream : public std::enable_shared_from_this<LiveStream> {
   void leave(const Refusal& why, bool at_once);
 
  private:
-  bool is_saveable() const { return !request_.key.empty() && services_.checkpoints && !is_flushed_; }
-  bool can_take_orders() const;
-  void note_parameters();
+  /// A copy of what reports need from the stream, which a worker may have at any time.
+  struct Progress {
+    Frames position = 0;
+    std::vector<GraphParameter> parameters;
+    Settings settings;
+  };
+
+  /// The stream is on its way out of memory.
+  struct Departure {
+    enum class Stage {
+      Draining,  ///< It processes its queued input, and waits for its client to read the results.
+      Hurrying,  ///< It waits only for its checkpoint.
+      Gone,
+    };
+
+    Refusal why;
+    Stage stage = Stage::Draining;
+    /// Whether the daemon flushed the stream, so that the client must not take that for the end of its
+    /// signal.
+    bool has_flushed = false;
+  };
+
+  bool is_saveable() const { return !request_.key.empty() && services_.checkpoints && !is_flushed(); }
+  bool is_gone() const { return departure_ && departure_->stage == Departure::Stage::Gone; }
+  bool is_hurrying() const { return departure_ && departure_->stage == Departure::Stage::Hurrying; }
   void post(Message message);
   void deliver(bool regardless_of_room);
-  void start_turn();
-  void plan_reload(Turn& turn);
-  void finish_turn(Turn turn);
-  void warm(Warmup warmup);
-  void write_checkpoint(SavedState saved);
   void try_to_leave(const Refusal& why);
   void end(const Refusal& why);
+
+  /// Whether input waits, and there is room for its results.
+  bool has_orders() const;
+  Frames turn_allowance() const;
+  void start_turn();
+  void finish_turn(Turn& turn);
+  void share_input(const Turn& turn);
+  void post_result(Message message);
+  void note_parameters();
+  void begin_recording(std::optional<SavedState> state);
+  void warm_successor(std::shared_ptr<const Plan> plan, SavedState saved);
+  void write_checkpoint(SavedState saved);
 
   Services& services_;
   Index id_;
   StreamRequest request_;
   ServedPtr served_;
+
   /// A worker's, while there is a turn.
   ReloadableStream stream_;
   std::optional<Turn> turn_;
+  Progress progress_;
+  Usage usage_;
+
   Inbox inbox_;
   Outbox outbox_;
   SavedState::Record memo_;
-  Usage usage_;
-  Frames position_;
-  std::vector<GraphParameter> parameters_;
-  std::shared_ptr<StreamRecording> recording_;
-
   std::shared_ptr<StreamClient> client_;
   std::vector<std::shared_ptr<StreamClient>> observers_;
-  Moment last_input_ = now();
-  Moment last_delivery_ = now();
+  std::shared_ptr<StreamRecording> recording_;
 
-  /// A revision is wanted, then next (warming, warmed, and running beside the old), and then served.
-  ServedPtr wanted_;
-  ServedPtr next_;
-  std::unique_ptr<Leg> warmed_;
-  std::optional<Frames> warming_since_;
-  ReloadTicket ticket_;
-
-  /// Counts whatever makes a checkpoint out of date.
-  Index edits_ = 0;
-  Index saved_edits_ = 0;
-  Moment last_checkpoint_ = now();
-  enum class Saving { No, Wanted, Writing, Failed } saving_ = Saving::No;
-
-  std::optional<Refusal> leaving_;
-  bool is_in_a_hurry_ = false;
-  bool is_flushed_ = false;
-  /// Whether the flush was the daemon's idea, so that the client must not take it for the end of its signal.
-  bool is_cut_short_ = false;
-  bool is_gone_ = false;
+  StreamReload reload_;
+  CheckpointStatus checkpoint_;
+  std::optional<Departure> departure_;
 };
 
 }  // namespace pl

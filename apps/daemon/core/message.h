@@ -22,12 +22,12 @@ struct ReportedEvent {
   Event event;
 };
 
-/// Frames [start, end) of an output: their bytes in the plan's precision, or the events that they tell of.
+/// Frames [start, end) of an output: the frames in the plan's precision, or the events that they tell of.
 struct OutputBlock {
   Index output = 0;
   Frames start = 0;
   Frames end = 0;
-  std::string bytes;
+  FrameBlock frames;
   std::vector<ReportedEvent> events;
 };
 
@@ -84,8 +84,8 @@ class StreamClient {
   virtual void on_room() {}
   /// Such a client is never dismissed as idle or stalled. It sees to the end of its stream itself.
   virtual bool is_patient() const { return false; }
-  /// For an observer: the bytes of each input, in the plan's precision, from frame `start` of the first.
-  virtual void on_input(const std::vector<std::string>& /*inputs*/, Frames /*start*/, const Plan& /*plan*/) {}
+  /// For an observer: the input that was processed from frame `start` on.
+  virtual void on_input(const InputBlock& /*block*/, Frames /*start*/, const Plan& /*plan*/) {}
 };
 
 }  // namespace pl

@@ -12,7 +12,7 @@ constexpr double kRememberedSeconds = 10;
 constexpr Index kLongestBlockBytes = Index{1} << 16;
 
 Index size_of(const OutputBlock& block) {
-  return static_cast<Index>(sizeof(Message) + block.bytes.size() +
+  return static_cast<Index>(sizeof(Message) + block.frames.bytes().size() +
                             block.events.size() * sizeof(ReportedEvent));
 }
 
@@ -25,11 +25,11 @@ Index size_of(const Message& message) {
 /// False if no frame or event was there to drop.
 bool drop_before(OutputBlock& block, Frames frame) {
   frame = std::clamp(frame, block.start, block.end);
-  const Index bytes = std::ssize(block.bytes) / (block.end - block.start) * (frame - block.start);
+  const Frames dropped = std::min(frame - block.start, block.frames.size());
   block.start = frame;
-  block.bytes.erase(0, bytes);
+  block.frames = block.frames.slice(dropped, block.frames.size());
   return std::erase_if(block.events, [&](const ReportedEvent& found) { return found.at < frame; }) > 0 ||
-         bytes > 0;
+         dropped > 0;
 }
 
 /// An output's blocks are joined in one record.
@@ -37,18 +37,20 @@ void save_block(SavedState& saved, std::string_view kind, const OutputBlock& blo
   SavedState::Record& record =
       saved.records.try_emplace(fmt::format("{}/{}", kind, block.output), SavedState::Record{block.start})
           .first->second;
-  record.frames += block.bytes;
+  record.frames += block.frames.bytes();
   record.state.append(reinterpret_cast<const char*>(block.events.data()),
                       block.events.size() * sizeof(ReportedEvent));
 }
 
 std::optional<OutputBlock> saved_block(const SavedState& saved, std::string_view kind, Index output,
-                                       Frames end) {
+                                       Index frame_bytes, Frames end) {
   const auto found = saved.records.find(fmt::format("{}/{}", kind, output));
   if (found == saved.records.end() || found->second.count < 0 || found->second.count >= end)
     return std::nullopt;
   const SavedState::Record& record = found->second;
-  OutputBlock block{output, record.count, end, record.frames,
+  const Frames frames =
+      std::min(std::ssize(record.frames) / std::max<Index>(frame_bytes, 1), end - record.count);
+  OutputBlock block{output, record.count, end, FrameBlock::copy_of(record.frames.data(), frame_bytes, frames),
                     std::vector<ReportedEvent>(record.state.size() / sizeof(ReportedEvent))};
   std::copy_n(record.state.data(), block.events.size() * sizeof(ReportedEvent),
               reinterpret_cast<char*>(block.events.data()));
@@ -64,25 +66,26 @@ void Outbox::add(Message message) {
   if (block == nullptr) return enqueue(std::move(message));
   if (const Frames next = next_[block->output]; block->start < next && drop_before(*block, next))
     oldest_[block->output] = std::max(oldest_[block->output], block->start);
-  if (block->bytes.empty() && block->events.empty()) return;
-  if (std::ssize(block->bytes) <= kLongestBlockBytes) return enqueue(std::move(message));
+  const FrameBlock& frames = block->frames;
+  if (frames.bytes().empty() && block->events.empty()) return;
+  if (std::ssize(frames.bytes()) <= kLongestBlockBytes) return enqueue(std::move(message));
 
-  const Index frame_bytes = std::ssize(block->bytes) / (block->end - block->start);
-  const Frames most = std::max<Frames>(kLongestBlockBytes / frame_bytes, 1);
-  for (Frames start = block->start; start < block->end; start += most) {
-    enqueue(OutputBlock{block->output, start, std::min(start + most, block->end),
-                        block->bytes.substr((start - block->start) * frame_bytes, most * frame_bytes)});
+  const Frames most = std::max<Frames>(kLongestBlockBytes / frames.frame_bytes(), 1);
+  for (Frames from = 0; from < frames.size(); from += most) {
+    const Frames to = std::min(from + most, frames.size());
+    enqueue(OutputBlock{block->output, block->start + from, block->start + to, frames.slice(from, to)});
   }
 }
 
 void Outbox::enqueue(Message message) {
+  if (unsent_.empty()) touch();
   unsent_bytes_ += size_of(message);
   unsent_.push_back(std::move(message));
 }
 
 void Outbox::pop(Index most_remembered) {
   unsent_bytes_ -= size_of(unsent_.front());
-  const Moment time = now();
+  const Moment time = last_activity_ = now();
   if (auto* block = std::get_if<OutputBlock>(&unsent_.front())) {
     next_[block->output] = block->end;
     sent_bytes_ += size_of(*block);
@@ -116,13 +119,15 @@ void Outbox::save(SavedState& saved, bool with_sent) const {
   for (const Sent& sent : sent_) save_block(saved, "sent", sent.block);
 }
 
-void Outbox::restore(const SavedState& saved) {
+void Outbox::restore(const SavedState& saved, const Plan& plan) {
   for (Index output = 0; output < std::ssize(next_); ++output) {
-    if (std::optional<OutputBlock> unsent = saved_block(saved, "unsent", output, next_[output])) {
+    const Index frame_bytes = plan.outputs[output].type.bytes();
+    if (std::optional<OutputBlock> unsent =
+            saved_block(saved, "unsent", output, frame_bytes, next_[output])) {
       next_[output] = oldest_[output] = unsent->start;
       add(std::move(*unsent));
     }
-    if (std::optional<OutputBlock> sent = saved_block(saved, "sent", output, next_[output])) {
+    if (std::optional<OutputBlock> sent = saved_block(saved, "sent", output, frame_bytes, next_[output])) {
       oldest_[output] = sent->start;
       sent_bytes_ += size_of(*sent);
       sent_.push_back({std::move(*sent), now()});

@@ -21,6 +21,10 @@ class Outbox {
   void pop(Index most_remembered);
   Index bytes() const { return unsent_bytes_; }
 
+  /// Since when the front has been waiting, or when `touch` was last called.
+  Moment last_activity() const { return last_activity_; }
+  void touch() { last_activity_ = now(); }
+
   /// The number of the next frame that the client will get from each output.
   const std::vector<Frames>& positions() const { return next_; }
   /// Moves the first outputs to these frames: forwards, or back as far as is remembered.
@@ -28,7 +32,7 @@ class Outbox {
 
   /// The frames not yet sent travel with a stream's state, and `with_sent` those that are remembered too.
   void save(SavedState& saved, bool with_sent) const;
-  void restore(const SavedState& saved);
+  void restore(const SavedState& saved, const Plan& plan);
 
  private:
   struct Sent {
@@ -45,6 +49,7 @@ class Outbox {
   std::vector<Frames> next_;
   /// For each output, the first frame that could still be sent.
   std::vector<Frames> oldest_;
+  Moment last_activity_ = now();
 };
 
 }  // namespace pl

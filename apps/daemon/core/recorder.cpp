@@ -67,7 +67,7 @@ RecordingManifest keep_pipeline(const Served& served, const fs::path& folder) {
 struct StreamRecording {
   ServedPtr served;
   fs::path folder;
-  /// The stream's numbers for the leg's frame 0, and for the first frame that is recorded.
+  /// The stream's numbers for the engine's frame 0, and for the first frame that is recorded.
   Frames origin = 0;
   Frames first_frame = 0;
   std::optional<SavedState> state;
@@ -104,14 +104,14 @@ std::shared_ptr<StreamRecording> Recorder::begin(const ServedPtr& served, const 
   recording->folder = folder_ / percent_encoded(served->name) /
                       fmt::format("{:%Y%m%dT%H%M%S}.{:06}Z-{}", fmt::gmtime(since_epoch / 1'000'000),
                                   since_epoch % 1'000'000, percent_encoded(label));
-  recording->origin = stream.leg().origin();
+  recording->origin = stream.current().origin();
   recording->first_frame = stream.position();
   recording->state = std::move(state);
   return recording;
 }
 
 bool Recorder::write(const std::shared_ptr<StreamRecording>& recording, const std::vector<Message>& messages,
-                     std::vector<std::string> inputs) {
+                     const std::vector<InputBlock>& blocks) {
   const std::vector<GraphParameter>& known = recording->served->plan->parameters;
   std::string changes;
   for (const Message& message : messages) {
@@ -122,22 +122,25 @@ bool Recorder::write(const std::shared_ptr<StreamRecording>& recording, const st
     changes += fmt::format("{}={}@{}+{}\n", change->name, change->value, change->frame - recording->origin,
                            change->ramp);
   }
-  // A change goes first, so that no frame is ever on disk without the changes that shaped it.
-  std::vector<std::string> pieces = std::move(inputs);
-  pieces.insert(pieces.begin(), std::move(changes));
-  Index bytes = 0;
-  for (const std::string& piece : pieces) bytes += std::ssize(piece);
+  Index bytes = std::ssize(changes);
+  for (const InputBlock& block : blocks) bytes += block.bytes();
   if (bytes > 0 && waiting_bytes_ > kMostWaitingBytes) stop(*recording, "the disk cannot keep up");
   if (bytes == 0 || recording->has_stopped) return !recording->has_stopped;
 
-  constexpr Index kTaskBytes = 256;
-  waiting_bytes_ += bytes + kTaskBytes;
-  disk_.post([this, recording, bytes, pieces = std::move(pieces)] {
-    waiting_bytes_ -= bytes + kTaskBytes;
+  constexpr Index kBookkeepingBytes = 256;
+  bytes += kBookkeepingBytes * (1 + std::ssize(blocks));
+  waiting_bytes_ += bytes;
+  disk_.post([this, recording, bytes, changes = std::move(changes), blocks] {
+    waiting_bytes_ -= bytes;
     try {
       if (recording->has_stopped) return;
       if (recording->files.empty()) recording->create();
-      for (std::size_t i = 0; i < pieces.size(); ++i) recording->files[i].append(pieces[i]);
+      // A change goes first, so that no frame is ever on disk without the changes that shaped it.
+      recording->files.front().append(changes);
+      for (const InputBlock& block : blocks) {
+        for (std::size_t i = 0; i < block.inputs.size(); ++i)
+          recording->files[i + 1].append(block.inputs[i].bytes());
+      }
     } catch (const std::exception& fault) {
       stop(*recording, fault.what());
     }

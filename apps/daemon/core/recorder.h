@@ -22,7 +22,7 @@ class Recorder {
                                          ReloadableStream& stream, std::optional<SavedState> state) const;
   /// False if the recording has stopped.
   bool write(const std::shared_ptr<StreamRecording>& recording, const std::vector<Message>& messages,
-             std::vector<std::string> inputs);
+             const std::vector<InputBlock>& blocks);
 
  private:
   void stop(StreamRecording& recording, std::string_view cause);

@@ -23,6 +23,7 @@ constexpr Reason kWrongMethod{"wrong_method", 405, 1008};
 constexpr Reason kConflict{"conflict", 409, 1008};
 constexpr Reason kTooLarge{"too_large", 413, 1009};
 constexpr Reason kLimit{"limit", 503, 1013};
+constexpr Reason kStuck{"stuck", 503};
 constexpr Reason kShutdown{"shutdown", 503, 1001};
 constexpr Reason kIdle{"idle", 408, 1008};
 constexpr Reason kStalled{"stalled", 408, 1008};

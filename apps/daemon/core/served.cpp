@@ -1,16 +1,30 @@
 #include "apps/daemon/core/served.h"
 
+#include <fmt/format.h>
+
 #include "apps/io/survey_json.h"
 #include "config/file_contents.h"
 #include "engine/digest.h"
+#include "engine/error.h"
 
 namespace pl {
 namespace {
+
+void check_pulse_work(const PulseWork& work, Index most_millions) {
+  const double millions = work.peak / 1e6;
+  if (millions <= static_cast<double>(most_millions)) return;
+  throw Error(work.heaviest,
+              fmt::format("with it one pulse takes {:.1f} million operations, and the limit is {} million",
+                          millions, most_millions),
+              "use a shorter pulse, or raise --max-pulse-work");
+}
 
 Pipeline load(const PipelineSource& source, LoadOptions options, Served& served) {
   for (const auto& [path, file] : source.files) options.files[path] = file.bytes;
   Pipeline pipeline = load_pipeline(source.path, options);
   served.plan = pipeline.plan;
+  served.work = estimate_pulse_work(pipeline);
+  if (source.pulse_work_millions) check_pulse_work(served.work, *source.pulse_work_millions);
   served.description = dump_json(to_json(survey_pipeline(pipeline)));
   return pipeline;
 }

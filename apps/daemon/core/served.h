@@ -1,5 +1,6 @@
 #pragma once
 
+#include "apps/daemon/core/pulse_work.h"
 #include "config/load_options.h"
 #include "pulse/plan/plan.h"
 
@@ -17,6 +18,8 @@ struct PipelineSource {
   /// Read in place of the disk. After a load, all that it read, so that later edits reach neither the plans
   /// for other rates nor a recording.
   std::map<std::filesystem::path, File> files;
+  /// For a pipeline that was uploaded, --max-pulse-work.
+  std::optional<Index> pulse_work_millions;
 };
 
 /// One revision of a pipeline, planned for one input rate. It lasts as long as any stream is on it.
@@ -29,6 +32,7 @@ struct Served {
   std::shared_ptr<const Plan> plan;
   /// What `inspect --json` prints.
   std::string description;
+  PulseWork work;
 };
 
 using ServedPtr = std::shared_ptr<const Served>;

@@ -21,4 +21,13 @@ void Services::report(const Refusal& refusal) {
   metrics.note_error(refusal.reason());
 }
 
+void Services::warm_up(const std::function<bool(double)>& slice, const std::function<bool()>& is_wanted,
+                       const Task& done, const OnRefusal& refused) {
+  constexpr double kSliceSeconds = 0.02;
+  const auto go_on = [=, this](bool is_done) {
+    if (is_wanted()) is_done ? done() : warm_up(slice, is_wanted, done, refused);
+  };
+  warmer.run([slice] { return slice(kSliceSeconds); }, go_on, refused);
+}
+
 }  // namespace pl

@@ -17,6 +17,11 @@ struct Services {
   /// Logs a fault of the daemon's own work, and counts it.
   void report(const Refusal& refusal);
 
+  /// Calls `slice` on the warmer's thread, with the seconds that it may take, until it returns true, and then
+  /// `done`. Other warm-ups get their slices in between. It ends in silence once `is_wanted` is false.
+  void warm_up(const std::function<bool(double)>& slice, const std::function<bool()>& is_wanted,
+               const Task& done, const OnRefusal& refused);
+
   const ServeOptions& options;
   MemoryBudget memory;
   Metrics metrics;

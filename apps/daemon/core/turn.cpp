@@ -16,15 +16,19 @@ Refusal unknown_parameter(const std::string& name, const Plan& plan) {
 
 }  // namespace
 
-std::vector<Leg*> Turn::begin() {
-  first_plan_ = stream->leg().plan();
-  had_warnings_ = stream->leg().state().incidents().has_warnings();
-  if (cuts_fade) stream->cut_fade();
+void Turn::begin() {
+  first_plan_ = stream->plan();
+  had_warnings_ = stream->incidents().has_warnings();
   if (abandons_successor) stream->abandon_successor();
+  if (next_plan) {
+    saved_for_successor = stream->save();
+    stream->expect_successor(next_plan);
+  }
   if (successor) stream->adopt(std::move(successor));
-  if (prepare_for) warmup = stream->prepare(prepare_for);
+  if (cuts_over) stream->cut_over();
 
-  const Plan& plan = *stream->leg().plan();
+  stream->begin_round(allowance);
+  const Plan& plan = *stream->plan();
   const Frames start = stream->position();
   for (ParameterChange& change : orders.changes) {
     change.frame = start;
@@ -34,46 +38,47 @@ std::vector<Leg*> Turn::begin() {
       messages.emplace_back(Problem{unknown_parameter(change.name, plan), false, start});
     }
   }
-  inputs = decode_samples(plan, orders.samples);
-  std::vector<Leg*> legs = stream->offer(inputs, orders.flush);
+  for (const InputBlock& block : orders.blocks) stream->write(block);
+  if (orders.flush) stream->flush();
   frames = stream->position() - start;
-  return legs;
 }
 
 void Turn::finish() {
   if (auto changeover = stream->take_changeover()) messages.emplace_back(Reload{std::move(*changeover)});
-  std::vector<ReloadableStream::Block> blocks = stream->collect();
-  for (Index output = 0; output < std::ssize(blocks); ++output) add_output(output, std::move(blocks[output]));
+  std::vector<ReloadableStream::Output> results = stream->collect();
+  for (Index output = 0; output < std::ssize(results); ++output)
+    add_output(output, std::move(results[output]));
 
-  Leg& leg = stream->leg();
-  has_new_leg = leg.plan() != first_plan_;
-  const Incidents& incidents = leg.state().incidents();
+  const ResumableStream& current = stream->current();
+  has_new_plan = stream->plan() != first_plan_;
+  const Incidents incidents = stream->incidents();
   if (!had_warnings_) warnings = incidents.warnings();
   if (incidents.fault) {
-    messages.emplace_back(Problem{as_refusal(incidents.fault_error()), true, leg.position()});
-  } else if (leg.status() != StreamStatus::Open) {
-    messages.emplace_back(End{stream->position(), stream->collected(), leg.state().non_finite_count(),
-                              leg.status() == StreamStatus::TooShort, incidents.restarts,
+    const Frames frame = current.origin() + current.state().position();
+    messages.emplace_back(Problem{as_refusal(incidents.fault_error()), true, frame});
+  } else if (stream->is_finished()) {
+    messages.emplace_back(End{stream->position(), stream->collected(), current.state().non_finite_count(),
+                              current.status() == StreamStatus::TooShort, incidents.restarts,
                               incidents.non_finite_outputs});
-  } else if (!stream->is_fading() && (saves || (saves_new_leg && has_new_leg))) {
+  } else if (!stream->is_fading() && !stream->is_flushed() && (saves || (saves_new_plan && has_new_plan))) {
     saved = stream->save();
   }
 }
 
-void Turn::add_output(Index output, ReloadableStream::Block block) {
-  const Port& port = stream->leg().plan()->outputs[output];
-  OutputBlock message{output, block.start, block.start + block.count};
+void Turn::add_output(Index output, ReloadableStream::Output result) {
+  const Port& port = stream->plan()->outputs[output];
+  OutputBlock message{output, result.start, result.start + result.frames.size()};
   if (port.events == EventKind::None) {
-    message.bytes = std::move(block.bytes);
+    message.frames = std::move(result.frames);
   } else {
     with_type(port.type.dtype, [&]<class T>(T) {
-      const auto* frame = reinterpret_cast<const T*>(block.bytes.data());
+      const auto* frame = reinterpret_cast<const T*>(result.frames.data());
       for (Frames t = message.start; t < message.end; ++t, frame += kEventFrameSize) {
         if (const std::optional<Event> event = read_event(frame, t)) message.events.push_back({t, *event});
       }
     });
   }
-  if (!message.bytes.empty() || !message.events.empty()) messages.emplace_back(std::move(message));
+  if (!message.frames.bytes().empty() || !message.events.empty()) messages.emplace_back(std::move(message));
 }
 
 }  // namespace pl

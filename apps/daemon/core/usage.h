@@ -1,6 +1,7 @@
 #pragma once
 
 #include "apps/daemon/core/message.h"
+#include "apps/daemon/core/served.h"
 
 namespace pl {
 
@@ -12,13 +13,21 @@ constexpr Index kQueuesOfAStream = 3;
 /// What a stream of this plan may take, with its queues at their least.
 Index reserved_bytes(const Plan& plan);
 
+/// The bytes of all inputs for each frame of the first.
+double input_bytes_a_frame(const Plan& plan);
+
+/// The most frames in a turn, however quick the last was. A stream's cost can jump: a pool of a million taps
+/// does nothing until its window is full.
+Frames longest_turn(const Served& served);
+
 /// What a stream has cost lately, and so how much it may do in one turn.
 class Usage {
  public:
-  explicit Usage(const Plan& plan) { follow(plan); }
+  explicit Usage(const Served& served) { follow(served); }
 
-  void follow(const Plan& plan);
-  void note_turn(Frames frames, double seconds, double latency);
+  void follow(const Served& served);
+  void note_turn(Frames frames, double seconds);
+  void note_latency(double seconds);
 
   /// About a millisecond of work, but at least a pulse.
   Frames frames_a_turn() const { return frames_a_turn_; }

@@ -38,16 +38,27 @@ void attempt(std::span<Turn* const> turns, Action action) try {
   for (Turn* turn : turns) turn->failure = as_refusal(fault);
 }
 
+/// Advances the streams that are due, those of each plan as a batch, until none is.
+void advance_all(const std::vector<Turn*>& turns, Batches& batches) {
+  std::vector<QueuedStream*> due;
+  do {
+    due.clear();
+    for (const Turn* turn : turns) {
+      if (!turn->failure) turn->stream->list_due(due);
+    }
+    for (auto first = due.begin(); first != due.end();) {
+      const std::shared_ptr<const Plan>& plan = (*first)->state().shared_plan();
+      const auto last = std::partition(
+          first, due.end(), [&](const QueuedStream* stream) { return &stream->plan() == plan.get(); });
+      QueuedStream::advance_together(batches.of(plan), {first, last});
+      first = last;
+    }
+  } while (!due.empty());
+}
+
 void run_turns(const std::vector<Turn*>& turns, Batches& batches) {
-  std::map<const Plan*, std::vector<Leg*>> by_plan;
-  for (Turn* const& turn : turns) {
-    attempt({&turn, 1}, [&] {
-      for (Leg* leg : turn->begin()) by_plan[leg->plan().get()].push_back(leg);
-    });
-  }
-  attempt(turns, [&] {
-    for (const auto& [plan, legs] : by_plan) push_legs(batches.of(legs.front()->plan()), legs);
-  });
+  for (Turn* const& turn : turns) attempt({&turn, 1}, [&] { turn->begin(); });
+  attempt(turns, [&] { advance_all(turns, batches); });
   for (Turn* const& turn : turns) {
     if (!turn->failure) attempt({&turn, 1}, [&] { turn->finish(); });
   }
@@ -55,16 +66,16 @@ void run_turns(const std::vector<Turn*>& turns, Batches& batches) {
 
 void share_out(double seconds, const std::vector<Turn*>& turns) {
   Frames total = 0;
-  for (const Turn* turn : turns) total += turn->frames + 1;
+  for (const Turn* turn : turns) total += turn->span() + 1;
   for (Turn* turn : turns)
-    turn->seconds = seconds * static_cast<double>(turn->frames + 1) / static_cast<double>(total);
+    turn->seconds = seconds * static_cast<double>(turn->span() + 1) / static_cast<double>(total);
 }
 
 }  // namespace
 
 Workers::Workers(EventLoop& loop, Metrics& metrics, Index threads)
-    : loop_(loop), metrics_(metrics), thread_count_(threads) {
-  for (Index i = 0; i < threads; ++i) threads_.emplace_back([this] { serve(); });
+    : loop_(loop), metrics_(metrics), thread_count_(threads), busy_since_(threads) {
+  for (Index i = 0; i < threads; ++i) threads_.emplace_back([this, i] { serve(i); });
 }
 
 Workers::~Workers() {
@@ -77,7 +88,7 @@ Workers::~Workers() {
 }
 
 void Workers::submit(Turn& turn) {
-  const Plan* plan = turn.stream->leg().plan().get();
+  const Plan* plan = turn.stream->plan().get();
   {
     const std::lock_guard lock(mutex_);
     waiting_.push_back({&turn, plan});
@@ -85,12 +96,22 @@ void Workers::submit(Turn& turn) {
   wake_.notify_one();
 }
 
-std::optional<std::vector<Turn*>> Workers::take_batch() {
+Index Workers::count_stuck() const {
+  const std::lock_guard lock(mutex_);
+  return std::count_if(busy_since_.begin(), busy_since_.end(),
+                       [time = now()](const std::optional<Moment>& since) {
+                         return since && seconds_between(*since, time) > kStuckSeconds;
+                       });
+}
+
+std::optional<std::vector<Turn*>> Workers::take_batch(Index thread) {
   std::unique_lock lock(mutex_);
+  busy_since_[thread].reset();
   wake_.wait_for(lock, std::chrono::seconds(2), [this] { return is_stopping_ || !waiting_.empty(); });
   if (is_stopping_) return std::nullopt;
   std::vector<Turn*> turns;
   if (waiting_.empty()) return turns;
+  busy_since_[thread] = now();
   // Leave the other threads their share.
   const Index most = std::min<Index>(kMostLanes, ceil_div(std::ssize(waiting_), thread_count_));
   const Plan* plan = waiting_.front().plan;
@@ -101,9 +122,9 @@ std::optional<std::vector<Turn*>> Workers::take_batch() {
   return turns;
 }
 
-void Workers::serve() {
+void Workers::serve(Index thread) {
   Batches batches;
-  while (std::optional<std::vector<Turn*>> taken = take_batch()) {
+  while (std::optional<std::vector<Turn*>> taken = take_batch(thread)) {
     batches.drop_unused();
     if (taken->empty()) continue;
     const Moment start = now();

@@ -19,6 +19,10 @@ class Workers {
   /// `turn.done` is later called on the event loop.
   void submit(Turn& turn);
 
+  /// A batch of turns takes milliseconds, so a worker that has been on one for this long counts as stuck.
+  static constexpr double kStuckSeconds = 5;
+  Index count_stuck() const;
+
  private:
   struct Waiting {
     Turn* turn;
@@ -26,15 +30,17 @@ class Workers {
   };
 
   /// Waits for turns, but not for long. Nothing means that it is time to stop.
-  std::optional<std::vector<Turn*>> take_batch();
-  void serve();
+  std::optional<std::vector<Turn*>> take_batch(Index thread);
+  void serve(Index thread);
 
   EventLoop& loop_;
   Metrics& metrics_;
   Index thread_count_;
-  std::mutex mutex_;
+  mutable std::mutex mutex_;
   std::condition_variable wake_;
   std::deque<Waiting> waiting_;
+  /// For each thread that has a batch, when it took it.
+  std::vector<std::optional<Moment>> busy_since_;
   bool is_stopping_ = false;
   std::vector<std::thread> threads_;
 };

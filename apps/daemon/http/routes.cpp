@@ -106,7 +106,12 @@ void Routes::dispatch(const HttpCall& call) {
                             {"access-control-allow-headers", "authorization, content-type"}}});
 }
 
-void Routes::health(const HttpCall& call) { call.reply(200, R"({"status":"ok"})"); }
+void Routes::health(const HttpCall& call) {
+  if (hub_.count_stuck_workers() < options_.threads) return call.reply(200, R"({"status":"ok"})");
+  throw Refusal(reasons::kStuck,
+                fmt::format("every worker has been on one turn for over {} s", Workers::kStuckSeconds),
+                "give the pipeline that holds them a shorter pulse, or raise --threads");
+}
 
 void Routes::metrics(const HttpCall& call) {
   hub_.measure();
@@ -155,6 +160,7 @@ void Routes::put_pipeline(const HttpCall& call) {
                    if (!is_last) return;
                    PipelineSource source = source_from_text(name, std::move(text), options_);
                    apply_query(call, source.options);
+                   source.pulse_work_millions = options_.pulse_work_millions;
                    hub_.load(name, std::move(source), answer, call.refuser());
                  });
 }

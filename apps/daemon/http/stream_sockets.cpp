@@ -11,6 +11,7 @@ namespace pl {
 namespace {
 
 constexpr Index kLongestText = Index{1} << 16;
+constexpr Index kMessageOverhead = 64;
 
 /// A WebSocket to which a stream's messages go.
 class Peer : public WebSocket::Listener, public StreamClient {
@@ -25,17 +26,20 @@ class Peer : public WebSocket::Listener, public StreamClient {
 
   WebSocket& socket() { return *socket_; }
 
-  void send(std::string message, bool is_text) {
-    constexpr Index kOverhead = 64;
-    unsent_ += std::ssize(message) + kOverhead;
-    socket_->send(std::move(message), is_text);
+  void send(std::string text) {
+    unsent_ += std::ssize(text) + kMessageOverhead;
+    socket_->send(std::move(text), /*is_text=*/true);
+  }
+  void send(const FrameBlock& frames) {
+    unsent_ += std::ssize(frames.bytes()) + kMessageOverhead;
+    socket_->send_binary(frames.bytes(), frames.owner());
   }
 
   bool has_room() const override { return unsent_ < most_unsent_; }
   void on_drained() override { unsent_ = 0; }
 
   void deliver(const Message& message, const Plan& plan) override {
-    for (std::string& text : format_message(message, plan)) send(std::move(text), /*is_text=*/true);
+    for (std::string& text : format_message(message, plan)) send(std::move(text));
     if (!is_last(message)) return;
     stream_.reset();
     const auto* problem = std::get_if<Problem>(&message);
@@ -61,8 +65,9 @@ class ClientPeer final : public Peer {
 
   void deliver(const Message& message, const Plan& plan) override {
     const auto* block = std::get_if<OutputBlock>(&message);
-    if (block == nullptr || block->output > 0 || block->bytes.empty()) return Peer::deliver(message, plan);
-    send(pack_frames(*block, plan), /*is_text=*/false);
+    if (block == nullptr || block->output > 0 || block->frames.bytes().empty())
+      return Peer::deliver(message, plan);
+    send(pack_frames(*block, plan));
   }
 
   bool wants_input() const override { return !stream_ || stream_->has_room(); }
@@ -82,7 +87,7 @@ class ClientPeer final : public Peer {
     if (!is_text) return stream->write(bytes, format_);
     text_ += bytes;
     try {
-      if (is_last) obey(std::exchange(text_, {}), *stream);
+      if (is_last) apply_command(std::exchange(text_, {}), *stream);
     } catch (const Refusal& refusal) {
       stream->complain(refusal);
     }
@@ -109,10 +114,10 @@ class Watcher final : public Peer {
   Watcher(const HttpCall& call, const StreamPtr& stream, bool wants_frames_in)
       : Peer(call, stream, kMebibyte / 4), wants_frames_in_(wants_frames_in) {}
 
-  void on_input(const std::vector<std::string>& inputs, Frames start, const Plan& plan) override {
+  void on_input(const InputBlock& block, Frames start, const Plan& plan) override {
     if (!wants_frames_in_) return;
-    for (std::size_t i = 0; i < inputs.size(); ++i)
-      send(format_input(plan.inputs[i], start, inputs[i]), /*is_text=*/true);
+    for (std::size_t i = 0; i < block.inputs.size(); ++i)
+      send(format_input(plan.inputs[i], start, block.inputs[i]));
   }
 
   void on_piece(std::string_view bytes, bool /*is_text*/, bool is_last) override {
@@ -120,7 +125,7 @@ class Watcher final : public Peer {
     if (!stream) return;
     text_ += bytes.substr(0, kLongestText - text_.size());
     try {
-      if (is_last) obey_watcher(std::exchange(text_, {}), *stream);
+      if (is_last) apply_watcher_command(std::exchange(text_, {}), *stream);
     } catch (const Refusal& refusal) {
       if (has_room()) deliver(Problem{refusal, false, stream->position()}, *stream->served()->plan);
     }
@@ -168,7 +173,7 @@ void open_stream_socket(const HttpCall& call, Hub& hub, const std::string& pipel
     const auto peer = std::make_shared<ClientPeer>(call, stream, format, options.message_mib);
     peer->socket().start(peer);
     stream->attach(peer, received);
-    if (greets) peer->send(format_ready(*stream), /*is_text=*/true);
+    if (greets) peer->send(format_ready(*stream));
   };
   hub.open(request, connect, call.refuser());
 }
@@ -178,7 +183,7 @@ void open_watch_socket(const HttpCall& call, const StreamPtr& stream) {
   expect_upgrade(call);
   const auto peer = std::make_shared<Watcher>(call, stream, call.flag("input"));
   peer->socket().start(peer);
-  peer->send(format_ready(*stream), /*is_text=*/true);
+  peer->send(format_ready(*stream));
   stream->watch(peer);
 }
 

@@ -8,6 +8,7 @@
 #include "apps/daemon/log.h"
 #include "apps/io/card/card_format.h"
 #include "apps/io/text.h"
+#include "apps/reload/reload_rules.h"
 #include "engine/error.h"
 
 namespace pl {

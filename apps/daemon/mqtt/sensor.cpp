@@ -4,6 +4,7 @@
 
 #include "apps/daemon/protocol.h"
 #include "apps/io/text.h"
+#include "apps/reload/reload_rules.h"
 
 namespace pl {
 namespace {
@@ -85,6 +86,9 @@ void Sensor::open() {
     self->written_ = stream->inbox().position();
     self->behind_since_.reset();
     stream->attach(self);
+    for (const auto& [name, value] : std::exchange(self->inherited_, std::nullopt).value_or(Settings{})) {
+      if (has_parameter(*stream->served()->plan, name)) stream->set(name, value, /*ramp=*/0);
+    }
     stream->advance();
   };
   const auto refused = [self](const Refusal& refusal) {
@@ -94,6 +98,11 @@ void Sensor::open() {
     self->wake();
   };
   site_.hub.open({.pipeline = address_.pipeline, .key = address_.key, .source = "mqtt"}, attach, refused);
+}
+
+void Sensor::restart(LiveStream& stream) {
+  inherited_.emplace();
+  stream.flush();
 }
 
 void Sensor::refuse(const Refusal& refusal) {
@@ -109,7 +118,7 @@ bool Sensor::feed(Waiting& item, LiveStream& stream) {
     checked_ = item.served;
     // A stream that cannot follow a reload stays on its old plan until it ends, which a sensor's never would.
     if (!is_same_pipeline(plan, wanted) && !can_follow(plan, wanted)) {
-      stream.flush();
+      restart(stream);
       return false;
     }
   }
@@ -117,7 +126,7 @@ bool Sensor::feed(Waiting& item, LiveStream& stream) {
     throw Refusal(reasons::kConflict, "the pipeline's input changed while the message waited",
                   "send it again");
   if (!item.reading.values.empty()) return place_frames(item, stream);
-  if (!item.reading.command.empty()) obey(item.reading.command, stream);
+  if (!item.reading.command.empty()) apply_command(item.reading.command, stream);
   site_.tally.accepted.Increment();
   return true;
 }
@@ -156,7 +165,7 @@ bool Sensor::drop_duplicate(Frames start, LiveStream& stream) {
   if (duplicates > kOddRunOfDuplicates &&
       (!behind_since_ || seconds_between(*behind_since_, now()) > site_.options.idle_seconds)) {
     complain("the stream starts again there");
-    stream.flush();
+    restart(stream);
     return false;
   }
   site_.tally.duplicates.Increment();
@@ -177,7 +186,7 @@ void Sensor::bridge_gap(Waiting& item, Frames missing, LiveStream& stream) {
                              fmt::format(R"(,"frame":{},"missing":{},"policy":"{}")", next, missing, policy));
     site_.tally.missing_frames.Increment(static_cast<double>(missing));
   }
-  if (policy == "reset") return stream.flush();
+  if (policy == "reset") return restart(stream);
 
   std::string frame = policy == "hold" ? stream.memo().frames : "";
   frame.resize(frame_bytes(*item.served->plan));
@@ -193,6 +202,7 @@ void Sensor::deliver(const Message& message, const Plan& plan) {
   if (!is_put_away) site_.publisher.publish(address_, message, plan, stream_->memo().count);
   if (!is_last(message)) return;
   if (is_put_away) site_.dropped_frames += written_ - stream_->position();
+  if (inherited_) inherited_ = stream_->settings();
   stream_.reset();
   wake();
 }

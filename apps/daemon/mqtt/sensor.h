@@ -64,6 +64,8 @@ class Sensor final : public StreamClient, public std::enable_shared_from_this<Se
   void wake();
   void pump();
   void open();
+  /// Ends the signal where the sensor did not ask for that. What it has `set` goes on in the next.
+  void restart(LiveStream& stream);
   void refuse(const Refusal& refusal);
   void pop();
   /// These return true once the reading is dealt with. Otherwise they have only prepared the way for it.
@@ -77,6 +79,8 @@ class Sensor final : public StreamClient, public std::enable_shared_from_this<Se
   StreamPtr stream_;
   std::deque<Waiting> waiting_;
   std::vector<std::string> channels_;
+  /// Present from a `restart` until the next stream opens.
+  std::optional<Settings> inherited_;
   /// The last revision that was compared with the stream's.
   std::weak_ptr<const Served> checked_;
   /// At the limit of streams, the one whose place this will take.

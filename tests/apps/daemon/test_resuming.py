@@ -160,6 +160,17 @@ def test_after_kill_9_a_stream_resumes_from_a_whole_checkpoint(pulseline, serve)
     assert same_bits(y, offline(pulseline, "p.json", x))
 
 
+def test_after_kill_9_results_that_were_in_flight_are_sent_again(pulseline, serve):
+    x = noise(3000)
+    args = write("p.json", recurrent()), "--state", "state", "--checkpoint-interval", 0.001
+    daemon = serve(*args)
+    daemon.open(key="k").send(x[:1000]).wait_for_values(998)
+    until(Path("state/p/k.state").exists)
+    daemon.stop(signal.SIGKILL)
+    frame, y = carry_on(serve(*args), np.float32([]), x)
+    assert frame > 0 and same_bits(y, offline(pulseline, "p.json", x))
+
+
 def test_an_idle_stream_goes_to_disk_and_comes_back(pulseline, serve):
     x = noise(3000)
     daemon = serve(write("p.json", recurrent()), "--state", "state", "--idle-timeout", 2)

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <thread>
 
+#include "config/json/pipeline_file.h"
 #include "support/signals.h"
 
 namespace pl::test {
@@ -20,6 +21,14 @@ constexpr std::string_view kInvert = R"({"op": "mul", "value": -1})";
 constexpr std::string_view kCentred =
     R"({"op": "conv", "weights": [[[0, 1, 0]]], "dilation": 30, "padding": [30, 30]})";
 
+LivePlan plan_from(std::string_view json, bool prints) {
+  LiveGraph live{.plays = true, .prints = prints};
+  const LoadOptions options;
+  Files files(options);
+  live.fingerprints = read_pipeline(json, ".", options, files, live.graph).fingerprints;
+  return plan_for_card(live, kCard);
+}
+
 /// The last node is played. With a `height`, the input's peaks are printed too.
 LivePlan plan_of(std::string_view nodes, double rate = kCard.rate, std::optional<double> height = {}) {
   const std::string peaks =
@@ -28,7 +37,7 @@ LivePlan plan_of(std::string_view nodes, double rate = kCard.rate, std::optional
       R"({{"version": 1, "inputs": {{"x": {{"channels": 1, "rate": {}}}}},
            "nodes": [{}, {{"name": "y", "op": "mul", "value": 1}}{}], "outputs": {{"y": "y"{}}}}})",
       rate, nodes, height ? peaks : "", height ? R"(, "p": "p")" : "");
-  return plan_for_card({graph_of(json), /*plays=*/true, /*prints=*/height.has_value()}, kCard);
+  return plan_from(json, /*prints=*/height.has_value());
 }
 
 float tone(Frames t) { return static_cast<float>(0.5 * std::sin(0.02 * static_cast<double>(t))); }
@@ -50,6 +59,13 @@ struct Rig {
       allocations += allocation_count() - before;
       heard.insert(heard.end(), std::begin(right), std::end(right));
     }
+  }
+
+  /// Plays the one block in which the state is handed over.
+  void replace(LivePlan live) {
+    player.replace(std::move(live));
+    play(1);
+    player.continue_reload();
   }
 
   LivePlayer player;
@@ -82,8 +98,8 @@ TEST_CASE("a live reload fades from one plan's own sound to the other's, and the
   for (const Case& c : cases) {
     CAPTURE(c.name);
     Rig rig(c.before);
-    rig.play(201);
-    rig.player.replace(c.after);
+    rig.play(200);
+    rig.replace(c.after);
     rig.play(99);
     CHECK(rig.allocations == 0);
     rig.player.collect();
@@ -91,15 +107,21 @@ TEST_CASE("a live reload fades from one plan's own sound to the other's, and the
 
     const std::vector<float> before = heard_alone(c.before, 300);
     const std::vector<float> after = heard_alone(c.after, 300);
-    const Frames start = 201 * kCard.block;
+    // Both plans first run side by side for as long as either delays its results.
+    const Frames first_change =
+        std::mismatch(before.begin(), before.end(), rig.heard.begin()).first - before.begin();
+    const Frames start = first_change / kCard.block * kCard.block;
+    CHECK(start >= 201 * kCard.block);
+    CHECK(start <= 204 * kCard.block);
     const Frames end = start + (c.overlaps ? 1 : 2) * kFade;
     CHECK(std::equal(before.begin(), before.begin() + start, rig.heard.begin()));
     CHECK(std::equal(after.begin() + end, after.end(), rig.heard.begin() + end));
     double worst = 0;
     for (Frames t = start; t < end; ++t) {
-      const double done = static_cast<double>(t - start + 1) / kFade;
-      const double wanted =
-          std::max(1 - done, 0.0) * before[t] + (c.overlaps ? done : std::max(done - 1, 0.0)) * after[t];
+      const auto weight = [&](Frames from) {
+        return std::clamp(static_cast<double>(t - from + 1) / (kFade + 1), 0.0, 1.0);
+      };
+      const double wanted = (1 - weight(start)) * before[t] + weight(end - kFade) * after[t];
       worst = std::max(worst, std::abs(rig.heard[t] - wanted));
     }
     CHECK(worst < 1e-6);
@@ -121,7 +143,7 @@ TEST_CASE("printed frames carry on across a live reload, with none lost or repea
   };
   for (const std::string_view nodes : {kCentred, kEcho, kInvert}) {
     rig.play(150);
-    rig.player.replace(plan_of(nodes, kCard.rate, 0.3));
+    rig.replace(plan_of(nodes, kCard.rate, 0.3));
     rig.play(10);
     read(rig.player.collect());
   }
@@ -133,6 +155,45 @@ TEST_CASE("printed frames carry on across a live reload, with none lost or repea
   }
   CHECK(peaks == wanted);
   CHECK(rig.allocations == 0);
+}
+
+TEST_CASE("a live reload keeps the state of the nodes before the edit") {
+  const std::string mean = R"({"op": "abs"}, {"op": "moving_mean", "seconds": 60}, )";
+  for (const double rate : {kCard.rate, 6000.0}) {
+    CAPTURE(rate);
+    const LivePlan after = plan_of(mean + std::string(kInvert), rate);
+    Rig rig(plan_of(mean + R"({"op": "mul", "value": 2})", rate));
+    rig.play(500);
+    rig.replace(after);
+    rig.play(19);
+    rig.player.collect();
+    CHECK_FALSE(rig.player.is_changing());
+    const std::vector<float> alone = heard_alone(after, 520);
+    CHECK(std::equal(alone.end() - 5 * kCard.block, alone.end(), rig.heard.end() - 5 * kCard.block));
+    CHECK(rig.allocations == 0);
+  }
+}
+
+TEST_CASE("a segment that is open during a live reload keeps its start") {
+  const auto detector = [](double gap) {
+    return plan_from(fmt::format(R"({{"inputs": {{"x": {{"channels": 1, "rate": 8000}}}},
+        "nodes": [{{"name": "y", "op": "add", "value": 1}}, {{"name": "p", "op": "segments", "on": 1.4, "off": 0.1, "min_gap": {}}}],
+        "outputs": {{"y": "y", "p": "p"}}}})",
+                                 gap),
+                     /*prints=*/true);
+  };
+  Rig rig(detector(0.1));
+  rig.play(500);
+  rig.replace(detector(0.2));
+  rig.play(19);
+  std::vector<Frames> starts;
+  for (const Printout& printout : rig.player.finish()) {
+    for (Frames t = 0; t < printout.count; ++t) {
+      if (const auto event = read_event(&printout.samples[t * kEventFrameSize], printout.first + t))
+        starts.push_back(event->start);
+    }
+  }
+  CHECK(starts == std::vector<Frames>{47});  // 0.5 sin(0.02 t) first passes 0.4 there.
 }
 
 TEST_CASE("plans are replaced while another thread calls back") {
@@ -148,6 +209,7 @@ TEST_CASE("plans are replaced while another thread calls back") {
     rig.player.replace(plans[reload % 2]);
     for (; rig.player.is_changing(); rig.player.collect()) {
       allowed = rig.player.position() + 100 * kCard.block;
+      rig.player.continue_reload();
       std::this_thread::yield();
     }
   }

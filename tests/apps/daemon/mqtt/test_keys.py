@@ -63,6 +63,14 @@ def test_a_reset_ends_one_signal_and_begins_another(site, pulseline, flags, miss
     assert gaps(key) == [("gap", 40, missing, "reset")]
 
 
+def test_a_set_outlives_a_gap_but_not_the_sensors_own_flush(site):
+    site.serve(gain(), "--gap", "reset")
+    key = site.client().key().send({"type": "set", "name": "gain", "value": 7})
+    key.send_at(0, [1]).send_at(10, [1]).send_at(20, [1]).send({"type": "flush"}).send_at(30, [1])
+    until(lambda: len(key.numbered()) == 4)
+    assert key.numbered() == [(0, [7]), (10, [7]), (20, [7]), (30, [1])]
+
+
 def test_a_sensor_that_counts_from_0_again_is_reported_and_then_followed(site):
     site.serve(gain(), "--idle-timeout", "0.3")
     key = site.client().key().send_at(10**9, [1])

@@ -1,8 +1,13 @@
 #pragma once
 
+#include <deque>
+
 #include "apps/live/frame_ring.h"
 #include "apps/live/live_graph.h"
+#include "apps/reload/carry_over.h"
+#include "engine/error.h"
 #include "pulse/run/paced_stream.h"
+#include "pulse/run/snapshot.h"
 
 namespace pl {
 
@@ -17,10 +22,27 @@ struct Printout {
   bool follows_gap = false;
 };
 
-/// One plan running on a card's input, a block at a time, from the frame `origin` on.
-class Voice {
+/// One plan running on a card's input, a block at a time. A reload runs two of these side by side.
+class CardStream {
  public:
-  Voice(LivePlan live, const CardFormat& card, Frames origin);
+  /// The state of each copy of the plan at one frame, for a successor to carry on from.
+  struct Handover {
+    std::deque<Snapshot> copies;
+    Frames position = 0;
+  };
+
+  CardStream(LivePlan live, const CardFormat& card, const Settings& settings);
+
+  /// Makes room for a handover, which `hand_over` then fills in a real-time safe way.
+  std::unique_ptr<Handover> prepare_handover() const;
+  void hand_over(Handover& handover) noexcept;
+  /// Makes a new stream carry on from `old`'s handover, with the nodes that changed warmed on the recent
+  /// input.
+  void take_over(const CardStream& old, Handover& handover, const FrameRing& input);
+  /// The card's frame from which the output is as good as it will get.
+  Frames warm_at() const noexcept { return warm_at_; }
+  /// See `copy_detectors`. `old` must be at the same frame.
+  void copy_detectors_from(CardStream& old) noexcept;
 
   const Plan& plan() const { return *live_.plan; }
   bool prints() const { return live_.prints; }
@@ -28,8 +50,6 @@ class Voice {
   Frames position() const noexcept { return position_; }
   /// The card's frames by which the played output is late, or else the printed one.
   Frames delay() const noexcept { return delay_; }
-
-  void set(Index parameter, double value);
 
   /// Processes the next block of `input`. It is real-time safe.
   void advance(const FrameRing& input) noexcept;
@@ -42,13 +62,22 @@ class Voice {
   Printout printout(Frames first) const;
 
  private:
+  void number_printed_frames();
+  std::vector<std::string> recent_input(const FrameRing& input, Index copy, Frames frames) const;
   void record_printed(Frames count) noexcept { printed_.write(printed_channels_.data(), count); }
 
   LivePlan live_;
   Frames block_;
-  Frames position_;
+  Settings settings_;
+  Frames position_ = 0;
+  /// The card's number for the streams' frame 0.
+  Frames origin_ = 0;
+  Frames warm_at_ = 0;
   Frames delay_ = 0;
+  /// Of any output, in the card's frames.
+  Frames longest_delay_ = 0;
   std::vector<PacedStream> streams_;
+  std::vector<CarriedDetector> detectors_;
 
   /// Runs of samples, one a channel, and for each copy in turn its pointers to them.
   std::vector<float> input_runs_;
@@ -64,5 +93,8 @@ class Voice {
   Frames first_printed_ = 0;
   Frames ring_origin_ = 0;
 };
+
+/// A new plan has fallen so far behind that the card's ring no longer has its input.
+Error too_slow_for_card();
 
 }  // namespace pl

@@ -1,0 +1,104 @@
+"""What a stream keeps across an edit of its pipeline, in memory and on disk."""
+
+import numpy as np
+import onnx
+import pytest
+from apps.daemon.pipelines import gain
+from onnx import TensorProto, helper, numpy_helper
+from support.offline import offline, same_bits
+from support.pipelines import pipeline, write
+from support.signals import noise
+from support.waiting import until
+
+CUT = 6001
+
+
+@pytest.fixture(params=["in memory", "on disk"])
+def across_edit(request, serve):
+    """Streams `x`, with an edit at frame CUT. Returns the values and the text messages."""
+
+    def run(old, new, x, **change):
+        daemon = serve(write("p.json", old), "--state", "state", "--models", ".")
+        first = daemon.open(key="k")
+        if change:
+            first.say("set", **change)
+        first.send(x[:CUT])
+        until(lambda: daemon.streams()[0]["frames"] == CUT)
+        if request.param == "in memory":
+            daemon.put("p", new)
+            return first.send(x[CUT:]).finish(), first
+        assert daemon.stop() == 0
+        first.wait_for_close()
+        second = serve(write("p.json", new), "--state", "state").open(key="k")
+        return np.concatenate([first.values, second.send(x[CUT:]).finish()]), second
+
+    return run
+
+
+def model(nodes, **constants):
+    def port(name):
+        return [helper.make_tensor_value_info(name, TensorProto.FLOAT, [1, 1, "T"])]
+
+    tensors = [numpy_helper.from_array(np.array(value), name) for name, value in constants.items()]
+    graph = helper.make_graph(nodes, "g", port("x"), port("y"), tensors)
+    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=9), "m.onnx")
+    return {"op": "model", "file": "m.onnx"}
+
+
+def long_mean():
+    return {"op": "moving_mean", "seconds": 60}
+
+
+def running_sum():
+    return model([helper.make_node("CumSum", ["x", "time"], ["y"])], time=2)
+
+
+def less_first_frame():
+    first = helper.make_node("Slice", ["x", "start", "end", "time"], ["first"])
+    return model([first, helper.make_node("Sub", ["x", "first"], ["y"])], start=[0], end=[1], time=[2])
+
+
+@pytest.mark.parametrize("make", [long_mean, running_sum, less_first_frame])
+def test_an_edit_of_the_last_gain_keeps_the_state_before_it(pulseline, across_edit, make):
+    old, new = (pipeline([make(), {"op": "mul", "value": value}], rate=100) for value in (3, 2))
+    x = noise(8000)
+    y, stream = across_edit(old, new, x)
+    end = stream.wait_for("reload")["outputs"][0]["end"]
+    assert end <= CUT + 16 and same_bits(y[end:], offline(pulseline, new, x)[end:])
+
+
+def test_an_open_segment_outlives_an_edit_of_its_detector(across_edit):
+    old, new = (
+        pipeline([{"op": "segments", "on": 0.5, "off": 0.3, "min_gap": gap}], rate=100) for gap in (0.1, 0.2)
+    )
+    x = np.zeros(9000)
+    x[1000:8000] = 0.4
+    x[1000:1100] = 1
+    _, stream = across_edit(old, new, x)
+    assert [(event["time"], event["end"]) for event in stream.of_type("event")] == [(10, 80)]
+
+
+def test_a_ramp_and_the_count_of_nans_go_on(pulseline, across_edit):
+    old, new = (
+        pipeline([{"op": "mul", "value": "$gain"}, {"op": "add", "value": value}], parameters={"gain": 1})
+        for value in (1, 2)
+    )
+    x = np.ones(8000)
+    x[5] = np.nan
+    y, stream = across_edit(old, new, x, name="gain", value=0, ramp=10000)
+    np.testing.assert_allclose(y[7000:], 3 - np.arange(7001, 8001) / 10000, atol=1e-6)
+    assert stream.wait_for("end")["non_finite"] == 1
+
+
+@pytest.mark.parametrize(("change", "wanted"), [({}, 5), ({"name": "gain", "value": 1}, 1)])
+def test_only_a_value_that_was_set_outlives_an_edit_of_it(across_edit, change, wanted):
+    y, _ = across_edit(gain(1), gain(5), np.ones(8000), **change)
+    assert (y[CUT - 1], y[-1]) == (1, wanted)
+
+
+def test_a_quiet_stream_changes_plans_without_waiting_for_input(serve):
+    daemon = serve(write("p.json", gain(1)))
+    stream = daemon.open().send(np.ones(100)).wait_for_values(100)
+    daemon.put("p", gain(2))
+    assert stream.wait_for("reload")["outputs"] == [{"start": 100, "end": 100}]
+    assert stream.send([1]).finish()[-1] == 2

@@ -10,10 +10,12 @@
 
 namespace pl {
 
-/// What is known of a value's channels. No result depends on it. The members are as in Port.
+/// What is known of a value's channels. No result depends on it. The first two are as in Port.
 struct ChannelFacts {
   std::vector<std::string> labels;
   std::optional<double> bin_width;
+  /// For spectra or complex numbers: the labels of the channels that they were made from.
+  std::vector<std::string> rows;
 };
 
 /// What a pipeline file or a bare model says besides its graph.

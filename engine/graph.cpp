@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "engine/error.h"
 #include "engine/limits.h"
 
 namespace pl {
@@ -24,6 +25,12 @@ void admit(NodeId id, const std::string& name, const FrameType& type, std::size_
 std::string Node::place() const {
   if (!op) return fmt::format("{} '{}'", constant ? "constant" : "input", name);
   return fmt::format("node '{}' ({})", name, op->name());
+}
+
+void GraphParameter::check(double wanted) const {
+  if (allows(wanted)) return;
+  throw Error(fmt::format("the parameter '{}' cannot be {}", name, wanted),
+              fmt::format("give a number from {} to {}{}{}", min, max, unit.empty() ? "" : " ", unit));
 }
 
 NodeId Graph::add_input(std::string name, FrameType type, std::optional<double> rate) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <optional>
 #include <string>
 #include <vector>
@@ -45,6 +46,16 @@ struct GraphParameter {
   std::string name;
   /// Its value until then.
   double value;
+  /// What it may be set to, both ends included.
+  double min = -std::numeric_limits<double>::infinity();
+  double max = std::numeric_limits<double>::infinity();
+  /// For display, such as "dB".
+  std::string unit;
+
+  bool allows(double wanted) const noexcept { return wanted >= min && wanted <= max; }
+  /// Throws an Error that gives the range, unless it `allows` the value.
+  void check(double wanted) const;
+  bool operator==(const GraphParameter&) const = default;
 };
 
 /// A dataflow graph over signals, written for whole clips. A node can only name earlier nodes, so the

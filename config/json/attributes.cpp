@@ -82,6 +82,8 @@ AttributeValue read_value(const Json& value, const Attribute& attribute, const T
       return read_map(value, [&](const Json& item, const std::string& key) {
         return read_tensor(item, sources, attribute, attribute.name + "." + key, request);
       });
+    case AttributeKind::Bands:
+    case AttributeKind::Arguments: break;
   }
   return {};
 }

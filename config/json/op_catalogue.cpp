@@ -51,6 +51,8 @@ Json schema_of(const Attribute& attribute) {
     case AttributeKind::Names: return one_or_list(text);
     case AttributeKind::NameMap: return map_of(text);
     case AttributeKind::TensorMap: return map_of(reference("tensor"));
+    case AttributeKind::Bands:
+    case AttributeKind::Arguments: break;
   }
   return {};
 }
@@ -118,6 +120,8 @@ std::string describe_type(const Attribute& attribute) {
     case AttributeKind::Names: return "list of names";
     case AttributeKind::NameMap: return "{name: name}";
     case AttributeKind::TensorMap: return "{name: tensor}";
+    case AttributeKind::Bands:
+    case AttributeKind::Arguments: break;
   }
   return {};
 }

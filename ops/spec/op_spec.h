@@ -17,19 +17,21 @@ struct WeightTrace;
 
 /// What a pipeline file may write for an attribute, and the C++ type that the op then reads.
 enum class AttributeKind {
-  Boolean,   ///< bool
-  Integer,   ///< Index
-  Number,    ///< double
-  Text,      ///< std::string; one of `choices`, if there are any
-  File,      ///< std::string: a path, already resolved against the pipeline file's folder
-  Integers,  ///< Shape: a list, or one number that stands for every axis
-  Numbers,   ///< std::vector<double>: a list, or one number
-  Axis,      ///< Index, or std::string for one of `choices`
-  Padding,   ///< std::vector<Padding>: one for each axis, or one for all
-  Tensor,    ///< Tensor; from an audio file, with its rate as the Number "NAME.rate"
-  Names,     ///< std::vector<std::string>
-  NameMap,   ///< std::map<std::string, std::string>
-  TensorMap  ///< std::map<std::string, Tensor>
+  Boolean,    ///< bool
+  Integer,    ///< Index
+  Number,     ///< double; also infinity, if `choices` has "inf"
+  Text,       ///< std::string; one of `choices`, if there are any
+  File,       ///< std::string: a path, already resolved against the pipeline file's folder
+  Integers,   ///< Shape: a list, or one number that stands for every axis
+  Numbers,    ///< std::vector<double>: a list, or one number
+  Axis,       ///< Index, or std::string for one of `choices`
+  Padding,    ///< std::vector<Padding>: one for each axis, or one for all
+  Tensor,     ///< Tensor; from an audio file, with its rate as the Number "NAME.rate"
+  Names,      ///< std::vector<std::string>
+  NameMap,    ///< std::map<std::string, std::string>
+  TensorMap,  ///< std::map<std::string, Tensor>
+  Bands,      ///< std::vector<double>: low, high, low, high...; any names are the Names "NAME.names"
+  Arguments   ///< Any JSON by name. The reader keeps it, and the request does not have it
 };
 
 using AttributeValue =
@@ -47,7 +49,7 @@ struct Attribute {
   /// The least value of each number.
   std::optional<double> minimum;
   std::vector<std::string> choices;
-  /// Whether "$name", a live parameter, may stand for a tensor's numbers.
+  /// Whether "$name", a live parameter, may stand for its numbers.
   bool may_be_live = false;
 };
 
@@ -65,8 +67,8 @@ struct NodeRequest {
   std::vector<std::string> wanted_outputs;
   /// Such an op lists here the ones that it built.
   std::vector<GraphOutput> named_outputs;
-  /// The node for each tensor that has a live parameter in it: "NAME", or in a map "NAME.KEY". The attribute
-  /// holds its first value.
+  /// The node for each attribute that has a live parameter in it: "NAME", or in a map "NAME.KEY". The
+  /// attribute holds its first value.
   std::map<std::string, NodeId, std::less<>> live;
   /// The bytes of a File attribute, or of a file that that one names.
   std::function<std::string_view(const std::string& path)> read_file;

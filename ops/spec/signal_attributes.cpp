@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ops/shape/rearrange.h"
 #include "pulse/plan/timing.h"
 
 namespace pl {
@@ -65,14 +66,37 @@ Attribute band_type_attribute() {
           .choices = {"lowpass", "highpass", "bandpass", "bandstop"}};  // As Band::Type.
 }
 
-Band read_band(const NodeRequest& request) {
+Band::Type read_band_type(const NodeRequest& request) {
   const std::vector<std::string> names = band_type_attribute().choices;
   const auto found = std::find(names.begin(), names.end(), request.get_or("type", names.front()));
-  Band band{static_cast<Band::Type>(found - names.begin())};
+  return static_cast<Band::Type>(found - names.begin());
+}
+
+Band read_band(const NodeRequest& request) {
+  Band band{read_band_type(request)};
   const std::vector<double> edges = read_frequencies(request, band.has_two_edges() ? 2 : 1);
   band.low = edges.front();
   band.high = edges.back();
   return band;
+}
+
+std::vector<NodeId> inputs_and_value(const NodeRequest& request) {
+  std::vector<NodeId> operands = request.inputs;
+  if (request.live.contains("value")) {
+    operands.push_back(request.live.at("value"));
+  } else if (request.has("value")) {
+    operands.push_back(request.add_constant(request.get<Tensor>("value")));
+  }
+  return operands;
+}
+
+void broadcast_together(const NodeRequest& request, std::vector<NodeId>& operands) {
+  Shape shape;
+  for (const NodeId operand : operands) shape = broadcast(shape, request.graph[operand].type.shape);
+  for (NodeId& operand : operands) {
+    const Shape own = request.graph[operand].type.shape;
+    if (own != shape) operand = request.add(make_remap(positions(own).broadcast_to(shape)), {operand});
+  }
 }
 
 void require(const NodeRequest& request, std::initializer_list<std::string_view> attributes,

@@ -1,6 +1,7 @@
 #include "config/files.h"
 
 #include "config/file_contents.h"
+#include "config/foreign_file.h"
 
 namespace pl {
 
@@ -17,6 +18,7 @@ std::string_view Files::read(const fs::path& path) {
     options_.limits.check(Limit::FileSize, size, "the file");
     spend_memory(size);
     allow_work(kStepsAByte * size);
+    refuse_placeholder(bytes);
     contents_[path] = bytes;
   }
   // Each reader goes through it again.

@@ -1,6 +1,7 @@
 #include "config/graph_file.h"
 
 #include "config/fingerprinter.h"
+#include "config/foreign_file.h"
 #include "config/json/pipeline_file.h"
 #include "config/model_op.h"
 #include "engine/digest.h"
@@ -28,11 +29,13 @@ GraphFacts read_graph(const std::filesystem::path& path, const LoadOptions& opti
     fingerprinter.cover(graph, identity);
     return {.identity = identity, .fingerprints = fingerprinter.list(graph)};
   }
+  const std::string_view text = files.read(path);
+  refuse_foreign_model(text);
   if (options.axis || options.window || options.hop) {
     throw Error("--axis, --window and --hop are for a bare model",
                 "in a pipeline file, set them on its `model` node");
   }
-  return read_pipeline(files.read(path), path.parent_path(), options, files, graph, trace);
+  return read_pipeline(text, path.parent_path(), options, files, graph, trace);
 }
 
 }  // namespace pl

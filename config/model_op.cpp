@@ -2,50 +2,31 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
-#include "config/nam/nam_model.h"
-#include "config/onnx/onnx_model.h"
+#include "config/foreign_file.h"
+#include "config/importers.h"
 
 namespace pl {
 namespace {
 
-std::string ending_of(const std::filesystem::path& path) {
-  std::string ending = path.extension().string();
-  std::transform(ending.begin(), ending.end(), ending.begin(),
-                 [](unsigned char c) { return std::tolower(c); });
-  return ending;
-}
-
-void refuse_attributes(const NodeRequest& request, std::initializer_list<std::string_view> names,
-                       std::string_view kind) {
-  for (const std::string_view name : names) {
-    if (request.has(name))
-      throw Error(fmt::format("'{}' does not apply to {} model", name, kind), "remove it");
-  }
-}
-
 /// A request without inputs is for a bare model, which declares them with the rates in `bare`.
 NodeId add_model(NodeRequest& request, const LoadOptions& bare) {
-  const std::filesystem::path path = request.get<std::string>("file");
-  if (!is_model_file(path))
+  const std::string path = request.get<std::string>("file");
+  refuse_foreign_model(request.read_file(path));
+  const ModelImporter* importer = find_model_importer(path);
+  if (importer == nullptr)
     throw Error("its name ends in neither .onnx nor .nam", "name a model of one of those kinds");
-  if (is_nam_file(path)) {
-    refuse_attributes(request, {"axis", "window", "hop", "output_axis", "state", "constants", "outputs"},
-                      "a .nam");
-    return add_nam_model(request, bare);
+  for (const std::string_view name : importer->unused_attributes) {
+    if (request.has(name))
+      throw Error(fmt::format("'{}' does not apply to {}", name, importer->kind), "remove it");
   }
-  refuse_attributes(request, {"size"}, "an ONNX");
-  return add_onnx_model(request, bare);
+  return importer->add(request, bare);
 }
 
 }  // namespace
 
-bool is_model_file(const std::filesystem::path& path) {
-  return ending_of(path) == ".onnx" || is_nam_file(path);
-}
+bool is_model_file(const std::filesystem::path& path) { return find_model_importer(path) != nullptr; }
 
-bool is_nam_file(const std::filesystem::path& path) { return ending_of(path) == ".nam"; }
+bool is_nam_file(const std::filesystem::path& path) { return lower_case_extension(path) == ".nam"; }
 
 OpSpec model_op() {
   using Kind = AttributeKind;

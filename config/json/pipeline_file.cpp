@@ -8,6 +8,7 @@
 #include "config/fingerprinter.h"
 #include "config/graph_input.h"
 #include "config/json/attributes.h"
+#include "config/json/foreign_json.h"
 #include "config/json/identity.h"
 #include "config/json/labels.h"
 #include "config/json/op_catalogue.h"
@@ -310,6 +311,7 @@ class PipelineReader {
 GraphFacts read_pipeline(std::string_view text, const std::filesystem::path& folder,
                          const LoadOptions& options, Files& files, Graph& graph, WeightTrace* trace) {
   const Json file = parse_json(text);
+  refuse_foreign_json(file, JsonKind::Pipeline);
   if (as_object(file).contains("version") && file["version"] != 1) {
     throw Error(
         fmt::format("the file's version is {}, and this pulseline reads version 1", file["version"].dump()),

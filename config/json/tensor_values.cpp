@@ -82,7 +82,8 @@ Tensor read_tensor(const Json& value, const TensorSources& sources, const Attrib
   }
   if (value.is_object() && is_trainable(attribute)) return initialise_tensor(value, key, request);
   if (value.is_object() || value.is_null()) {
-    throw wrong_value(value, "a number, nested lists, 'file.npy', 'file.safetensors#key' or an audio file");
+    throw wrong_value(
+        value, "a number, nested lists, 'file.npy', 'file.txt', 'file.safetensors#key' or an audio file");
   }
   const InlineTensor tensor(value, request.graph.parameters());
   if (tensor.is_live() && !attribute.may_be_live) {

@@ -8,6 +8,7 @@
 #include <cmath>
 
 #include "config/graph_input.h"
+#include "config/json/foreign_json.h"
 #include "config/nam/network.h"
 #include "engine/limits.h"
 #include "ops/conv/conv.h"
@@ -246,6 +247,7 @@ Signal Network::build(const Json& model, const Signal& input, const std::string&
 
 pl::NodeId pl::add_nam_model(NodeRequest& request, const LoadOptions& bare) {
   const Json model = parse_json(request.read_file(request.get<std::string>("file")));
+  refuse_foreign_json(model, JsonKind::Nam);
   nam::check_version(as_object(model));
   const double stated = nam::stated_rate(model);
   const double rate = stated > 0 ? stated : 48000;

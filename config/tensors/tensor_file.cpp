@@ -2,9 +2,11 @@
 
 #include <fmt/format.h>
 
+#include "config/importers.h"
 #include "config/tensors/audio_file.h"
 #include "config/tensors/npy.h"
 #include "config/tensors/safetensors.h"
+#include "config/tensors/text_tensor.h"
 #include "engine/error.h"
 #include "engine/limits.h"
 
@@ -41,11 +43,15 @@ TensorFile read_tensor_file(std::string_view reference, const std::filesystem::p
     reference.remove_suffix(key.size() + 1);
   }
   const std::filesystem::path path = folder / reference;
+  const std::string extension = lower_case_extension(path);
   return at_place(path.string(), [&]() -> TensorFile {
-    if (path.extension() == ".npy") return {parse_npy(files.read(path))};
-    if (path.extension() == ".safetensors") return {files.read_safetensors(path).tensor(key)};
+    if (extension == ".npy") return {parse_npy(files.read(path))};
+    if (extension == ".safetensors") return {files.read_safetensors(path).tensor(key)};
+    for (const std::string_view text : {".txt", ".csv", ".tsv", ".dat"}) {
+      if (extension == text) return {parse_text_tensor(files.read(path))};
+    }
     for (const std::string_view archive : {".npz", ".pt", ".pth", ".ckpt", ".h5"}) {
-      if (path.extension().string().starts_with(archive)) {
+      if (extension.starts_with(archive)) {
         throw Error("tensors cannot be read from this kind of file", "save them as .npy or .safetensors");
       }
     }

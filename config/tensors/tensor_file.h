@@ -11,7 +11,8 @@ struct TensorFile {
   std::optional<double> rate;
 };
 
-/// Reads `file.npy`, `file.safetensors#key` or an audio file (as [frames, channels]), relative to `folder`.
+/// Reads `file.npy`, `file.safetensors#key`, text or an audio file (as [frames, channels]), relative to
+/// `folder`.
 TensorFile read_tensor_file(std::string_view reference, const std::filesystem::path& folder, Files& files);
 
 }  // namespace pl

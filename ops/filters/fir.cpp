@@ -4,6 +4,7 @@
 
 #include "engine/error.h"
 #include "ops/conv/conv.h"
+#include "ops/filters/design/impulse_response.h"
 #include "ops/filters/design/windowed_sinc.h"
 #include "ops/filters/partitioned_fir.h"
 #include "ops/math/arithmetic.h"
@@ -127,18 +128,17 @@ class Fir final : public Filter, public Weighted {
   }
 };
 
-/// A response that is played at another rate has all its resonances in the wrong places.
-void check_recorded_rate(const NodeRequest& request) {
+/// A response that is played at another rate has all its resonances in the wrong places. The request keeps
+/// the resampled taps, so that those are what `fit` trains and saves.
+void match_recorded_rate(NodeRequest& request) {
   const std::optional<double> rate = request.timing().rate(request.inputs[0]);
   if (!rate || request.get_or("taps.rate", *rate) == *rate) return;
-  throw Error(
-      fmt::format("its taps were recorded at {} Hz, and its input is at {} Hz",
-                  request.get<double>("taps.rate"), *rate),
-      fmt::format("convert the taps' file to {} Hz, or put a 'resample' to the taps' rate before this node",
-                  *rate));
+  request.attributes["taps"] =
+      resample_response(request.get<Tensor>("taps"), *rate / request.get<double>("taps.rate"));
+  request.attributes["taps.rate"] = *rate;
 }
 
-Tensor read_taps(const NodeRequest& request) {
+Tensor read_taps(NodeRequest& request) {
   if (!request.has("taps")) {
     require(request, {"frequency", "size"}, "give 'taps', or a design's 'frequency' and 'size'");
     const std::vector<double> taps =
@@ -152,8 +152,9 @@ Tensor read_taps(const NodeRequest& request) {
     throw Error(fmt::format("the taps are {}", to_string(taps.shape())), "give [taps] or [taps, channels]");
   }
   check_finite(taps, "taps");
-  check_recorded_rate(request);
-  return taps.rank() == 0 ? taps.reshaped({1}) : taps;
+  if (taps.rank() == 0) return taps.reshaped({1});
+  match_recorded_rate(request);
+  return request.get<Tensor>("taps");
 }
 
 NodeId build_fir(NodeRequest& request) {

@@ -4,6 +4,7 @@
 
 #include "engine/error.h"
 #include "ops/filters/design/sections.h"
+#include "ops/filters/direct_form.h"
 #include "ops/filters/sos_filter.h"
 #include "ops/spec/signal_attributes.h"
 
@@ -48,7 +49,7 @@ Section design_equaliser(const NodeRequest& request, const std::string& design, 
 }
 
 std::vector<Section> design_sections(const NodeRequest& request) {
-  require(request, {"frequency"}, "give 'sos', or a design's 'frequency' in Hz");
+  require(request, {"frequency"}, "give 'sos', 'b' and 'a', or a design's 'frequency' in Hz");
   const auto design = request.get_or<std::string>("design", "butterworth");
   const std::string named = fmt::format("the design \"{}\"", design);
   if (design != "butterworth" && !design.starts_with("chebyshev"))
@@ -84,7 +85,27 @@ void check_stable(const std::vector<Section>& sections, bool starts_steady) {
   }
 }
 
+std::vector<double> read_polynomial(const NodeRequest& request, std::string_view attribute) {
+  const auto& coefficients = request.get<Tensor>(attribute);
+  if (coefficients.size() == 0 || without_unit_axes(coefficients.shape()).size() > 1) {
+    throw Error(fmt::format("'{}' is {}", attribute, to_string(coefficients.shape())),
+                "give one list of coefficients");
+  }
+  check_finite(coefficients, attribute);
+  return coefficients.to_vector();
+}
+
+NodeId build_direct_form(NodeRequest& request) {
+  require(request, {"b", "a"}, "give both 'b' and 'a', as for SciPy's lfilter");
+  forbid(request, {"sos", "design", "type", "order", "frequency", "ripple", "attenuation", "q", "gain"},
+         "'b' and 'a'");
+  return request.add(make_direct_form(read_polynomial(request, "b"), read_polynomial(request, "a"),
+                                      request.get<std::string>("initial") == "steady"),
+                     request.inputs);
+}
+
 NodeId build_iir(NodeRequest& request) {
+  if (request.has("b") || request.has("a")) return build_direct_form(request);
   std::vector<Section> sections = request.has("sos") ? read_sos(request) : design_sections(request);
   const bool starts_steady = request.get<std::string>("initial") == "steady";
   check_stable(sections, starts_steady);
@@ -97,12 +118,14 @@ void add_iir_ops(std::vector<OpSpec>& table) {
   using enum AttributeKind;
   table.push_back(
       {.name = "iir",
-       .summary = "A recursive filter of second-order sections, computed in float64.",
+       .summary = "A recursive filter, computed in float64.",
        .time_rule = "recurrent",
        .attributes =
            {{.name = "sos",
              .kind = Tensor,
              .doc = "A row [b0, b1, b2, a0, a1, a2] for each section, as in SciPy."},
+            {.name = "b", .kind = Tensor, .doc = "In place of `sos`: the numerator, as for SciPy's lfilter."},
+            {.name = "a", .kind = Tensor, .doc = "The denominator that goes with `b`."},
             {.name = "design",
              .kind = Text,
              .doc = "In place of `sos`; by default \"butterworth\".",

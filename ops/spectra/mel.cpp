@@ -29,6 +29,12 @@ std::optional<NodeId> input_of_earlier(const Graph& graph, std::optional<NodeId>
   return std::nullopt;
 }
 
+/// As in Kaldi, zero or less counts down from half the rate.
+double upper_edge(const NodeRequest& request, double rate) {
+  const double high = request.get_or("high", 0.0);
+  return high > 0 ? high : rate / 2 + high;
+}
+
 NodeId build_mel(NodeRequest& request) {
   const Graph& graph = request.graph;
   const Shape shape = request.input_shape();
@@ -48,7 +54,7 @@ NodeId build_mel(NodeRequest& request) {
   const double rate =
       request.has("rate") || !signal ? request.get<double>("rate") : rate_of(request, *signal);
   const MelBank bank{
-      request.get<Index>("bins"), request.get<double>("low"), request.get_or("high", rate / 2),
+      request.get<Index>("bins"), request.get<double>("low"), upper_edge(request, rate),
       request.get<std::string>("scale") == "htk" ? MelBank::Scale::Htk : MelBank::Scale::Slaney,
       request.get<bool>("normalize")};
   const Index size = is_whole_spectrum ? transformed : 2 * (shape.back() - 1);
@@ -87,8 +93,7 @@ Chain fbank(const NodeRequest& request) {
                 "give it audio, or set 'size' and 'hop'");
   }
   const OpPtr fft = make_real_fft(padded);
-  const MelBank bank{bins, request.get<double>("low"), request.get_or("high", rate / 2),
-                     MelBank::Scale::Kaldi};
+  const MelBank bank{bins, request.get<double>("low"), upper_edge(request, rate), MelBank::Scale::Kaldi};
 
   Chain chain(request);
   cut_into_windows(chain, size, hop);
@@ -127,7 +132,9 @@ NodeId build_mfcc(NodeRequest& request) {
 void add_mel_ops(std::vector<OpSpec>& table) {
   using enum AttributeKind;
   const Attribute high{
-      .name = "high", .kind = Number, .doc = "The upper edge in Hz; by default half the rate.", .minimum = 0};
+      .name = "high",
+      .kind = Number,
+      .doc = "The upper edge in Hz; by default half the rate. Zero or less counts down from there."};
   table.push_back(
       {.name = "mel",
        .summary = "Sums a spectrum's magnitudes into triangular mel bands.",

@@ -137,8 +137,59 @@ def test_resample_does_not_drift_in_ten_hours(pulseline):
     assert_close(found[-1000:-100], tones([31], 10 * 360 * 997, 99.7)[-1000:-100], 1e-5)
 
 
-def test_a_response_recorded_at_another_rate_is_refused(pulseline):
-    wavfile.write("room.wav", 44100, noise(50).astype(np.float32))
-    pipeline = save_pipeline([{"op": "fir", "taps": "room.wav"}], rate=48000)
-    message = pulseline("inspect", pipeline, status=2).stderr
-    assert "44100 Hz" in message and "48000 Hz" in message
+def responses(rate):
+    impulse = np.eye(1, 600)[0]
+    cabinet = signal.sosfilt(signal.butter(2, [300, 5000], "bandpass", fs=rate, output="sos"), impulse)
+    return np.stack([impulse, cabinet, np.roll(impulse, 200)], axis=1).astype(np.float32)
+
+
+@pytest.mark.parametrize(
+    ("recorded", "rate"), [(44100, 48000), (48000, 44100), (96000, 48000), (44100, 96000)]
+)
+def test_a_response_at_another_rate_keeps_its_gain_and_timing(pulseline, recorded, rate):
+    taps = responses(recorded)
+    wavfile.write("room.wav", recorded, taps)
+    found = run(pulseline, np.eye(2000, 1), {"op": "fir", "taps": "room.wav"}, rate=rate)
+    band = np.linspace(300, 8000, 50)
+    for old, new in zip(taps.T, found.T, strict=True):
+        ratio = signal.freqz(new, worN=band, fs=rate)[1] / signal.freqz(old, worN=band, fs=recorded)[1]
+        assert np.abs(ratio - 1).max() < 0.005  # 0.04 dB
+        assert np.abs(np.fft.rfft(new)).max() < 1.5
+
+
+@pytest.mark.parametrize(
+    ("b", "a"),
+    [
+        signal.butter(4, 0.2),
+        signal.ellip(5, 1, 60, [0.2, 0.4], "bandpass"),
+        ([2], [4]),
+        ([0, 0, 1, 2, 3], [2, -1]),
+        ([1], [1, -3, 3, -1]),
+        ([1], [1, 0, 0, 0, -1]),
+    ],
+)
+def test_b_and_a_are_those_of_lfilter(pulseline, b, a):
+    x = noise(500, 2)
+    node = {"op": "iir", "b": list(b), "a": list(a)}
+    assert_close(run(pulseline, x, node), signal.lfilter(b, a, x, axis=0), 1e-9)
+
+
+def test_b_and_a_can_start_steady(pulseline):
+    x, (b, a) = 10 + noise(500), signal.butter(3, 0.1)
+    expected = signal.lfilter(b, a, x, axis=0, zi=signal.lfilter_zi(b, a)[:, None] * x[0])[0]
+    assert_close(run(pulseline, x, {"op": "iir", "b": list(b), "a": list(a), "initial": "steady"}), expected)
+
+
+@pytest.mark.parametrize(
+    ("attributes", "cause"),
+    [
+        ({"b": [1]}, "both"),
+        ({"b": [1], "a": [0, 1]}, "zero"),
+        ({"b": [1], "a": [1, -2.5, 1]}, "unstable"),
+        ({"b": [1], "a": [1, -1.0001]}, "unstable"),
+        ({"b": [1], "a": [1, -1], "initial": "steady"}, "integrates"),
+        ({"b": [1], "a": [1], "order": 2}, "order"),
+    ],
+)
+def test_a_bad_b_and_a_is_refused(pulseline, attributes, cause):
+    assert cause in pulseline("inspect", save_pipeline([{"op": "iir", **attributes}]), status=2).stderr

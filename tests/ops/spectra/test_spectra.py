@@ -124,3 +124,11 @@ def test_mfcc(pulseline):
         1 + 11 * np.sin(np.pi * np.arange(13) / 22)
     )
     assert_close(run(pulseline, x, {"op": "mfcc"}, rate=16000), expected)
+
+
+@pytest.mark.parametrize(("high", "hertz"), [(-400, 7600), (0, 8000)])
+def test_kaldis_high_counts_down_from_half_the_rate(pulseline, high, hertz):
+    found, expected = (
+        run(pulseline, noise(2000), {"op": "fbank", "high": h}, rate=16000) for h in (high, hertz)
+    )
+    assert_close(found, expected, 0)

@@ -1,0 +1,36 @@
+#include "config/importers.h"
+
+#include <cctype>
+
+#include "config/nam/nam_model.h"
+#include "config/onnx/onnx_model.h"
+
+namespace pl {
+
+#if !PULSELINE_ONNX
+NodeId add_onnx_model(NodeRequest& /*request*/, const LoadOptions& /*bare*/) {
+  throw Error("this pulseline was built without ONNX", "build it with -DPULSELINE_ONNX=ON");
+}
+#endif
+
+const ModelImporter* find_model_importer(const std::filesystem::path& path) {
+  static const ModelImporter importers[] = {
+      {".onnx", "an ONNX model", {"size"}, add_onnx_model},
+      {".nam",
+       "a .nam model",
+       {"axis", "window", "hop", "output_axis", "state", "constants", "outputs"},
+       add_nam_model},
+  };
+  for (const ModelImporter& importer : importers) {
+    if (importer.extension == lower_case_extension(path)) return &importer;
+  }
+  return nullptr;
+}
+
+std::string lower_case_extension(const std::filesystem::path& path) {
+  std::string extension = path.extension().string();
+  for (char& letter : extension) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return extension;
+}
+
+}  // namespace pl

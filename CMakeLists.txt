@@ -3,6 +3,7 @@ project(pulseline VERSION 0.1.0 DESCRIPTION "Runs whole-clip signal models live"
 
 option(PULSELINE_APPS "Build the pulseline command" ${PROJECT_IS_TOP_LEVEL})
 option(PULSELINE_ONNX "Import ONNX models" ON)
+option(PULSELINE_AUDIO_FILES "Read and write audio other than plain WAV" ON)
 option(PULSELINE_SOUND_CARDS "Let the command use sound cards, through RtAudio" ON)
 option(PULSELINE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 set(PULSELINE_PYTHON "" CACHE FILEPATH "An interpreter, with nanobind, for which to build the Python module")
@@ -11,18 +12,16 @@ set(PULSELINE_SANITIZERS "" CACHE STRING "The value of -fsanitize=, such as addr
 
 include(cmake/layers.cmake)
 
-find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 find_package(hwy REQUIRED)
 find_package(nlohmann_json REQUIRED)
-pkg_check_modules(sndfile REQUIRED IMPORTED_TARGET sndfile)
 
 pulseline_layer(engine PUBLIC fmt::fmt)
 pulseline_layer(pulse ABOVE engine)
 pulseline_layer(ops ABOVE pulse PRIVATE Eigen3::Eigen hwy::hwy)
-pulseline_layer(config ABOVE ops EXCEPT ^config/onnx/ PRIVATE nlohmann_json::nlohmann_json PkgConfig::sndfile)
+pulseline_layer(config ABOVE ops EXCEPT "^config/(onnx|audio/codecs)/" PRIVATE nlohmann_json::nlohmann_json)
 include(cmake/importers.cmake)
 pulseline_layer(api ABOVE config EXCEPT ^api/abi/ PUBLIC Threads::Threads)
 pulseline_layer(train ABOVE api)

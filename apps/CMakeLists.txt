@@ -1,3 +1,4 @@
+find_package(PkgConfig REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(Boost 1.81 REQUIRED CONFIG)
 find_package(spdlog REQUIRED)
@@ -6,8 +7,8 @@ pkg_check_modules(mosquitto REQUIRED IMPORTED_TARGET libmosquitto)
 pkg_check_modules(systemd REQUIRED IMPORTED_TARGET libsystemd)
 find_library(CSV_LIBRARY csv REQUIRED)
 
-pulseline_layer(apps/io ABOVE api EXCEPT /card/rtaudio/
-  PUBLIC nlohmann_json::nlohmann_json PRIVATE PkgConfig::sndfile ${CSV_LIBRARY})
+pulseline_layer(apps/io ABOVE api EXCEPT "/(card/rtaudio|codecs)/"
+  PUBLIC nlohmann_json::nlohmann_json PRIVATE ${CSV_LIBRARY})
 pulseline_layer(apps/plot ABOVE io train)
 pulseline_layer(apps/net ABOVE io PRIVATE Boost::headers)
 pulseline_layer(apps/reload ABOVE api)
@@ -20,6 +21,13 @@ set_source_files_properties(cli/command_line.cpp PROPERTIES COMPILE_DEFINITIONS 
 
 add_executable(pulseline cli/main.cpp)
 target_link_libraries(pulseline PRIVATE pulseline_cli)
+
+if(PULSELINE_AUDIO_FILES)
+  target_sources(pulseline_io PRIVATE io/codecs/encoder.cpp)
+  target_link_libraries(pulseline_io PRIVATE PkgConfig::sndfile)
+else()
+  target_sources(pulseline_io PRIVATE io/codecs/absent.cpp)
+endif()
 
 if(PULSELINE_SOUND_CARDS)
   pkg_check_modules(rtaudio REQUIRED IMPORTED_TARGET rtaudio>=5.2 rtaudio<6 alsa)

@@ -2,6 +2,7 @@
 
 #include <cctype>
 
+#include "config/audio/codecs/codecs.h"
 #include "config/nam/nam_model.h"
 #include "config/onnx/onnx_model.h"
 
@@ -10,6 +11,14 @@ namespace pl {
 #if !PULSELINE_ONNX
 NodeId add_onnx_model(NodeRequest& /*request*/, const LoadOptions& /*bare*/) {
   throw Error("this pulseline was built without ONNX", "build it with -DPULSELINE_ONNX=ON");
+}
+#endif
+
+#if !PULSELINE_AUDIO_FILES
+std::unique_ptr<AudioDecoder> open_with_codecs(const ByteSource& /*source*/,
+                                               const std::optional<WavHeader>& /*wav*/) {
+  throw Error("this is not a plain WAV, and this pulseline was built without other audio formats",
+              "convert it to WAV, or build with -DPULSELINE_AUDIO_FILES=ON");
 }
 #endif
 

@@ -1,7 +1,7 @@
 #pragma once
 
-// The table of the kinds of file that a load can import. Only importers.cpp knows which of them this build
-// has.
+// The kinds of file that a load can import. A build may leave out ONNX and the audio codecs. Only
+// importers.cpp knows if it has, and stands in for them with an Error that names the option.
 
 #include <filesystem>
 #include <string_view>

@@ -3,6 +3,7 @@
 
 LIBRARY_PACKAGES=(
   libeigen3-dev libfmt-dev libhwy-dev libprotozero-dev libsndfile1-dev nlohmann-json3-dev
+  libmpg123-dev libogg-dev
 )
 # RtAudio would bring JACK 1, which cannot be installed beside the tests' JACK 2.
 COMMAND_PACKAGES=(

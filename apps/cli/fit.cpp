@@ -184,7 +184,7 @@ ExitStatus execute(const FitCommand& command) {
       read_recordings(*model.pipeline.plan, std::move(files), std::move(target.file), command);
 
   defer_interruptions();
-  Results results(command, claims);
+  Results results(command, std::move(claims));
   std::optional<Interruption> interruption;
   const FitResult result = [&] {
     ProgressBar bar;

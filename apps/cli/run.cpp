@@ -83,12 +83,12 @@ std::vector<fs::path> list_signals(const fs::path& folder, const ReadOptions& re
   return files;
 }
 
-/// Files share one plan, so none of them lends it a rate. With --resample, each rate has a plan of its own.
+/// Each rate has a plan of its own, so that a file gives what it would if it ran alone.
 std::map<std::optional<double>, std::vector<NamedPath>> group_by_plan(const RunCommand& command,
                                                                       const std::vector<NamedPath>& files) {
   const auto rate_of = [&](const fs::path& path) -> std::optional<double> {
     try {
-      if (!command.pipeline.options.resample || !fs::is_regular_file(path)) return std::nullopt;
+      if (!fs::is_regular_file(path)) return std::nullopt;
       InputFile file(path);
       return stated_rate(file, command.reading);
     } catch (const std::runtime_error&) {
@@ -152,8 +152,16 @@ ExitStatus run_once(const RunCommand& command, const std::vector<NamedPath>& inp
       prepare(command, with_stated_rates(command.pipeline.options, files, command.reading), outputs);
   create_folders(setup.destinations);
   for (const NamedPath& input : inputs) setup.claims.claim_for_reading(input.path);
-  return run_jobs(setup, 1, command.threads,
-                  [&](Index) { return std::make_unique<Job>(setup, std::move(files)); });
+  // What came through a pipe cannot be had again.
+  if (std::any_of(files.begin(), files.end(), [](const NamedFile& named) { return !named.file.size(); }))
+    let_interruptions_end_capture();
+  const ExitStatus status = run_jobs(setup, 1, command.threads,
+                                     [&](Index) { return std::make_unique<Job>(setup, std::move(files)); });
+  if (const auto interruption = capture_interruption()) {
+    if (status == ExitStatus::Success) report("interrupted; the results of the input so far were kept");
+    die_of(*interruption);
+  }
+  return status;
 }
 
 }  // namespace

@@ -1,39 +1,48 @@
 #include "apps/io/audio_reader.h"
 
-#include "apps/io/packed_reader.h"
-#include "config/tensors/audio_file.h"
+#include "engine/error.h"
 
 namespace pl {
 namespace {
 
 class AudioReader final : public SignalReader {
  public:
-  explicit AudioReader(const std::filesystem::path& path) : file_(path) {
-    info_ = {.shape = {file_.channels()}, .rate = file_.rate(), .frames = file_.frames()};
+  explicit AudioReader(InputFile file) : file_(std::move(file)), decoder_(open_audio(file_)) {
+    const AudioInfo& audio = decoder_->info();
+    info_ = {.shape = {audio.channels}, .rate = audio.rate, .frames = audio.frames};
+  }
+
+  AudioReader(InputFile file, SampleType sample, const Shape& shape)
+      : file_(std::move(file)),
+        decoder_(std::make_unique<PcmDecoder>(file_, sample, AudioInfo{.channels = element_count(shape)})) {
+    if (element_count(shape) == 0) throw Error("its frames hold no values", "give the input a channel");
+    info_.shape = shape;
   }
 
   Frames read(DType dtype, std::byte* target, Frames most) override {
-    const Frames frames = file_.read(dtype, target, most);
-    frames_read_ += frames;
-    return frames;
+    return decoder_->read(dtype, target, most);
   }
-
-  std::optional<double> progress() const override { return fraction_of(frames_read_, info_.frames); }
+  std::optional<double> progress() const override { return decoder_->progress(); }
 
   std::vector<std::string> warnings() const override {
-    if (!file_.is_truncated()) return {};
-    return {truncation_warning(frames_read_)};
+    const std::optional<AudioDamage>& damage = decoder_->damage();
+    if (!damage || file_.was_interrupted()) return {};
+    return {damage->cause + "; " + damage->remedy};
   }
 
  private:
-  AudioFile file_;
-  Frames frames_read_ = 0;
+  InputFile file_;
+  std::unique_ptr<AudioDecoder> decoder_;
 };
 
 }  // namespace
 
-std::unique_ptr<SignalReader> open_audio_reader(const std::filesystem::path& path) {
-  return std::make_unique<AudioReader>(path);
+std::unique_ptr<SignalReader> open_audio_reader(InputFile file) {
+  return std::make_unique<AudioReader>(std::move(file));
+}
+
+std::unique_ptr<SignalReader> open_pcm_reader(InputFile file, SampleType sample, const Shape& shape) {
+  return std::make_unique<AudioReader>(std::move(file), sample, shape);
 }
 
 }  // namespace pl

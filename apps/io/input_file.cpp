@@ -40,13 +40,6 @@ std::string_view InputFile::peek(Index least) {
   return std::string_view(buffer_).substr(begin_, end_ - begin_);
 }
 
-bool InputFile::starts_with(std::string_view magic) {
-  for (Index bytes = 1; bytes <= std::ssize(magic); ++bytes) {
-    if (!peek(bytes).starts_with(magic.substr(0, bytes))) return false;
-  }
-  return true;
-}
-
 void InputFile::skip(Index bytes) {
   begin_ += bytes;
   position_ += bytes;
@@ -57,17 +50,34 @@ void InputFile::read_at(Index offset, void* target, Index bytes) const {
   if (got != bytes) throw read_failure(name_, got < 0 ? describe_errno() : "the file has shrunk");
 }
 
+/// Returns false once Ctrl-C has ended the pipe. A recorder gets the same signal, and a moment to write its
+/// last block.
+bool InputFile::wait_for_pipe() {
+  using Clock = std::chrono::steady_clock;
+  constexpr std::chrono::milliseconds kLook(100), kGrace(250);
+  for (pollfd request{.fd = descriptor_.get(), .events = POLLIN};;) {
+    const bool is_ready = poll(&request, 1, kLook.count()) > 0;
+    throw_if_interrupted();
+    if (!last_call_ && capture_interruption()) last_call_ = Clock::now() + kGrace;
+    if (last_call_ && Clock::now() > *last_call_) return false;
+    if (is_ready) return true;
+  }
+}
+
 bool InputFile::read_more() {
   if (ended_) return false;
   if (begin_ > 0) std::memmove(buffer_.data(), buffer_.data() + begin_, end_ - begin_);
   end_ -= std::exchange(begin_, 0);
   if (std::ssize(buffer_) < end_ + kBlockBytes) buffer_.resize(end_ + kBlockBytes);
 
-  if (!size_) wait_until_ready(descriptor_.get(), POLLIN);
-  const Index got = read(descriptor_.get(), buffer_.data() + end_, buffer_.size() - end_);
+  const bool is_open = size_ || wait_for_pipe();
+  const Index got = is_open ? read(descriptor_.get(), buffer_.data() + end_, buffer_.size() - end_) : 0;
   if (got < 0 && errno != EINTR && errno != EAGAIN) throw read_failure(name_, describe_errno());
   // Ctrl-C also ends whatever feeds a pipe, and that must not pass for the end of the signal.
   throw_if_interrupted();
+  // With nothing captured, there is no reason to replace an older file.
+  if (const auto stop = capture_interruption(); stop && got == 0 && !size_ && position_ + end_ == 0)
+    throw Interruption{*stop};
   end_ += std::max<Index>(got, 0);
   ended_ = got == 0;
   return !ended_;

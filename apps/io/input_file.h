@@ -1,42 +1,37 @@
 #pragma once
 
+#include <chrono>
 #include <filesystem>
 #include <optional>
 #include <string>
 #include <string_view>
 
 #include "api/os/descriptor.h"
-#include "engine/shape.h"
+#include "config/audio/byte_source.h"
 
 namespace pl {
 
 /// The bytes of a file, a pipe, or standard input ("-"). It reads in large blocks, but waits for no more
 /// than it is asked for.
-class InputFile {
+class InputFile final : public ByteSource {
  public:
   explicit InputFile(const std::filesystem::path& path);
 
   /// What messages call it.
   const std::string& name() const { return name_; }
-  const std::filesystem::path& path() const { return path_; }
-  /// Absent for a pipe.
-  std::optional<Index> size() const { return size_; }
-  /// The bytes skipped so far.
-  Index position() const { return position_; }
+  /// Whether this is a pipe that Ctrl-C ended, perhaps in the middle of a frame.
+  bool was_interrupted() const { return last_call_.has_value(); }
 
-  /// The bytes that have arrived and not been skipped: at least `least`, unless the file ends first. They
-  /// stay valid until the next `peek`.
-  std::string_view peek(Index least);
-  /// Waits only as long as the bytes that have come match.
-  bool starts_with(std::string_view magic);
-  /// Moves past bytes that `peek` has shown.
-  void skip(Index bytes);
-
-  /// Reads from anywhere in a file that is not a pipe.
-  void read_at(Index offset, void* target, Index bytes) const;
+  const std::filesystem::path& path() const override { return path_; }
+  std::optional<Index> size() const override { return size_; }
+  Index position() const override { return position_; }
+  std::string_view peek(Index least) override;
+  void skip(Index bytes) override;
+  void read_at(Index offset, void* target, Index bytes) const override;
 
  private:
   bool read_more();
+  bool wait_for_pipe();
 
   std::filesystem::path path_;
   std::string name_;
@@ -47,6 +42,8 @@ class InputFile {
   Index end_ = 0;
   Index position_ = 0;
   bool ended_ = false;
+  /// After Ctrl-C, the time until which the pipe is still read.
+  std::optional<std::chrono::steady_clock::time_point> last_call_;
 };
 
 }  // namespace pl

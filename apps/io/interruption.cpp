@@ -12,6 +12,7 @@ namespace pl {
 namespace {
 
 std::atomic<int> noted_signal = 0;
+std::atomic<bool> is_capturing = false;
 
 }  // namespace
 
@@ -28,8 +29,15 @@ void defer_interruptions() {
   std::signal(SIGXFSZ, SIG_IGN);
 }
 
+void let_interruptions_end_capture() { is_capturing = true; }
+
+std::optional<Interruption> capture_interruption() {
+  const int signal = noted_signal;
+  return signal != 0 && is_capturing ? std::optional(Interruption{signal}) : std::nullopt;
+}
+
 void throw_if_interrupted() {
-  if (const int signal = noted_signal) throw Interruption{signal};
+  if (const int signal = noted_signal; signal != 0 && !is_capturing) throw Interruption{signal};
 }
 
 std::optional<Interruption> take_interruption() {
@@ -56,6 +64,7 @@ void wait_until(std::chrono::steady_clock::time_point start, double seconds) {
   using Seconds = std::chrono::duration<double>;
   for (Seconds left; (left = Seconds(seconds) - (std::chrono::steady_clock::now() - start)) > Seconds(0);) {
     throw_if_interrupted();
+    if (capture_interruption()) return;
     std::this_thread::sleep_for(std::min(left, Seconds(0.1)));
   }
 }

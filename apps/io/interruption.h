@@ -14,6 +14,12 @@ struct Interruption {
 /// limit become errors from `write`.
 void defer_interruptions();
 
+/// For a run that captures a pipe: from now on such a signal ends that input, and the run completes its
+/// files.
+void let_interruptions_end_capture();
+/// The signal that has ended the capture, if one has.
+std::optional<Interruption> capture_interruption();
+
 void throw_if_interrupted();
 /// For work that has something to save first: forgets the signal, if one was noted, and returns it.
 std::optional<Interruption> take_interruption();

@@ -64,7 +64,7 @@ std::unique_ptr<SignalReader> open_npy_reader(InputFile file) {
   SignalInfo info{.shape = Shape(header.shape.begin() + 1, header.shape.end()),
                   .frames = header.shape.front()};
   if (!header.fortran_order || without_unit_axes(header.shape).size() <= 1) {
-    return open_packed_reader(std::move(file), std::move(info), header.element, Packing::Array);
+    return open_packed_reader(std::move(file), std::move(info), header.element);
   }
   if (!file.size()) {
     throw Error("an array in Fortran order cannot be streamed from a pipe",

@@ -54,6 +54,8 @@ void OutputFile::write(std::string_view bytes) {
     const Index written = ::write(descriptor(), bytes.data(), bytes.size());
     if (written >= 0) {
       bytes.remove_prefix(written);
+    } else if (errno == EPIPE && capture_interruption()) {
+      return;  // Ctrl-C ended the reader too, and the other outputs must still be completed.
     } else if (errno == EAGAIN || errno == EINTR) {
       wait_until_ready(descriptor(), POLLOUT);
     } else {

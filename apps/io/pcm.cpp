@@ -15,23 +15,20 @@ double full_scale(Index bits) { return static_cast<double>(std::int64_t{1} << (b
 
 }  // namespace
 
-ElementType pcm_type(std::string_view name) {
+SampleType raw_sample_type(std::string_view name) {
   std::vector<std::string> names;
   for (const PcmType& type : kPcmTypes) {
-    if (type.name == name) return type.element;
+    if (type.name == name) return {type.element, type.companding};
     names.emplace_back(type.name);
   }
   throw Error(fmt::format("'{}' is not a type of raw sample", name), suggest(name, names));
 }
 
-void decode_pcm(ElementType type, const void* stored, Index count, DType dtype, void* target) {
-  decode_elements(type, stored, count, dtype, target);
-  if (!type.is_integer()) return;
-  with_type(dtype, [&]<class T>(T) {
-    const auto step = static_cast<T>(1 / full_scale(8 * type.bytes));
-    const T centre = type.kind == ElementType::Kind::Unsigned ? 1 : 0;
-    for (T& sample : std::span(static_cast<T*>(target), count)) sample = sample * step - centre;
-  });
+ElementType pcm_type(std::string_view name) {
+  const SampleType type = raw_sample_type(name);
+  if (type.companding == SampleType::Companding::None) return type.element;
+  throw Error(fmt::format("'{}' is read only from files and pipes", name),
+              "send linear samples, such as s16le");
 }
 
 std::int32_t Quantiser::operator()(double sample) {
@@ -48,12 +45,6 @@ std::vector<std::string> Quantiser::warnings() const {
   if (clipped_ == 0) return {};
   return {fmt::format("{} clipped to fit {} bits, the largest from {:.3g}; lower the gain, or write floats",
                       count_of(clipped_, "sample"), bits_, peak_)};
-}
-
-void append_integer(std::string& target, std::uint64_t value, Index bytes, std::endian order) {
-  for (Index i = 0; i < bytes; ++i) {
-    target += static_cast<char>(value >> 8 * (order == std::endian::little ? i : bytes - 1 - i));
-  }
 }
 
 }  // namespace pl

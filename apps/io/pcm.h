@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "config/tensors/element_type.h"
+#include "config/audio/samples.h"
 
 namespace pl {
 
@@ -13,6 +13,7 @@ namespace pl {
 struct PcmType {
   std::string_view name;
   ElementType element;
+  SampleType::Companding companding = SampleType::Companding::None;
 };
 
 constexpr PcmType kPcmTypes[] = {
@@ -28,13 +29,14 @@ constexpr PcmType kPcmTypes[] = {
     {"s32be", {ElementType::Kind::Signed, 4, std::endian::big}},
     {"f32be", {ElementType::Kind::Float, 4, std::endian::big}},
     {"f64be", {ElementType::Kind::Float, 8, std::endian::big}},
+    {"mulaw", {ElementType::Kind::Unsigned, 1}, SampleType::Companding::MuLaw},
+    {"alaw", {ElementType::Kind::Unsigned, 1}, SampleType::Companding::ALaw},
 };
 
 /// Throws an Error that lists the names if there is no such type.
+SampleType raw_sample_type(std::string_view name);
+/// The same, for a reader of linear samples only.
 ElementType pcm_type(std::string_view name);
-
-/// `decode_elements`, with integers scaled to [-1, 1).
-void decode_pcm(ElementType type, const void* stored, Index count, DType dtype, void* target);
 
 /// Rounds samples to signed integers, and keeps count of those that do not fit.
 class Quantiser {
@@ -51,8 +53,10 @@ class Quantiser {
   double peak_ = 0;
 };
 
-/// Appends the low `bytes` bytes of an integer.
-void append_integer(std::string& target, std::uint64_t value, Index bytes,
-                    std::endian order = std::endian::little);
+/// Stores the low `bytes` bytes of an integer.
+inline void store_integer(char* target, std::uint64_t value, Index bytes, std::endian order) {
+  for (Index i = 0; i < bytes; ++i)
+    target[i] = static_cast<char>(value >> 8 * (order == std::endian::little ? i : bytes - 1 - i));
+}
 
 }  // namespace pl

@@ -1,12 +1,12 @@
 #pragma once
 
 #include "apps/io/signal_writer.h"
-#include "config/tensors/element_type.h"
+#include "config/audio/samples.h"
 
 namespace pl {
 
 /// Writes interleaved samples and nothing else.
 std::unique_ptr<SignalWriter> open_pcm_writer(OutputFile& file, const SignalLayout& layout,
-                                              ElementType sample);
+                                              SampleType sample);
 
 }  // namespace pl

@@ -2,12 +2,11 @@
 
 #include "apps/io/audio_reader.h"
 #include "apps/io/npy_reader.h"
-#include "apps/io/packed_reader.h"
 #include "apps/io/pcm.h"
 #include "apps/io/table/table_reader.h"
 #include "apps/io/text_file.h"
-#include "apps/io/wav_stream.h"
-#include "config/tensors/audio_file.h"
+#include "config/audio/wav.h"
+#include "config/foreign_file.h"
 #include "config/tensors/npy.h"
 #include "engine/error.h"
 
@@ -18,19 +17,13 @@ using Kind = FileFormat::Kind;
 
 constexpr FileFormat kAudio{"wav", Kind::Audio};
 
-/// A pipe, or a file saved from one. libsndfile would take the latter's stand-in for a length at its word.
-bool is_wav_stream(InputFile& file) {
-  if (!file.size()) return true;
-  const bool may_be_misread = file.size() > kLeastUnknownWavSize || AudioFile(file.path()).frames() == 0;
-  return may_be_misread && starts_as_wav(file) && !peek_wav_header(file).frames;
-}
-
 }  // namespace
 
 FileFormat recognise_format(InputFile& file, const ReadOptions& options) {
   // A header outranks --format: arecord writes one unless told otherwise.
   if (file.starts_with(kNpyMagic)) return {"npy", Kind::Npy};
   if (starts_as_wav(file)) return kAudio;
+  if (file.size()) refuse_placeholder(file.peek(1));
   if (const auto named = format_of(file.path())) return named->kind == Kind::Audio ? kAudio : *named;
   if (const auto raw = find_format(options.pcm_type)) return *raw;
 
@@ -46,7 +39,9 @@ FileFormat recognise_format(InputFile& file, const ReadOptions& options) {
 
 std::optional<double> stated_rate(InputFile& file, const ReadOptions& options) {
   if (recognise_format(file, options).kind != Kind::Audio) return std::nullopt;
-  return file.size() ? AudioFile(file.path()).rate() : peek_wav_header(file).rate;
+  if (!file.size()) return starts_as_wav(file) ? std::optional(peek_wav_header(file).rate) : std::nullopt;
+  InputFile again(file.path());
+  return open_audio(again)->info().rate;
 }
 
 std::unique_ptr<SignalReader> open_reader(InputFile file, const ReadOptions& options,
@@ -57,11 +52,9 @@ std::unique_ptr<SignalReader> open_reader(InputFile file, const ReadOptions& opt
     throw Error("--columns chooses from a table, and this is not one", "leave it out");
   }
   if (format.kind == Kind::Npy) return open_npy_reader(std::move(file));
-  if (format.kind == Kind::Pcm) {
-    return open_packed_reader(std::move(file), {.shape = expected.shape}, pcm_type(format.name),
-                              Packing::Audio);
-  }
-  return is_wav_stream(file) ? open_wav_stream(std::move(file)) : open_audio_reader(file.path());
+  if (format.kind == Kind::Pcm)
+    return open_pcm_reader(std::move(file), raw_sample_type(format.name), expected.shape);
+  return open_audio_reader(std::move(file));
 }
 
 }  // namespace pl

@@ -7,6 +7,7 @@
 
 #include "apps/io/file_format.h"
 #include "apps/io/input_file.h"
+#include "config/audio/decoder.h"
 #include "engine/op.h"
 
 namespace pl {
@@ -64,11 +65,5 @@ std::optional<double> stated_rate(InputFile& file, const ReadOptions& options);
 
 std::unique_ptr<SignalReader> open_reader(InputFile file, const ReadOptions& options,
                                           const ExpectedSignal& expected);
-
-/// `done` out of `total`, for `progress`.
-inline std::optional<double> fraction_of(Index done, std::optional<Index> total) {
-  if (!total || *total == 0) return std::nullopt;
-  return static_cast<double>(done) / static_cast<double>(*total);
-}
 
 }  // namespace pl

@@ -34,7 +34,7 @@ std::unique_ptr<SignalWriter> open_writer(OutputFile& file, FileFormat format, c
     case Kind::Events:
     case Kind::Pcm: break;
   }
-  return open_pcm_writer(file, layout, pcm_type(format.name));
+  return open_pcm_writer(file, layout, raw_sample_type(format.name));
 }
 
 }  // namespace pl

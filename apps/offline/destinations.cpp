@@ -108,7 +108,8 @@ void PathClaims::claim_for_writing(const fs::path& path) {
   std::error_code ignored;
   // Any number may share a pipe or a device.
   if (fs::is_other(place, ignored)) return;
-  if (written_.insert(fs::weakly_canonical(fs::absolute(follow_links(place)), ignored)).second) return;
+  const fs::path real = fs::weakly_canonical(fs::absolute(follow_links(place)), ignored);
+  if (written_->paths.emplace(real.string()).second) return;
   throw Error(path.string(), "two results would go to this one file", "give each its own name or folder");
 }
 

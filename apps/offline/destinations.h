@@ -1,6 +1,8 @@
 #pragma once
 
 #include <map>
+#include <memory>
+#include <memory_resource>
 #include <set>
 
 #include "apps/io/signal_writer.h"
@@ -53,7 +55,13 @@ class PathClaims {
 
  private:
   std::map<FileId, std::filesystem::path> read_;
-  std::set<std::filesystem::path> written_;
+  /// A claim is made between the large blocks of one job, and outlives them. On the common heap it would keep
+  /// the next job from reusing their memory, so claims have an arena of their own.
+  struct Written {
+    std::pmr::monotonic_buffer_resource arena;
+    std::pmr::set<std::pmr::string> paths{&arena};
+  };
+  std::unique_ptr<Written> written_ = std::make_unique<Written>();
 };
 
 }  // namespace pl

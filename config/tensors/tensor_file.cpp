@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "config/audio/decoder.h"
 #include "config/importers.h"
-#include "config/tensors/audio_file.h"
 #include "config/tensors/npy.h"
 #include "config/tensors/safetensors.h"
 #include "config/tensors/text_tensor.h"
@@ -14,22 +14,22 @@ namespace pl {
 namespace {
 
 TensorFile read_audio(std::string_view bytes) {
-  constexpr Frames kBlock = 4096;
-  AudioFile file(AudioFile::InMemory{bytes});
+  MemorySource source(bytes);
+  const std::unique_ptr<AudioDecoder> decoder = open_audio(source);
+  const AudioInfo& info = decoder->info();
+  const Frames block = ceil_div(4096, info.channels);
   // Growing with what is really there keeps a false header from sizing an allocation.
   std::vector<double> samples;
   Frames frames = 0;
   for (Frames added = 1; added > 0; frames += added) {
-    check_tensor_size({frames, file.channels()}, sizeof(double));
-    spend_work(static_cast<double>(kBlock * file.channels()));
-    samples.resize((frames + kBlock) * file.channels());
-    added = file.read(DType::Float64, &samples[frames * file.channels()], kBlock);
+    check_tensor_size({frames, info.channels}, sizeof(double));
+    spend_work(static_cast<double>(block * info.channels));
+    samples.resize((frames + block) * info.channels);
+    added = decoder->read(DType::Float64, &samples[frames * info.channels], block);
   }
-  if (file.is_truncated()) {
-    throw Error(fmt::format("the file is truncated after {} frames", frames), "save or copy it again");
-  }
-  samples.resize(frames * file.channels());
-  return {{{frames, file.channels()}, samples, file.precision()}, file.rate()};
+  if (const auto& damage = decoder->damage()) throw Error(damage->cause, damage->remedy);
+  samples.resize(frames * info.channels);
+  return {{{frames, info.channels}, samples, info.precision}, info.rate};
 }
 
 }  // namespace

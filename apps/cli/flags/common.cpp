@@ -65,7 +65,7 @@ void add_pipeline(CLI::App& app, PipelineChoice& pipeline) {
 void add_reading(CLI::App& app, ReadOptions& reading) {
   const std::string group = "Input files";
   const auto set_type = [&](const std::string& name) {
-    at_place("--format", [&] { pcm_type(name); });
+    at_place("--format", [&] { raw_sample_type(name); });
     reading.pcm_type = name;
   };
   app.add_option_function<std::string>("--format", set_type,

@@ -72,7 +72,8 @@ JobOptions parse_options(const HttpCall& call, const Served& served) {
       .reading = {call.text("format"), split_list(call.text("columns"), ','), call.flag("strict")},
       .output_format = call.text("output-format"),
       .changes = call.values("set")};
-  if (!options.reading.pcm_type.empty()) at_place("format", [&] { pcm_type(options.reading.pcm_type); });
+  if (!options.reading.pcm_type.empty())
+    at_place("format", [&] { raw_sample_type(options.reading.pcm_type); });
   if (!call.values("bits").empty()) options.bits = parse_all<Index>(call.text("bits")).value_or(1);
   if (const auto rate = call.rate()) options.pipeline.options.rates[""] = *rate;
   options.pipeline.options.resample = call.flag("resample");

@@ -140,7 +140,8 @@ class TableReader final : public SignalReader {
       std::string_view text = file_.peek(wait ? 1 : 0);
       if (text.empty() && !wait) return false;
       ended_ = text.empty();
-      if (ended_) return rows_.finish();
+      // Ctrl-C may have cut the last row in the middle of a number.
+      if (ended_) return !file_.was_interrupted() && rows_.finish();
       const Index offered = std::ssize(text);
       const bool complete = rows_.take(text);
       file_.skip(offered - std::ssize(text));

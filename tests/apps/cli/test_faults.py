@@ -1,4 +1,4 @@
-"""Whatever stops a run, an older file stays whole and nothing is left behind."""
+"""Whatever stops a run, an older file stays whole, a capture is kept, and nothing else is left behind."""
 
 import os
 import pty
@@ -11,14 +11,14 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from support.command import receive, send
-from support.pipelines import identity
+from support.pipelines import identity, save_pipeline
 from support.signals import files, noise, save
 from support.waiting import PATIENCE, until
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
-@pytest.mark.parametrize("words", [["-", "--format", "f32le"], ["in.npy", "--realtime"]])
-def test_an_interrupted_run_leaves_the_older_file(pulseline, number, words):
+def test_an_interrupted_run_leaves_the_older_file(pulseline, number):
+    words = ["in.npy", "--realtime"]
     save("in.npy", noise(800_000))
     Path("out.wav").write_text("older")
     pipeline, before = identity(), files()
@@ -27,7 +27,6 @@ def test_an_interrupted_run_leaves_the_older_file(pulseline, number, words):
         signal.signal(number, signal.SIG_DFL)
 
     with pulseline.start("run", pipeline, *words, "-o", "out.wav", preexec_fn=heed_signal) as process:
-        send(process, noise(100).tobytes())
         until(lambda: files() != before)
         assert Path("out.wav").read_text() == "older"
         process.send_signal(number)
@@ -37,14 +36,57 @@ def test_an_interrupted_run_leaves_the_older_file(pulseline, number, words):
     assert Path("out.wav").read_text() == "older"
 
 
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("kind", ["f32le", "wav", "npy", "csv"])
+def test_an_interrupted_capture_is_flushed_and_kept(pulseline, kind, number):
+    pipeline = save_pipeline([{"op": "conv", "weights": [[[0.25, 0.5, 0.25]]], "padding": "same_upper"}])
+    x = noise(1002)
+    save("in.npy", x[:-1])
+    pulseline("run", pipeline, "in.npy", "-o", "expected.npy")
+    if kind == "csv":
+        data = "".join(f"{value:.12f}\n" for value in x[:, 0]).encode()
+    elif kind == "f32le":
+        data = x.tobytes()
+    else:
+        save(f"whole.{kind}", x)
+        data = Path(f"whole.{kind}").read_bytes()
+    before = files()
+    flags = ["--format", kind] if kind == "f32le" else []
+    with pulseline.start("run", pipeline, "-", *flags, "-o", "out.npy") as process:
+        send(process, data[:-3])  # It stops in the middle of the last frame.
+        until(lambda: files() != before)
+        process.send_signal(number)
+        assert process.wait(PATIENCE) == -number
+        assert process.stderr.read().decode().splitlines() == [
+            "pulseline: interrupted; the results of the input so far were kept"
+        ]
+    assert_array_equal(np.load("out.npy"), np.load("expected.npy"))
+
+
+def test_a_capture_is_kept_when_ctrl_c_ends_the_whole_chain(pulseline):
+    x = noise(1000)
+    words = ["-", "--format", "f32le", "-o", "y=-", "-o", "y=out.npy"]
+    with pulseline.start("run", identity(), *words) as process:
+        send(process, x[:640].tobytes())
+        receive(process, 640 * 4)
+        process.send_signal(signal.SIGINT)
+        process.stdout.close()
+        send(process, x[640:].tobytes())
+        process.stdin.close()
+        assert process.wait(PATIENCE) == -signal.SIGINT
+    found = np.load("out.npy")
+    assert len(found) >= 640
+    assert_array_equal(found, x[: len(found)])
+
+
 def test_an_interrupted_run_fails_even_as_a_containers_first_process(pulseline):
     contain = ["unshare", "--map-root-user", "--pid", "--fork"]
     if subprocess.run([*contain, "true"]).returncode != 0:
         pytest.skip("this system allows no namespaces")
-    words = pulseline.words(["run", identity(), "-", "--format", "f32le", "-o", "out.wav"])
+    save("in.npy", noise(800_000))
+    words = pulseline.words(["run", identity(), "in.npy", "--realtime", "-o", "out.wav"])
     before = files()
     with subprocess.Popen([*contain, *words], stdin=subprocess.PIPE) as container:
-        send(container, noise(100).tobytes())
         until(lambda: files() != before)
         first = int(Path(f"/proc/{container.pid}/task/{container.pid}/children").read_text())
         os.kill(first, signal.SIGTERM)

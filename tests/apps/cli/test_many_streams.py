@@ -1,5 +1,6 @@
 """Folders of files, and mono pipelines on files with several channels."""
 
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -84,3 +85,28 @@ def test_a_folder_needs_signals_and_a_folder_for_them(pulseline):
     Path("in").mkdir()
     assert "holds no audio" in pulseline("run", identity(), "in", "-o", "out", status=2).stderr
     assert "-o FOLDER/" in pulseline("run", identity(), "in", "-o", "out.wav", status=2).stderr
+
+
+def test_a_folders_memory_does_not_grow_with_its_files(pulseline):
+    pipeline = save_pipeline([{"op": "delay", "seconds": 1}, {"op": "tanh"}], rate=48000)
+
+    def peak_kilobytes(stem, count):
+        for i in range(count):
+            save(f"{stem}in{count}/{stem}{i}.npy", noise(600 + i % 7))
+        words = pulseline.words(["run", pipeline, f"{stem}in{count}", "-o", "out/", "--threads", 1])
+        return int(subprocess.run(["time", "-f", "%M", *words], capture_output=True, check=True).stderr)
+
+    # Whether the heap fragments depends on the lengths of the names.
+    for stem in ("", "a-recording-with-a-long-name-"):
+        assert peak_kilobytes(stem, 500) < peak_kilobytes(stem, 100) + 8000
+
+
+def test_each_file_of_a_folder_lends_the_pipeline_its_rate(pulseline):
+    save("room.wav", noise(50), rate=8000)
+    pipeline = save_pipeline([{"op": "fir", "taps": "room.wav"}], inputs={"x": {"channels": 1}})
+    for rate in (8000, 16000):
+        save(f"in/{rate}.wav", noise(300), rate=rate)
+    pulseline("run", pipeline, "in", "-o", "out/")
+    for rate in (8000, 16000):
+        pulseline("run", pipeline, f"in/{rate}.wav", "-o", "alone.wav")
+        assert Path(f"out/{rate}.wav").read_bytes() == Path("alone.wav").read_bytes()

@@ -142,7 +142,7 @@ def npy_bytes(array):
         (b"", "nothing to read"),
         (b"\1\0\2\0", "--format s16le"),
         (wav_header(8)[:30], "truncated"),
-        (wav_header(8, tag=7), "name the file"),
+        (wav_header(8, tag=17), "name the file"),
         (npy_bytes(noise(9))[:-4], "truncated after 8 of its 9 frames"),
         (npy_bytes(np.asfortranarray(noise(9, 2))), "Fortran order"),
     ],

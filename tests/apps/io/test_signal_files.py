@@ -87,7 +87,7 @@ def test_truncated_audio_gives_the_frames_it_has_and_a_warning(pulseline, conver
     assert_array_equal(found, whole[: len(found)])
 
 
-@pytest.mark.parametrize("content", [b"", b"RIFF\x24\0\0\0WAVEfmt ", b"<html>Not found</html>"])
+@pytest.mark.parametrize("content", [b"", b"RIFF\x24\0\0\0WAVEfmt ", b"Not a sound of any kind"])
 def test_a_file_that_is_not_audio_is_refused(pulseline, content):
     Path("in.wav").write_bytes(content)
     assert (

@@ -99,7 +99,8 @@ class Training {
     if (point.held_out > 10 * best) slowing_ /= 4;
     // Ever smaller steps would not find the way back.
     if (point.held_out > (is_stalled ? 2 : 10) * best) trainer_.restore(best_weights_);
-    if (idle_checks_ >= options_.patience || point.error_to_signal < kExact) return Ending::Settled;
+    if (idle_checks_ >= options_.patience || point.error_to_signal * trainer_.power_over_variance() < kExact)
+      return Ending::Settled;
     return std::nullopt;
   }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "ops/kernels/gradients.h"
 #include "pulse/run/flush_to_zero.h"
@@ -51,7 +52,26 @@ Trainer::Trainer(TrainingGraph graph, std::span<const Recording> recordings, con
   const DType dtype = network_.graph().graph()[network_.graph().output()].type.dtype;
   for (const Recording& recording : recordings)
     takes_.push_back({network_.prepare(recording.input_frames()), recording.target.frames.cast(dtype)});
+  for (const Recording& recording : recordings) {
+    for (const RecordedSignal& input : recording.inputs) {
+      const Levels levels = measure_levels(input.frames);
+      needs_whitening_ = needs_whitening_ || !levels.is_like_audio;
+      // Beside a large offset, the zeros before the recording are a step that the device never saw.
+      if (levels.offset > 3 && network_.graph().context() < recording.target.frames.shape()[0] / 4)
+        skips_start = true;
+    }
+  }
   at_place(recordings.front().target.place, [&] { divide(recordings.front(), skips_start); });
+  for (const Take& take : takes_) {
+    const Levels levels =
+        measure_levels(take.target.sliced(0, training_.begin + latency_, training_.end + latency_));
+    needs_whitening_ = needs_whitening_ || !levels.is_like_audio;
+    variance_ += levels.variance / static_cast<double>(takes_.size());
+  }
+  if (options.pre_emphasis != 0 || variance_ == 0) {
+    variance_ = power_;
+    needs_whitening_ = false;
+  }
   for (Index thread = 0; thread < pool_.size(); ++thread) tapes_.emplace_back(network_);
   for (Index i = 0; i < options.batch; ++i) of_segments_.push_back(network_.make_gradients(false));
   for (const NodeId id : network_.graph().trained()) adams_.emplace_back(network_.constant(id).size());
@@ -165,14 +185,17 @@ Errors Trainer::run(Tape& tape, const Segment& segment, Gradients* gradients, do
   return errors;
 }
 
-double Trainer::clip_gradient() {
+double Trainer::gradient_norm() const {
   double squares = 0;
   for (const NodeId id : network_.graph().trained()) {
     with_type(total_[id].dtype(), [&]<class T>(T) {
       for (const double slope : std::span(total_[id].data<T>(), total_[id].size())) squares += slope * slope;
     });
   }
-  const double norm = std::sqrt(squares);
+  return std::sqrt(squares);
+}
+
+double Trainer::clip_factor(double norm) {
   // A silent batch, or one that overflows, says nothing of what is usual.
   if (!std::isnormal(norm)) return 1;
   if (usual_norm_ == 0) usual_norm_ = norm;
@@ -181,7 +204,7 @@ double Trainer::clip_gradient() {
   return clipped / norm;
 }
 
-Errors Trainer::step(double learning_rate) {
+Errors Trainer::find_gradient() {
   std::vector<Segment> batch(options_.batch);
   std::generate(batch.begin(), batch.end(), [&] { return draw_segment(); });
   Errors silence;
@@ -210,13 +233,23 @@ Errors Trainer::step(double learning_rate) {
     });
   });
   network_.carry_back(total_);
-  const double factor = clip_gradient();
+  return sum_of(errors);
+}
+
+Errors Trainer::step(double learning_rate) {
+  if (std::exchange(needs_whitening_, false)) whiten_if_linear();
+  const Errors errors = find_gradient();
+  if (whitening_) {
+    take_whitened_step(*whitening_, learning_rate);
+    return errors;
+  }
+  const double factor = clip_factor(gradient_norm());
   pool_.for_each(std::ssize(adams_), [&](Index i) {
     const NodeId id = network_.graph().trained()[i];
     if (total_[id].size() > 0) adams_[i].step(network_.constant(id), total_[id], factor, learning_rate);
   });
   network_.update(pool_);
-  return sum_of(errors);
+  return errors;
 }
 
 Errors Trainer::judge() {
@@ -240,6 +273,7 @@ void Trainer::restore(const std::vector<Tensor>& weights) {
     network_.constant(network_.graph().trained()[i]) = weights[i].copy();
     adams_[i] = Adam(weights[i].size());
   }
+  if (whitening_) start_whitened_steps();
   network_.update(pool_);
 }
 

@@ -1,10 +1,13 @@
 #pragma once
 
+#include <functional>
+#include <optional>
 #include <random>
 
 #include "train/adam.h"
 #include "train/recordings.h"
 #include "train/tape.h"
+#include "train/whitening.h"
 
 namespace pl {
 
@@ -41,6 +44,8 @@ class Trainer {
 
   /// The steps in which the training part is seen about once.
   Index steps_an_epoch() const;
+  /// The target's mean square over its variance, which an offset makes more than 1.
+  double power_over_variance() const { return variance_ > 0 ? power_ / variance_ : 1; }
 
  private:
   struct Take {
@@ -55,13 +60,29 @@ class Trainer {
   void divide(const Recording& recording, bool skips_start);
   Segment draw_segment();
   /// What to multiply the summed gradient by, so that its norm is at most twice the usual.
-  double clip_gradient();
+  double clip_factor(double norm);
+  double gradient_norm() const;
+  /// Puts the gradient of a new batch in `total_`, and returns the batch's errors.
+  Errors find_gradient();
   /// Calls `work(tape, i)` for each i below `count`, on whichever thread is free.
   void share_out(Index count, const std::function<void(Tape&, Index)>& work);
   /// With `gradients`, adds those of `scale` times the squared error.
   Errors run(Tape& tape, const Segment& segment, Gradients* gradients, double scale) const;
   /// Without an `output`, the errors of silence.
   Errors compare(const Segment& segment, const FrameRun* output, double scale) const;
+
+  // In trainer_whitened.cpp. A vector holds a number for each trained weight.
+  void whiten_if_linear();
+  /// Whether the output's slopes stay the same when the weights move.
+  bool is_linear_in_weights(std::span<const Segment> segments);
+  Sensitivity measure_sensitivity(std::span<const Segment> segments);
+  /// The gradient of the weights when that of each output sample is `slope(its channel)`.
+  std::vector<double> probe(std::span<const Segment> segments, const std::function<double(Index)>& slope);
+  std::vector<double> flattened(const Gradients& tensors) const;
+  std::vector<double> whitened_gradient(const Whitening& whitening) const;
+  void start_whitened_steps();
+  void take_whitened_step(const Whitening& whitening, double learning_rate);
+  void move_weights(const std::vector<double>& step);
 
   FitOptions options_;
   Network network_;
@@ -74,6 +95,14 @@ class Trainer {
   Frames segment_ = 0;
   /// The target's mean square over the training part.
   double power_ = 0;
+  /// Its variance there, or with a pre-emphasis its mean square.
+  double variance_ = 0;
+  /// Set until the first step, if a signal is not like audio.
+  bool needs_whitening_ = false;
+  std::optional<Whitening> whitening_;
+  Adam whitened_adam_{0};
+  /// Whitened steps add up in float64, since a step may be below the last bit of a large bias.
+  std::vector<double> exact_weights_;
 
   ThreadPool pool_;
   std::vector<Tape> tapes_;

@@ -346,6 +346,20 @@ def test_a_loss_that_diverges_is_a_failure_with_a_remedy(fit):
     assert files() == ["pipeline.json", "x.npy", "y.npy"]
 
 
+@pytest.mark.parametrize(
+    ("x_scale", "x_offset", "y_scale", "y_offset"),
+    [(500, 900, 0.01, 20), (10, 101_325, 3, 293), (1e-6, 0, 1e4, -5e4), (1e4, 0, 1e-5, 0)],
+)
+def test_the_defaults_match_least_squares_in_any_units(fit, run, x_scale, x_offset, y_scale, y_offset):
+    u = lfilter([1], [1, -0.8], noise(3000), axis=0)
+    y = y_offset + y_scale * (lfilter(0.7 ** np.arange(16), 1, u, axis=0) + 0.02 * noise(3000, seed=1))
+    x, y = np.float32(x_offset + x_scale * u), np.float32(y)
+    fit(save_pipeline([*FIR, {"op": "add", "value": shaped(1)}]), x, y)
+    windows = np.lib.stride_tricks.sliding_window_view((np.float64(x[:, 0]) - x_offset) / x_scale, 16)
+    least = np.linalg.lstsq(np.c_[windows, np.ones(len(windows))], np.float64(y[15:]))[1][0]
+    assert np.sum((np.float64(run("out.json", x)) - y)[15:] ** 2) < 1.5 * least
+
+
 def test_the_plot_has_both_curves(fit):
     fit(save_pipeline(FIR), X, filtered(X), "--steps", 100, "--plot", "loss.svg")
     lines = ElementTree.parse("loss.svg").findall(".//{*}polyline")

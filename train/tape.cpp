@@ -168,6 +168,7 @@ void Tape::compute(NodeId id) {
   auto* state = scratch_.take<std::byte>(state_bytes + layer.step->work_bytes(1));
   std::memset(state, 0, state_bytes);
   const FrameRange all = layer.rule.whole_stream ? value.reads : value.range;
+  Report report;
   for (Frames first = all.begin; first < all.end; first += layer.most_frames) {
     layer.step->run({.first = first,
                      .count = std::min(layer.most_frames, all.end - first),
@@ -176,8 +177,10 @@ void Tape::compute(NodeId id) {
                      .work = state + state_bytes,
                      .operands = operands_.data(),
                      .lines = lines_.data(),
-                     .advances = &input_clock});
+                     .advances = &input_clock,
+                     .report = &report});
   }
+  if (report.fault) throw report.fault.at_frame(report.fault_frame).within(graph_.graph()[id].place());
 }
 
 void Tape::backward(Gradients& gradients) {

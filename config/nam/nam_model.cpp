@@ -13,6 +13,7 @@
 #include "engine/limits.h"
 #include "ops/conv/conv.h"
 #include "ops/filters/fir.h"
+#include "ops/math/arithmetic.h"
 #include "ops/math/reduce.h"
 #include "ops/recurrent/recurrent.h"
 #include "ops/shape/rearrange.h"
@@ -29,8 +30,9 @@ Signal filter_with(Network& network, const NamedTensor& response, const Signal& 
   Signal filtered{network.request().add(make_fir(response.values), {moving.node}), moving.at_rest};
   network.note_holder(filtered.node, response);
   if (rests_at_zero) return filtered;
-  const Signal gain = network.add(make_reduce(Reduction::Sum, 0, 1), {network.constant(response)});
-  return network.apply(Binary::Add, filtered, network.apply(Binary::Mul, network.constant(x.at_rest), gain));
+  const Signal gain = network.fold(make_reduce(Reduction::Sum, 0, 1), {network.constant(response)});
+  const Signal level = network.fold(make_arithmetic(Binary::Mul), {network.constant(x.at_rest), gain});
+  return network.apply(Binary::Add, filtered, level);
 }
 
 /// As many outputs as inputs share one response and one bias. One input to several outputs, or several inputs

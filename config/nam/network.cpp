@@ -4,6 +4,7 @@
 
 #include <limits>
 
+#include "engine/evaluate.h"
 #include "engine/limits.h"
 #include "ops/conv/conv.h"
 #include "ops/math/activation.h"
@@ -137,6 +138,14 @@ Signal Network::add(const OpPtr& op, const std::vector<Signal>& inputs) {
   silence.output = request_.graph[node].type;
   spend_work(op->macs(request_.graph.types_of(request_.graph[node].inputs), silence.output));
   return {node, op->evaluate(silence).reshaped({silence.output.size()})};
+}
+
+Signal Network::fold(const OpPtr& op, const std::vector<Signal>& constants) {
+  std::vector<NodeId> nodes;
+  for (const Signal& input : constants) nodes.push_back(input.node);
+  const NodeId node = add_or_fold(request_.graph, request_.name + "/value", op, nodes);
+  if (request_.trace != nullptr) request_.trace->foldings[node] = {op, nodes};
+  return {node, *request_.graph[node].constant};
 }
 
 Signal Network::constant(const Tensor& value) {

@@ -86,6 +86,8 @@ class Network {
   ModelWeights& named_weights() { return named_; }
 
   Signal add(const OpPtr& op, const std::vector<Signal>& inputs);
+  /// An op's result on constants, through which training can still reach them.
+  Signal fold(const OpPtr& op, const std::vector<Signal>& constants);
   Signal constant(const Tensor& value);
   Signal constant(const NamedTensor& tensor);
   /// Traces that the op of `node` holds `tensor` as its next weights.

@@ -202,7 +202,7 @@ class Pool final : public Streamable, public Differentiable {
           for (const Tap& tap : geometry.zones()[strip.zone]) {
             const double x = input.at(clip * (input.size() / clips.batch) + (origin + tap.offset) * channels +
                                       i % channels);
-            result = pooling_.averages() ? result + x : std::max(result, x);
+            result = pooling_.averages() ? result + x : pl::apply(Binary::Max, result, x);
           }
           if (pooling_.averages()) {
             const Index in_time = pooling_.counted(0, position / std::ssize(counts), clips.length(0));

@@ -2,6 +2,8 @@
 
 #include <optional>
 
+#include "ops/spec/backward.h"
+
 namespace pl {
 namespace {
 
@@ -46,7 +48,7 @@ class CheckStep final : public Step {
   Index size_;
 };
 
-class Check final : public Streamable {
+class Check final : public Streamable, public Differentiable {
  public:
   explicit Check(CheckRule rule) : rule_(rule) {}
 
@@ -67,6 +69,9 @@ class Check final : public Streamable {
 
   std::unique_ptr<Step> make_step(const StepContext& context) const override {
     return std::make_unique<CheckStep>(rule_, context.output.size());
+  }
+  Backward make_backward(const BackwardContext& context) const override {
+    return copying_backward(context.output);
   }
 
  private:

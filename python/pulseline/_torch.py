@@ -38,7 +38,15 @@ class _Export:
                 return pipeline
             except (Error, ImportError, RuntimeError, TypeError) as fault:
                 faults.append(fault)
-        raise next((fault for fault in faults if isinstance(fault, Error)), faults[-1])
+        if refusal := next((fault for fault in faults if isinstance(fault, Error)), None):
+            raise refusal
+        if isinstance(faults[-1], ImportError):
+            raise faults[-1]
+        cause = str(faults[-1]).strip().partition("\n")[0]
+        raise Error(
+            f"{type(self.module).__name__}: PyTorch cannot export it ({cause}); "
+            "write that part with other ops, or try a newer PyTorch"
+        ) from faults[-1]
 
     def check(self, pipeline: Pipeline) -> None:
         check = Check(

@@ -121,6 +121,15 @@ def test_a_fault_inside_a_model_with_state_names_its_node_and_call(pulseline):
     )
 
 
+def test_a_fault_stops_training(pulseline):
+    m = Model()
+    path = m.save(m.MatMul(m.Gather(TABLE, integers(m, m.input(["T"])), name="embed"), m.noise(2, 1)))
+    np.save("in.npy", np.tile(np.float32([1, 7]), 2000))
+    np.save("want.npy", m.noise(4000, 1))
+    words = "fit", path, "--input", "in.npy", "--target", "want.npy", "-o", "trained.json", "--steps", 2
+    assert re.search("embed.*the index 7", pulseline(*words, status=1).stderr)
+
+
 def test_python_raises_a_fault_until_the_stream_is_reset(pulseline):
     running = package.load(save_lookup()).stream()
     for call in (lambda: running.push([0, 8]), lambda: running.push([0]), running.flush, running.save):

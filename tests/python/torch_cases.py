@@ -67,17 +67,13 @@ class Lambda(nn.Module):
         return self.function(x)
 
 
-def backwards_when_long(x):
-    """The same values in another order."""
-    return x if int(x.shape[-1]) < 30 else x.flip(1)
-
-
+# Each is traced as it went for an example of 20 frames.
 WRONG_EXPORTS = {
-    "NaN": lambda x: torch.atan2(x * 0, x * 0) + x,
-    "order": backwards_when_long,
-    "a small error": lambda x: x if int(x.shape[-1]) < 30 else x * 1.002,
-    "odd lengths": lambda x: -x if int(x.shape[-1]) % 2 else x,
-    "a lost tail": lambda x: functional.avg_pool1d(functional.pad(x, (0, -int(x.shape[-1]) % 4)), 4),
+    "NaN": lambda x: x.log() if int(x.shape[-1]) < 30 else x.abs().log(),
+    "order": lambda x: x.tanh() if int(x.shape[-1]) < 30 else x.tanh().flip(1),
+    "a small error": lambda x: x * (2 if int(x.shape[-1]) < 30 else 2.004),
+    "odd lengths": lambda x: x * (3 if int(x.shape[-1]) % 2 else 2),
+    "a lost tail": lambda x: functional.avg_pool1d(x.tanh(), 4, ceil_mode=int(x.shape[-1]) % 4 > 0),
 }
 
 
@@ -137,16 +133,11 @@ class FromTorch(unittest.TestCase):
         with self.assertRaisesRegex(pl.Error, "Switch: its export gives another 'output'"):
             pl.from_torch(Switch(), torch.randn(1, 20))
 
-    def test_whatever_is_accepted_is_right_at_any_length(self):
+    def test_each_kind_of_wrong_export_is_refused(self):
         for name, function in WRONG_EXPORTS.items():
-            for example in (torch.randn(1, 2, 20), torch.zeros(1, 2, 20)):
-                with self.subTest(name):
-                    try:
-                        pipeline = pl.from_torch(Lambda(function), example)
-                    except pl.Error:
-                        continue
-                    x = torch.randn(1, 2, 101)
-                    np.testing.assert_allclose(pipeline.run(x[0].T), function(x)[0].T, atol=1e-5)
+            for example in (torch.randn(1, 2, 20), torch.full((1, 2, 20), -1.0)):
+                with self.subTest(name), self.assertRaisesRegex(pl.Error, "its export gives another"):
+                    pl.from_torch(Lambda(function), example)
 
     def test_a_module_that_takes_only_some_lengths_or_magnifies_rounding_is_accepted(self):
         pl.from_torch(Lambda(lambda x: x.reshape(1, -1, 4).sum(2)), torch.randn(1, 16))

@@ -29,8 +29,11 @@ Results causal_conv(const Operands& in) {
   const Value padded = in.has(3) ? concat({in[3], in[0]}, 2)
                                  : pad(in[0], 2, static_cast<double>(history), 0, PadMode::Constant,
                                        in.builder.scalar(0, in[0].element));
-  const Value convolved = in.import_as("Conv", {padded, in[1], in.has(2) ? in.inputs[2] : std::nullopt},
-                                       {{"group", Shape{in[1].shape[0]}}, {"dilations", Shape{dilation}}});
+  const bool is_empty = in[0].shape[2] == 0;
+  const Value convolved =
+      is_empty ? in[0]
+               : in.import_as("Conv", {padded, in[1], in.has(2) ? in.inputs[2] : std::nullopt},
+                              {{"group", Shape{in[1].shape[0]}}, {"dilations", Shape{dilation}}});
   Results results{activation == "none" ? convolved : swish(convolved, 1)};
   if (in.wants(1))
     results.push_back(history == 0 ? slice(padded, 2, 0, 0)

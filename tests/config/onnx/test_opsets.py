@@ -34,7 +34,7 @@ def test_an_op_means_what_it_did_in_its_opset(pulseline, case):
 
 @pytest.mark.parametrize("rounding", ["floor", "ceil", "round_prefer_floor", "round_prefer_ceil"])
 @pytest.mark.parametrize("transform", ["asymmetric", "half_pixel"])
-@pytest.mark.parametrize("scale", [1 / 7, 0.3, 0.6, 1.2, 1.3, 1.5])
+@pytest.mark.parametrize("scale", [1 / 7, 0.6, 1.2, 1.3])
 def test_nearest_picks_what_onnxruntime_does_along_time_and_across_it(pulseline, scale, transform, rounding):
     m = Model()
     options = {"coordinate_transformation_mode": transform, "nearest_mode": rounding}

@@ -27,10 +27,11 @@ bool runs_file_by_file(const std::vector<NamedPath>& inputs, const std::vector<N
   return many && std::all_of(outputs.begin(), outputs.end(), could_be_folder);
 }
 
-/// Loads the pipeline with just the outputs that are asked for.
+/// Loads the pipeline with just the outputs that are asked for. The result takes over `claims`, unless this
+/// throws.
 JobSetup prepare(const RunCommand& command, LoadOptions options, const std::vector<NamedPath>& outputs,
-                 PathClaims claims = {}) {
-  JobSetup setup{.options = command, .claims = std::move(claims)};
+                 PathClaims& claims) {
+  JobSetup setup{.options = command};
   for (const NamedPath& output : outputs) {
     const Index position =
         std::find(options.outputs.begin(), options.outputs.end(), output.name) - options.outputs.begin();
@@ -44,12 +45,13 @@ JobSetup prepare(const RunCommand& command, LoadOptions options, const std::vect
   const Pipeline pipeline = load_pipeline(command.pipeline.path, options);
   setup.plan = pipeline.plan;
   setup.changes = read_changes(command, *setup.plan);
+  for (const Port& port : setup.plan->outputs) check_delay(port, command);
+  setup.claims = std::move(claims);
   for (const fs::path& path : pipeline.files) setup.claims.claim_for_reading(path);
   setup.claims.claim_for_reading(command.change_file);
   // A run may replace the state that it resumed from.
   if (std::error_code ignored; !fs::equivalent(command.load_state, command.save_state, ignored))
     setup.claims.claim_for_reading(command.load_state);
-  for (const Port& port : setup.plan->outputs) check_delay(port, command);
   return setup;
 }
 
@@ -100,7 +102,7 @@ std::map<std::optional<double>, std::vector<NamedPath>> group_by_plan(const RunC
   return groups;
 }
 
-ExitStatus run_each(JobSetup& setup, const std::vector<NamedPath>& files, Index threads) {
+JobsOutcome run_each(JobSetup& setup, const std::vector<NamedPath>& files, Index threads) {
   if (setup.plan->inputs.size() > 1) {
     throw Error(setup.options.pipeline.path, "a pipeline with several inputs cannot run file by file",
                 "give NAME=FILE for each input");
@@ -131,12 +133,29 @@ ExitStatus run_file_by_file(const RunCommand& command, const std::vector<NamedPa
   PathClaims claims;
   for (const NamedPath& file : files) claims.claim_for_reading(file.path);
   ExitStatus status = ExitStatus::Success;
-  for (const auto& [rate, group] : group_by_plan(command, files)) {
+  Index failed = 0;
+  const auto groups = group_by_plan(command, files);
+  for (const auto& [rate, group] : groups) {
     LoadOptions options = command.pipeline.options;
     if (rate) options.rates.emplace("", *rate);
-    JobSetup setup = prepare(command, options, outputs, std::move(claims));
-    status = std::max(status, run_each(setup, group, command.threads));
-    claims = std::move(setup.claims);
+    std::optional<JobSetup> setup;
+    try {
+      setup.emplace(prepare(command, options, outputs, claims));
+    } catch (const Error& error) {
+      if (groups.size() == 1) throw;
+      // The pipeline may suit the other rates.
+      status = std::max(status, report_fault(error.within(group.front().path.string())));
+      failed += std::ssize(group);
+      continue;
+    }
+    const JobsOutcome outcome = run_each(*setup, group, command.threads);
+    status = std::max(status, outcome.status);
+    failed += outcome.failed;
+    claims = std::move(setup->claims);
+  }
+  if (failed > 0 && files.size() > 1) {
+    report(fmt::format("{} of {} files failed{}", failed, files.size(),
+                       failed < std::ssize(files) ? "; the others were written" : ""));
   }
   return status;
 }
@@ -148,15 +167,17 @@ ExitStatus run_once(const RunCommand& command, const std::vector<NamedPath>& inp
     throw Error(input.path.string(), "the results of a folder go to a folder", "give -o FOLDER/");
   }
   std::vector<NamedFile> files = open_files(inputs);
+  PathClaims claims;
   JobSetup setup =
-      prepare(command, with_stated_rates(command.pipeline.options, files, command.reading), outputs);
+      prepare(command, with_stated_rates(command.pipeline.options, files, command.reading), outputs, claims);
   create_folders(setup.destinations);
   for (const NamedPath& input : inputs) setup.claims.claim_for_reading(input.path);
   // What came through a pipe cannot be had again.
   if (std::any_of(files.begin(), files.end(), [](const NamedFile& named) { return !named.file.size(); }))
     let_interruptions_end_capture();
-  const ExitStatus status = run_jobs(setup, 1, command.threads,
-                                     [&](Index) { return std::make_unique<Job>(setup, std::move(files)); });
+  const ExitStatus status = run_jobs(setup, 1, command.threads, [&](Index) {
+                              return std::make_unique<Job>(setup, std::move(files));
+                            }).status;
   if (const auto interruption = capture_interruption()) {
     if (status == ExitStatus::Success) report("interrupted; the results of the input so far were kept");
     die_of(*interruption);

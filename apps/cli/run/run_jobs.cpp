@@ -21,7 +21,7 @@ class JobScheduler {
     for (Index thread = 0; thread < pool_.size(); ++thread) batches_.emplace_back(setup.plan);
   }
 
-  ExitStatus run(const std::function<std::unique_ptr<Job>(Index)>& open_job) {
+  JobsOutcome run(const std::function<std::unique_ptr<Job>(Index)>& open_job) {
     while (opened_ < count_ || !open_.empty()) {
       throw_if_interrupted();
       while (opened_ < count_ && std::ssize(open_streams()) < most_streams_) {
@@ -34,9 +34,7 @@ class JobScheduler {
       retire_jobs();
       if (bar_.is_due()) draw_progress();
     }
-    if (failed_ > 0 && count_ > 1)
-      report(fmt::format("{} of {} files failed; the others were written", failed_, count_));
-    return status_;
+    return {status_, failed_};
   }
 
  private:
@@ -109,8 +107,8 @@ class JobScheduler {
 
 }  // namespace
 
-ExitStatus run_jobs(const JobSetup& setup, Index count, Index threads,
-                    const std::function<std::unique_ptr<Job>(Index)>& open_job) {
+JobsOutcome run_jobs(const JobSetup& setup, Index count, Index threads,
+                     const std::function<std::unique_ptr<Job>(Index)>& open_job) {
   return JobScheduler(setup, count, threads).run(open_job);
 }
 

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "engine/error.h"
+#include "engine/memory_meter.h"
 
 namespace pl {
 namespace {
@@ -93,9 +94,11 @@ void check_limit(Limit limit, double amount, std::string_view what) {
 }
 
 void spend_memory(double bytes) {
-  if (current == nullptr) return;
-  check_limit(Limit::LoadMemory, current->memory_ + bytes, "loading it");
-  current->memory_ += bytes;
+  if (current != nullptr) {
+    check_limit(Limit::LoadMemory, current->memory_ + bytes, "loading it");
+    current->memory_ += bytes;
+  }
+  MemoryMeter::note(bytes);
 }
 
 void spend_work(double steps) {

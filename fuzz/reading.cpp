@@ -72,9 +72,9 @@ bool read_table(std::string_view bytes) {
 }
 
 bool read_message(std::string_view bytes) {
-  to_string(parse_authority(bytes));
+  to_string(parse_authority(bytes).value_or(Authority{}));
   expect(percent_decoded(percent_encoded(bytes)) == bytes, "encoding can be undone");
-  bool is_accepted = !parse_resource(bytes).query.empty();
+  bool is_accepted = !parse_resource(bytes).value_or(Resource{}).query.empty();
   is_accepted |= is_command(bytes);
   for (const FrameFormat& format :
        {FrameFormat{{{1}}}, FrameFormat{{{3}}}, FrameFormat{{{2, 2}}}, FrameFormat{{{2}}, {"a.x", "b.0"}}}) {

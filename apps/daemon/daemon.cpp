@@ -8,7 +8,7 @@
 #include <cstdlib>
 #include <set>
 
-#include "api/os/descriptor.h"
+#include "apps/daemon/folders.h"
 #include "apps/daemon/log.h"
 #include "apps/daemon/sources.h"
 #include "apps/io/text.h"
@@ -21,24 +21,18 @@ using namespace std::chrono_literals;
 
 /// Beyond one for each stream.
 constexpr Index kSpareConnections = 256;
+/// The first connections are not charged, so that an operator can still reach a daemon whose memory is full.
+constexpr Index kFreeConnections = 32;
+/// A header at its longest, or a WebSocket's buffers.
+constexpr Index kConnectionBytes = Index{1} << 16;
 
 Authority parse_listen(const std::string& text) {
-  Authority address = parse_authority(text);
+  Authority address = parse_authority(text).value_or(Authority{});
   if (address.host.empty() || !parse_all<std::uint16_t>(address.port)) {
     throw Error("--listen", fmt::format("'{}' is not an address", text),
                 "give HOST:PORT, as in 127.0.0.1:8700");
   }
   return address;
-}
-
-void prepare_folder(const std::string& folder) {
-  if (folder.empty()) return;
-  std::error_code fault;
-  fs::create_directories(folder, fault);
-  if (!fault && access(folder.c_str(), W_OK) == 0) return;
-  throw Error(folder,
-              fmt::format("cannot write in the folder ({})", fault ? fault.message() : describe_errno()),
-              "choose a place where the daemon may write");
 }
 
 /// Only a warning, since the name may be meant for a pipeline that is still to be PUT.
@@ -68,7 +62,7 @@ Daemon::Daemon(const ServeOptions& options)
       access_(options),
       memory_(options.memory_mib),
       janitor_(loop_),
-      server_(loop_, parse_listen(options.listen), options.most_streams + kSpareConnections),
+      server_(loop_, parse_listen(options.listen)),
       hub_(loop_, options, memory_),
       routes_(loop_, hub_, access_, options) {
   if (!server_.is_loopback() && !access_.has_token()) {
@@ -86,9 +80,10 @@ Daemon::Daemon(const ServeOptions& options)
   if (options.pipelines.empty()) {
     for (Served& example : load_examples(options)) hub_.catalogue().install(std::move(example));
   }
+  prepare_folders(options);
+  hub_.catalogue().restore_uploads(
+      [&](Upload upload) { return source_from_upload(std::move(upload), options); });
   warn_of_unused_rates(options.loading, hub_.catalogue().list());
-  prepare_folder(options.state);
-  prepare_folder(options.record);
   if (options.mqtt.broker) mqtt_.emplace(loop_, hub_, options);
   if (options.captures.empty()) return;
   card_.emplace(loop_, hub_, options, [this](LiveStream& stream) {
@@ -102,7 +97,8 @@ bool Daemon::run() {
   std::signal(SIGXFSZ, SIG_IGN);
   for (const int signal : {SIGINT, SIGTERM}) loop_.on_signal(signal, [this] { shut_down(); });
   loop_.every(500ms, [this] { janitor_.post([this] { memory_.trim(); }); });
-  server_.start([this](const auto& exchange) { routes_.handle(exchange); });
+  server_.start([this](const auto& exchange) { routes_.handle(exchange); },
+                [this](Index count) { return admit_connection(count); });
 
   std::vector<std::string> names;
   for (const ServedPtr& served : hub_.catalogue().list()) names.push_back(served->name);
@@ -117,6 +113,15 @@ bool Daemon::run() {
       hub_.metrics().note_error(reasons::kInternal);
     }
   }
+}
+
+std::shared_ptr<void> Daemon::admit_connection(Index count) const {
+  if (const Index most = options_.most_streams + kSpareConnections; count > most) {
+    throw Refusal(reasons::kLimit, fmt::format("the limit of {} connections is reached", most),
+                  "try later, or raise --max-streams");
+  }
+  if (count <= kFreeConnections) return nullptr;
+  return std::make_shared<Reservation>(memory_.reserve(kConnectionBytes, "another connection"));
 }
 
 void Daemon::reload_files() {

@@ -17,6 +17,7 @@ class Daemon {
   bool run();
 
  private:
+  std::shared_ptr<void> admit_connection(Index count) const;
   void reload_files();
   void shut_down();
   void check_shutdown();

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "apps/daemon/embedded_files.h"
+#include "apps/daemon/http/request_target.h"
 #include "apps/daemon/log.h"
 #include "config/model_op.h"
 
@@ -40,6 +41,16 @@ std::string extension_for(std::string_view bytes) {
   return has(R"("architecture")") && !has(R"("nodes")") ? ".nam" : ".json";
 }
 
+/// The keys of a PUT are the flags of `pulseline serve`, and override them.
+void apply_query(const RequestTarget& put, LoadOptions& options) {
+  constexpr Frames kMostFrames = Frames{1} << 30;
+  if (const auto pulse = put.number("pulse", 1, kMostFrames)) options.pulse = pulse;
+  if (const auto rate = put.rate()) options.rates = {{"", *rate}};
+  if (const auto axis = put.number("axis", -32, 32)) options.axis = axis;
+  if (const auto window = put.number("window", 1, kMostFrames)) options.window = window;
+  if (const auto hop = put.number("hop", 1, kMostFrames)) options.hop = hop;
+}
+
 }  // namespace
 
 std::map<std::string, PipelineSource> sources_from_files(const ServeOptions& options) {
@@ -58,6 +69,14 @@ PipelineSource source_from_text(const std::string& name, std::string text, const
   PipelineSource source{path, options_for(path, options)};
   source.options.root = options.models;
   source.files[path].bytes = std::move(text);
+  return source;
+}
+
+PipelineSource source_from_upload(Upload upload, const ServeOptions& options) {
+  PipelineSource source = source_from_text(upload.name, std::move(upload.body), options);
+  apply_query(RequestTarget(upload.target), source.options);
+  source.pulse_work_millions = options.pulse_work_millions;
+  source.put_target = std::move(upload.target);
   return source;
 }
 

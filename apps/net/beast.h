@@ -2,11 +2,15 @@
 
 // What the two files that use Beast share. They are slow to compile, so they hold no policy.
 
+#include <linux/sockios.h>
+#include <sys/ioctl.h>
+
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/beast/http/empty_body.hpp>
 #include <boost/beast/http/message.hpp>
+#include <utility>
 
 #include "apps/net/websocket.h"
 
@@ -22,6 +26,22 @@ using Socket = asio::basic_stream_socket<Tcp, asio::io_context::executor_type>;
 
 /// How long a peer may take over one step: a header, a block of a body, or a closing handshake.
 constexpr std::chrono::seconds kPatience{30};
+
+/// Tells whether a peer is reading, however slowly. Finished writes show that too late: the kernel wakes a
+/// writer only when a third of the send buffer is free, and at 4 KB/s a third of 512 KiB takes 40 s. The
+/// count of bytes that the peer has yet to acknowledge falls much sooner.
+class SendProgress {
+ public:
+  /// Whether that count has changed since the last call.
+  bool has_moved(Socket& socket) {
+    int unacknowledged = 0;
+    ioctl(socket.native_handle(), SIOCOUTQ, &unacknowledged);
+    return std::exchange(unacknowledged_, unacknowledged) != unacknowledged;
+  }
+
+ private:
+  int unacknowledged_ = 0;
+};
 
 /// `ticket` is held for as long as the connection is open.
 std::shared_ptr<WebSocket> accept_websocket(Socket socket, http::request<http::empty_body> request,

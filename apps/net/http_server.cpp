@@ -1,5 +1,6 @@
 #include "apps/net/http_server.h"
 
+#include <array>
 #include <boost/asio/write.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/http/buffer_body.hpp>
@@ -21,6 +22,7 @@ constexpr std::string_view kProtocol = "HTTP/1.1 ";
 /// What a server's connections share. They count themselves by holding copies of the two tickets.
 struct Shared {
   HttpServer::Handler handler;
+  HttpServer::Admission admit;
   std::shared_ptr<void> open = std::make_shared<char>();
   std::shared_ptr<void> busy = std::make_shared<char>();
 };
@@ -34,8 +36,12 @@ HttpResponse refusal(int status, std::string_view reason, std::string_view messa
 
 class Connection final : public HttpExchange, public std::enable_shared_from_this<Connection> {
  public:
-  Connection(Socket socket, const Shared& shared)
-      : socket_(std::move(socket)), deadline_(socket_.get_executor()), shared_(shared), open_(shared.open) {}
+  Connection(Socket socket, const Shared& shared, std::shared_ptr<void> memory)
+      : socket_(std::move(socket)),
+        deadline_(socket_.get_executor()),
+        shared_(shared),
+        open_(shared.open),
+        memory_(std::move(memory)) {}
 
   void read_header() {
     busy_.reset();
@@ -84,6 +90,7 @@ class Connection final : public HttpExchange, public std::enable_shared_from_thi
     if (request_.method != "HEAD") {
       block_ += response.body;
       file_ = std::move(response.file);
+      response_memory_ = std::move(response.memory);
     }
     asio::async_write(socket_, asio::buffer(block_), then(&Connection::write_more));
   }
@@ -91,7 +98,8 @@ class Connection final : public HttpExchange, public std::enable_shared_from_thi
   std::shared_ptr<WebSocket> upgrade() override {
     return accept_websocket(std::move(socket_), http::request<http::empty_body>(parser_->get().base()),
                             added_,
-                            std::make_shared<std::pair<Ticket, Ticket>>(std::move(open_), std::move(busy_)));
+                            std::make_shared<std::array<Ticket, 3>>(
+                                std::array{std::move(open_), std::move(busy_), std::move(memory_)}));
   }
 
  private:
@@ -109,11 +117,18 @@ class Connection final : public HttpExchange, public std::enable_shared_from_thi
   };
 
   Continuation then(void (Connection::*next)(ErrorCode)) {
+    set_deadline();
+    return {shared_from_this(), next};
+  }
+
+  void set_deadline() {
+    progress_.has_moved(socket_);
     deadline_.expires_after(kPatience);
     deadline_.async_wait([self = shared_from_this()](ErrorCode cancelled) {
-      if (!cancelled) self->socket_.close(cancelled);
+      if (cancelled) return;
+      if (self->progress_.has_moved(self->socket_)) return self->set_deadline();
+      self->socket_.close(cancelled);
     });
-    return {shared_from_this(), next};
   }
 
   /// A client that has stopped sending may still be listening. If not, it answers any bytes with a reset.
@@ -180,6 +195,9 @@ class Connection final : public HttpExchange, public std::enable_shared_from_thi
       return asio::async_write(socket_, asio::buffer(block_), then(&Connection::write_more));
     }
     file_.reset();
+    response_memory_.reset();
+    block_.shrink_to_fit();
+    buffer_.shrink_to_fit();
     if (keeps_alive_) return read_header();
     busy_.reset();
     socket_.shutdown(Socket::shutdown_send, fault);
@@ -189,7 +207,7 @@ class Connection final : public HttpExchange, public std::enable_shared_from_thi
   /// Closing with input unread would reset the connection, and the client might never see the response.
   void discard_input(ErrorCode fault) {
     if (fault) return;
-    block_.resize(kBlockBytes);
+    block_.resize(kBlockBytes / 4);
     socket_.async_read_some(asio::buffer(block_), then(&Connection::discard_input));
   }
 
@@ -198,6 +216,9 @@ class Connection final : public HttpExchange, public std::enable_shared_from_thi
   const Shared& shared_;
   Ticket open_;
   Ticket busy_;
+  Ticket memory_;
+  Ticket response_memory_;
+  SendProgress progress_;
   beast::flat_buffer buffer_{4 * kBlockBytes};
   std::unique_ptr<http::request_parser<http::buffer_body>> parser_;
   HttpRequest request_;
@@ -224,7 +245,6 @@ std::string HttpRequest::header(const std::string& name) const {
 struct HttpServer::Parts {
   asio::basic_socket_acceptor<Tcp, asio::io_context::executor_type> acceptor;
   asio::steady_timer pause;
-  Index most_connections;
   Shared shared;
 
   void accept() {
@@ -239,20 +259,23 @@ struct HttpServer::Parts {
       socket.set_option(Socket::keep_alive(true), fault);
       // Left to grow, the buffer would hide for a long time whether a slow reader is reading at all.
       socket.set_option(Socket::send_buffer_size(4 * kBlockBytes), fault);
-      const auto connection = std::make_shared<Connection>(std::move(socket), shared);
-      if (shared.open.use_count() - 1 <= most_connections) return connection->read_header();
-      connection->respond(
-          refusal(503, "limit",
-                  fmt::format("the limit of {} connections is reached; try later, or raise --max-streams",
-                              most_connections)));
+      const Index count = shared.open.use_count();
+      std::shared_ptr<void> memory;
+      std::string excuse;
+      try {
+        memory = shared.admit(count);
+      } catch (const std::runtime_error& limit) {
+        excuse = limit.what();
+      }
+      const auto connection = std::make_shared<Connection>(std::move(socket), shared, std::move(memory));
+      excuse.empty() ? connection->read_header() : connection->respond(refusal(503, "limit", excuse));
     });
   }
 };
 
-HttpServer::HttpServer(EventLoop& loop, const Authority& address, Index most_connections) try {
+HttpServer::HttpServer(EventLoop& loop, const Authority& address) try {
   const Tcp::endpoint endpoint = *Tcp::resolver(loop.context()).resolve(address.host, address.port).begin();
-  parts_ = std::make_unique<Parts>(
-      Parts{{loop.context(), endpoint}, asio::steady_timer(loop.context()), most_connections});
+  parts_ = std::make_unique<Parts>(Parts{{loop.context(), endpoint}, asio::steady_timer(loop.context())});
 } catch (const boost::system::system_error& fault) {
   throw Failure(to_string(address), fmt::format("cannot listen there ({})", fault.code().message()),
                 "choose another address with --listen");
@@ -267,7 +290,8 @@ Authority HttpServer::address() const {
 
 bool HttpServer::is_loopback() const { return parts_->acceptor.local_endpoint().address().is_loopback(); }
 
-void HttpServer::start(Handler handler) {
+void HttpServer::start(Handler handler, Admission admit) {
+  parts_->shared.admit = std::move(admit);
   parts_->shared.handler = std::move(handler);
   parts_->accept();
 }

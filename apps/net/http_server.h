@@ -25,6 +25,8 @@ struct HttpResponse {
   std::string body;
   /// Sent in place of `body`, a block at a time.
   std::shared_ptr<InputFile> file;
+  /// Held until the response has been sent.
+  std::shared_ptr<void> memory;
 };
 
 /// A request whose header has come. It ends with `respond` or `upgrade`, now or later, on the event loop.
@@ -46,15 +48,18 @@ class HttpExchange {
 class HttpServer {
  public:
   using Handler = std::function<void(const std::shared_ptr<HttpExchange>&)>;
+  /// Is told how many connections a new one makes. That one holds the result until it closes. If this throws
+  /// a runtime_error, it gets a 503 with the message.
+  using Admission = std::function<std::shared_ptr<void>(Index count)>;
 
   /// Takes the port, or throws a Failure. Nobody is answered before `start`.
-  HttpServer(EventLoop& loop, const Authority& address, Index most_connections);
+  HttpServer(EventLoop& loop, const Authority& address);
   ~HttpServer();
 
   Authority address() const;
   bool is_loopback() const;
 
-  void start(Handler handler);
+  void start(Handler handler, Admission admit);
   void stop_accepting();
   /// Whether any request or WebSocket is under way.
   bool is_busy() const;

@@ -1,21 +1,20 @@
 #include "apps/net/url.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
-#include <cctype>
-#include <charconv>
+#include <boost/url/encode.hpp>
+#include <boost/url/grammar/lut_chars.hpp>
+#include <boost/url/parse.hpp>
+#include <boost/url/rfc/pchars.hpp>
+#include <boost/url/rfc/unreserved_chars.hpp>
 
 namespace pl {
 
-Authority parse_authority(std::string_view text) {
-  Authority authority;
-  if (const std::size_t colon = text.rfind(':'); colon != std::string_view::npos && !text.ends_with(']')) {
-    authority.port = text.substr(colon + 1);
-    text = text.substr(0, colon);
-  }
-  authority.host = text.starts_with('[') && text.ends_with(']') ? text.substr(1, text.size() - 2) : text;
-  return authority;
+namespace urls = boost::urls;
+
+std::optional<Authority> parse_authority(std::string_view text) {
+  const auto parsed = urls::parse_authority(text);
+  if (!parsed || parsed->has_userinfo()) return std::nullopt;
+  return Authority{parsed->host_address(), parsed->port()};
 }
 
 std::string to_string(const Authority& authority) {
@@ -23,45 +22,33 @@ std::string to_string(const Authority& authority) {
   return (is_ipv6 ? "[" + authority.host + "]" : authority.host) + ":" + authority.port;
 }
 
-Resource parse_resource(std::string_view target) {
+std::optional<Resource> parse_resource(std::string_view target) {
+  // Browsers and curl send such letters as '[', '|' and 'é' as they are typed, which RFC 3986 does not allow.
+  const std::string escaped = urls::encode(target, urls::pchars + "/?%");
+  const auto url =
+      target.starts_with('/') ? urls::parse_origin_form(escaped) : urls::parse_absolute_uri(escaped);
+  if (!url) return std::nullopt;
   Resource resource;
-  const std::size_t mark = std::min(target.find('?'), target.size());
-  for (const std::string& part : split_list(target.substr(0, mark), '/')) {
-    resource.path.push_back(percent_decoded(part));
+  for (const urls::pct_string_view segment : url->encoded_segments()) {
+    if (!segment.empty()) resource.path.push_back(segment.decode());
   }
-  for (std::string pair : split_list(target.substr(std::min(mark + 1, target.size())), '&')) {
-    std::replace(pair.begin(), pair.end(), '+', ' ');
-    const std::size_t equals = pair.find('=');
-    resource.query.emplace(percent_decoded(pair.substr(0, equals)),
-                           equals == std::string::npos ? "" : percent_decoded(pair.substr(equals + 1)));
+  urls::encoding_opts as_form;
+  as_form.space_as_plus = true;
+  for (const urls::param_pct_view parameter : url->encoded_params()) {
+    if (parameter.key.empty() && !parameter.has_value) continue;
+    resource.query.emplace(parameter.key.decode(as_form), parameter.value.decode(as_form));
   }
   return resource;
 }
 
 std::string percent_encoded(std::string_view text) {
-  std::string encoded;
-  for (const char letter : text) {
-    const auto byte = static_cast<unsigned char>(letter);
-    if (std::isalnum(byte) != 0 || letter == '-' || letter == '_' || (letter == '.' && !encoded.empty())) {
-      encoded += letter;
-    } else {
-      encoded += fmt::format("%{:02X}", byte);
-    }
-  }
-  return encoded;
+  const std::string encoded = urls::encode(text, urls::unreserved_chars - '~');
+  return encoded.starts_with('.') ? "%2E" + encoded.substr(1) : encoded;
 }
 
-std::string percent_decoded(std::string_view text) {
-  std::string decoded;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    unsigned char byte = 0;
-    const char* digits = text.data() + i + 1;
-    const bool is_escape = text[i] == '%' && i + 2 < text.size() &&
-                           std::from_chars(digits, digits + 2, byte, 16).ptr == digits + 2;
-    decoded += is_escape ? static_cast<char>(byte) : text[i];
-    if (is_escape) i += 2;
-  }
-  return decoded;
+std::optional<std::string> percent_decoded(std::string_view text) {
+  const auto encoded = urls::make_pct_string_view(text);
+  return encoded ? std::optional(encoded->decode()) : std::nullopt;
 }
 
 std::vector<std::string> split_list(std::string_view text, char separator) {

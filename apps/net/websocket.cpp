@@ -58,6 +58,8 @@ class BeastSocket final : public WebSocket, public std::enable_shared_from_this<
     read(0);
   }
 
+  bool is_peer_reading() override { return progress_.has_moved(stream_.next_layer()); }
+
   void close(int code, std::string_view reason) override {
     if (close_reason_ || !listener_) return;
     close_reason_.emplace(static_cast<ws::close_code>(code),
@@ -141,9 +143,11 @@ class BeastSocket final : public WebSocket, public std::enable_shared_from_this<
   }
 
   void set_deadline() {
+    progress_.has_moved(stream_.next_layer());
     deadline_.expires_after(kPatience);
     deadline_.async_wait([self = shared_from_this()](ErrorCode cancelled) {
-      if (!cancelled) self->end(0, "no answer");
+      if (cancelled) return;
+      self->is_open_ && self->is_peer_reading() ? self->set_deadline() : self->end(0, "no answer");
     });
   }
 
@@ -159,6 +163,7 @@ class BeastSocket final : public WebSocket, public std::enable_shared_from_this<
 
   ws::stream<Socket, /*deflateSupported=*/false> stream_;
   asio::steady_timer deadline_;
+  SendProgress progress_;
   std::shared_ptr<void> ticket_;
   Task handshake_;
   std::shared_ptr<Listener> listener_;

@@ -38,6 +38,8 @@ class WebSocket {
   /// The same without a copy. `owner` keeps the bytes valid, and is held until they have been written.
   virtual void send_binary(std::string_view bytes, std::shared_ptr<const void> owner) = 0;
   virtual void resume() = 0;
+  /// Whether the peer has taken any bytes since this was last asked.
+  virtual bool is_peer_reading() = 0;
   /// Closes after what has been sent. Input is discarded meanwhile, or a peer that is stuck in sending would
   /// never come to read the reason.
   virtual void close(int code, std::string_view reason) = 0;

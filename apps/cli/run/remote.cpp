@@ -30,11 +30,12 @@ void check_remote_flags(const RunCommand& command) {
 RemoteAddress locate(RunCommand& command) {
   std::vector<std::string> parts = split_list(command.remote, '/');
   if (!parts.empty() && (parts[0] == "http:" || parts[0] == "ws:")) parts.erase(parts.begin());
-  if (parts.empty() || parts[0].ends_with(':') || command.remote.find('?') != std::string::npos) {
+  const std::optional<Authority> server = parts.empty() ? std::nullopt : parse_authority(parts[0]);
+  if (!server || parts[0].ends_with(':') || command.remote.find('?') != std::string::npos) {
     throw Error("--remote", fmt::format("'{}' is not a plain http:// or ws:// URL", command.remote),
                 "give one such as http://127.0.0.1:8700; in place of TLS, use a tunnel such as 'ssh -L'");
   }
-  RemoteAddress address{parse_authority(parts[0])};
+  RemoteAddress address{*server};
   if (address.server.port.empty()) address.server.port = "80";
   address.target = fmt::format("/{}", fmt::join(parts.begin() + 1, parts.end(), "/"));
   if (address.target.find("/v1/pipelines/") != std::string::npos) {

@@ -2,21 +2,40 @@
 
 #include <fmt/format.h>
 
+#include "apps/daemon/log.h"
+
 namespace pl {
 namespace {
 
 constexpr Index kMostPipelines = 256;
 constexpr Index kMostRates = 8;
 
+std::uint64_t digest_of(const PipelineSource& source) {
+  // A sum, since the files' order depends on how their paths were written.
+  std::uint64_t sum = 0;
+  for (const auto& [path, file] : source.files) sum += file.digest;
+  return sum;
+}
+
 }  // namespace
 
+Catalogue::Catalogue(EventLoop& loop, const std::string& state, MemoryBudget memory)
+    : memory_(std::move(memory)), loader_(loop) {
+  if (!state.empty()) uploads_.emplace(state);
+}
+
+void Catalogue::check_room(const std::string& name) const {
+  // Each load that is under way may add one.
+  if (contains(name) || std::ssize(entries_) + loader_.unanswered() < kMostPipelines) return;
+  throw Refusal(reasons::kLimit, fmt::format("the limit of {} pipelines is reached", kMostPipelines),
+                "delete one");
+}
+
 Catalogue::Outcome Catalogue::install(Served served) {
+  // Uploads and the built-in examples are confined to a root. The operator's files are not.
+  if (!served.source->options.root) file_digests_[served.name] = digest_of(*served.source);
   const auto found = entries_.find(served.name);
   const bool is_new = found == entries_.end();
-  if (is_new && std::ssize(entries_) >= kMostPipelines) {
-    throw Refusal(reasons::kLimit, fmt::format("the limit of {} pipelines is reached", kMostPipelines),
-                  "delete one");
-  }
   if (!is_new) {
     const Served& old = *found->second->served;
     if (old.plan->identity == served.plan->identity && old.description == served.description)
@@ -28,15 +47,55 @@ Catalogue::Outcome Catalogue::install(Served served) {
   return is_new ? Outcome::Added : Outcome::Replaced;
 }
 
-void Catalogue::load(const std::string& name, PipelineSource source, const std::function<void(Outcome)>& done,
-                     const OnRefusal& refused) {
-  loader_.run([name, source = std::move(source)]() mutable { return load_served(name, std::move(source)); },
-              [this, done](Served served) { done(install(std::move(served))); }, refused);
+void Catalogue::restore_uploads(const std::function<PipelineSource(Upload)>& to_source) {
+  if (!uploads_) return;
+  for (const std::string& name : uploads_->names()) {
+    try {
+      Upload upload = uploads_->read(name);
+      if (const std::uint64_t file = file_digests_[name]; file != 0 && file != upload.replaces) {
+        log_info(fmt::format("the file of pipeline '{}' is newer than what was PUT, and replaces it", name));
+        uploads_->remove(name);
+      } else {
+        install(load_served(name, to_source(std::move(upload)), &memory_));
+      }
+    } catch (const std::exception& fault) {
+      log_error(fmt::format("pipeline '{}' was PUT, but does not load now: {}", name, fault.what()));
+    }
+  }
 }
 
-void Catalogue::remove(const std::string& name) {
+void Catalogue::load(const std::string& name, PipelineSource source, const std::function<void(Outcome)>& done,
+                     const OnRefusal& refused) try {
+  if (source.put_target) check_room(name);
+  const auto file = file_digests_.find(name);
+  const std::uint64_t replaces = file == file_digests_.end() ? 0 : file->second;
+  auto work = [this, name, replaces, source = std::move(source)]() mutable {
+    const std::optional<std::string> target = source.put_target;
+    Served served = load_served(name, std::move(source), target ? &memory_ : nullptr);
+    if (uploads_ && target) {
+      uploads_->save({name, *target, served.source->files.at(served.source->path).bytes, replaces});
+    } else if (uploads_) {
+      uploads_->remove(name);
+    }
+    return served;
+  };
+  loader_.run(
+      std::move(work), [this, done](Served served) { done(install(std::move(served))); }, refused);
+} catch (const Refusal& refusal) {
+  refused(refusal);
+}
+
+void Catalogue::remove(const std::string& name, const Task& done, const OnRefusal& refused) {
   entry(name);
-  entries_.erase(name);
+  loader_.run_tasks(
+      [this, name] {
+        if (uploads_) uploads_->remove(name);
+      },
+      [this, name, done] {
+        entries_.erase(name);
+        done();
+      },
+      refused);
 }
 
 std::vector<ServedPtr> Catalogue::list() const {
@@ -78,7 +137,7 @@ void Catalogue::find(const std::string& name, std::optional<double> rate, const 
 }
 
 void Catalogue::load_variant(const std::shared_ptr<Entry>& entry, double rate) {
-  loader_.run([served = entry->served, rate] { return resample_served(*served, rate); },
+  loader_.run([this, served = entry->served, rate] { return resample_served(*served, rate, memory_); },
               [this, entry, rate](Served served) {
                 Variant& variant = entry->by_rate[rate];
                 variant.served = std::make_shared<const Served>(std::move(served));

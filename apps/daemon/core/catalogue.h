@@ -2,6 +2,7 @@
 
 #include "apps/daemon/core/served.h"
 #include "apps/daemon/core/task_queue.h"
+#include "apps/daemon/core/uploads.h"
 
 namespace pl {
 
@@ -11,16 +12,21 @@ class Catalogue {
   using OnServed = std::function<void(const ServedPtr&)>;
   enum class Outcome { Added, Replaced, Unchanged };
 
-  explicit Catalogue(EventLoop& loop) : loader_(loop) {}
+  /// What is PUT is kept in the folder `state`, unless that is empty.
+  Catalogue(EventLoop& loop, const std::string& state, MemoryBudget memory);
 
   /// Adds or replaces a pipeline that is already loaded.
   Outcome install(Served served);
-  /// If the source does not load, nothing changes.
+  /// Installs what was PUT to earlier daemons, over the files that are installed. One that no longer loads
+  /// is logged, and stays on disk.
+  void restore_uploads(const std::function<PipelineSource(Upload)>& to_source);
+  /// If the source does not load, or cannot be kept, nothing changes.
   void load(const std::string& name, PipelineSource source, const std::function<void(Outcome)>& done,
             const OnRefusal& refused);
-  void remove(const std::string& name);
+  void remove(const std::string& name, const Task& done, const OnRefusal& refused);
 
   std::vector<ServedPtr> list() const;
+  bool contains(const std::string& name) const { return entries_.contains(name); }
   /// Throws a Refusal if there is none.
   const ServedPtr& at(const std::string& name) const { return entry(name)->served; }
   /// The pipeline, planned for input at `rate`. The answer may come at once, or after a load.
@@ -39,9 +45,15 @@ class Catalogue {
   };
 
   const std::shared_ptr<Entry>& entry(const std::string& name) const;
+  void check_room(const std::string& name) const;
   void load_variant(const std::shared_ptr<Entry>& entry, double rate);
 
   std::map<std::string, std::shared_ptr<Entry>> entries_;
+  /// Of the pipelines that came from the operator's files, whether or not a PUT has replaced them.
+  std::map<std::string, std::uint64_t> file_digests_;
+  std::optional<Uploads> uploads_;
+  MemoryBudget memory_;
+  /// It also writes `uploads_`, so the disk sees loads and removals in the order in which they take effect.
   TaskQueue loader_;
 };
 

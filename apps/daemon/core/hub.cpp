@@ -26,7 +26,7 @@ Hub::Hub(EventLoop& loop, const ServeOptions& options, const MemoryBudget& memor
     : loop_(loop),
       long_queues_(memory),
       reloads_(loop, memory),
-      catalogue_(loop),
+      catalogue_(loop, options.state, memory),
       services_(loop, options, memory) {
   services_.on_gone = [this](const LiveStream& stream) { forget(stream); };
   loop.every(std::chrono::milliseconds(100), [this] { tick(); });

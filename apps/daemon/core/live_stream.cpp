@@ -120,6 +120,7 @@ void LiveStream::check_timeouts(Moment time) {
   if (client_ && client_->is_patient()) return;
   const ServeOptions& options = services_.options;
   if (client_ && !outbox_.is_empty()) {
+    if (client_->is_reading()) outbox_.touch();
     if (seconds_between(outbox_.last_activity(), time) <= options.stall_seconds) return;
     const Refusal stalled(reasons::kStalled,
                           fmt::format("the client has read nothing for {} s", options.stall_seconds),

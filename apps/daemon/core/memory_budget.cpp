@@ -75,6 +75,14 @@ void Reservation::resize(Index bytes, std::string_view what) {
   bytes_ = bytes;
 }
 
+MemoryMeter Reservation::meter(std::string_view what) {
+  // For the allocator's header, and the object that owns the block.
+  constexpr double kOverhead = 128;
+  return MemoryMeter([this, what](double bytes) {
+    resize(bytes_ + static_cast<Index>(std::min(bytes + kOverhead, 0x1p60)), what);
+  });
+}
+
 void Reservation::record(Index bytes) noexcept {
   const Index more = bytes - std::exchange(bytes_, bytes);
   budget_.account_->reserved += more;

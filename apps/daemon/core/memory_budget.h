@@ -3,6 +3,7 @@
 #include <memory>
 #include <string_view>
 
+#include "engine/memory_meter.h"
 #include "engine/shape.h"
 
 namespace pl {
@@ -46,6 +47,8 @@ class Reservation {
   Index bytes() const { return bytes_; }
   /// Throws as `reserve` does, and then stays as it was.
   void resize(Index bytes, std::string_view what);
+  /// While the meter lives, this grows by all that the thread spends on tensors, streams and tables.
+  MemoryMeter meter(std::string_view what);
   /// For memory that is already taken, and so cannot be refused.
   void record(Index bytes) noexcept;
 

@@ -82,6 +82,8 @@ class StreamClient {
   virtual void deliver(const Message& message, const Plan& plan) = 0;
   /// The stream has room for input.
   virtual void on_room() {}
+  /// Whether it has taken any bytes since this was last asked, though perhaps too few to make room.
+  virtual bool is_reading() { return false; }
   /// Such a client is never dismissed as idle or stalled. It sees to the end of its stream itself.
   virtual bool is_patient() const { return false; }
   /// For an observer: the input that was processed from frame `start` on.

@@ -72,6 +72,7 @@ struct Metrics::Parts {
   Family<Counter>& errors = counters("errors_total", "Refusals, dismissed clients and failures");
   Family<Histogram>& latency =
       histograms("pulse_latency_seconds", "From the arrival of input until its results are ready to send");
+  Gauge& reserved = gauges("reserved_bytes", "Memory that counts against --max-memory").Add({});
   Counter& busy = counters("worker_seconds_total", "Time that the workers have been busy").Add({});
   Histogram& batches = histograms("batch_size", "Streams that a worker stepped together")
                            .Add({}, Histogram::BucketBoundaries{1, 2, 4, 8, 16, 24});
@@ -106,6 +107,8 @@ void Metrics::note_batch(Index streams, double seconds) {
   parts_->batches.Observe(static_cast<double>(streams));
   parts_->busy.Increment(seconds);
 }
+
+void Metrics::set_reserved_bytes(Index bytes) { parts_->reserved.Set(static_cast<double>(bytes)); }
 
 void Metrics::note_error(const Reason& reason) {
   parts_->errors.Add({{"reason", std::string(reason.name)}}).Increment();

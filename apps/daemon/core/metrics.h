@@ -32,6 +32,7 @@ class Metrics {
   void note_output(const std::string& pipeline, Frames frames);
   void note_reload(const std::string& pipeline);
   void note_batch(Index streams, double seconds);
+  void set_reserved_bytes(Index bytes);
   void note_error(const Reason& reason);
   /// The series of any pipeline that is not among these are removed.
   void set_levels(const std::map<std::string, Levels>& pipelines);

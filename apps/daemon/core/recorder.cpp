@@ -92,8 +92,12 @@ struct StreamRecording {
   }
 };
 
-Recorder::Recorder(EventLoop& loop, fs::path folder, OnRefusal on_failure)
-    : loop_(loop), folder_(std::move(folder)), on_failure_(std::move(on_failure)), disk_(loop) {}
+Recorder::Recorder(EventLoop& loop, fs::path folder, const MemoryBudget& memory, OnRefusal on_failure)
+    : loop_(loop),
+      folder_(std::move(folder)),
+      on_failure_(std::move(on_failure)),
+      queue_(memory.reserve(std::min(kMostWaitingBytes, memory.limit() / 8), "recording")),
+      disk_(loop) {}
 
 std::shared_ptr<StreamRecording> Recorder::begin(const ServedPtr& served, const std::string& label,
                                                  ReloadableStream& stream,
@@ -124,7 +128,7 @@ bool Recorder::write(const std::shared_ptr<StreamRecording>& recording, const st
   }
   Index bytes = std::ssize(changes);
   for (const InputBlock& block : blocks) bytes += block.bytes();
-  if (bytes > 0 && waiting_bytes_ > kMostWaitingBytes) stop(*recording, "the disk cannot keep up");
+  if (bytes > 0 && waiting_bytes_ > queue_.bytes()) stop(*recording, "the disk cannot keep up");
   if (bytes == 0 || recording->has_stopped) return !recording->has_stopped;
 
   constexpr Index kBookkeepingBytes = 256;

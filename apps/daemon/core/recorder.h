@@ -15,7 +15,7 @@ struct StreamRecording;
 class Recorder {
  public:
   /// `on_failure` is called on the event loop, once for each recording that has had to stop.
-  Recorder(EventLoop& loop, std::filesystem::path folder, OnRefusal on_failure);
+  Recorder(EventLoop& loop, std::filesystem::path folder, const MemoryBudget& memory, OnRefusal on_failure);
 
   /// `label` ends the folder's name. `state` is that of a stream that has a past.
   std::shared_ptr<StreamRecording> begin(const ServedPtr& served, const std::string& label,
@@ -30,6 +30,8 @@ class Recorder {
   EventLoop& loop_;
   std::filesystem::path folder_;
   OnRefusal on_failure_;
+  /// Set aside for input that waits for the disk.
+  Reservation queue_;
   std::atomic<Index> waiting_bytes_ = 0;
   TaskQueue disk_;
 };

@@ -19,7 +19,7 @@ void check_pulse_work(const PulseWork& work, Index most_millions) {
               "use a shorter pulse, or raise --max-pulse-work");
 }
 
-Pipeline load(const PipelineSource& source, LoadOptions options, Served& served) {
+Pipeline load_unmetered(const PipelineSource& source, LoadOptions options, Served& served) {
   for (const auto& [path, file] : source.files) options.files[path] = file.bytes;
   Pipeline pipeline = load_pipeline(source.path, options);
   served.plan = pipeline.plan;
@@ -29,11 +29,31 @@ Pipeline load(const PipelineSource& source, LoadOptions options, Served& served)
   return pipeline;
 }
 
+/// The charge is all that the load allocated, which is more than the plan keeps, and a worker's scratch
+/// memory.
+Pipeline load(const PipelineSource& source, const LoadOptions& options, Served& served,
+              const MemoryBudget* memory) {
+  if (memory == nullptr) return load_unmetered(source, options, served);
+  struct ChargedPlan {
+    Reservation reservation;
+    std::shared_ptr<const Plan> plan;
+  };
+  constexpr std::string_view kWhat = "the pipeline";
+  const auto charged = std::make_shared<ChargedPlan>(ChargedPlan{Reservation(*memory)});
+  const MemoryMeter meter = charged->reservation.meter(kWhat);
+  for (const auto& [path, file] : source.files) MemoryMeter::note(static_cast<double>(file.bytes.size()));
+  Pipeline pipeline = load_unmetered(source, options, served);
+  MemoryMeter::note(static_cast<double>(served.plan->scratch_bytes + std::ssize(served.description)));
+  charged->plan = served.plan;
+  served.plan = {charged, charged->plan.get()};
+  return pipeline;
+}
+
 }  // namespace
 
-Served load_served(const std::string& name, PipelineSource source) {
+Served load_served(const std::string& name, PipelineSource source, const MemoryBudget* memory) {
   Served served{.name = name};
-  const Pipeline pipeline = load(source, source.options, served);
+  const Pipeline pipeline = load(source, source.options, served, memory);
   for (const std::filesystem::path& path : pipeline.files) {
     const auto [entry, is_new] = source.files.try_emplace(path);
     PipelineSource::File& file = entry->second;
@@ -46,12 +66,12 @@ Served load_served(const std::string& name, PipelineSource source) {
   return served;
 }
 
-Served resample_served(const Served& served, double rate) {
+Served resample_served(const Served& served, double rate, const MemoryBudget& memory) {
   Served variant{served.name, served.revision, served.source, rate};
   LoadOptions options = served.source->options;
   options.rates[served.plan->inputs.front().name] = rate;
   options.resample = true;
-  load(*served.source, options, variant);
+  load(*served.source, options, variant, &memory);
   return variant;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "apps/daemon/core/memory_budget.h"
 #include "apps/daemon/core/pulse_work.h"
 #include "config/load_options.h"
 #include "pulse/plan/plan.h"
@@ -20,6 +21,8 @@ struct PipelineSource {
   std::map<std::filesystem::path, File> files;
   /// For a pipeline that was uploaded, --max-pulse-work.
   std::optional<Index> pulse_work_millions;
+  /// If the pipeline was PUT, that request's path and query. Its body is the file at `path`.
+  std::optional<std::string> put_target;
 };
 
 /// One revision of a pipeline, planned for one input rate. It lasts as long as any stream is on it.
@@ -37,8 +40,9 @@ struct Served {
 
 using ServedPtr = std::shared_ptr<const Served>;
 
-/// These are slow, and throw an Error.
-Served load_served(const std::string& name, PipelineSource source);
-Served resample_served(const Served& served, double rate);
+/// These are slow, and throw an Error. A plan that a client asked for is charged to `memory` for as long as
+/// it lives, and is refused as soon as its load would pass the limit.
+Served load_served(const std::string& name, PipelineSource source, const MemoryBudget* memory = nullptr);
+Served resample_served(const Served& served, double rate, const MemoryBudget& memory);
 
 }  // namespace pl

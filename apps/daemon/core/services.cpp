@@ -11,8 +11,8 @@ Services::Services(EventLoop& loop, const ServeOptions& serve_options, MemoryBud
       workers(loop, metrics, options.threads) {
   if (!options.state.empty()) checkpoints = std::make_unique<Checkpoints>(loop, options.state);
   if (!options.record.empty()) {
-    recorder =
-        std::make_unique<Recorder>(loop, options.record, [this](const Refusal& refusal) { report(refusal); });
+    recorder = std::make_unique<Recorder>(loop, options.record, memory,
+                                          [this](const Refusal& refusal) { report(refusal); });
   }
 }
 

@@ -15,10 +15,16 @@
 namespace pl {
 namespace {
 
-/// Only a name can be made to point here by someone else.
+/// An address is always safe as a Host. A stranger's page can reach the daemon only by pointing a name of
+/// its own here (DNS rebinding).
 bool is_address(const std::string& host) {
   in6_addr ignored{};
   return inet_pton(AF_INET, host.c_str(), &ignored) == 1 || inet_pton(AF_INET6, host.c_str(), &ignored) == 1;
+}
+
+/// In lower case. Text that is no authority is kept whole, and so matches only itself.
+std::string host_of(const std::string& authority) {
+  return lower_case(parse_authority(authority).value_or(Authority{authority}).host);
 }
 
 bool contains(const std::vector<std::string>& list, std::string_view item) {
@@ -38,7 +44,7 @@ std::string offered_token(const HttpRequest& request) {
   if (words.size() == 2 && lower_case(words[0]) == "bearer") return words[1];
   constexpr std::string_view kPrefix = "bearer.";
   for (const std::string& protocol : split_list(request.header("sec-websocket-protocol"), ',')) {
-    if (protocol.starts_with(kPrefix)) return percent_decoded(protocol.substr(kPrefix.size()));
+    if (protocol.starts_with(kPrefix)) return percent_decoded(protocol.substr(kPrefix.size())).value_or("");
   }
   return "";
 }
@@ -61,9 +67,8 @@ Access::Access(const ServeOptions& options) : token_(read_token(options.token_fi
   std::array<char, 256> name{};
   gethostname(name.data(), name.size() - 1);
   const std::string machine = lower_case(name.data());
-  hosts_ = {"localhost", machine, machine + ".local", lower_case(parse_authority(options.listen).host)};
-  for (const std::string& host : options.allowed_hosts)
-    hosts_.push_back(lower_case(parse_authority(host).host));
+  hosts_ = {"localhost", machine, machine + ".local", host_of(options.listen)};
+  for (const std::string& host : options.allowed_hosts) hosts_.push_back(host_of(host));
   for (const std::string& origin : options.allowed_origins) {
     const std::vector<std::string> parts = split_list(lower_case(origin), '/');
     if (parts.size() != 2 || !parts[0].ends_with(':')) {
@@ -76,7 +81,7 @@ Access::Access(const ServeOptions& options) : token_(read_token(options.token_fi
 
 void Access::check_site(const HttpRequest& request) const {
   const std::string authority = lower_case(request.header("host"));
-  const std::string host = parse_authority(authority).host;
+  const std::string host = host_of(authority);
   if (!authority.empty() && !is_address(host) && !contains(hosts_, host)) {
     throw Refusal(reasons::kForbidden, fmt::format("the daemon does not answer to the name '{}'", host),
                   "use its address, or start it with --allow-host");

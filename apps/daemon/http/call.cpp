@@ -2,58 +2,28 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "apps/daemon/log.h"
 #include "apps/daemon/protocol.h"
 #include "apps/io/text.h"
 
 namespace pl {
 
-HttpCall::HttpCall(std::shared_ptr<HttpExchange> exchange, Metrics& metrics)
-    : exchange_(std::move(exchange)), metrics_(&metrics), resource_(parse_resource(request().target)) {}
+HttpCall::HttpCall(std::shared_ptr<HttpExchange> exchange, Metrics& metrics, MemoryBudget memory)
+    : RequestTarget(exchange->request().target),
+      exchange_(std::move(exchange)),
+      metrics_(&metrics),
+      memory_(std::move(memory)) {}
 
-void HttpCall::expect_keys(const std::vector<std::string>& known) const {
-  for (const auto& [key, value] : resource_.query) {
-    if (std::find(known.begin(), known.end(), key) != known.end()) continue;
-    throw Refusal(reasons::kBadRequest, fmt::format("this route takes no '{}'", key),
-                  known.empty() ? "leave it out" : suggest(key, known));
+void HttpCall::check_preconditions(bool exists) const {
+  const std::string wanted = request().header("if-match");
+  if (!wanted.empty() && (wanted != "*" || !exists)) {
+    throw Refusal(reasons::kPrecondition, exists ? "pipelines have no ETag" : "there is no such pipeline",
+                  exists ? "send 'If-Match: *', or no such header" : "leave out If-Match to create it");
   }
-}
-
-std::vector<std::string> HttpCall::values(const std::string& key) const {
-  std::vector<std::string> all;
-  for (auto [at, end] = resource_.query.equal_range(key); at != end; ++at) all.push_back(at->second);
-  return all;
-}
-
-std::string HttpCall::text(const std::string& key) const {
-  const std::vector<std::string> all = values(key);
-  return all.empty() ? "" : all.back();
-}
-
-bool HttpCall::flag(const std::string& key) const {
-  const std::string value = lower_case(text(key));
-  if (!resource_.query.contains(key) || value == "false" || value == "0") return false;
-  if (value.empty() || value == "true" || value == "1") return true;
-  throw Refusal(reasons::kBadRequest, fmt::format("{}: '{}' is not allowed", key, value),
-                "give true or false");
-}
-
-std::optional<Index> HttpCall::number(const std::string& key, Index least, Index most) const {
-  if (!resource_.query.contains(key)) return std::nullopt;
-  const std::optional<Index> value = parse_all<Index>(text(key));
-  if (value && *value >= least && *value <= most) return value;
-  throw Refusal(reasons::kBadRequest, fmt::format("{}: '{}' is not allowed", key, text(key)),
-                fmt::format("give a whole number from {} to {}", least, most));
-}
-
-std::optional<double> HttpCall::rate() const {
-  if (!resource_.query.contains("rate")) return std::nullopt;
-  const double rate = parse_all<double>(text("rate")).value_or(0);
-  if (rate >= 1e-6 && rate <= 1e9) return rate;
-  throw Refusal(reasons::kBadRequest, fmt::format("rate: '{}' is not a rate", text("rate")),
-                "give the frames a second, as in rate=16000");
+  if (exists && request().header("if-none-match") == "*") {
+    throw Refusal(reasons::kPrecondition, "the pipeline exists",
+                  "leave out If-None-Match, or choose another name");
+  }
 }
 
 void HttpCall::read_body(Index most_mib, std::string_view flag,
@@ -62,6 +32,19 @@ void HttpCall::read_body(Index most_mib, std::string_view flag,
     return refuse({reasons::kBadRequest, "the body is a form",
                    "send the file itself, as with 'curl --data-binary @FILE'"});
   }
+  // Any of these would be taken for samples.
+  for (const auto& [header, plain] :
+       {std::pair{"content-encoding", "identity"}, {"transfer-encoding", "chunked"}}) {
+    for (const std::string& coding : split_list(lower_case(request().header(header)), ',')) {
+      if (coding == plain) continue;
+      exchange_->add_header("accept-encoding", "identity");
+      return refuse({reasons::kUnsupported, fmt::format("the body is encoded with '{:.32}'", coding),
+                     "send it uncompressed, or as FLAC"});
+    }
+  }
+  if (!request().header("content-range").empty())
+    return refuse(
+        {reasons::kBadRequest, "the body is part of a file", "send all of it, with no Content-Range"});
   const Refusal over = too_large("body", most_mib, flag);
   if (request().content_length > most_mib * kMebibyte) return refuse(over);
   exchange_->read_body([call = *this, reader, over, left = most_mib * kMebibyte](std::string_view piece,
@@ -78,7 +61,18 @@ void HttpCall::read_body(Index most_mib, std::string_view flag,
 
 void HttpCall::reply(int status, std::string body, const std::string& type) const {
   if (type == "application/json" && !body.ends_with('\n')) body += '\n';
-  exchange_->respond({status, {{"content-type", type}}, std::move(body)});
+  HttpResponse response{status, {{"content-type", type}}, std::move(body)};
+  // A shorter one goes straight into the socket's buffer. A longer one waits here until the client reads it.
+  constexpr Index kLongBytes = Index{1} << 16;
+  if (const Index bytes = std::ssize(response.body); bytes > kLongBytes && status < 400) {
+    // An operator needs /metrics and /v1/streams most when memory is full.
+    constexpr Index kOverdraft = 4 * kMebibyte;
+    memory_.check(bytes - kOverdraft, "the response");
+    const auto reservation = std::make_shared<Reservation>(memory_);
+    reservation->record(bytes);
+    response.memory = reservation;
+  }
+  exchange_->respond(std::move(response));
 }
 
 void HttpCall::refuse(const Refusal& refusal) const {

@@ -2,7 +2,9 @@
 
 #include <sys/resource.h>
 
-#include "apps/io/failure.h"
+#include <regex>
+
+#include "apps/daemon/http/temporary_folder.h"
 #include "apps/io/npy_writer.h"
 #include "apps/io/pcm.h"
 #include "apps/io/text.h"
@@ -14,41 +16,21 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr Index kMostRuns = 64;
-
-class TemporaryFolder {
- public:
-  TemporaryFolder() : path_(fs::temp_directory_path() / "pulseline-XXXXXX") {
-    if (mkdtemp(path_.data()) != nullptr) return;
-    throw Failure(path_, fmt::format("cannot make the folder ({})", describe_errno()),
-                  "set TMPDIR to a folder where the daemon may write");
-  }
-  TemporaryFolder(const TemporaryFolder&) = delete;
-  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
-  ~TemporaryFolder() {
-    std::error_code ignored;
-    fs::remove_all(path_, ignored);
-  }
-
-  fs::path operator/(std::string_view name) const { return fs::path(path_) / name; }
-
-  /// The text without this folder's path, which would mean nothing to a client.
-  std::string hidden_in(std::string text) const {
-    for (std::size_t at; (at = text.find(path_ + "/")) != std::string::npos;)
-      text.erase(at, path_.size() + 1);
-    return text;
-  }
-
- private:
-  std::string path_;
-};
+/// The buffers of a run's connection, files and codecs, whatever its signal.
+constexpr Index kRunBytes = kMebibyte;
+/// A block of frames is also held by the reader, perhaps as float64, and by the writer.
+constexpr double kBlockCopies = 4;
+constexpr std::string_view kRunSubject = "the file";
 
 struct Run {
   std::shared_ptr<void> ticket;
+  MemoryBudget memory;
   ServedPtr served;
   JobOptions options;
   const std::atomic<bool>& is_shutting_down;
   std::string output;
   std::atomic<bool> is_abandoned = false;
+  Reservation buffers = memory.reserve(kRunBytes, kRunSubject);
   TemporaryFolder folder;
   OutputFile body{folder / "body"};
 
@@ -65,13 +47,50 @@ std::shared_ptr<T> swept(T* object, const std::shared_ptr<TaskQueue>& sweeper) {
   return {object, [sweeper](T* done) { sweeper->post([done] { delete done; }); }};
 }
 
+/// In a query '+' stands for a space, so `set=g=0@10+5` arrives as "g=0@10 5". A space inside a number can
+/// only have been a '+'.
+std::vector<std::string> with_plus_signs(std::vector<std::string> changes) {
+  static const std::regex lost_plus("([0-9eE]) (?=[0-9])");
+  for (std::string& change : changes) {
+    const std::size_t value = change.rfind('=') + 1;
+    change = change.substr(0, value) + std::regex_replace(change.substr(value), lost_plus, "$1+");
+  }
+  return changes;
+}
+
+/// A warning may quote the file, and clients and proxies refuse long headers: nginx takes 4 KiB in all. So
+/// a long warning loses its middle, which leaves the place and the remedy, and late ones are only counted.
+void add_warnings(HttpResponse& response, const std::vector<std::string>& warnings) {
+  constexpr std::size_t kEndBytes = 240;
+  constexpr std::size_t kMostBytes = 2560;
+  std::size_t bytes = 0;
+  for (std::size_t i = 0; i < warnings.size(); ++i) {
+    std::string text = printable(warnings[i]);
+    if (text.size() > 2 * kEndBytes) {
+      const auto letter_start = [&](std::size_t at) {
+        while (at > 0 && (text[at] & 0xC0) == 0x80) --at;  // UTF-8 marks a letter's later bytes so.
+        return at;
+      };
+      text = text.substr(0, letter_start(kEndBytes)) + "..." +
+             text.substr(std::max(letter_start(text.size() - kEndBytes), text.size() - kEndBytes - 3));
+    }
+    bytes += text.size() + std::string_view("pulseline-warning: \r\n").size();
+    if (bytes > kMostBytes) {
+      text =
+          count_of(static_cast<Index>(warnings.size() - i), "more warning") + "; 'pulseline run' shows all";
+    }
+    response.headers.emplace("pulseline-warning", text);
+    if (bytes > kMostBytes) return;
+  }
+}
+
 /// The query's keys are the flags of `pulseline run`.
 JobOptions parse_options(const HttpCall& call, const Served& served) {
   JobOptions options{
       .pipeline = {served.name},
       .reading = {call.text("format"), split_list(call.text("columns"), ','), call.flag("strict")},
       .output_format = call.text("output-format"),
-      .changes = call.values("set")};
+      .changes = with_plus_signs(call.values("set"))};
   if (!options.reading.pcm_type.empty())
     at_place("format", [&] { raw_sample_type(options.reading.pcm_type); });
   if (!call.values("bits").empty()) options.bits = parse_all<Index>(call.text("bits")).value_or(1);
@@ -85,7 +104,7 @@ std::shared_ptr<const Plan> choose_plan(const Run& run, std::vector<NamedFile>& 
   const LoadOptions loading = with_stated_rates(run.options.pipeline.options, files, run.options.reading);
   const std::optional<double> rate = loading.rate_of("");
   const bool resamples = loading.resample && rate && rate != run.served->plan->inputs.front().rate;
-  return resamples ? resample_served(*run.served, *rate).plan : run.served->plan;
+  return resamples ? resample_served(*run.served, *rate, run.memory).plan : run.served->plan;
 }
 
 HttpResponse execute(const Run& run, const std::shared_ptr<TaskQueue>& sweeper) {
@@ -96,6 +115,11 @@ HttpResponse execute(const Run& run, const std::shared_ptr<TaskQueue>& sweeper) 
   setup.changes = read_changes(run.options, *setup.plan);
 
   Job job(setup, std::move(files));
+  for (const auto* ports : {&setup.plan->inputs, &setup.plan->outputs}) {
+    for (const Port& port : *ports)
+      spend_memory(kBlockCopies *
+                   static_cast<double>(std::ssize(job.streams()) * port.most_frames * port.type.bytes()));
+  }
   std::vector<JobStream*> streams;
   for (JobStream& stream : job.streams()) streams.push_back(&stream);
   for (Batch batch(setup.plan); !job.is_finished(); job.write()) {
@@ -107,15 +131,16 @@ HttpResponse execute(const Run& run, const std::shared_ptr<TaskQueue>& sweeper) 
   const fs::path result = fs::directory_iterator(run.folder / "result")->path();
   HttpResponse response{.headers = {{"content-type", content_type(result.extension().string().substr(1))}},
                         .file = swept(new InputFile(result), sweeper)};
+  std::vector<std::string> warnings;
   job.report_warnings([&](std::string_view place, std::string_view message) {
-    response.headers.emplace("pulseline-warning",
-                             run.folder.hidden_in(fmt::format("{}: {}", place, message)));
+    warnings.push_back(run.folder.hidden_in(fmt::format("{}: {}", place, message)));
   });
+  add_warnings(response, warnings);
   return response;
 }
 
-/// The body as float32 frames, for a client that has no readers of its own. `port` settles what a table
-/// leaves open.
+/// The body as float32 frames, for a client that has no readers of its own. `port` gives the shape and the
+/// rate where a table could be read in several ways.
 HttpResponse decode(const Run& run, const Port& port, const std::shared_ptr<TaskQueue>& sweeper) {
   const std::optional<double> rate = run.options.pipeline.options.rate_of("");
   const auto reader = open_reader(InputFile(run.folder / "body"), run.options.reading,
@@ -124,6 +149,7 @@ HttpResponse decode(const Run& run, const Port& port, const std::shared_ptr<Task
   OutputFile file(run.folder / "signal.npy");
   const auto writer = open_npy_writer(file, layout);
   const Frames most = 1 + (Index{1} << 16) / std::max<Index>(layout.type.size(), 1);
+  spend_memory(kBlockCopies * static_cast<double>(most * layout.type.bytes()));
   std::vector<std::byte> frames(most * layout.type.bytes());
   while (const Frames count = reader->read(DType::Float32, frames.data(), most)) {
     run.stop_if_unwanted();
@@ -137,14 +163,16 @@ HttpResponse decode(const Run& run, const Port& port, const std::shared_ptr<Task
                         .file = swept(new InputFile(run.folder / "signal.npy"), sweeper)};
   if (const auto stated = reader->info().rate)
     response.headers.emplace("pulseline-rate", fmt::to_string(*stated));
-  for (const std::string& warning : reader->warnings())
-    response.headers.emplace("pulseline-warning", warning);
+  add_warnings(response, reader->warnings());
   return response;
 }
 
 HttpResponse work_in_background(const Run& run, const std::function<HttpResponse()>& work) try {
   // On Linux this is for one thread. Live streams come first.
   setpriority(PRIO_PROCESS, 0, 10);
+  // A mono pipeline gets a stream for each of the file's channels, so a small file can ask for a great deal.
+  Reservation taken(run.memory);
+  const MemoryMeter meter = taken.meter(kRunSubject);
   return work();
 } catch (const std::exception& fault) {
   throw Refusal(as_refusal(fault).reason(), run.folder.hidden_in(fault.what()));
@@ -181,9 +209,9 @@ void FileRuns::start(const HttpCall& call, const ServedPtr& served) {
   }
   call.expect_keys(
       {"output", "output-format", "bits", "format", "columns", "rate", "resample", "strict", "set"});
-  const std::shared_ptr<Run> run =
-      swept(new Run{ticket_, served, parse_options(call, *served), is_shutting_down_, call.text("output")},
-            sweeper_);
+  const std::shared_ptr<Run> run = swept(new Run{ticket_, call.memory(), served, parse_options(call, *served),
+                                                 is_shutting_down_, call.text("output")},
+                                         sweeper_);
   take_body(call, run, options_.upload_mib, runners_, [this, run] { return execute(*run, sweeper_); });
 }
 
@@ -198,8 +226,8 @@ void FileRuns::read(const HttpCall& call, const ServedPtr& served) {
     throw Refusal(reasons::kBadRequest, fmt::format("there is no input '{}'", name),
                   "take a name from /v1/pipelines");
   }
-  const std::shared_ptr<Run> run =
-      swept(new Run{ticket_, served, parse_options(call, *served), is_shutting_down_}, sweeper_);
+  const std::shared_ptr<Run> run = swept(
+      new Run{ticket_, call.memory(), served, parse_options(call, *served), is_shutting_down_}, sweeper_);
   take_body(call, run, options_.upload_mib, runners_,
             [this, run, port] { return decode(*run, *port, sweeper_); });
 }

@@ -34,16 +34,6 @@ bool serve_page(const HttpCall& call) {
   return true;
 }
 
-/// The keys of a PUT are the flags of `pulseline serve`, and override them.
-void apply_query(const HttpCall& call, LoadOptions& options) {
-  constexpr Frames kMostFrames = Frames{1} << 30;
-  if (const auto pulse = call.number("pulse", 1, kMostFrames)) options.pulse = pulse;
-  if (const auto rate = call.rate()) options.rates = {{"", *rate}};
-  if (const auto axis = call.number("axis", -32, 32)) options.axis = axis;
-  if (const auto window = call.number("window", 1, kMostFrames)) options.window = window;
-  if (const auto hop = call.number("hop", 1, kMostFrames)) options.hop = hop;
-}
-
 std::string json_list(const std::vector<std::string>& items) {
   return fmt::format("[{}]", fmt::join(items, ",\n"));
 }
@@ -51,7 +41,7 @@ std::string json_list(const std::vector<std::string>& items) {
 }  // namespace
 
 void Routes::handle(const std::shared_ptr<HttpExchange>& exchange) {
-  const HttpCall call(exchange, hub_.metrics());
+  const HttpCall call(exchange, hub_.metrics(), hub_.memory());
   exchange->add_header("cache-control", "no-store");
   exchange->add_header("x-content-type-options", "nosniff");
   try {
@@ -62,6 +52,9 @@ void Routes::handle(const std::shared_ptr<HttpExchange>& exchange) {
     }
     if (hub_.is_shutting_down())
       throw Refusal(reasons::kShutdown, "the daemon is shutting down", "try again when it is back");
+    if (!call.is_valid())
+      throw Refusal(reasons::kBadRequest, "the URL is not valid",
+                    "begin its path with /, and write a % as %25");
     dispatch(call);
   } catch (const std::exception& fault) {
     call.refuse(as_refusal(fault));
@@ -101,9 +94,10 @@ void Routes::dispatch(const HttpCall& call) {
   call.exchange().add_header("allow", allowed);
   if (method != "OPTIONS")
     throw Refusal(reasons::kWrongMethod, fmt::format("this route takes no {}", method), "use " + allowed);
-  call.exchange().respond({204,
-                           {{"access-control-allow-methods", allowed},
-                            {"access-control-allow-headers", "authorization, content-type"}}});
+  call.exchange().respond(
+      {204,
+       {{"access-control-allow-methods", allowed},
+        {"access-control-allow-headers", "authorization, content-type, if-match, if-none-match"}}});
 }
 
 void Routes::health(const HttpCall& call) {
@@ -115,6 +109,7 @@ void Routes::health(const HttpCall& call) {
 
 void Routes::metrics(const HttpCall& call) {
   hub_.measure();
+  hub_.metrics().set_reserved_bytes(hub_.memory().reserved());
   call.reply(200, hub_.metrics().text(), "text/plain; version=0.0.4; charset=utf-8");
 }
 
@@ -136,39 +131,56 @@ void Routes::get_pipeline(const HttpCall& call) {
 void Routes::put_pipeline(const HttpCall& call) {
   call.expect_keys({"pulse", "rate", "axis", "window", "hop"});
   const std::string name = call.path()[2];
-  const std::vector<ServedPtr> known = hub_.catalogue().list();
-  const bool exists =
-      std::any_of(known.begin(), known.end(), [&](const ServedPtr& served) { return served->name == name; });
+  const bool exists = hub_.catalogue().contains(name);
   if (!exists && (name != percent_encoded(name) || name.size() > kLongestName)) {
     throw Refusal(
         reasons::kBadRequest, fmt::format("'{}' cannot name a pipeline", name),
         fmt::format("use up to {} letters, digits, '-', '_' and '.', with no dot first", kLongestName));
   }
-  if (put_ticket_.use_count() > kMostPuts) {
+  std::erase_if(puts_, [](const auto& put) { return put.expired(); });
+  if (std::ssize(puts_) >= kMostPuts) {
     throw Refusal(reasons::kLimit,
                   fmt::format("{} pipelines are being loaded, which is the limit", kMostPuts), "try later");
   }
-  const auto answer = [this, call, name, ticket = put_ticket_](Catalogue::Outcome outcome) {
+  call.check_preconditions(exists);
+  const auto put = std::make_shared<Put>(Put{name, Reservation(hub_.memory())});
+  puts_.push_back(put);
+  const auto answer = [this, call, name, put](Catalogue::Outcome outcome) {
     const auto reply = [&](const ServedPtr& served) {
       call.reply(outcome == Catalogue::Outcome::Added ? 201 : 200, describe(*served));
     };
     hub_.catalogue().find(name, std::nullopt, reply, call.refuser());
   };
-  call.read_body(options_.message_mib, "--max-message",
-                 [=, this, text = std::string()](std::string_view piece, bool is_last) mutable {
-                   text += piece;
-                   if (!is_last) return;
-                   PipelineSource source = source_from_text(name, std::move(text), options_);
-                   apply_query(call, source.options);
-                   source.pulse_work_millions = options_.pulse_work_millions;
-                   hub_.load(name, std::move(source), answer, call.refuser());
-                 });
+  const auto take = [this, call, put, answer](std::string_view piece, bool is_last) {
+    // A string doubles as it grows, and is copied to be saved.
+    put->memory.resize(3 * (std::ssize(put->body) + std::ssize(piece)), "the body");
+    put->body += piece;
+    if (!is_last) return;
+    // Of two clients that race to create one pipeline, only the first may succeed.
+    call.check_preconditions(hub_.catalogue().contains(put->name) || is_loading(put->name));
+    PipelineSource source =
+        source_from_upload({put->name, call.request().target, std::move(put->body)}, options_);
+    put->is_loading = true;
+    hub_.load(put->name, std::move(source), answer, call.refuser());
+  };
+  call.read_body(options_.message_mib, "--max-message", take);
+}
+
+bool Routes::is_loading(const std::string& name) const {
+  return std::any_of(puts_.begin(), puts_.end(), [&](const std::weak_ptr<Put>& known) {
+    const std::shared_ptr<Put> put = known.lock();
+    return put && put->is_loading && put->name == name;
+  });
 }
 
 void Routes::delete_pipeline(const HttpCall& call) {
-  hub_.catalogue().remove(call.path()[2]);
-  hub_.measure();
-  call.exchange().respond({204});
+  const std::string& name = call.path()[2];
+  if (hub_.catalogue().contains(name)) call.check_preconditions(/*exists=*/true);
+  const auto answer = [this, call] {
+    hub_.measure();
+    call.exchange().respond({204});
+  };
+  hub_.catalogue().remove(name, answer, call.refuser());
 }
 
 void Routes::run_file(const HttpCall& call) { runs_.start(call, hub_.catalogue().at(call.path()[2])); }

@@ -14,6 +14,14 @@ class Routes {
   void handle(const std::shared_ptr<HttpExchange>& exchange);
 
  private:
+  /// A PUT, from its header until its answer.
+  struct Put {
+    std::string name;
+    Reservation memory;
+    std::string body;
+    bool is_loading = false;
+  };
+
   void dispatch(const HttpCall& call);
 
   void health(const HttpCall& call);
@@ -29,13 +37,13 @@ class Routes {
   void watch_stream(const HttpCall& call);
 
   std::string describe(const Served& served) const;
+  bool is_loading(const std::string& name) const;
 
   Hub& hub_;
   const Access& access_;
   const ServeOptions& options_;
   FileRuns runs_;
-  /// Each PUT holds a copy, and so they are counted.
-  std::shared_ptr<void> put_ticket_ = std::make_shared<char>();
+  std::vector<std::weak_ptr<Put>> puts_;
 };
 
 }  // namespace pl

@@ -70,6 +70,7 @@ class ClientPeer final : public Peer {
     send(pack_frames(*block, plan));
   }
 
+  bool is_reading() override { return socket().is_peer_reading(); }
   bool wants_input() const override { return !stream_ || stream_->has_room(); }
   void on_room() override { socket().resume(); }
 
@@ -111,8 +112,10 @@ class ClientPeer final : public Peer {
 
 class Watcher final : public Peer {
  public:
-  Watcher(const HttpCall& call, const StreamPtr& stream, bool wants_frames_in)
-      : Peer(call, stream, kMebibyte / 4), wants_frames_in_(wants_frames_in) {}
+  static constexpr Index kMostUnsent = kMebibyte / 4;
+
+  Watcher(const HttpCall& call, const StreamPtr& stream, bool wants_frames_in, Reservation memory)
+      : Peer(call, stream, kMostUnsent), memory_(std::move(memory)), wants_frames_in_(wants_frames_in) {}
 
   void on_input(const InputBlock& block, Frames start, const Plan& plan) override {
     if (!wants_frames_in_) return;
@@ -136,6 +139,7 @@ class Watcher final : public Peer {
   }
 
  private:
+  Reservation memory_;
   bool wants_frames_in_;
   std::string text_;
 };
@@ -181,7 +185,9 @@ void open_stream_socket(const HttpCall& call, Hub& hub, const std::string& pipel
 void open_watch_socket(const HttpCall& call, const StreamPtr& stream) {
   call.expect_keys({"input"});
   expect_upgrade(call);
-  const auto peer = std::make_shared<Watcher>(call, stream, call.flag("input"));
+  // The message that fills its queue may be as long again.
+  Reservation memory = call.memory().reserve(2 * Watcher::kMostUnsent, "another watcher");
+  const auto peer = std::make_shared<Watcher>(call, stream, call.flag("input"), std::move(memory));
   peer->socket().start(peer);
   peer->send(format_ready(*stream));
   stream->watch(peer);

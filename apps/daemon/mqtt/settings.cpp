@@ -66,7 +66,7 @@ BrokerSettings broker_settings(const ServeOptions& options) {
                 "give HOST:PORT, and if need be --mqtt-tls and --mqtt-user");
   }
   const bool tls = mqtt.tls || !mqtt.ca_file.empty() || !mqtt.certificate_file.empty();
-  const Authority address = parse_authority(broker);
+  const Authority address = parse_authority(broker).value_or(Authority{});
   const int usual_port = tls ? 8883 : 1883;
   const int port = address.port.empty() ? usual_port : parse_all<std::uint16_t>(address.port).value_or(0);
   if (address.host.empty() || port == 0) {

@@ -9,6 +9,7 @@
 #include "apps/io/text.h"
 #include "apps/io/text_file.h"
 #include "engine/error.h"
+#include "engine/limits.h"
 
 namespace pl {
 namespace {
@@ -28,7 +29,10 @@ Rows split_rows(std::string_view text, char delimiter) {
   constexpr std::size_t kMostRows = 1000;
   RowParser parser(delimiter);
   Rows rows;
-  while (rows.size() < kMostRows && parser.take(text)) rows.push_back(parser.row());
+  while (rows.size() < kMostRows && parser.take(text)) {
+    spend_memory(static_cast<double>(parser.row().cells.size() * sizeof(std::string)));
+    rows.push_back(parser.row());
+  }
   return rows;
 }
 

@@ -6,6 +6,7 @@
 
 #include "apps/io/text.h"
 #include "engine/error.h"
+#include "engine/limits.h"
 
 namespace pl {
 namespace {
@@ -40,6 +41,7 @@ bool RowParser::take(std::string_view& text) {
     text.remove_prefix(line.size());
     row_bytes_ += std::ssize(line);
     if (row_bytes_ > kLongestRowBytes) throw endless_row(row_.line);
+    charge_for_row(line);
     if (csv_parse(&parser_, line.data(), line.size(), add_cell, end_row, this) != line.size())
       throw std::bad_alloc();
 
@@ -60,10 +62,21 @@ bool RowParser::finish() {
   return !is_blank(row_);
 }
 
+/// A comma of one byte makes a cell and a column, which take hundreds. Rows reuse their memory, so only a
+/// row that is larger than all before it is charged.
+void RowParser::charge_for_row(std::string_view line) {
+  constexpr Index kCellBytes = 256;
+  constexpr Index kCopies = 4;
+  const auto delimiter = static_cast<char>(csv_get_delim(&parser_));
+  row_memory_ += kCopies * std::ssize(line) + kCellBytes * std::count(line.begin(), line.end(), delimiter);
+  if (row_memory_ > charged_) spend_memory(static_cast<double>(row_memory_ - charged_));
+  charged_ = std::max(charged_, row_memory_);
+}
+
 void RowParser::start_row() {
   row_.line = line_;
   row_.cells.clear();
-  row_bytes_ = 0;
+  row_bytes_ = row_memory_ = 0;
   row_ended_ = false;
 }
 

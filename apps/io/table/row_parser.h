@@ -47,11 +47,15 @@ class RowParser {
   static void add_cell(void* text, std::size_t size, void* self);
   static void end_row(int terminator, void* self);
   void start_row();
+  void charge_for_row(std::string_view line);
 
   csv_parser parser_{};
   TableRow row_;
   bool row_ended_ = true;
   Index row_bytes_ = 0;
+  /// The most memory that the row so far can need, and the most that any row has been charged.
+  Index row_memory_ = 0;
+  Index charged_ = 0;
   Index line_ = 1;
   char last_character_ = 0;
 };

@@ -148,11 +148,17 @@ class Daemon:
             self.open(*args, **query)
         return refused.value.response.status_code, json.loads(refused.value.response.body)["message"]
 
+    def memory(self, field="VmRSS"):
+        """The bytes that are resident."""
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return 1024 * int(re.search(field + r":\s*(\d+)", status)[1])
+
     def peak_memory(self):
-        """The most bytes that have been resident."""
-        return 1024 * int(
-            re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{self.process.pid}/status").read_text())[1]
-        )
+        return self.memory("VmHWM")
+
+    def is_sanitized(self):
+        """A sanitizer's allocator keeps what is freed, so resident memory then says nothing."""
+        return bool(re.search(rb"__[at]san_init", Path(f"/proc/{self.process.pid}/exe").read_bytes()))
 
     def stop(self, how=signal.SIGTERM):
         self.process.send_signal(how)

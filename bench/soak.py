@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from soak_clients import IDLE_SECONDS, STALL_SECONDS, Clients, pipeline
+from soak_kills import soak_with_kills
 
 
 class Sample(NamedTuple):
@@ -122,6 +123,7 @@ def main(binary: str, minutes: str) -> int:
                 verdicts = asyncio.run(soak(daemon, folder, 60 * float(minutes)))
             finally:
                 daemon.kill()
+        verdicts |= soak_with_kills(command[0], folder, 15 * float(minutes))
     for promise, holds in verdicts.items():
         print(f"{'ok    ' if holds else 'FAILED'} {promise}")
     return 0 if all(verdicts.values()) else 1

@@ -24,7 +24,7 @@ void add_limits(CLI::App& app, ServeOptions& options) {
     add_number(app, flag, target, 1, 1 << 24, fmt::format("{} (default {})", help, target))->group(group);
   };
   add("--max-streams", options.most_streams, "Streams in memory");
-  add("--max-memory", options.memory_mib, "MiB for all streams and their queues");
+  add("--max-memory", options.memory_mib, "MiB for streams, posted files and all else that clients cause");
   add("--max-message", options.message_mib, "MiB in a WebSocket message or a PUT");
   add("--max-upload", options.upload_mib, "MiB in a file sent to be run");
   add("--max-pulse-work", options.pulse_work_millions,
@@ -65,6 +65,10 @@ void add_mqtt(CLI::App& app, MqttOptions& options) {
       add("--mqtt-cert", options.certificate_file, "FILE", "Use TLS, and show this certificate");
   certificate->needs(add("--mqtt-key", options.key_file, "FILE", "Its private key")->needs(certificate));
   add("--mqtt-id", options.id, "ID", "Connect as IDin and IDout, and resume the session after a restart");
+  add_number(app, "--mqtt-max-packet", options.most_packet_bytes, 64, 1 << 28,
+             "The broker's limit in bytes, if it announces none (default: cut results at 128 KiB)")
+      ->needs(broker)
+      ->group(group);
   add("--mqtt-prefix", options.prefix, "TOPIC", "The start of every topic (default pulseline)");
   add("--mqtt-channels", options.channels, "[NAME=]A,B", "The members of an object that are its channels");
   add_policy("--gap", options.gap, {"zeros", "hold", "reset"},

@@ -20,6 +20,7 @@ StreamStart open_checkpoint(const fs::path& path, const std::shared_ptr<const Pl
     StreamStart start{ReloadableStream(plan, saved)};
     start.outbox.restore(saved, *plan);
     if (saved.records.contains(kMemoRecord)) start.memo = saved.records.at(kMemoRecord);
+    if (saved.records.contains(kBookmarkRecord)) start.bookmark = saved.records.at(kBookmarkRecord);
     start.is_resumed = true;
     return start;
   } catch (const Error& error) {

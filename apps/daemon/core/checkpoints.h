@@ -7,14 +7,16 @@
 
 namespace pl {
 
-/// The record of a checkpoint that holds `LiveStream::memo`.
+/// The records of a checkpoint that hold `LiveStream::memo` and `LiveStream::bookmark`.
 constexpr const char* kMemoRecord = "memo";
+constexpr const char* kBookmarkRecord = "bookmark";
 
 /// A stream as it starts: new, or from a checkpoint. If the pipeline was edited since, it needs a warm-up.
 struct StreamStart {
   ReloadableStream stream;
   Outbox outbox{stream.collected()};
   SavedState::Record memo;
+  SavedState::Record bookmark;
   bool is_resumed = false;
   /// Why a checkpoint could not be used.
   std::optional<Refusal> refusal;
@@ -32,6 +34,10 @@ class Checkpoints {
   void write(const std::string& pipeline, const std::string& key, SavedState saved, Task done,
              OnRefusal refused);
   void remove(const std::string& pipeline, const std::string& key);
+  /// Does `work` on the disk's thread after all that has been asked so far, and then `done` on the loop.
+  void after_writes(Task work, Task done) {
+    disk_.run_tasks(std::move(work), std::move(done), [](const Refusal&) {});
+  }
 
   Index backlog() const { return disk_.unanswered(); }
 

@@ -46,7 +46,15 @@ void LiveStream::dismiss(const Refusal& refusal) {
   detach();
 }
 
+SavedState::Record& LiveStream::edit_bookmark() {
+  checkpoint_.invalidate();
+  return bookmark_;
+}
+
 bool LiveStream::has_room() const {
+  // A logged stream is saved only when its inbox is empty, so its client pauses until then.
+  const bool wants_checkpoint = checkpoint_.stage() == CheckpointStatus::Stage::Wanted && is_saveable();
+  if (wants_checkpoint && is_logged() && (!inbox_.is_empty() || (turn_ && turn_->saves))) return false;
   // Complaints go straight to the outbox, so a client that never reads could fill it with them.
   return inbox_.bytes() < services_.queue_bytes && outbox_.bytes() < 2 * services_.queue_bytes;
 }
@@ -147,7 +155,8 @@ void LiveStream::leave(const Refusal& why, bool at_once) {
   if (!departure_) checkpoint_.invalidate();
   departure_ = {why, at_once ? Departure::Stage::Hurrying : Departure::Stage::Draining,
                 flushes || (departure_ && departure_->has_flushed)};
-  if (at_once) inbox_.clear();
+  // A logged stream's bookmark already counts what is in its inbox.
+  if (at_once && !(is_logged() && is_saveable())) inbox_.clear();
   advance();
 }
 

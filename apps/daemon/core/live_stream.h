@@ -49,6 +49,9 @@ class LiveStream : public std::enable_shared_from_this<LiveStream> {
   void advance();
   /// What a client keeps with the stream, and so in its checkpoints.
   SavedState::Record& memo() { return memo_; }
+  /// The same, for its place in a log of its input. An edit calls for a checkpoint, even if no frame came.
+  const SavedState::Record& bookmark() const { return bookmark_; }
+  SavedState::Record& edit_bookmark();
 
   void watch(std::shared_ptr<StreamClient> observer) { observers_.push_back(std::move(observer)); }
   void unwatch(const StreamClient* observer);
@@ -111,6 +114,7 @@ class LiveStream : public std::enable_shared_from_this<LiveStream> {
   bool is_saveable() const { return !request_.key.empty() && services_.checkpoints && !is_flushed(); }
   bool is_gone() const { return departure_ && departure_->stage == Departure::Stage::Gone; }
   bool is_hurrying() const { return departure_ && departure_->stage == Departure::Stage::Hurrying; }
+  bool is_logged() const { return client_ && client_->keeps_log(); }
   void post(Message message);
   void deliver(bool regardless_of_room);
   void try_to_leave(const Refusal& why);
@@ -142,6 +146,7 @@ class LiveStream : public std::enable_shared_from_this<LiveStream> {
   Inbox inbox_;
   Outbox outbox_;
   SavedState::Record memo_;
+  SavedState::Record bookmark_;
   std::shared_ptr<StreamClient> client_;
   std::vector<std::shared_ptr<StreamClient>> observers_;
   std::shared_ptr<StreamRecording> recording_;

@@ -24,7 +24,8 @@ LiveStream::LiveStream(Services& services, Index id, StreamRequest request, Serv
       usage_(*served_),
       inbox_(*served_->plan, stream_.position()),
       outbox_(std::move(start.outbox)),
-      memo_(std::move(start.memo)) {
+      memo_(std::move(start.memo)),
+      bookmark_(std::move(start.bookmark)) {
   note_parameters();
   if (start.refusal) {
     log_warning(fmt::format("{}: {}", title(), start.refusal->what()));
@@ -72,6 +73,7 @@ void LiveStream::start_turn() {
   // A turn that cuts over takes no input, since that belongs in the new plan's recording.
   const bool takes_orders = has_orders() && !is_far_ahead && !turn.cuts_over;
   if (takes_orders) turn.orders = inbox_.take(turn.allowance);
+  if (is_logged() && !inbox_.is_empty()) turn.saves = false;
   // A tail may be endless, so it is computed only for a client that is there to read it.
   const bool runs_tail = stream_.is_flushed() && client_ && outbox_.bytes() < services_.queue_bytes;
   if (!takes_orders && !runs_tail && !stream_.is_catching_up() && !turn.saves && !turn.has_reload_step())
@@ -192,11 +194,14 @@ void LiveStream::write_checkpoint(SavedState saved) {
   // A patient client is the daemon's own, and never asks for them.
   outbox_.save(saved, /*with_sent=*/!client_ || !client_->is_patient());
   saved.records[kMemoRecord] = memo_;
+  if (!bookmark_.state.empty()) saved.records[kBookmarkRecord] = bookmark_;
+  const Task tell_client = is_logged() ? client_->on_checkpoint() : nullptr;
   checkpoint_.begin_write();
   const auto self = shared_from_this();
   services_.checkpoints->write(
       request_.pipeline, request_.key, std::move(saved),
-      [self] {
+      [self, tell_client] {
+        if (tell_client) tell_client();
         self->checkpoint_.end_write(/*has_succeeded=*/true);
         self->advance();
       },

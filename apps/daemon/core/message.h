@@ -86,6 +86,10 @@ class StreamClient {
   virtual bool is_reading() { return false; }
   /// Such a client is never dismissed as idle or stalled. It sees to the end of its stream itself.
   virtual bool is_patient() const { return false; }
+  /// Such a client replays its input after a crash, so a checkpoint must cover exactly what it has written.
+  virtual bool keeps_log() const { return false; }
+  /// For such a client: a checkpoint is about to be written. The result is called once it has been.
+  virtual std::function<void()> on_checkpoint() { return nullptr; }
   /// For an observer: the input that was processed from frame `start` on.
   virtual void on_input(const InputBlock& /*block*/, Frames /*start*/, const Plan& /*plan*/) {}
 };

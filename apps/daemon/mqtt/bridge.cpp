@@ -14,8 +14,6 @@
 namespace pl {
 namespace {
 
-/// With more than this waiting for busy streams, input stays with the broker.
-constexpr Index kMostWaitingBytes = 32 * kMebibyte;
 /// The event loop sees to its other work between so many messages.
 constexpr Index kMostAtOnce = 64;
 
@@ -91,15 +89,25 @@ MqttBridge::MqttBridge(EventLoop& loop, Hub& hub, const ServeOptions& options)
 
 MqttBridge::MqttBridge(EventLoop& loop, Hub& hub, const ServeOptions& options, const BrokerSettings& broker)
     : options_(options),
+      queue_sizes_(options),
+      queues_(hub.memory().reserve(queue_sizes_.total(), "MQTT's queues")),
+      journal_(std::make_shared<Journal>(options.state)),
+      recovery_(*journal_),
       channel_names_(checked(parse_channel_names(options.mqtt.channels), hub.catalogue())),
       tally_(hub.metrics()),
-      publisher_(loop, options, with_suffix(broker, "out"), tally_,
+      publisher_(loop, options, with_suffix(broker, "out"), journal_, recovery_.take_results(), tally_,
                  [this] {
                    for (const auto& [address, sensor] : sensors_) sensor->resume();
                  }),
-      site_{loop, hub, options, tally_, publisher_, [this] { return displace_idle(); }},
-      input_(loop, with_suffix(broker, "in"), options.mqtt.prefix + "/+/in/#", [this] { take_input(); }) {
+      site_{loop, hub, options, tally_, publisher_, *journal_, recovery_, [this] { return displace_idle(); }},
+      input_(loop, with_suffix(broker, "in"), journal_,
+             {options.mqtt.prefix + "/+/in/#", queue_sizes_.received, recovery_.take_redeliveries()},
+             [this] { take_input(); }) {
   loop.every(std::chrono::milliseconds(100), [this] { tick(); });
+  if (!journal_->is_enabled()) return;
+  remove_stale_checkpoints(*journal_, recovery_, *hub.checkpoints());
+  loop.every(std::chrono::seconds(1), [this] { trim_journal(); });
+  loop.post([this] { take_input(); });
 }
 
 void MqttBridge::relay(LiveStream& stream) {
@@ -108,14 +116,19 @@ void MqttBridge::relay(LiveStream& stream) {
 }
 
 void MqttBridge::take_input() {
-  const bool has_room = site_.waiting_bytes < kMostWaitingBytes && publisher_.has_room();
+  const bool has_room = site_.waiting_bytes < queue_sizes_.readings && publisher_.has_room();
   if (site_.hub.is_shutting_down() || !(has_room || site_.is_stopping)) return;
-  for (const Publication& publication : input_.take(kMostAtOnce)) route(publication);
+  // What the last daemon had taken from the broker comes first, and goes the same way as new input.
+  const bool replays = recovery_.next_input().has_value();
+  for (const Publication& publication :
+       replays ? recovery_.take_input(kMostAtOnce) : input_.take(kMostAtOnce))
+    route(publication);
+  if (replays) site_.loop.post([this] { take_input(); });
 }
 
 void MqttBridge::route(const Publication& publication) {
   const std::optional<Address> address = parse_topic(publication.topic, options_.mqtt.prefix);
-  if (!address) return;
+  if (!address || recovery_.is_done(*address, publication.entry)) return;
   // It would come again with every new connection.
   if (publication.is_retained) {
     log_debug(publication.topic + ": a retained message is ignored");
@@ -124,12 +137,16 @@ void MqttBridge::route(const Publication& publication) {
   try {
     if (address->key.empty()) throw Error("the topic has no key", "add the sensor's name after /in/");
     const ServedPtr& served = site_.hub.catalogue().at(address->pipeline);
+    // Two bytes of JSON can make a value of 16, in an array that doubles as it grows.
+    if (const Index bytes = 16 * std::ssize(publication.payload); bytes > kMebibyte)
+      site_.hub.memory().check(bytes, "decoding the message");
     Reading reading = parse_reading(publication.payload, format_for(*address, *served->plan));
     check_start(reading.start.value_or(0), *served->plan);
     std::shared_ptr<Sensor>& sensor = sensors_[*address];
     if (!sensor) sensor = std::make_shared<Sensor>(site_, *address);
-    sensor->take(std::move(reading), served);
+    sensor->take(std::move(reading), served, publication.entry);
   } catch (const std::exception& fault) {
+    journal_->append({.kind = JournalEntry::Kind::Refused, .first = publication.entry});
     tally_.refused.Increment();
     publisher_.complain(*address, as_refusal(fault));
   }
@@ -181,6 +198,30 @@ void MqttBridge::tick() {
   take_input();
 }
 
+Index MqttBridge::oldest_needed() const {
+  // This comes first: input that the link appends meanwhile has a later number.
+  Index oldest = journal_->next_number();
+  const auto keep = [&](std::optional<Index> entry) { oldest = std::min(oldest, entry.value_or(oldest)); };
+  keep(input_.oldest_untaken());
+  keep(recovery_.next_input());
+  keep(publisher_.oldest_unanswered());
+  for (const auto& [address, sensor] : sensors_) keep(sensor->oldest_needed());
+  return oldest;
+}
+
+void MqttBridge::trim_journal() {
+  if (const std::optional<std::string> fault = journal_->take_fault()) {
+    tally_.note(reasons::kCheckpoint, fmt::format("cannot write the MQTT log ({}), so a crash would lose "
+                                                  "input; free some space in the --state folder",
+                                                  *fault));
+  }
+  if (std::exchange(is_trimming_, true)) return;
+  // An entry that says a signal has ended must outlast that signal's checkpoint.
+  site_.hub.checkpoints()->after_writes(
+      [journal = journal_, oldest = oldest_needed()] { journal->trim(oldest, /*is_final=*/false); },
+      [this] { is_trimming_ = false; });
+}
+
 void MqttBridge::stop_input() {
   input_.close();
   site_.is_stopping = true;
@@ -202,9 +243,16 @@ bool MqttBridge::is_busy() const {
 }
 
 bool MqttBridge::finish() {
-  const bool has_dropped_input = input_.untaken_bytes() + site_.waiting_bytes + site_.dropped_frames > 0;
+  const bool is_logged = journal_->is_enabled() && !journal_->has_ever_failed();
+  const bool has_dropped_input =
+      !is_logged && input_.untaken_bytes() + site_.waiting_bytes + site_.dropped_frames > 0;
   if (has_dropped_input) log_error("some input from MQTT was never processed; raise --drain-timeout");
-  return publisher_.finish() && !has_dropped_input;
+  const bool has_kept_results = publisher_.finish();
+  // The checkpoints' thread finishes its queue before the process ends.
+  if (Checkpoints* checkpoints = site_.hub.checkpoints())
+    checkpoints->after_writes(
+        [journal = journal_, oldest = oldest_needed()] { journal->trim(oldest, /*is_final=*/true); }, [] {});
+  return has_kept_results && !has_dropped_input;
 }
 
 }  // namespace pl

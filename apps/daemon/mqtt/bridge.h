@@ -33,8 +33,14 @@ class MqttBridge {
   FrameFormat format_for(const Address& address, const Plan& plan) const;
   StreamPtr displace_idle();
   void tick();
+  Index oldest_needed() const;
+  void trim_journal();
 
   const ServeOptions& options_;
+  QueueSizes queue_sizes_;
+  Reservation queues_;
+  std::shared_ptr<Journal> journal_;
+  Recovery recovery_;
   ChannelNames channel_names_;
   Tally tally_;
   Publisher publisher_;
@@ -42,6 +48,7 @@ class MqttBridge {
   std::map<Address, std::shared_ptr<Sensor>> sensors_;
   /// Those that were idle and in memory at the last tick, the longest idle last.
   std::vector<std::shared_ptr<Sensor>> idle_;
+  bool is_trimming_ = false;
   Link input_;
 };
 

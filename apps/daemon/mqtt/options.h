@@ -18,6 +18,7 @@ struct MqttOptions {
   std::string certificate_file;
   std::string key_file;
   std::string id;
+  std::optional<Index> most_packet_bytes;
 
   std::string prefix = "pulseline";
   /// Each is [NAME=]A,B,...

@@ -3,9 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <fstream>
 
-#include "api/os/atomic_file.h"
 #include "apps/daemon/log.h"
+#include "apps/daemon/mqtt/broker/frames_message.h"
 #include "apps/daemon/protocol.h"
 #include "apps/io/text.h"
 #include "apps/net/url.h"
@@ -18,22 +19,26 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr Index kMostBytes = 32 * kMebibyte;
 /// Enough to keep the link busy between two visits of the event loop.
-constexpr std::size_t kMostSent = 256;
-/// Some brokers take no more than 128 KiB.
+constexpr Index kMostSent = 256;
 constexpr std::size_t kMostJoinedBytes = 1 << 16;
+constexpr std::uintmax_t kMostSetAsideBytes = 16 * kMebibyte;
 
 }  // namespace
 
-Publisher::Publisher(EventLoop& loop, const ServeOptions& options, BrokerSettings broker, Tally& tally,
+Publisher::Publisher(EventLoop& loop, const ServeOptions& options, BrokerSettings broker,
+                     std::shared_ptr<Journal> journal, std::deque<Publication> unconfirmed, Tally& tally,
                      Task on_room)
     : prefix_(options.mqtt.prefix),
-      spool_(options.state.empty() ? "" : fs::path(options.state) / ".mqtt-unsent"),
+      folder_(options.state),
+      most_bytes_(QueueSizes(options).results),
+      journal_(std::move(journal)),
       tally_(tally),
       on_room_(std::move(on_room)),
-      link_(loop, std::move(broker), "", [this] { take_receipts(); }) {
-  if (!spool_.empty() && fs::exists(spool_)) restore();
+      link_(loop, std::move(broker), journal_, {}, [this] { take_receipts(); }) {
+  for (Publication& publication : unconfirmed) enqueue(std::move(publication));
+  if (!folder_.empty()) adopt_spool();
+  send_more();
 }
 
 std::string Publisher::topic(const Address& address, std::string_view kind) const {
@@ -50,14 +55,14 @@ void Publisher::publish(const Address& address, const Message& message, const Pl
   const auto* block = std::get_if<OutputBlock>(&message);
   if (block != nullptr && block->events.empty()) {
     const Frames offset = plan.outputs[block->output].ratio.ceil_of(origin);
-    add_frames(frames_topic(address, plan, block->output), offset + block->start, offset + block->end,
-               format_frames(*block, plan));
+    add_frames(address, frames_topic(address, plan, block->output), offset + block->start,
+               offset + block->end, /*members=*/nullptr, format_frames(*block, plan));
   } else {
     const char* kind = block != nullptr                           ? "events"
                        : std::holds_alternative<Problem>(message) ? "errors"
                                                                   : "status";
     for (std::string& text : format_message(message, plan, origin))
-      add({topic(address, kind), std::move(text)});
+      add(address, {topic(address, kind), std::move(text)});
   }
   for (Index output = 0; is_last(message) && output < std::ssize(plan.outputs); ++output)
     growing_.erase(frames_topic(address, plan, output));
@@ -68,92 +73,127 @@ void Publisher::complain(const Address& address, const Refusal& refusal, std::st
   tally_.note(refusal.reason(), fmt::format("{:.300}: {}", topic(address, "in"), refusal.what()));
   std::string text = format_refusal(refusal);
   text.insert(text.size() - 1, members);
-  add({topic(address, "errors"), std::move(text)});
+  add(address, {topic(address, "errors"), std::move(text)});
   send_more();
 }
 
-void Publisher::add_frames(const std::string& topic, Frames start, Frames end, std::string_view frames) {
-  Waiting*& last = growing_[topic];
+void Publisher::add_frames(const Address& address, const std::string& frames_topic, Frames start, Frames end,
+                           StartMembers members, std::string_view frames) {
+  Publication publication{frames_topic, frames_message(start, members, frames)};
+  publication.members = std::move(members);
+  Waiting*& last = growing_[frames_topic];
   if (last != nullptr && last->end == start &&
       last->publication.payload.size() + frames.size() <= kMostJoinedBytes) {
-    std::string& payload = last->publication.payload;
-    bytes_ -= std::ssize(payload);
-    payload.resize(payload.size() - std::string_view("]}").size());
-    payload.append(",").append(frames.substr(1)).append("}");
-    bytes_ += std::ssize(payload);
+    write_to_journal(publication);
+    waiting_bytes_ -= last->publication.bytes();
+    append_frames(last->publication.payload, frames);
+    waiting_bytes_ += last->publication.bytes();
   } else {
-    last = &add({topic, fmt::format(R"({{"start":{},"frames":{}}})", start, frames)});
+    last = &add(address, std::move(publication));
   }
   last->end = end;
 }
 
-Publisher::Waiting& Publisher::add(Publication publication) {
-  bytes_ += publication.bytes();
+Publisher::Waiting& Publisher::add(const Address& address, Publication publication) {
+  if (std::string errors = topic(address, "errors"); errors != publication.topic)
+    publication.error_topic = std::move(errors);
+  write_to_journal(publication);
+  return enqueue(std::move(publication));
+}
+
+void Publisher::write_to_journal(Publication& publication) {
+  publication.entry = journal_->append(
+      {JournalEntry::Kind::Result, publication.topic, publication.payload, publication.is_retained ? 1 : 0});
+}
+
+Publisher::Waiting& Publisher::enqueue(Publication publication) {
+  waiting_bytes_ += publication.bytes();
   return waiting_.emplace_back(Waiting{std::move(publication)});
 }
 
 void Publisher::send_more() {
-  for (; !waiting_.empty() && sent_bytes_.size() < kMostSent; waiting_.pop_front()) {
+  for (; !waiting_.empty() && sent_count_ < kMostSent; waiting_.pop_front()) {
     Waiting& next = waiting_.front();
     const auto growing = growing_.find(next.publication.topic);
     if (growing != growing_.end() && growing->second == &next) growing_.erase(growing);
-    sent_bytes_.push_back(next.publication.bytes());
+    if (sent_count_++ == 0) oldest_sent_ = next.publication.entry;
+    waiting_bytes_ -= next.publication.bytes();
+    sent_bytes_ += next.publication.bytes();
     link_.send(std::move(next.publication));
   }
-  if (bytes_ > kMostBytes) is_full_ = true;
+  if (bytes() > most_bytes_) is_full_ = true;
+}
+
+std::optional<Index> Publisher::oldest_unanswered() const {
+  return oldest_sent_ || waiting_.empty() ? oldest_sent_ : waiting_.front().publication.entry;
 }
 
 void Publisher::take_receipts() {
-  const Link::Receipts receipts = link_.take_receipts();
+  const SendQueue::Receipts receipts = link_.take_receipts();
+  sent_count_ = receipts.count;
+  sent_bytes_ = receipts.bytes;
+  oldest_sent_ = receipts.oldest;
   tally_.published.Increment(static_cast<double>(receipts.confirmed));
-  for (const std::string& rejection : receipts.rejections)
-    tally_.note(reasons::kUnpublished, "the broker will not take a message for " + rejection);
-  for (Index i = 0; i < receipts.confirmed + std::ssize(receipts.rejections); ++i) {
-    bytes_ -= sent_bytes_.front();
-    sent_bytes_.pop_front();
-    if (std::error_code ignored; spooled_ > 0 && --spooled_ == 0) fs::remove(spool_, ignored);
+  for (const SendQueue::Rejection& rejection : receipts.rejections) set_aside(rejection);
+  if (receipts.confirmed > 0 || !receipts.rejections.empty()) {
+    journal_->append({.kind = JournalEntry::Kind::Confirmed,
+                      .first = oldest_unanswered().value_or(journal_->next_number())});
   }
   send_more();
-  if (bytes_ < kMostBytes / 2 && std::exchange(is_full_, false)) on_room_();
+  if (bytes() < most_bytes_ / 2 && std::exchange(is_full_, false)) on_room_();
 }
 
-void Publisher::restore() {
-  try {
-    for (auto& [number, record] : decode_state(read_file(spool_)).records)
-      add({std::move(record.state), std::move(record.frames)});
-  } catch (const Error& error) {
-    fs::rename(spool_, fs::path(spool_) += ".unused");
-    tally_.note(reasons::kCheckpoint, error.within(spool_.string() + " was set aside").what());
+void Publisher::set_aside(const SendQueue::Rejection& rejection) {
+  const Publication& result = rejection.publication;
+  const Refusal refusal(
+      reasons::kUnpublished,
+      fmt::format("the broker will not take a message for {:.300}: {}", result.topic, rejection.cause));
+  std::string line = refusal.what();
+  const fs::path path = folder_ / ".mqtt-set-aside";
+  if (std::error_code absent;
+      !folder_.empty() && (fs::file_size(path, absent) < kMostSetAsideBytes || absent)) {
+    std::ofstream file(path, std::ios::app);
+    if (file << result.topic << ' ' << result.payload << '\n' << std::flush)
+      line += fmt::format(" (it is set aside in {})", path.string());
   }
-  spooled_ = std::ssize(waiting_);
-  send_more();
+  tally_.note(refusal.reason(), line);
+  if (result.error_topic.empty()) return;
+  Publication notice{result.error_topic, format_refusal(refusal)};
+  write_to_journal(notice);
+  enqueue(std::move(notice));
+}
+
+/// Version 0.1.0 had no journal, and left its unconfirmed results in this file.
+void Publisher::adopt_spool() {
+  const fs::path spool = folder_ / ".mqtt-unsent";
+  if (!fs::exists(spool)) return;
+  try {
+    for (auto& [number, record] : decode_state(read_file(spool)).records) {
+      Publication publication{std::move(record.state), std::move(record.frames)};
+      write_to_journal(publication);
+      enqueue(std::move(publication));
+    }
+    journal_->flush();
+    if (!journal_->has_ever_failed()) fs::remove(spool);
+  } catch (const Error& error) {
+    fs::rename(spool, fs::path(spool) += ".unused");
+    tally_.note(reasons::kCheckpoint, error.within(spool.string() + " was set aside").what());
+  }
 }
 
 bool Publisher::finish() {
   take_receipts();
   link_.close();
-  std::vector<Publication> unsent = link_.take_unanswered();
-  for (Waiting& waiting : waiting_) unsent.push_back(std::move(waiting.publication));
-  if (unsent.empty()) return true;
-
-  const std::string count = count_of(std::ssize(unsent), "message");
-  if (spool_.empty()) {
-    log_error(fmt::format("the broker never got {}; give --state to keep them for the next start", count));
-    return false;
+  journal_->flush();
+  if (is_empty()) return true;
+  const std::string count = count_of(sent_count_ + std::ssize(waiting_), "message");
+  if (journal_->is_enabled() && !journal_->has_ever_failed()) {
+    log_info(fmt::format("keeping {} for the broker until the next start", count));
+    return true;
   }
-  SavedState saved;
-  for (Publication& publication : unsent) {
-    const std::string number = fmt::format("{:012}", saved.records.size());
-    saved.records[number] = {.frames = std::move(publication.payload), .state = std::move(publication.topic)};
-  }
-  try {
-    replace_file(spool_, encode_state(saved));
-  } catch (const std::exception& fault) {
-    log_error(fmt::format("cannot keep {} for the broker: {}", count, fault.what()));
-    return false;
-  }
-  log_info(fmt::format("keeping {} for the broker until the next start", count));
-  return true;
+  log_error(fmt::format("the broker never got {}; {} to keep them for the next start", count,
+                        journal_->is_enabled() ? "free some space in the --state folder" : "give --state"));
+  return false;
 }
 
 }  // namespace pl

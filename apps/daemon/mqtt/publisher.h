@@ -4,25 +4,19 @@
 #include <filesystem>
 #include <unordered_map>
 
-#include "apps/daemon/mqtt/link.h"
+#include "apps/daemon/mqtt/broker/link.h"
 #include "apps/daemon/mqtt/tally.h"
 
 namespace pl {
-
-/// The NAME and KEY of a topic.
-struct Address {
-  std::string pipeline;
-  std::string key;
-
-  auto operator<=>(const Address&) const = default;
-};
 
 /// Gives streams' messages their topics, and keeps them until the broker has them. While they wait, the
 /// frames of one topic are joined into one message, so a slow link is asked for fewer.
 class Publisher {
  public:
-  /// Begins with what the last daemon left in the --state folder. `on_room` ends each spell with no room.
-  Publisher(EventLoop& loop, const ServeOptions& options, BrokerSettings broker, Tally& tally, Task on_room);
+  /// Begins with `unconfirmed`, which the last daemon left. `on_room` is called when there is room again.
+  Publisher(EventLoop& loop, const ServeOptions& options, BrokerSettings broker,
+            std::shared_ptr<Journal> journal, std::deque<Publication> unconfirmed, Tally& tally,
+            Task on_room);
 
   /// `origin` is the sensor's number for the stream's first input frame.
   void publish(const Address& address, const Message& message, const Plan& plan, Frames origin);
@@ -31,10 +25,12 @@ class Publisher {
 
   bool has_room() const { return !is_full_; }
   bool is_up() const { return link_.is_up(); }
-  bool is_empty() const { return waiting_.empty() && sent_bytes_.empty(); }
-  Index bytes() const { return bytes_; }
+  bool is_empty() const { return waiting_.empty() && sent_count_ == 0; }
+  Index bytes() const { return waiting_bytes_ + sent_bytes_; }
+  /// The journal's number for the first result that the broker has yet to answer.
+  std::optional<Index> oldest_unanswered() const;
 
-  /// Leaves what the broker has not had in the --state folder. False if it is lost instead.
+  /// False if the broker lacks results that are not in the journal either.
   bool finish();
 
  private:
@@ -46,26 +42,32 @@ class Publisher {
 
   std::string topic(const Address& address, std::string_view kind) const;
   std::string frames_topic(const Address& address, const Plan& plan, Index output) const;
-  void add_frames(const std::string& topic, Frames start, Frames end, std::string_view frames);
-  Waiting& add(Publication publication);
+  void add_frames(const Address& address, const std::string& frames_topic, Frames start, Frames end,
+                  StartMembers members, std::string_view frames);
+  Waiting& add(const Address& address, Publication publication);
+  void write_to_journal(Publication& publication);
+  Waiting& enqueue(Publication publication);
   void send_more();
   void take_receipts();
-  void restore();
+  void set_aside(const SendQueue::Rejection& rejection);
+  void adopt_spool();
 
   const std::string& prefix_;
   /// Empty without --state.
-  std::filesystem::path spool_;
+  std::filesystem::path folder_;
+  Index most_bytes_;
+  std::shared_ptr<Journal> journal_;
   Tally& tally_;
   Task on_room_;
   std::deque<Waiting> waiting_;
   /// By topic, the waiting message that more frames may join.
   std::unordered_map<std::string, Waiting*> growing_;
-  /// The size of each message that the link has.
-  std::deque<Index> sent_bytes_;
-  Index bytes_ = 0;
+  Index waiting_bytes_ = 0;
+  /// What the link has, as of its last receipts and since.
+  Index sent_count_ = 0;
+  Index sent_bytes_ = 0;
+  std::optional<Index> oldest_sent_;
   bool is_full_ = false;
-  /// How many answers are still to come before the spool is of no more use.
-  Index spooled_ = 0;
   Link link_;
 };
 

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "apps/daemon/protocol.h"
 #include "apps/io/text.h"
 #include "apps/reload/reload_rules.h"
@@ -34,13 +36,13 @@ FrameType frame_type(const Plan& plan) {
   return {{size}, plan.inputs.front().type.dtype};
 }
 
-void Sensor::take(Reading reading, ServedPtr served) {
+void Sensor::take(Reading reading, ServedPtr served, Index entry) {
   last_heard_ = now();
   if (!reading.channels.empty()) channels_ = std::move(reading.channels);
   const Index bytes =
       Index{sizeof(Waiting)} + std::ssize(reading.values) * kValueType.bytes + std::ssize(reading.command);
   site_.waiting_bytes += bytes;
-  waiting_.push_back({std::move(reading), std::move(served), bytes});
+  waiting_.push_back({std::move(reading), std::move(served), bytes, entry});
   if (!is_awake_) pump();
 }
 
@@ -68,13 +70,30 @@ void Sensor::pump() {
       stream->attach(shared_from_this());
     }
     try {
-      if (feed(waiting_.front(), *stream)) pop();
+      feed_next(*stream);
     } catch (const Refusal& refusal) {
       refuse(refusal);
     }
     written_ = stream->inbox().position();
   }
   is_awake_ = false;
+}
+
+void Sensor::feed_next(LiveStream& stream) {
+  Waiting& item = waiting_.front();
+  bookmark_.begin_input(item.entry, stream);
+  if (!bookmark_.is_covered(item.entry, stream) && !feed(item, stream)) return;
+  bookmark_.end_input(item.entry, stream);
+  pop();
+}
+
+std::optional<Index> Sensor::oldest_needed() const {
+  const std::optional<Index> fed = bookmark_.oldest_needed();
+  return waiting_.empty() ? fed : std::min(fed.value_or(INT64_MAX), waiting_.front().entry);
+}
+
+Task Sensor::on_checkpoint() {
+  return [self = shared_from_this(), done = bookmark_.note_checkpoint(*stream_)] { done(); };
 }
 
 void Sensor::open() {
@@ -85,6 +104,8 @@ void Sensor::open() {
     self->stream_ = stream;
     self->written_ = stream->inbox().position();
     self->behind_since_.reset();
+    self->bookmark_.attach(*stream);
+    if (!self->inherited_) self->inherited_ = self->bookmark_.take_inheritance(*stream);
     stream->attach(self);
     for (const auto& [name, value] : std::exchange(self->inherited_, std::nullopt).value_or(Settings{})) {
       if (has_parameter(*stream->served()->plan, name)) stream->set(name, value, /*ramp=*/0);
@@ -106,6 +127,7 @@ void Sensor::restart(LiveStream& stream) {
 }
 
 void Sensor::refuse(const Refusal& refusal) {
+  site_.journal.append({.kind = JournalEntry::Kind::Refused, .first = waiting_.front().entry});
   site_.tally.refused.Increment();
   site_.publisher.complain(address_, refusal);
   pop();
@@ -195,14 +217,31 @@ void Sensor::bridge_gap(Waiting& item, Frames missing, LiveStream& stream) {
   stream.write(filler, kValueType);
 }
 
+void Sensor::publish(const Message& message, const Plan& plan) {
+  const auto send = [&](const Message& news) {
+    site_.publisher.publish(address_, news, plan, stream_->memo().count);
+  };
+  const auto* block = std::get_if<OutputBlock>(&message);
+  if (block == nullptr) return send(message);
+  if (std::optional<OutputBlock> rest = bookmark_.unpublished(*block)) {
+    send(std::move(*rest));
+    bookmark_.note_published(*block);
+  }
+}
+
 void Sensor::deliver(const Message& message, const Plan& plan) {
   const auto* problem = std::get_if<Problem>(&message);
   const std::string_view reason = problem != nullptr ? problem->refusal.reason().name : "";
   const bool is_put_away = reason == reasons::kIdle.name || reason == reasons::kShutdown.name;
-  if (!is_put_away) site_.publisher.publish(address_, message, plan, stream_->memo().count);
+  if (!is_put_away) publish(message, plan);
   if (!is_last(message)) return;
   if (is_put_away) site_.dropped_frames += written_ - stream_->position();
   if (inherited_) inherited_ = stream_->settings();
+  if (problem == nullptr) {
+    bookmark_.note_end(inherited_.value_or(Settings{}));
+  } else if (!is_put_away) {
+    bookmark_.note_loss();
+  }
   stream_.reset();
   wake();
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "apps/daemon/core/hub.h"
+#include "apps/daemon/mqtt/bookmark.h"
 #include "apps/daemon/mqtt/publisher.h"
 #include "apps/daemon/mqtt/reading.h"
 
@@ -21,6 +22,8 @@ class Sensor final : public StreamClient, public std::enable_shared_from_this<Se
     const ServeOptions& options;
     Tally& tally;
     Publisher& publisher;
+    Journal& journal;
+    Recovery& recovery;
     /// Flushes a stream that is idle, if there is one, and returns it.
     std::function<StreamPtr()> displace_idle;
     /// The readings that wait in all sensors.
@@ -30,10 +33,13 @@ class Sensor final : public StreamClient, public std::enable_shared_from_this<Se
     bool is_stopping = false;
   };
 
-  Sensor(Site& site, Address address) : site_(site), address_(std::move(address)) {}
+  Sensor(Site& site, Address address)
+      : site_(site),
+        address_(std::move(address)),
+        bookmark_(site.journal, site.recovery, site.hub.checkpoints(), address_) {}
 
-  /// `served` is the revision for which the reading was parsed.
-  void take(Reading reading, ServedPtr served);
+  /// `served` is the revision for which the reading was parsed, and `entry` its number in the journal.
+  void take(Reading reading, ServedPtr served, Index entry);
   /// The members that were chosen from its first object, which later ones must have too.
   const std::vector<std::string>& channels() const { return channels_; }
 
@@ -46,8 +52,13 @@ class Sensor final : public StreamClient, public std::enable_shared_from_this<Se
 
   bool is_idle(Moment time) const;
   Moment last_heard() const { return last_heard_; }
-  bool is_unused() const { return !stream_ && waiting_.empty(); }
+  bool is_unused() const { return !stream_ && !oldest_needed() && waiting_.empty(); }
 
+  /// The first entry of the journal that would be needed after a crash.
+  std::optional<Index> oldest_needed() const;
+
+  bool keeps_log() const override { return site_.journal.is_enabled(); }
+  Task on_checkpoint() override;
   bool has_room() const override { return site_.is_stopping || site_.publisher.has_room(); }
   bool is_patient() const override { return true; }
   void deliver(const Message& message, const Plan& plan) override;
@@ -58,6 +69,7 @@ class Sensor final : public StreamClient, public std::enable_shared_from_this<Se
     Reading reading;
     ServedPtr served;
     Index bytes = 0;
+    Index entry = 0;
     bool is_gap_reported = false;
   };
 
@@ -68,6 +80,8 @@ class Sensor final : public StreamClient, public std::enable_shared_from_this<Se
   void restart(LiveStream& stream);
   void refuse(const Refusal& refusal);
   void pop();
+  void feed_next(LiveStream& stream);
+  void publish(const Message& message, const Plan& plan);
   /// These return true once the reading is dealt with. Otherwise they have only prepared the way for it.
   bool feed(Waiting& item, LiveStream& stream);
   bool place_frames(Waiting& item, LiveStream& stream);
@@ -76,6 +90,7 @@ class Sensor final : public StreamClient, public std::enable_shared_from_this<Se
 
   Site& site_;
   Address address_;
+  Bookmark bookmark_;
   StreamPtr stream_;
   std::deque<Waiting> waiting_;
   std::vector<std::string> channels_;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <mosquitto.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <random>
 
@@ -91,8 +92,16 @@ BrokerSettings broker_settings(const ServeOptions& options) {
   if (settings.id.empty() && !options.state.empty()) settings.id = lasting_id(options.state);
   settings.is_id_lasting = !settings.id.empty();
   if (settings.id.empty()) settings.id = random_id();
+  settings.most_packet_bytes = mqtt.most_packet_bytes;
+  // Well above the longest reading, so that a message that is merely too long still gets its error.
+  settings.most_input_packet_bytes = std::clamp<Index>(options.memory_mib / 8, 8, 256) * kMebibyte;
   return settings;
 }
+
+QueueSizes::QueueSizes(const ServeOptions& options)
+    : received(std::min(16 * kMebibyte, options.memory_mib * kMebibyte / 20)),
+      readings(2 * received),
+      results(2 * received) {}
 
 ChannelNames parse_channel_names(const std::vector<std::string>& words) {
   ChannelNames names;

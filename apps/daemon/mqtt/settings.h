@@ -1,6 +1,6 @@
 #pragma once
 
-// What the --mqtt flags come to, once checked. These throw an Error that names the flag.
+// The --mqtt flags, checked and with their defaults filled in. These throw an Error that names the flag.
 
 #include <map>
 
@@ -20,6 +20,24 @@ struct BrokerSettings {
   std::string id;
   /// Whether the next daemon will have this id too, so that the broker should keep messages for it.
   bool is_id_lasting = false;
+  /// From --mqtt-max-packet.
+  std::optional<Index> most_packet_bytes;
+  /// What an MQTT 5 broker is asked never to send more than.
+  Index most_input_packet_bytes = 0;
+};
+
+/// The bytes that MQTT's three queues may hold, which are set aside from --max-memory.
+struct QueueSizes {
+  explicit QueueSizes(const ServeOptions& options);
+
+  Index total() const { return received + readings + results; }
+
+  /// Messages that have not been decoded, and readings that wait for busy streams. Past these, input stays
+  /// with the broker.
+  Index received;
+  Index readings;
+  /// What the broker has yet to confirm. Past this, streams wait.
+  Index results;
 };
 
 /// With --state and no --mqtt-id, an id is made once and kept in that folder.

@@ -53,7 +53,8 @@ class Broker:
 class Client:
     """Publishes as sensors do, and keeps all that the daemon publishes. It outlasts a broker's restart."""
 
-    def __init__(self, port, name, prefix="pulseline", login=None):
+    def __init__(self, port, name, prefix="pulseline", login=None, qos=1):
+        self.qos = qos
         self.prefix = prefix
         self.messages = {}
         self.paho = paho.Client(paho.CallbackAPIVersion.VERSION2, name, clean_session=False)
@@ -71,7 +72,7 @@ class Client:
         assert subscribed.wait(PATIENCE)
 
     def note(self, _client, _data, message):
-        assert message.qos == 1
+        assert message.qos == self.qos
         self.messages.setdefault(message.topic, []).append(json.loads(message.payload))
 
     def close(self):
@@ -93,7 +94,7 @@ class Key:
             payload = (
                 message if isinstance(message, bytes) else json.dumps(message, default=np.ndarray.tolist)
             )
-            sent = self.client.paho.publish(self.topic("in"), payload, qos=1, **options)
+            sent = self.client.paho.publish(self.topic("in"), payload, qos=self.client.qos, **options)
         sent.wait_for_publish(PATIENCE)
         return self
 
@@ -130,14 +131,16 @@ class Key:
 
 
 class Cable:
-    """A way to the broker that can be made to lose what the daemon publishes, or to know only MQTT 3."""
+    """A way to the broker that can be made to lose what the daemon sends, or to know only MQTT 3."""
 
     def __init__(self, port, is_old=False):
         self.broker = ("127.0.0.1", port)
         self.is_old = is_old
         self.loses_results = False
+        self.loses_acknowledgements = False
         self.lost = b""
         self.sockets = []
+        self.inputs = []
         self.server = socket.create_server(("127.0.0.1", 0))
         self.address = f"127.0.0.1:{self.server.getsockname()[1]}"
         threading.Thread(target=self.accept, daemon=True).start()
@@ -154,6 +157,7 @@ class Cable:
                 far = socket.create_connection(self.broker)
                 far.sendall(greeting)
                 self.sockets += [near, far]
+                self.inputs += [near] * greeting.endswith(b"in")
                 for ends in (near, far, greeting.endswith(b"out")), (far, near, False):
                     threading.Thread(target=self.carry, args=ends, daemon=True).start()
 
@@ -161,10 +165,13 @@ class Cable:
         is_broken = False
         with contextlib.suppress(OSError):
             while data := source.recv(1 << 16):
+                is_acknowledgement = not has_results and source in self.inputs and data[0] == 0x40
+                is_broken |= is_acknowledgement and self.loses_acknowledgements
                 if is_broken := is_broken or (has_results and self.loses_results):
                     self.lost += data
                 else:
                     target.sendall(data)
+        with contextlib.suppress(OSError):
             target.shutdown(socket.SHUT_WR)
 
     def cut(self, sockets=None):

@@ -1,5 +1,6 @@
 """Brokers that are away, restart, or want credentials, and daemons that stop."""
 
+import json
 import os
 import subprocess
 from pathlib import Path
@@ -86,21 +87,64 @@ def test_results_that_the_broker_never_got_are_kept_or_reported(site, state):
     if state:
         site.serve(gain(), *state)
         assert key.frames(2, start=100).tolist() == [[1], [2]]
-        until(lambda: not Path("state/.mqtt-unsent").exists())
     else:
         assert "the broker never got" in daemon.log
 
 
 def test_a_result_that_the_broker_turns_away_is_counted(bare_site):
     Path("acl").write_text("topic readwrite pulseline/#\ntopic deny pulseline/p/out/secret\n")
-    bare_site.broker.start(f"acl_file {Path('acl').resolve()}", "max_packet_size 150")
+    bare_site.broker.start(f"acl_file {Path('acl').resolve()}")
     daemon = bare_site.serve(gain(1 / 3))
     client = bare_site.client()
     client.key("secret").send([1])
     until(lambda: "will not take a message for pulseline/p/out/secret: Not authorized" in daemon.log)
-    client.key("large").send([1] * 16)
-    until(lambda: daemon.metric("errors_total", reason="unpublished") == 2)
+    error = client.key("secret").wait_for("errors")
+    assert error["reason"] == "unpublished" and daemon.metric("errors_total", reason="unpublished") == 1
     assert client.key().send([3]).frames(1).tolist() == [[1]]
+
+
+@pytest.mark.parametrize(
+    ("limit", "is_old", "flags"),
+    [(1000, False, []), (1000, True, ["--mqtt-max-packet", 1000]), (131072, True, [])],
+    ids=["announced", "given", "usual"],
+)
+def test_results_are_cut_to_the_broker_s_packet_size(bare_site, limit, is_old, flags):
+    bare_site.broker.start(f"max_packet_size {limit}")
+    daemon = bare_site.serve(gain(-1 / 3e5), *flags, via=bare_site.cable(is_old=is_old).address)
+    x = np.arange(limit // 8) % 7 + 1
+    key = bare_site.client().key().send_at(95, x.tolist())
+    assert np.allclose(key.flush().frames(start=95).ravel(), -x / 3e5, rtol=1e-6, atol=0)
+    assert len(key.got("out")) > 1 and daemon.metric("errors_total", reason="unpublished") == 0
+
+
+def test_a_broker_that_allows_only_qos_0(bare_site):
+    bare_site.broker.start("max_qos 0")
+    daemon = bare_site.serve(gain(2))
+    assert bare_site.client(qos=0).key().send([1, 2]).flush().frames().tolist() == [[2], [4]]
+    until(lambda: daemon.metric("mqtt_queue_bytes") == 0)
+    assert "only QoS 0" in daemon.log
+
+
+def test_a_result_that_the_broker_hangs_up_on_is_set_aside_and_blocks_no_other(bare_site):
+    bare_site.broker.start("max_packet_size 1000")
+    daemon = bare_site.serve(gain(1 / 3), "--state", "state", via=bare_site.cable(is_old=True).address)
+    client = bare_site.client()
+    large, small = client.key("large").send([1] * 200), client.key("small").send([3])
+    error = large.wait_for("errors")
+    assert error["reason"] == "unpublished" and "--mqtt-max-packet" in error["message"]
+    large.send([1] * 200).wait_for("errors", 2)
+    until(lambda: (1, [2]) in small.send_at(1, [6]).numbered())
+    assert (0, [1]) in small.numbered() and ".mqtt-set-aside" in daemon.log
+
+    def is_all_published_or_set_aside():
+        lines = Path("state/.mqtt-set-aside").read_text().split("\n")[:-1]
+        blocks = [json.loads(line.removeprefix("pulseline/p/out/large ")) for line in lines]
+        numbers = {
+            n for block in blocks + large.got("out") for n, _ in enumerate(block["frames"], block["start"])
+        }
+        return numbers == set(range(400))
+
+    until(is_all_published_or_set_aside)
 
 
 def test_user_and_password(bare_site):

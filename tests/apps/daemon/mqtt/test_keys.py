@@ -1,7 +1,6 @@
 """Gaps, duplicates, idle keys, and the limit on keys."""
 
 import shutil
-import signal
 from pathlib import Path
 
 import numpy as np
@@ -154,22 +153,6 @@ def test_a_websocket_and_a_sensor_can_take_a_key_from_each_other(site):
     assert key.wait_for("errors")["reason"] == "replaced"
     until(lambda: key.send_at(102, [3]).numbered() == [(100, [1]), (102, [3])])
     assert socket.wait_for("error")["reason"] == "replaced"
-
-
-def test_after_a_crash_what_the_checkpoint_lacks_is_a_gap(site):
-    daemon = site.serve(gain(), "--state", "state", "--checkpoint-interval", "1000")
-    key = site.client().key().send_at(100, [1, 2])
-    key.frames(2, start=100)
-    assert daemon.stop() == 0
-    daemon = site.serve(gain(), "--state", "state", "--checkpoint-interval", "1000")
-    key.send([3]).frames(3, start=100)
-    # Once this is answered, that message has been acknowledged, and the broker will not repeat it.
-    key.client.key("other").send(b"?").wait_for("errors")
-    daemon.stop(signal.SIGKILL)
-    site.serve(gain(), "--state", "state")
-    key.send_at(103, [4]).flush()
-    assert gaps(key) == [("gap", 102, 1, "zeros")]
-    assert key.numbered()[-2:] == [(102, [0]), (103, [4])]
 
 
 def test_the_state_folder_of_version_1_still_opens(site):

@@ -1,4 +1,4 @@
-#include "apps/daemon/mqtt/connection.h"
+#include "apps/daemon/mqtt/broker/connection.h"
 
 #include <mosquitto.h>
 #include <mqtt_protocol.h>
@@ -6,30 +6,33 @@
 #include <netinet/tcp.h>
 #include <poll.h>
 
+#include <algorithm>
 #include <array>
 #include <chrono>
+#include <cstring>
 #include <mutex>
 
 #include "api/os/descriptor.h"
+#include "apps/daemon/mqtt/reading.h"
 
 namespace pl {
 namespace {
 
-constexpr int kQos = 1;
 constexpr int kKeepAliveSeconds = 30;
 /// How long the broker keeps messages for a daemon that is away, if its id lasts and if not.
 constexpr std::uint32_t kLongSessionSeconds = 24 * 3600;
 constexpr std::uint32_t kShortSessionSeconds = 600;
 constexpr int kFirstFailureCode = 0x80;
+/// Where no limit is announced or given. Some hosted brokers take no more.
+constexpr Index kUsualPacketBytes = Index{1} << 17;
 
-class SessionExpiry {
+class Properties {
  public:
-  explicit SessionExpiry(std::uint32_t seconds) {
-    mosquitto_property_add_int32(&list_, MQTT_PROP_SESSION_EXPIRY_INTERVAL, seconds);
-  }
-  SessionExpiry(const SessionExpiry&) = delete;
-  ~SessionExpiry() { mosquitto_property_free_all(&list_); }
+  Properties() = default;
+  Properties(const Properties&) = delete;
+  ~Properties() { mosquitto_property_free_all(&list_); }
 
+  void add(int name, std::uint32_t value) { mosquitto_property_add_int32(&list_, name, value); }
   const mosquitto_property* get() const { return list_; }
 
  private:
@@ -62,9 +65,16 @@ void Connection::open() {
   if (!client_) throw ConnectionFault(describe_errno());
   configure();
   listen();
-  const SessionExpiry expiry(settings_.is_id_lasting ? kLongSessionSeconds : kShortSessionSeconds);
+  Properties properties;
+  if (is_mqtt5_ && keeps_session) {
+    properties.add(MQTT_PROP_SESSION_EXPIRY_INTERVAL,
+                   settings_.is_id_lasting ? kLongSessionSeconds : kShortSessionSeconds);
+    // libmosquitto reads a whole packet into memory before we can refuse it.
+    properties.add(MQTT_PROP_MAXIMUM_PACKET_SIZE,
+                   static_cast<std::uint32_t>(settings_.most_input_packet_bytes));
+  }
   check(mosquitto_connect_bind_v5(client_.get(), settings_.host.c_str(), settings_.port, kKeepAliveSeconds,
-                                  nullptr, is_mqtt5_ && keeps_session ? expiry.get() : nullptr));
+                                  nullptr, properties.get()));
 }
 
 void Connection::configure() {
@@ -87,8 +97,10 @@ void Connection::configure() {
 
 void Connection::listen() {
   mosquitto* client = client_.get();
-  mosquitto_connect_callback_set(client,
-                                 [](mosquitto*, void* data, int code) { self(data).on_connect(code); });
+  mosquitto_connect_v5_callback_set(
+      client, [](mosquitto*, void* data, int code, int, const mosquitto_property* properties) {
+        self(data).on_connect(code, properties);
+      });
   mosquitto_subscribe_callback_set(client, [](mosquitto*, void* data, int, int count, const int* granted) {
     Connection& connection = self(data);
     ++connection.packets_;
@@ -97,9 +109,13 @@ void Connection::listen() {
   });
   mosquitto_message_callback_set(client, [](mosquitto*, void* data, const mosquitto_message* message) {
     ++self(data).packets_;
-    const std::string_view payload(static_cast<const char*>(message->payload), message->payloadlen);
+    // The start is enough to refuse a message that is too long.
+    const std::string_view payload(static_cast<const char*>(message->payload),
+                                   std::min<Index>(message->payloadlen, kLongestReading + 1));
     self(data).news_.received.push_back(
-        {message->topic, std::string(payload), message->retain, std::chrono::system_clock::now()});
+        {{message->topic, std::string(payload), message->retain, std::chrono::system_clock::now()},
+         static_cast<std::uint16_t>(message->mid),
+         self(data).is_next_dup_});
   });
   mosquitto_publish_v5_callback_set(
       client, [](mosquitto*, void* data, int ticket, int code, const mosquitto_property*) {
@@ -108,25 +124,39 @@ void Connection::listen() {
             {ticket, code < kFirstFailureCode ? "" : mosquitto_reason_string(code)});
       });
   mosquitto_log_callback_set(client, [](mosquitto*, void* data, int level, const char* line) {
+    // The library shows a message's DUP flag nowhere but in the line that it logs before the callback.
+    constexpr std::string_view kBeforeFlag = " received PUBLISH (d";
+    if (const char* found = std::strstr(line, kBeforeFlag.data()))
+      self(data).is_next_dup_ = found[kBeforeFlag.size()] == '1';
     if (level == MOSQ_LOG_ERR && self(data).complaint_.empty()) self(data).complaint_ = line;
   });
 }
 
-void Connection::on_connect(int code) {
+void Connection::on_connect(int code, const mosquitto_property* properties) {
   ++packets_;
+  std::uint8_t most_qos = 1;
+  mosquitto_property_read_byte(properties, MQTT_PROP_MAXIMUM_QOS, &most_qos, false);
+  qos_ = std::min<int>(most_qos, 1);
+  mosquitto_property_read_int32(properties, MQTT_PROP_MAXIMUM_PACKET_SIZE, &announced_packet_bytes_, false);
   was_version_refused_ =
       code == MQTT_RC_UNSUPPORTED_PROTOCOL_VERSION || code == CONNACK_REFUSED_PROTOCOL_VERSION;
   if (code != 0) {
     complaint_ = code < kFirstFailureCode ? mosquitto_connack_string(code) : mosquitto_reason_string(code);
   } else if (filter_.empty()) {
     is_ready_ = true;
-  } else if (const int result = mosquitto_subscribe(client_.get(), nullptr, filter_.c_str(), kQos);
+  } else if (const int result = mosquitto_subscribe(client_.get(), nullptr, filter_.c_str(), qos_);
              result != 0) {
     complaint_ = mosquitto_strerror(result);
   }
 }
 
-void Connection::check(int result) const {
+Index Connection::most_packet_bytes() const {
+  const Index wanted = settings_.most_packet_bytes.value_or(kUsualPacketBytes);
+  return announced_packet_bytes_ == 0 ? wanted : std::min<Index>(wanted, announced_packet_bytes_);
+}
+
+void Connection::check(int result) {
+  has_timed_out_ = result == MOSQ_ERR_KEEPALIVE;
   if (!complaint_.empty()) throw ConnectionFault(complaint_);
   if (result == MOSQ_ERR_ERRNO) throw ConnectionFault(describe_errno());
   if (result == MOSQ_ERR_KEEPALIVE) throw ConnectionFault("it does not answer");
@@ -148,7 +178,9 @@ void Connection::exchange(int wake, bool reads) {
   }
   const auto events = static_cast<short>((reads ? POLLIN : 0) | (mosquitto_want_write(client) ? POLLOUT : 0));
   std::array<pollfd, 2> watched{{{socket, events, 0}, {wake, POLLIN, 0}}};
-  poll(watched.data(), watched.size(), reads && may_have_more_ ? 0 : 1000);
+  // At QoS 0 a message is answered as soon as it is written.
+  const bool has_work = (reads && may_have_more_) || !news_.answers.empty();
+  poll(watched.data(), watched.size(), has_work ? 0 : 1000);
   if (reads && (may_have_more_ || watched[0].revents != 0)) read();
   if ((watched[0].revents & (POLLHUP | POLLERR)) != 0) check(MOSQ_ERR_CONN_LOST);
   check(mosquitto_loop_misc(client));
@@ -167,20 +199,26 @@ void Connection::read() {
 
 int Connection::publish(const Publication& publication) {
   int ticket = 0;
-  const int result = mosquitto_publish(client_.get(), &ticket, publication.topic.c_str(),
-                                       static_cast<int>(publication.payload.size()),
-                                       publication.payload.data(), kQos, publication.is_retained);
+  const bool is_too_long =
+      settings_.most_packet_bytes && publication.packet_bytes() > *settings_.most_packet_bytes;
+  const int result = is_too_long
+                         ? MOSQ_ERR_OVERSIZE_PACKET
+                         : mosquitto_publish(client_.get(), &ticket, publication.topic.c_str(),
+                                             static_cast<int>(publication.payload.size()),
+                                             publication.payload.data(), qos_, publication.is_retained);
   if (result == MOSQ_ERR_SUCCESS) return ticket;
-  news_.answers.push_back({--last_own_ticket_, result == MOSQ_ERR_OVERSIZE_PACKET
-                                                   ? "it is over the broker's limit of size"
-                                                   : mosquitto_strerror(result)});
+  news_.answers.push_back(
+      {--last_own_ticket_, result == MOSQ_ERR_OVERSIZE_PACKET
+                               ? "it is over the broker's limit of size, and cannot be cut; raise that limit"
+                               : mosquitto_strerror(result)});
   return last_own_ticket_;
 }
 
 void Connection::close() {
   const Descriptor socket(dup(mosquitto_socket(client_.get())));
-  const SessionExpiry at_once(0);
-  mosquitto_disconnect_v5(client_.get(), 0, is_mqtt5_ && !settings_.is_id_lasting ? at_once.get() : nullptr);
+  Properties properties;
+  if (is_mqtt5_ && !settings_.is_id_lasting) properties.add(MQTT_PROP_SESSION_EXPIRY_INTERVAL, 0);
+  mosquitto_disconnect_v5(client_.get(), 0, properties.get());
   mosquitto_loop_write(client_.get(), 1);
   // The broker closes first. A reset from this end could cost it our last acknowledgements, and it would then
   // send those messages again.

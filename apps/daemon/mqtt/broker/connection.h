@@ -8,6 +8,7 @@
 #include "apps/daemon/mqtt/settings.h"
 
 struct mosquitto;
+struct mqtt5__property;  // NOLINT(bugprone-reserved-identifier): libmosquitto's name
 
 namespace pl {
 
@@ -25,8 +26,15 @@ class Connection {
     /// Empty if it was accepted.
     std::string rejection;
   };
+  struct Delivery {
+    Publication publication;
+    /// 0 at QoS 0.
+    std::uint16_t packet_id = 0;
+    /// The broker has sent it before, though it may not have arrived.
+    bool is_dup = false;
+  };
   struct News {
-    std::vector<Publication> received;
+    std::vector<Delivery> received;
     std::vector<Answer> answers;
   };
 
@@ -43,6 +51,12 @@ class Connection {
   /// Whether the last exchange may have left packets unread.
   bool is_behind() const { return may_have_more_; }
   bool was_version_refused() const { return was_version_refused_; }
+  /// Whether it ended because the broker fell silent, and not because the broker closed it.
+  bool has_timed_out() const { return has_timed_out_; }
+
+  /// These two are known once it is ready.
+  int qos() const { return qos_; }
+  Index most_packet_bytes() const;
 
   /// Returns the ticket that its answer will have, which is never 0.
   int publish(const Publication& publication);
@@ -52,8 +66,8 @@ class Connection {
  private:
   void configure();
   void listen();
-  void on_connect(int code);
-  void check(int result) const;
+  void on_connect(int code, const mqtt5__property* properties);
+  void check(int result);
   void read();
 
   const BrokerSettings& settings_;
@@ -61,6 +75,11 @@ class Connection {
   bool is_mqtt5_;
   bool is_ready_ = false;
   bool was_version_refused_ = false;
+  bool has_timed_out_ = false;
+  bool is_next_dup_ = false;
+  int qos_ = 1;
+  /// 0 if the broker announced no limit.
+  std::uint32_t announced_packet_bytes_ = 0;
   /// What the broker or OpenSSL said was wrong.
   std::string complaint_;
   News news_;

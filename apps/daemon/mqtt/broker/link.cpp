@@ -1,4 +1,4 @@
-#include "apps/daemon/mqtt/link.h"
+#include "apps/daemon/mqtt/broker/link.h"
 
 #include <fmt/format.h>
 #include <mosquitto.h>
@@ -12,7 +12,7 @@
 
 #include "api/os/descriptor.h"
 #include "apps/daemon/log.h"
-#include "apps/daemon/mqtt/connection.h"
+#include "apps/daemon/mqtt/broker/connection.h"
 #include "apps/net/url.h"
 
 namespace pl {
@@ -22,7 +22,6 @@ using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 using Lock = std::unique_lock<std::mutex>;
 
-constexpr Index kMostUntakenBytes = 16 * kMebibyte;
 /// Busy input is read only this often, so that streams are stepped in batches and threads wake less.
 constexpr Clock::duration kGatheringTime = 3ms;
 constexpr Clock::duration kFirstPause = 100ms;
@@ -33,22 +32,22 @@ constexpr Clock::duration kLongestPause = 5s;
 /// The thread holds the mutex except while it waits or talks to the broker. The thread may outlive the link,
 /// but once `is_closing` it touches nothing outside this.
 struct Link::Shared : std::enable_shared_from_this<Shared> {
-  struct Outgoing {
-    Publication publication;
-    /// 0 until this connection has it.
-    int ticket = 0;
-  };
   enum class Phase { Away, Opening, Open, Ready };
 
-  Shared(EventLoop& its_loop, BrokerSettings broker, std::string topics, Task listener)
+  Shared(EventLoop& its_loop, BrokerSettings broker, std::shared_ptr<Journal> its_journal,
+         Subscription subscription, Task listener)
       : loop(its_loop),
         settings(std::move(broker)),
-        filter(std::move(topics)),
-        on_news(std::move(listener)) {}
+        journal(std::move(its_journal)),
+        filter(std::move(subscription.filter)),
+        most_untaken_bytes(subscription.most_untaken_bytes),
+        on_news(std::move(listener)),
+        redeliveries(std::move(subscription.redeliveries)) {}
 
   void run();
-  void converse(Connection& connection, Lock& lock);
+  void talk(Connection& connection, Lock& lock);
   void note(Connection::News news);
+  void receive(Connection::Delivery delivery);
   void announce();
   void wake() const { eventfd_write(wake_event.get(), 1); }
   std::string title() const {
@@ -58,7 +57,9 @@ struct Link::Shared : std::enable_shared_from_this<Shared> {
 
   EventLoop& loop;
   const BrokerSettings settings;
+  const std::shared_ptr<Journal> journal;
   const std::string filter;
+  const Index most_untaken_bytes;
   const Task on_news;
   const Descriptor wake_event{eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC)};
 
@@ -69,8 +70,8 @@ struct Link::Shared : std::enable_shared_from_this<Shared> {
   Phase phase = Phase::Away;
   std::deque<Publication> received;
   Index received_bytes = 0;
-  std::deque<Outgoing> outgoing;
-  Receipts receipts;
+  Redeliveries redeliveries;
+  SendQueue outgoing;
 };
 
 void Link::Shared::run() {
@@ -82,12 +83,14 @@ void Link::Shared::run() {
     const Clock::time_point began = Clock::now();
     Connection connection(settings, filter, is_mqtt5);
     try {
-      converse(connection, lock);
+      talk(connection, lock);
     } catch (const std::exception& fault) {
       if (!lock) lock.lock();
       if (is_closing && phase == Phase::Opening) return;
       note(connection.take_news());
       const bool is_new = std::exchange(last_fault, fault.what()) != fault.what() || phase == Phase::Ready;
+      // All the other results wait while the one that the broker hangs up on is sought.
+      if (outgoing.note_end(/*was_hang_up=*/!connection.has_timed_out())) pause = kFirstPause;
       if (connection.was_version_refused()) is_mqtt5 = !is_mqtt5;
       if (is_new) log_warning(fmt::format("{} is down, and will be tried again: {}", title(), last_fault));
     }
@@ -101,13 +104,12 @@ void Link::Shared::run() {
   }
 }
 
-void Link::Shared::converse(Connection& connection, Lock& lock) {
+void Link::Shared::talk(Connection& connection, Lock& lock) {
   const auto unlocked = [&](auto action) {
     lock.unlock();
     action();
     lock.lock();
   };
-  for (Outgoing& item : outgoing) item.ticket = 0;
   phase = Phase::Opening;
   unlocked([&] { connection.open(); });
   if (is_closing) return;
@@ -116,14 +118,17 @@ void Link::Shared::converse(Connection& connection, Lock& lock) {
     if (phase == Phase::Open && connection.is_ready()) {
       phase = Phase::Ready;
       log_info(title() + " is up");
+      if (connection.qos() == 0)
+        log_warning(title() +
+                    " has only QoS 0, so a lost connection loses messages; raise the broker's max_qos");
       announce();
     }
-    for (Outgoing& item : outgoing) {
-      if (phase == Phase::Ready && item.ticket == 0) item.ticket = connection.publish(item.publication);
-    }
+    if (phase == Phase::Ready) outgoing.send(connection);
     note(connection.take_news());
-    const bool reads = received_bytes < kMostUntakenBytes;
+    const bool reads = filter.empty() || received_bytes < most_untaken_bytes;
     unlocked([&] {
+      // Acknowledgements and results are queued, and leave only in `exchange`.
+      journal->flush();
       if (!connection.is_behind()) std::this_thread::sleep_until(next_exchange);
       connection.exchange(wake_event.get(), reads);
       if (!filter.empty()) next_exchange = Clock::now() + kGatheringTime;
@@ -132,24 +137,28 @@ void Link::Shared::converse(Connection& connection, Lock& lock) {
     });
     note(connection.take_news());
   }
-  unlocked([&] { connection.close(); });
+  unlocked([&] {
+    journal->flush();
+    connection.close();
+  });
 }
 
 void Link::Shared::note(Connection::News news) {
-  for (Publication& publication : news.received)
-    received_bytes += received.emplace_back(std::move(publication)).bytes();
-  for (const Connection::Answer& answer : news.answers) {
-    const auto item = std::find_if(outgoing.begin(), outgoing.end(),
-                                   [&](const Outgoing& sent) { return sent.ticket == answer.ticket; });
-    if (item == outgoing.end()) continue;
-    if (answer.rejection.empty()) {
-      ++receipts.confirmed;
-    } else {
-      receipts.rejections.push_back(fmt::format("{:.300}: {}", item->publication.topic, answer.rejection));
-    }
-    outgoing.erase(item);
+  for (Connection::Delivery& delivery : news.received) receive(std::move(delivery));
+  for (const Connection::Answer& answer : news.answers) outgoing.note_answer(answer);
+  if (!news.received.empty() || outgoing.has_news()) announce();
+}
+
+void Link::Shared::receive(Connection::Delivery delivery) {
+  Publication& message = delivery.publication;
+  const bool was_seen = redeliveries.note(delivery.packet_id, message.topic, message.payload);
+  if (was_seen && delivery.is_dup) return;
+  if (!message.is_retained) {
+    const Index arrival = message.arrival.time_since_epoch() / std::chrono::nanoseconds(1);
+    message.entry = journal->append(
+        {JournalEntry::Kind::Input, message.topic, message.payload, arrival, delivery.packet_id});
   }
-  if (!news.received.empty() || !news.answers.empty()) announce();
+  received_bytes += received.emplace_back(std::move(message)).bytes();
 }
 
 void Link::Shared::announce() {
@@ -162,8 +171,10 @@ void Link::Shared::announce() {
   });
 }
 
-Link::Link(EventLoop& loop, BrokerSettings settings, std::string filter, Task on_news)
-    : shared_(std::make_shared<Shared>(loop, std::move(settings), std::move(filter), std::move(on_news))) {
+Link::Link(EventLoop& loop, BrokerSettings settings, std::shared_ptr<Journal> journal,
+           Subscription subscription, Task on_news)
+    : shared_(std::make_shared<Shared>(loop, std::move(settings), std::move(journal), std::move(subscription),
+                                       std::move(on_news))) {
   mosquitto_lib_init();
   thread_ = std::thread([shared = shared_] { shared->run(); });
 }
@@ -184,7 +195,7 @@ bool Link::is_up() const {
 
 std::vector<Publication> Link::take(Index most) {
   const Lock lock(shared_->mutex);
-  if (shared_->received_bytes >= kMostUntakenBytes) shared_->wake();
+  if (shared_->received_bytes >= shared_->most_untaken_bytes) shared_->wake();
   std::vector<Publication> taken;
   for (auto& received = shared_->received; !received.empty() && std::ssize(taken) < most;
        received.pop_front())
@@ -198,23 +209,23 @@ Index Link::untaken_bytes() const {
   return shared_->received_bytes;
 }
 
+std::optional<Index> Link::oldest_untaken() const {
+  const Lock lock(shared_->mutex);
+  for (const Publication& message : shared_->received) {
+    if (!message.is_retained) return message.entry;
+  }
+  return std::nullopt;
+}
+
 void Link::send(Publication publication) {
   const Lock lock(shared_->mutex);
-  if (shared_->outgoing.empty() || shared_->outgoing.back().ticket != 0) shared_->wake();
-  shared_->outgoing.push_back({std::move(publication)});
+  if (shared_->outgoing.is_all_sent()) shared_->wake();
+  shared_->outgoing.add(std::move(publication));
 }
 
-Link::Receipts Link::take_receipts() {
+SendQueue::Receipts Link::take_receipts() {
   const Lock lock(shared_->mutex);
-  return std::exchange(shared_->receipts, {});
-}
-
-std::vector<Publication> Link::take_unanswered() {
-  const Lock lock(shared_->mutex);
-  std::vector<Publication> unanswered;
-  for (Shared::Outgoing& item : std::exchange(shared_->outgoing, {}))
-    unanswered.push_back(std::move(item.publication));
-  return unanswered;
+  return shared_->outgoing.take_receipts();
 }
 
 void Link::close() {

@@ -10,13 +10,14 @@ namespace pl {
 namespace {
 
 /// What a node is and what it reads, without its settings.
-Digest digest_wiring(const Graph& graph, NodeId id, std::span<const Fingerprint> earlier) {
+Digest digest_wiring(const Graph& graph, NodeId id, std::span<const NodeId> reads,
+                     std::span<const Fingerprint> earlier) {
   const Node& node = graph[id];
   Digest digest;
   digest.add_bytes(node.op ? node.op->name() : "");
   digest.add_word(size_of(node.type.dtype));
   for (const Index size : node.type.shape) digest.add_word(size);
-  for (const NodeId input : node.inputs) digest.add_word(earlier[input].digest);
+  for (const NodeId input : reads) digest.add_word(earlier[input].digest);
   if (node.op || node.constant) return digest;
   const std::vector<GraphInput>& inputs = graph.inputs();
   const auto input =
@@ -36,10 +37,12 @@ void Fingerprinter::cover(const Graph& graph, std::uint64_t settings) {
   for (NodeId id = first; id < graph.size(); ++id) {
     const Node& node = graph[id];
     Fingerprint fingerprint;
-    Digest digest = digest_wiring(graph, id, by_node_);
+    Digest digest = digest_wiring(graph, id, node.inputs, by_node_);
     for (const NodeId input : node.inputs) fingerprint.parameters |= by_node_[input].parameters;
     if (const auto* op = node.as<Streamable>()) {
-      if (op->events() != EventKind::None) fingerprint.detector = digest.value();
+      // A detector's further inputs are live thresholds, and so among its settings.
+      if (op->events() != EventKind::None)
+        fingerprint.detector = digest_wiring(graph, id, {node.inputs.data(), 1}, by_node_).value();
       counts_frames = counts_frames || op->time_rule().counts_frames;
     }
     if (const auto* parameter = node.as<Parameter>()) {
@@ -58,7 +61,10 @@ void Fingerprinter::cover(const Graph& graph, std::uint64_t settings) {
 std::vector<NodeFingerprint> Fingerprinter::list(const Graph& graph) const {
   std::vector<NodeFingerprint> all;
   for (NodeId id = 0; id < std::ssize(by_node_); ++id) {
-    if (graph[id].op) all.push_back({graph[id].name, by_node_[id]});
+    if (!graph[id].op) continue;
+    Fingerprint fingerprint = by_node_[id];
+    if (fingerprint.detector != 0) fingerprint.parameters = by_node_[graph[id].inputs.front()].parameters;
+    all.push_back({graph[id].name, fingerprint});
   }
   return all;
 }

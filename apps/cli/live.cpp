@@ -7,7 +7,6 @@
 #include "apps/cli/live/printer.h"
 #include "apps/cli/live/status_line.h"
 #include "apps/cli/text_table.h"
-#include "apps/io/failure.h"
 #include "apps/io/file_watch.h"
 #include "apps/io/interruption.h"
 #include "apps/offline/changes.h"
@@ -64,7 +63,7 @@ class Session {
     } catch (const Interruption&) {
       take_interruption();
       report("stopped after " + stop());
-    } catch (const Failure&) {
+    } catch (const std::runtime_error&) {
       stop();
       throw;
     }
@@ -121,6 +120,8 @@ class Session {
     const std::vector<Printout> printouts = player_->collect();
     if (std::any_of(printouts.begin(), printouts.end(), has_lines)) status_->wipe();
     print(printouts);
+    report_warnings();
+    at_place(command_.pipeline.path, [&] { player_->throw_if_faulted(); });
     if (was_changing && !player_->is_changing()) report("reloaded; " + status_->latency());
     status_->update();
   }
@@ -141,12 +142,18 @@ class Session {
     for (const Printout& printout : printouts) printer_.print(printout);
   }
 
+  void report_warnings() {
+    for (const std::string& warning : player_->take_warnings())
+      report_warning(command_.pipeline.path, warning);
+  }
+
   /// Prints what was held back, such as an event that is still open, and returns the run's totals.
   std::string stop() {
     std::string summary = status_->summary();
     status_.reset();
     card_.reset();
     print(player_->finish());
+    report_warnings();
     return summary;
   }
 

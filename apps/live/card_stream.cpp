@@ -153,12 +153,24 @@ void CardStream::advance(const FrameRing& input) noexcept {
   for (std::size_t copy = 0; copy < streams_.size(); ++copy) {
     streams_[copy].process_planar(&inputs_[copy * inputs_.size() / streams_.size()],
                                   &outputs_[copy * outputs_.size() / streams_.size()], block_);
+    const Incidents& incidents = streams_[copy].state().incidents();
+    if (incidents.fault) faulted_.store(&incidents, std::memory_order_release);
   }
   if (live_.prints) record_printed(printed);
   // A filter that has blown up must not poison whatever the card feeds.
   const auto is_not_finite = [](float sample) { return !std::isfinite(sample); };
   for (const Index speaker : speakers_)
     std::replace_if(outputs_[speaker], outputs_[speaker] + block_, is_not_finite, 0.0F);
+}
+
+void CardStream::throw_if_faulted() const {
+  if (const Incidents* incidents = faulted_.load(std::memory_order_acquire)) incidents->throw_if_faulted();
+}
+
+Incidents CardStream::incidents() const {
+  Incidents all;
+  for (const PacedStream& stream : streams_) all.add(stream.queues().state().incidents());
+  return all;
 }
 
 void CardStream::flush() {

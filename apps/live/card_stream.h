@@ -56,6 +56,11 @@ class CardStream {
   /// That block's sound for one of the card's output channels. It is always finite.
   const float* played(Index channel) const noexcept { return outputs_[speakers_[channel]]; }
 
+  /// Throws an Error if a fault has stopped the stream. It may be called during `advance`.
+  void throw_if_faulted() const;
+  /// Of all the copies. Not during `advance`.
+  Incidents incidents() const;
+
   /// Ends the signal, so that what was held back can be printed.
   void flush();
   /// The printed output from frame `first` of the whole signal on. It may be called during `advance`.
@@ -78,6 +83,8 @@ class CardStream {
   Frames longest_delay_ = 0;
   std::vector<PacedStream> streams_;
   std::vector<CarriedDetector> detectors_;
+  /// Those of a copy that has stopped at a fault, which no longer change.
+  std::atomic<const Incidents*> faulted_ = nullptr;
 
   /// Runs of samples, one a channel, and for each copy in turn its pointers to them.
   std::vector<float> input_runs_;

@@ -59,7 +59,8 @@ void LivePlayer::process(const float* const* inputs, float* const* outputs) noex
 void LivePlayer::fade(const CardStream& from, const CardStream& to, float* const* outputs) const noexcept {
   // Two copies of a sound that are out of step would comb-filter, so those never overlap.
   const bool overlaps = from.delay() == to.delay();
-  const Crossfade first{0, fade_length_};
+  // Between a fade out and a fade in lies one frame of silence.
+  const Crossfade first{0, overlaps ? fade_length_ : fade_length_ - 1};
   const Crossfade second{fade_length_, 2 * fade_length_};
   for (Index channel = 0; channel < card_.outputs; ++channel) {
     const float* before = from.played(channel);
@@ -87,6 +88,7 @@ void LivePlayer::continue_reload() {
     if (input_.end() - handover->position > input_.capacity() / 2) throw too_slow_for_card();
     next->advance(input_);
   }
+  next->throw_if_faulted();
   successor_ = std::move(next);
   offered_.store(successor_.get(), std::memory_order_release);
 }
@@ -98,6 +100,10 @@ void LivePlayer::collect_printed(std::vector<Printout>& printouts) {
   printouts.push_back(std::move(printout));
 }
 
+void LivePlayer::keep_warnings() {
+  for (std::string& warning : current_->incidents().warnings()) warnings_.push_back(std::move(warning));
+}
+
 std::vector<Printout> LivePlayer::collect() {
   const bool has_changed = successor_ && !handover_ && offered_.load(std::memory_order_acquire) == nullptr;
   std::vector<Printout> printouts;
@@ -106,6 +112,7 @@ std::vector<Printout> LivePlayer::collect() {
     const Ratio before = current_->plan().outputs.back().ratio;
     const Ratio after = successor_->plan().outputs.back().ratio;
     if (!current_->prints() || before != after) next_printed_ = after.floor_of(current_->position());
+    keep_warnings();
     current_ = std::move(successor_);
     collect_printed(printouts);
   }
@@ -115,6 +122,7 @@ std::vector<Printout> LivePlayer::collect() {
 std::vector<Printout> LivePlayer::finish() {
   std::vector<Printout> printouts = collect();
   current_->flush();
+  keep_warnings();
   collect_printed(printouts);
   return printouts;
 }

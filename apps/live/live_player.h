@@ -1,5 +1,7 @@
 #pragma once
 
+#include <utility>
+
 #include "apps/live/card_stream.h"
 
 namespace pl {
@@ -34,6 +36,11 @@ class LivePlayer {
   /// The same, with the signal ended. The callback must have stopped.
   std::vector<Printout> finish();
 
+  /// Throws an Error if a fault has stopped the plan, which then plays silence.
+  void throw_if_faulted() const { current_->throw_if_faulted(); }
+  /// The warnings of each plan that has ended since the last call.
+  std::vector<std::string> take_warnings() { return std::exchange(warnings_, {}); }
+
   SoundLevels take_levels() { return {input_peak_.exchange(0), output_peak_.exchange(0)}; }
   /// The frames by which the plan delays its result.
   Frames delay() const { return current_->delay(); }
@@ -43,12 +50,14 @@ class LivePlayer {
  private:
   void fade(const CardStream& from, const CardStream& to, float* const* outputs) const noexcept;
   void collect_printed(std::vector<Printout>& printouts);
+  void keep_warnings();
 
   CardFormat card_;
   FrameRing input_;
   std::unique_ptr<CardStream> current_;
   std::unique_ptr<CardStream> successor_;
   std::unique_ptr<CardStream::Handover> handover_;
+  std::vector<std::string> warnings_;
   Frames next_printed_ = 0;
   Frames fade_length_;
 

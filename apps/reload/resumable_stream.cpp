@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 #include <chrono>
+#include <cmath>
 
 #include "apps/reload/reload_rules.h"
 #include "engine/error.h"
@@ -29,6 +30,23 @@ SavedState::Record& required_record(SavedState& saved, const std::string& name) 
   if (found == saved.records.end() || found->second.count < 0 || found->second.count > kMostFrames)
     throw Error("the state is not that of a served stream", "start a new stream");
   return found->second;
+}
+
+/// Replaces the NaNs in a queue's newest `frames`, and returns how many it replaced. The engine would do the
+/// same, but a dropout may outlast the history, which would then lack the value that was held.
+Index hold_last_finite(FrameQueue& queue, const FrameType& type, Frames frames) {
+  const Index channels = type.size();
+  const bool has_earlier = queue.history() + queue.size() > frames;
+  return with_type(type.dtype, [&]<class T>(T) {
+    T* const samples = reinterpret_cast<T*>(queue.back()) - frames * channels;
+    Index replaced = 0;
+    for (Index i = 0; i < frames * channels; ++i) {
+      if (std::isfinite(samples[i])) continue;
+      samples[i] = has_earlier || i >= channels ? samples[i - channels] : T{0};
+      replaced += std::isfinite(samples[i]) ? 1 : 0;
+    }
+    return replaced;
+  });
 }
 
 }  // namespace
@@ -109,8 +127,12 @@ void ResumableStream::set(const std::string& name, double value, Frames ramp) {
 }
 
 void ResumableStream::write(const InputBlock& block) {
-  for (Index i = 0; i < std::ssize(block.inputs); ++i)
-    input(i).append(block.inputs[i].data(), block.inputs[i].size());
+  for (Index i = 0; i < std::ssize(block.inputs); ++i) {
+    const FrameBlock& frames = block.inputs[i];
+    input(i).append(frames.data(), frames.size());
+    const Port& port = plan().inputs[i];
+    if (port.holds_last_finite()) held_samples_ += hold_last_finite(input(i), port.type, frames.size());
+  }
   position_ += block.size();
 }
 
@@ -139,6 +161,7 @@ void ResumableStream::drop_before(Index port, Frames frame) {
 
 SavedState ResumableStream::save_resumable(std::span<const Frames> next_outputs) {
   SavedState saved = state().save();
+  saved.non_finite = non_finite_count();
   describe_plan(plan(), saved);
   saved.records[kPortsRecord] = {.count = origin_, .state = port_signature(plan())};
   for (Index i = 0; i < std::ssize(plan().inputs); ++i) {

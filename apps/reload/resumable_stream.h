@@ -34,6 +34,8 @@ class ResumableStream : public QueuedStream {
   Frames origin() const { return origin_; }
   /// The frames of the first input that have been written.
   Frames position() const { return position_; }
+  /// As in StreamState.
+  Index non_finite_count() const { return state().non_finite_count() + held_samples_; }
   const Settings& settings() const { return settings_; }
 
   /// Takes effect with the next advance. A value for a parameter that this plan lacks is kept for later
@@ -59,6 +61,8 @@ class ResumableStream : public QueuedStream {
   Frames origin_ = 0;
   Frames position_ = 0;
   Frames warm_at_ = 0;
+  /// The NaNs that were replaced before the engine could count them.
+  Index held_samples_ = 0;
   Settings settings_;
   std::vector<Frames> resumed_outputs_;
   std::optional<CarryOver> carry_over_;

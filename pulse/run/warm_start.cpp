@@ -16,12 +16,22 @@ Frames first_recorded(const SavedState::Record& record, const Line& line) {
 }
 
 /// As a push does for its input.
-void zero_non_finite(DType dtype, std::string& frames) {
-  with_type(dtype, [&]<class T>(T) {
-    const std::span samples(reinterpret_cast<T*>(frames.data()), frames.size() / sizeof(T));
-    std::replace_if(
-        samples.begin(), samples.end(), [](T sample) { return !std::isfinite(sample); }, T{0});
+void replace_non_finite(const Line& line, SavedState::Record& record) {
+  const Index channels = line.type.size();
+  with_type(line.type.dtype, [&]<class T>(T) {
+    const std::span samples(reinterpret_cast<T*>(record.frames.data()), record.frames.size() / sizeof(T));
+    std::vector<T> stand_ins(channels);
+    for (Index i = 0; i < std::ssize(samples); ++i) {
+      T& stand_in = stand_ins[i % channels];
+      if (!std::isfinite(samples[i])) samples[i] = stand_in;
+      if (line.holds_last_finite) stand_in = samples[i];
+    }
   });
+}
+
+/// The signal of the live parameters is recorded, but can also be computed from their ramps.
+bool reads_ramps(const Stage& stage) {
+  return stage.record.ends_with("/parameters") && stage.step->saved_bytes() == 0;
 }
 
 Error damaged_count() { return {"the saved state's frame counts disagree", "start a new stream"}; }
@@ -49,7 +59,7 @@ void WarmStart::find_records() {
   for (int i = 0; i < program_.inputs; ++i) {
     SavedState::Record& record = past_.records.at("input/" + plan.inputs[i].name);
     if (record.count != counts_[i].due) throw damaged_count();
-    zero_non_finite(plan.inputs[i].type.dtype, record.frames);
+    replace_non_finite(program_.lines[i], record);
     inputs_.push_back(lines_[i].record = &record);
   }
   for (const Port& port : plan.outputs) {
@@ -70,7 +80,7 @@ void WarmStart::find_records() {
     if (found != past_.records.end() &&
         record_fits(found->second, program_, stage, counts_[stage.clock].due)) {
       lines_[stage.line].record = &found->second;
-    } else if (stage.step->saved_bytes() > 0) {
+    } else if (!reads_ramps(stage)) {
       warms_nodes_ = lines_[stage.line].is_warmed = true;
     }
   }
@@ -96,10 +106,10 @@ void WarmStart::measure_missing_history() {
     const SavedState::Record* record = lines_[stage.line].record;
     if (stage.record.empty() || lines_[stage.line].is_warmed || line.replayed == 0) continue;
     const Frames first = record != nullptr ? first_recorded(*record, line) : counts_[line.clock].due;
-    // A recorded stage without state reads the parameters, whose ramps are right since the last change.
-    const bool reads_ramps = stage.step->saved_bytes() == 0;
-    note_known_from(
-        line, reads_ramps ? std::min(first, to_first_input(line).inverse().ceil_of(last_change)) : first);
+    // The ramps are right since the last change.
+    note_known_from(line, reads_ramps(stage)
+                              ? std::min(first, to_first_input(line).inverse().ceil_of(last_change))
+                              : first);
   }
 }
 

@@ -10,8 +10,9 @@ namespace pl {
 /// Starts a stream in the middle of a signal that another plan has run so far. It is a replay (see replay.h)
 /// from a SavedState that may be incomplete:
 ///
-/// - A recurrent node that has a record is *carried*. It ends with exactly the recorded state.
-/// - One that has none is *warmed*: it starts from rest, and runs over all the input that is recorded.
+/// - A node that has a record is *carried*. It ends with exactly the recorded state and frames.
+/// - A recurrent node or a cache that has none is *warmed*: it starts from rest, and runs over all the input
+///   that is recorded.
 /// - A record may be shorter than this plan needs. A carried node's older frames are then estimated, by
 ///   running it from rest too. The accessors below tell what that leaves inexact.
 ///

@@ -10,7 +10,7 @@ namespace pl {
 ///
 /// A reload holds both plans' streams, and for a while a saved state too, so it first reserves that memory.
 /// If there is none to spare, it goes ahead as a hurried one, which is over in moments. Only one stream at a
-/// time may do that, so the limit is passed by one stream's size at most.
+/// time may do that, so the limit is passed by one reload at most.
 class ReloadQueue {
  public:
   ReloadQueue(EventLoop& loop, MemoryBudget memory) : loop_(loop), memory_(std::move(memory)) {}

@@ -57,7 +57,7 @@ void Turn::finish() {
     const Frames frame = current.origin() + current.state().position();
     messages.emplace_back(Problem{as_refusal(incidents.fault_error()), true, frame});
   } else if (stream->is_finished()) {
-    messages.emplace_back(End{stream->position(), stream->collected(), current.state().non_finite_count(),
+    messages.emplace_back(End{stream->position(), stream->collected(), current.non_finite_count(),
                               current.status() == StreamStatus::TooShort, incidents.restarts,
                               incidents.non_finite_outputs});
   } else if (!stream->is_fading() && !stream->is_flushed() && (saves || (saves_new_plan && has_new_plan))) {

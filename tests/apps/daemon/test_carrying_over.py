@@ -3,7 +3,7 @@
 import numpy as np
 import onnx
 import pytest
-from apps.daemon.pipelines import gain
+from apps.daemon.pipelines import gain, two_inputs
 from onnx import TensorProto, helper, numpy_helper
 from support.offline import offline, same_bits
 from support.pipelines import pipeline, write
@@ -35,14 +35,14 @@ def across_edit(request, serve):
     return run
 
 
-def model(nodes, **constants):
+def model(nodes, file="m.onnx", **constants):
     def port(name):
         return [helper.make_tensor_value_info(name, TensorProto.FLOAT, [1, 1, "T"])]
 
     tensors = [numpy_helper.from_array(np.array(value), name) for name, value in constants.items()]
     graph = helper.make_graph(nodes, "g", port("x"), port("y"), tensors)
-    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=9), "m.onnx")
-    return {"op": "model", "file": "m.onnx"}
+    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=9), file)
+    return {"op": "model", "file": file}
 
 
 def long_mean():
@@ -67,10 +67,17 @@ def test_an_edit_of_the_last_gain_keeps_the_state_before_it(pulseline, across_ed
     assert end <= CUT + 16 and same_bits(y[end:], offline(pulseline, new, x)[end:])
 
 
-def test_an_open_segment_outlives_an_edit_of_its_detector(across_edit):
-    old, new = (
-        pipeline([{"op": "segments", "on": 0.5, "off": 0.3, "min_gap": gap}], rate=100) for gap in (0.1, 0.2)
-    )
+@pytest.mark.parametrize(
+    "edit",
+    [{"min_gap": 0.2}, {"on": 0.6}, {"on": "$on", "first_value": 0.6}],
+    ids=["gap", "threshold", "live"],
+)
+def test_an_open_segment_outlives_an_edit_of_its_detector(across_edit, edit):
+    def detector(first_value=0.5, **settings):
+        node = {"op": "segments", "on": "$on", "off": 0.3, "min_gap": 0.1} | settings
+        return pipeline([node], rate=100, parameters={"on": first_value})
+
+    old, new = detector(), detector(**edit)
     x = np.zeros(9000)
     x[1000:8000] = 0.4
     x[1000:1100] = 1
@@ -78,7 +85,41 @@ def test_an_open_segment_outlives_an_edit_of_its_detector(across_edit):
     assert [(event["time"], event["end"]) for event in stream.of_type("event")] == [(10, 80)]
 
 
-def test_a_ramp_and_the_count_of_nans_go_on(pulseline, across_edit):
+def test_a_changed_model_that_counts_frames_starts_its_count_again(across_edit):
+    def cumulative_mean(scale):
+        nodes = [
+            helper.make_node("Mul", ["x", "scale"], ["scaled"]),
+            helper.make_node("CumSum", ["scaled", "time"], ["sum"]),
+            helper.make_node("Shape", ["x"], ["shape"]),
+            helper.make_node("Gather", ["shape", "time"], ["length"]),
+            helper.make_node("Range", ["zero", "length", "one"], ["index"]),
+            helper.make_node("Add", ["index", "one"], ["count"]),
+            helper.make_node("Cast", ["count"], ["divisor"], to=TensorProto.FLOAT),
+            helper.make_node("Div", ["sum", "divisor"], ["y"]),
+        ]
+        node = model(nodes, f"times{scale}.onnx", scale=np.float32(scale), time=2, zero=0, one=1)
+        return pipeline([node], rate=100)
+
+    y, _ = across_edit(cumulative_mean(1), cumulative_mean(2), np.ones(8000))
+    assert len(y) == 8000 and set(y[:CUT]) == {1} and set(y[CUT + 16 :]) == {2}
+
+
+def test_inputs_at_two_rates_keep_their_state(serve):
+    def smoothed(value):
+        description = two_inputs()
+        description["nodes"] += [long_mean(), {"op": "mul", "value": value}]
+        return description
+
+    groups = noise(7 * 4000).reshape(4000, 7)
+    daemon = serve(write("p.json", smoothed(3)), write("q.json", smoothed(2)))
+    stream = daemon.open().send(groups[:3000]).wait_for_values(6000)
+    daemon.put("p", smoothed(2))
+    y = stream.send(groups[3000:]).finish()
+    end = 2 * stream.wait_for("reload")["outputs"][0]["end"]
+    assert end < 6100 and same_bits(y[end:], daemon.open("q").send(groups).finish()[end:])
+
+
+def test_a_ramp_and_the_count_of_nans_go_on(across_edit):
     old, new = (
         pipeline([{"op": "mul", "value": "$gain"}, {"op": "add", "value": value}], parameters={"gain": 1})
         for value in (1, 2)

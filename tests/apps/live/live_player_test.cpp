@@ -118,10 +118,11 @@ TEST_CASE("a live reload fades from one plan's own sound to the other's, and the
     CHECK(std::equal(after.begin() + end, after.end(), rig.heard.begin() + end));
     double worst = 0;
     for (Frames t = start; t < end; ++t) {
-      const auto weight = [&](Frames from) {
-        return std::clamp(static_cast<double>(t - from + 1) / (kFade + 1), 0.0, 1.0);
+      const auto weight = [&](Frames from, Frames length) {
+        return std::clamp(static_cast<double>(t - from + 1) / static_cast<double>(length + 1), 0.0, 1.0);
       };
-      const double wanted = (1 - weight(start)) * before[t] + weight(end - kFade) * after[t];
+      const double wanted = (1 - weight(start, c.overlaps ? kFade : kFade - 1)) * before[t] +
+                            weight(end - kFade, kFade) * after[t];
       worst = std::max(worst, std::abs(rig.heard[t] - wanted));
     }
     CHECK(worst < 1e-6);
@@ -221,10 +222,13 @@ TEST_CASE("plans are replaced while another thread calls back") {
   CHECK(rig.allocations == 0);
 }
 
-TEST_CASE("a pipeline that blows up plays silence") {
-  const std::vector<float> heard =
-      heard_alone(plan_of(R"({"op": "mul", "value": 1e30}, {"op": "mul", "value": 1e30})"), 2);
-  CHECK(heard == std::vector<float>(2 * kCard.block));
+TEST_CASE("a pipeline that blows up plays silence, with a warning") {
+  Rig rig(plan_of(R"({"op": "mul", "value": 1e30}, {"op": "mul", "value": 1e30})"));
+  rig.play(2);
+  CHECK(rig.heard == std::vector<float>(2 * kCard.block));
+  rig.player.finish();
+  CHECK(rig.player.take_warnings() ==
+        std::vector<std::string>{"95 samples of the output are NaN or infinite"});
 }
 
 TEST_CASE("a ring's reader learns that it was overtaken") {

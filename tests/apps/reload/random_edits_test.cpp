@@ -4,6 +4,8 @@
 #include <doctest/doctest.h>
 #include <fmt/format.h>
 
+#include <cmath>
+
 #include "apps/reload/reload_rules.h"
 #include "apps/reload/reloadable_stream.h"
 #include "pulse/run/clips.h"
@@ -191,13 +193,16 @@ TEST_CASE("an edit after the nodes with a long memory gives the new plan's resul
     if (is_same_pipeline(*before, *after)) continue;
     const bool is_on_disk = random.one_in(3);
     const Frames edited_at = random.one_in(8) ? random.between(1, 100) : random.between(3000, 5000);
-    INFO("seed ", seed, is_on_disk ? ", on disk" : "", ", at ", edited_at, "\n", edit.before, "\n",
-         edit.after);
+    INFO("seed ", seed, ", on disk: ", is_on_disk, ", at ", edited_at, "\n", edit.before, "\n", edit.after);
     REQUIRE(can_follow(*before, *after));
 
     Tensor signal = random.tensor({kSignalFrames, 1}, DType::Float32);
     for (Frames t = 0; t < kSignalFrames; ++t)
       signal.set(t, signal.at(t) + 3 * std::sin(static_cast<double>(t) / 700));
+    // A sensor's dropout, which may span the edit and all the input that is kept.
+    const Frames dropout = random.between(1, edited_at);
+    const Frames missing = random.one_in(4) ? random.between(0, 3000) : 0;
+    for (Frames t = dropout; t < dropout + missing; ++t) signal.set(t, NAN);
     const GainChange change{random.between(0, edited_at + 200), random.between(0, 4000)};
     Driver driver{random, signal, change, ReloadableStream(before)};
     driver.run_to(edited_at);
@@ -217,6 +222,7 @@ TEST_CASE("an edit after the nodes with a long memory gives the new plan's resul
 
     const Tensor wanted = from_the_start(after, signal, change);
     REQUIRE(std::ssize(driver.result) == wanted.size());
+    CHECK(driver.stream.current().non_finite_count() == missing);
     REQUIRE(driver.fade.has_value());
     const Crossfade fade = driver.fade.value_or(Crossfade{});
     CHECK(fade.end < wanted.size());

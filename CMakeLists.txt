@@ -10,6 +10,7 @@ set(PULSELINE_PYTHON "" CACHE FILEPATH "An interpreter, with nanobind, for which
 option(PULSELINE_WERROR "Treat warnings as errors" OFF)
 set(PULSELINE_SANITIZERS "" CACHE STRING "The value of -fsanitize=, such as address,undefined")
 
+include(cmake/embed.cmake)
 include(cmake/layers.cmake)
 
 find_package(Threads REQUIRED)
@@ -25,6 +26,9 @@ pulseline_layer(config ABOVE ops EXCEPT "^config/(onnx|audio/codecs)/" PRIVATE n
 include(cmake/importers.cmake)
 pulseline_layer(api ABOVE config EXCEPT ^api/abi/ PUBLIC Threads::Threads)
 pulseline_layer(train ABOVE api)
+
+file(GLOB library CONFIGURE_DEPENDS config/json/library/*.json)
+pulseline_embed(pulseline_config config/json/library_files.h ${library})
 
 # The kernels hold arrays of vectors, which SVE forbids. The other two would only lengthen the build.
 target_compile_definitions(pulseline_ops PRIVATE EIGEN_MPL2_ONLY

@@ -40,11 +40,10 @@ else()
 endif()
 
 # The daemon serves these wherever it is installed: the examples as pipelines, and daemon/web/ as its pages.
-include(${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
 find_file(CHART_JS chart.min.js PATHS /usr/share/javascript/chart.js NO_CMAKE_FIND_ROOT_PATH REQUIRED)
 find_file(CHART_JS_LICENSE copyright PATHS /usr/share/doc/libjs-chart.js NO_CMAKE_FIND_ROOT_PATH REQUIRED)
 file(GLOB embedded CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/*.json)
 file(GLOB_RECURSE pages CONFIGURE_DEPENDS daemon/web/*)
-pulseline_embed(pulseline_daemon ${embedded} ${pages}
+pulseline_embed(pulseline_daemon apps/daemon/embedded_files.h ${embedded} ${pages}
   apps/daemon/web/vendor/chart.js=${CHART_JS} apps/daemon/web/vendor/chart-license.txt=${CHART_JS_LICENSE}
   apps/daemon/web/microphone.html=${PROJECT_SOURCE_DIR}/examples/clients/microphone.html)

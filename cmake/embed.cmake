@@ -1,15 +1,16 @@
-# pulseline_embed(TARGET FILE...)
+# pulseline_embed(TARGET HEADER FILE...)
 #
-# Puts files into a binary, where embedded_files() gives each by its path in the source tree. NAME=FILE gives a
-# file from elsewhere the path NAME. At build time this file is run again, as a script, to write the source.
+# Puts files into a binary. HEADER declares a function of its own name, which gives each by its path in the source
+# tree. NAME=FILE gives a file from elsewhere the path NAME. At build time this file is run again, as a script, to
+# write the source.
 
 if(NOT CMAKE_SCRIPT_MODE_FILE)
-  function(pulseline_embed target)
+  function(pulseline_embed target header)
     list(TRANSFORM ARGN REPLACE "^[^=]*=" "" OUTPUT_VARIABLE files)
     set(source ${CMAKE_CURRENT_BINARY_DIR}/embedded_files.cpp)
     add_custom_command(OUTPUT ${source}
-      COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DOUTPUT=${source} "-DENTRIES=${ARGN}"
-              -P ${CMAKE_CURRENT_FUNCTION_LIST_FILE}
+      COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DHEADER=${header} -DOUTPUT=${source}
+              "-DENTRIES=${ARGN}" -P ${CMAKE_CURRENT_FUNCTION_LIST_FILE}
       DEPENDS ${files} ${CMAKE_CURRENT_FUNCTION_LIST_FILE}
       VERBATIM)
     target_sources(${target} PRIVATE ${source})
@@ -29,9 +30,10 @@ foreach(entry IN LISTS ENTRIES)
   string(APPEND rows "      {\"${name}\", \"${bytes}\"sv},\n")
 endforeach()
 
-file(WRITE ${OUTPUT} "#include \"apps/daemon/embedded_files.h\"
+cmake_path(GET HEADER STEM function)
+file(WRITE ${OUTPUT} "#include \"${HEADER}\"
 
-const std::map<std::string_view, std::string_view>& pl::embedded_files() {
+const std::map<std::string_view, std::string_view>& pl::${function}() {
   using namespace std::literals;
   static const std::map<std::string_view, std::string_view> files = {\n${rows}  };
   return files;

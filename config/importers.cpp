@@ -24,7 +24,7 @@ std::unique_ptr<AudioDecoder> open_with_codecs(const ByteSource& /*source*/,
 
 const ModelImporter* find_model_importer(const std::filesystem::path& path) {
   static const ModelImporter importers[] = {
-      {".onnx", "an ONNX model", {"size"}, add_onnx_model},
+      {".onnx", "an ONNX model", {"size", "loudness", "input_level", "output_level"}, add_onnx_model},
       {".nam",
        "a .nam model",
        {"axis", "window", "hop", "output_axis", "state", "constants", "outputs"},

@@ -69,7 +69,17 @@ OpSpec model_op() {
        {.name = "size",
         .kind = Kind::Number,
         .doc = "Which size of a slimmable .nam, from 0 to 1; by default, 1.",
-        .minimum = 0}},
+        .minimum = 0},
+       {.name = "loudness",
+        .kind = Kind::Number,
+        .doc = "Bring a .nam from the loudness that it states to this one, in dB. Players normalise to -18."},
+       {.name = "input_level",
+        .kind = Kind::Number,
+        .doc =
+            "The dBu that full scale stands for at your input. A .nam is then driven as the amp would be."},
+       {.name = "output_level",
+        .kind = Kind::Number,
+        .doc = "The same at your output, in place of `loudness`. A .nam then gives the amp's own voltage."}},
       [](NodeRequest& request) {
         return at_place(request.get<std::string>("file"), [&] { return add_model(request, {}); });
       }};

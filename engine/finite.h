@@ -22,7 +22,23 @@ bool all_finite(const T* numbers, Index count) noexcept {
     std::memcpy(&word, from, bytes);
     carries |= (word & kExponents) + kOnes;
   };
-  for (Index i = 0; i + kInAWord <= count; i += kInAWord) take(numbers + i, sizeof carries);
+  // Every input and output of a stream passes through here, so whole cache lines go in the 16-byte vectors
+  // that every CPU has.
+  using Words [[gnu::vector_size(16)]] = std::uint64_t;
+  constexpr Index kInAVector = 2 * kInAWord;
+  const auto carries_of = [](const T* from) {
+    Words words;
+    std::memcpy(&words, from, sizeof words);
+    return (words & kExponents) + kOnes;
+  };
+  Index i = 0;
+  Words wide{};
+  for (; i + 4 * kInAVector <= count; i += 4 * kInAVector) {
+    wide |= carries_of(numbers + i) | carries_of(numbers + i + kInAVector) |
+            carries_of(numbers + i + 2 * kInAVector) | carries_of(numbers + i + 3 * kInAVector);
+  }
+  carries = wide[0] | wide[1];
+  for (; i + kInAWord <= count; i += kInAWord) take(numbers + i, sizeof carries);
   if (count % kInAWord != 0) take(numbers + count - 1, sizeof(T));
   return (carries & ~kExponents) == 0;
 }

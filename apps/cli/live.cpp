@@ -99,6 +99,7 @@ class Session {
     for (const std::string& word : command_.changes) {
       const Change change = at_place("--set", [&] { return parse_change(word, plan); });
       if (change.frame) throw Error("--set", "a live change cannot wait for a frame", "write NAME=VALUE");
+      at_place("--set", [&] { plan.parameters[change.parameter].check(change.value); });
       settings[plan.parameters[change.parameter].name] = change.value;
     }
     return settings;

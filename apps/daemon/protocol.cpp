@@ -6,6 +6,7 @@
 #include "apps/daemon/client_command.h"
 #include "apps/io/json_output.h"
 #include "apps/io/signal_writer.h"
+#include "apps/io/survey_json.h"
 
 namespace pl {
 namespace {
@@ -118,7 +119,8 @@ Json identify(const LiveStream& stream) {
           {"pipeline", request.pipeline},
           {"revision", stream.served()->revision},
           {"key", request.key.empty() ? Json(nullptr) : Json(request.key)},
-          {"parameters", to_json(stream.parameters())}};
+          {"parameters", to_json(stream.parameters())},
+          {"parameter_ranges", parameter_ranges(*stream.served()->plan)}};
 }
 
 }  // namespace
@@ -185,7 +187,8 @@ std::string format_pipeline(const Served& served, Index streams) {
   Json json = {{"name", served.name},
                {"revision", served.revision},
                {"streams", streams},
-               {"parameters", to_json(served.plan->parameters)}};
+               {"parameters", to_json(served.plan->parameters)},
+               {"parameter_ranges", parameter_ranges(*served.plan)}};
   add_ports(json, *served.plan);
   return dump_json(json);
 }

@@ -88,6 +88,12 @@ std::vector<Served> load_examples(const ServeOptions& options) {
     const fs::path path = embedded;
     if (path.parent_path() != "examples") continue;
     PipelineSource source = source_from_text(path.stem(), std::string(text), options);
+    // One example may hold another.
+    for (const auto& [other, bytes] : embedded_files()) {
+      const fs::path name = fs::path(other).lexically_relative("examples");
+      if (text.find(fmt::format("\"{}\"", name.string())) != std::string_view::npos)
+        source.files[source.path.parent_path() / name].bytes = bytes;
+    }
     assume_rate(source.options, kSpeechRate);
     try {
       examples.push_back(load_served(path.stem(), std::move(source)));

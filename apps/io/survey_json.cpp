@@ -1,5 +1,7 @@
 #include "apps/io/survey_json.h"
 
+#include <cmath>
+
 namespace pl {
 namespace {
 
@@ -20,6 +22,7 @@ Json to_json(const Plan& plan) {
   json["parameters"] = Json::object();
   for (const GraphParameter& parameter : plan.parameters)
     json["parameters"][parameter.name] = parameter.value;
+  json["parameter_ranges"] = parameter_ranges(plan);
   json["receptive_field"] = plan.forgets ? Json(plan.receptive_field) : Json(nullptr);
   json["macs_per_pulse"] = plan.macs_per_pulse();
   json["stream_bytes"] = plan.stream_bytes;
@@ -28,6 +31,16 @@ Json to_json(const Plan& plan) {
 }
 
 }  // namespace
+
+Json parameter_ranges(const Plan& plan) {
+  Json ranges = Json::object();
+  for (const GraphParameter& parameter : plan.parameters) {
+    if (std::isfinite(parameter.min)) ranges[parameter.name]["min"] = parameter.min;
+    if (std::isfinite(parameter.max)) ranges[parameter.name]["max"] = parameter.max;
+    if (!parameter.unit.empty()) ranges[parameter.name]["unit"] = parameter.unit;
+  }
+  return ranges;
+}
 
 Json to_json(const Survey& survey) {
   Json json = survey.plan ? to_json(*survey.plan) : Json::object();

@@ -70,8 +70,12 @@ std::vector<Change> read_changes(const JobOptions& options, const Plan& plan) {
   std::vector<Change> changes;
   if (!options.change_file.empty())
     at_place(options.change_file, [&] { read_change_file(options.change_file, plan, changes); });
-  for (const std::string& word : options.changes)
-    changes.push_back(at_place("--set", [&] { return parse_change(word, plan); }));
+  for (const std::string& word : options.changes) {
+    at_place("--set", [&] {
+      const Change& change = changes.emplace_back(parse_change(word, plan));
+      plan.parameters[change.parameter].check(change.value);
+    });
+  }
   std::stable_sort(changes.begin(), changes.end(), [](auto& a, auto& b) { return a.frame < b.frame; });
   return changes;
 }

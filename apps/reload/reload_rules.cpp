@@ -37,11 +37,7 @@ std::string port_signature(const Plan& plan) {
 }
 
 bool is_same_pipeline(const Plan& a, const Plan& b) {
-  const auto is_same = [](const GraphParameter& one, const GraphParameter& other) {
-    return one.name == other.name && one.value == other.value;
-  };
-  return a.identity == b.identity && std::equal(a.parameters.begin(), a.parameters.end(),
-                                                b.parameters.begin(), b.parameters.end(), is_same);
+  return a.identity == b.identity && a.parameters == b.parameters;
 }
 
 bool has_parameter(const Plan& plan, const std::string& name) {

@@ -3,6 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <limits>
+
+#include "config/json/labels.h"
 
 namespace pl {
 namespace {
@@ -35,6 +38,42 @@ Padding read_axis_padding(const Json& value) {
   return {Padding::Mode::Explicit, as_integer(value[0], 0), as_integer(value[1], 0)};
 }
 
+/// JSON has no number for it.
+double read_infinity(const Json& value) {
+  if (value != "inf" && value != "infinity" && value != "Infinity")
+    throw wrong_value(value, R"(a number, or "inf")");
+  return std::numeric_limits<double>::infinity();
+}
+
+/// SciPy's users write false for "none".
+bool is_none(const Json& value, const Attribute& attribute) {
+  return value == false && std::count(attribute.choices.begin(), attribute.choices.end(), "none") > 0;
+}
+
+std::vector<double> read_bands(const Json& value, const std::string& key, NodeRequest& request) {
+  if (value.is_primitive() || value.empty())
+    throw wrong_value(value, "[[low, high], ...] or {name: [low, high], ...}");
+  std::vector<double> edges;
+  const auto read_band = [&](const Json& band) {
+    if (!is_numbers(band) || band.size() != 2 || band[0] < 0 || band[0] >= band[1])
+      throw wrong_value(band, "a band as [low, high], in Hz from 0 up");
+    edges.insert(edges.end(), {as_number(band[0]), as_number(band[1])});
+  };
+  if (is_numbers(value)) {
+    read_band(value);
+  } else if (value.is_array()) {
+    std::for_each(value.begin(), value.end(), read_band);
+  } else {
+    Json names;
+    for (const auto& item : value.items()) {
+      read_item(item, read_band);
+      names.push_back(item.key());
+    }
+    request.attributes[key + ".names"] = read_labels(names);
+  }
+  return edges;
+}
+
 /// `read` is given each value, and its key.
 template <class Read>
 auto read_map(const Json& value, const Read& read) {
@@ -55,13 +94,22 @@ AttributeValue read_value(const Json& value, const Attribute& attribute, const T
       throw wrong_value(item, fmt::format("{} or more", *attribute.minimum));
     return as_number(item);
   };
+  const bool takes_numbers =
+      attribute.kind == AttributeKind::Integer || attribute.kind == AttributeKind::Integers ||
+      attribute.kind == AttributeKind::Number || attribute.kind == AttributeKind::Numbers;
+  if (takes_numbers && !attribute.may_be_live && has_parameter(value)) throw cannot_be_live();
   if (value.is_array() && value.empty()) throw wrong_value(value, "at least one entry");
   switch (attribute.kind) {
     case AttributeKind::Boolean: return as_boolean(value);
     case AttributeKind::Integer: return integer(value);
-    case AttributeKind::Number: return number(value);
-    case AttributeKind::Text: return read_choice(value, attribute.choices);
-    case AttributeKind::File: return (sources.folder / as_text(value)).string();
+    case AttributeKind::Number:
+      if (is_parameter(value))
+        return number(read_tensor(value, sources, attribute, attribute.name, request).at(0));
+      if (value.is_string() && !attribute.choices.empty()) return read_infinity(value);
+      return number(value);
+    case AttributeKind::Text:
+      return read_choice(is_none(value, attribute) ? Json("none") : value, attribute.choices);
+    case AttributeKind::File: return (sources.folder_of(attribute.name) / as_text(value)).string();
     case AttributeKind::Integers: return read_each(value, integer);
     case AttributeKind::Numbers:
       if (!attribute.may_be_live || !has_parameter(value)) return read_each(value, number);
@@ -82,7 +130,7 @@ AttributeValue read_value(const Json& value, const Attribute& attribute, const T
       return read_map(value, [&](const Json& item, const std::string& key) {
         return read_tensor(item, sources, attribute, attribute.name + "." + key, request);
       });
-    case AttributeKind::Bands:
+    case AttributeKind::Bands: return read_bands(value, attribute.name, request);
     case AttributeKind::Arguments: break;
   }
   return {};
@@ -96,11 +144,13 @@ const std::vector<std::string>& padding_names() {
   return names;
 }
 
-void read_attributes(const Json& node, const OpSpec& op, const TensorSources& sources, NodeRequest& request) {
+void check_attribute_names(const Json& node, const OpSpec& op) {
   std::vector<std::string> known{"name", "op", "inputs", "labels"};
   for (const Attribute& attribute : op.attributes) known.push_back(attribute.name);
   check_keys(node, known);
+}
 
+void read_attributes(const Json& node, const OpSpec& op, const TensorSources& sources, NodeRequest& request) {
   auto& values = request.attributes;
   // Weights that are given as a shape are initialised to suit their layout, so that is read first.
   std::vector<Attribute> attributes = op.attributes;

@@ -39,6 +39,9 @@ void add_key(Digest& digest, const Json& node, const std::string& key, const OpS
       digest.add_bytes(name);
       add_tensor(digest, node[key][name], tensor, request.live.contains(fmt::format("{}.{}", key, name)));
     }
+  } else if (kind == AttributeKind::Bands) {
+    // Here the order of the keys is that of the channels.
+    add_json(digest, request.get<std::vector<double>>(key));
   } else if (kind != AttributeKind::File) {
     add_json(digest, node[key]);
   }

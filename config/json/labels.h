@@ -11,9 +11,16 @@ namespace pl {
 /// A list of names, which must differ by more than letter case, since tables and messages ignore that.
 std::vector<std::string> read_labels(const Json& value);
 
-/// The facts of a node that has just been built as `result`, given those of each of its inputs. Its labels
-/// are its own `labels`, or else its input's if its op leaves each channel in its place.
-ChannelFacts follow_channels(const Json& node, const NodeRequest& request, NodeId result,
+/// Where each of the `wanted` names is among `labels`, in any letter case, if all of them are.
+std::optional<Shape> order_of_labels(const std::vector<std::string>& wanted,
+                                     const std::vector<std::string>& labels);
+
+/// The facts of an `op` that has just been built as `result`, given those of each of its inputs. It has its
+/// input's labels if it leaves each channel in its place.
+ChannelFacts follow_channels(const std::string& op, const NodeRequest& request, NodeId result,
                              const std::vector<ChannelFacts>& inputs);
+
+/// Puts a node's own `labels`, if it has any, in place of those in the `facts` of its `result`.
+void apply_labels(const Json& node, const Node& result, ChannelFacts& facts);
 
 }  // namespace pl

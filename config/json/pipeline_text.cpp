@@ -48,11 +48,16 @@ std::string as_reference(const fs::path& path) {
   return path.string().starts_with('$') ? "./" + path.string() : path.string();
 }
 
+/// A reference without the key of a tensor in it.
+std::string file_part(const std::string& reference) {
+  const std::size_t keyed = reference.find(".safetensors#");
+  return keyed == std::string::npos ? reference : reference.substr(0, reference.find('#', keyed));
+}
+
 /// A reference to a file from one folder, as it reads from another.
 std::string relocated(const std::string& reference, const fs::path& from, const fs::path& to,
                       const Moves& moved) {
-  const std::size_t keyed = reference.find(".safetensors#");
-  const std::size_t end = keyed == std::string::npos ? reference.size() : reference.find('#', keyed);
+  const std::size_t end = file_part(reference).size();
   const fs::path was = from / reference.substr(0, end);
   if (reference.starts_with('$') || (reference.starts_with('/') && !moved.contains(was))) return reference;
   const fs::path file = moved.contains(was) ? moved.at(was) : was;
@@ -119,8 +124,21 @@ PipelineFiles format_pipeline(const PipelineText& pipeline, const fs::path& path
     stored[place.key()] = array->second;
     value = as_reference(weights_path_for(path).filename()) + "#" + place.key();
   };
+  // Only an inner file knows which of its arguments are paths, so those that name something are taken to be.
+  const auto refer_in_arguments = [&](Json& holder, const std::string& name) {
+    if (!holder.contains("arguments") || !holder["arguments"].is_object()) return;
+    for (auto item = holder["arguments"].begin(); item != holder["arguments"].end(); ++item) {
+      if (!item->is_string()) continue;
+      const fs::path named = pipeline.folder / file_part(as_text(*item));
+      if (std::error_code ignored; pipeline.arrays.contains(as_text(*item)) || moved.contains(named) ||
+                                   fs::is_regular_file(named, ignored))
+        refer(*item, {name, "arguments." + item.key()});
+    }
+  };
   Json file = parse_json(pipeline.text);
+  refer_in_arguments(file, "");
   for_each_node(file, [&](const std::string& name, Json& node) {
+    refer_in_arguments(node, name);
     for (const Attribute& attribute : find_op(as_text(node["op"])).attributes) {
       if (!node.contains(attribute.name)) continue;
       Json& value = node[attribute.name];

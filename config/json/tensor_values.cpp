@@ -66,6 +66,18 @@ class InlineTensor {
 
 }  // namespace
 
+const std::filesystem::path& TensorSources::folder_of(const std::string& key) const {
+  const auto found =
+      argument_folders.find(argument_folders.contains(key) ? key : key.substr(0, key.find('.')));
+  return found == argument_folders.end() ? folder : found->second;
+}
+
+Error cannot_be_live() {
+  return {
+      "a live parameter cannot stand here",
+      R"(write a number, or declare the name under "arguments"; `pulseline ops OP` shows what may be live)"};
+}
+
 bool is_parameter(const Json& value) {
   return value.is_string() && value.get_ref<const std::string&>().starts_with('$');
 }
@@ -76,7 +88,7 @@ Tensor read_tensor(const Json& value, const TensorSources& sources, const Attrib
     const std::string reference = as_text(value);
     const std::map<std::string, Tensor>& given = sources.options.tensors;
     if (const auto found = given.find(reference); found != given.end()) return found->second;
-    const TensorFile file = read_tensor_file(reference, sources.folder, sources.files);
+    const TensorFile file = read_tensor_file(reference, sources.folder_of(key), sources.files);
     if (file.rate) request.attributes[key + ".rate"] = *file.rate;
     return file.tensor;
   }
@@ -86,11 +98,7 @@ Tensor read_tensor(const Json& value, const TensorSources& sources, const Attrib
         value, "a number, nested lists, 'file.npy', 'file.txt', 'file.safetensors#key' or an audio file");
   }
   const InlineTensor tensor(value, request.graph.parameters());
-  if (tensor.is_live() && !attribute.may_be_live) {
-    throw Error(
-        "a live parameter cannot stand here",
-        "use it as an arithmetic op's 'value', as a detector's threshold, or in a model's 'constants'");
-  }
+  if (tensor.is_live() && !attribute.may_be_live) throw cannot_be_live();
   if (tensor.is_live()) request.live[key] = tensor.add_live_node(request);
   return tensor.first_value();
 }

@@ -9,6 +9,7 @@
 
 #include "config/graph_input.h"
 #include "config/json/foreign_json.h"
+#include "config/nam/levels.h"
 #include "config/nam/network.h"
 #include "engine/limits.h"
 #include "ops/conv/conv.h"
@@ -272,11 +273,13 @@ pl::NodeId pl::add_nam_model(NodeRequest& request, const LoadOptions& bare) {
     throw Error(fmt::format("the model was captured at {} Hz, but its input is at {} Hz", rate, *given),
                 fmt::format(R"(put {{"op": "resample", "rate": {}}} before it)", rate));
   }
-  const NodeId input = request.input_shape() == Shape{channels}
-                           ? request.inputs[0]
-                           : request.add(make_reshape({channels}), request.inputs);
+  NodeId input = request.input_shape() == Shape{channels}
+                     ? request.inputs[0]
+                     : request.add(make_reshape({channels}), request.inputs);
+  const nam::Gains gains = nam::read_gains(model, request);
+  input = nam::amplify(request, input, gains.input);
   nam::Network network(request, rate, size);
   const NodeId output = network.build(model, {input, Tensor({channels}, request.dtype)}).node;
   network.named_weights().check_all_used();
-  return output;
+  return nam::amplify(request, output, gains.output);
 }

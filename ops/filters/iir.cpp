@@ -1,10 +1,12 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <numbers>
 
 #include "engine/error.h"
 #include "ops/filters/design/sections.h"
 #include "ops/filters/direct_form.h"
+#include "ops/filters/live_filter.h"
 #include "ops/filters/sos_filter.h"
 #include "ops/spec/signal_attributes.h"
 
@@ -34,40 +36,57 @@ double read_positive(const NodeRequest& request, std::string_view attribute, dou
   return value;
 }
 
-Section design_equaliser(const NodeRequest& request, const std::string& design, const std::string& named) {
-  forbid(request, {"type", "order", "ripple", "attenuation"}, named);
-  const double frequency = read_frequencies(request, 1).front();
-  if (design == "notch") {
-    forbid(request, {"gain"}, named);
-    const double q = read_positive(request, "q", 30);
-    if (frequency / q >= 0.5) throw Error("the notch would be wider than half the rate", "use a larger 'q'");
-    return notch(frequency, q);
-  }
-  require(request, {"gain"}, "give the boost or cut in dB");
-  const auto shape = design == "peaking" ? peaking : design == "lowshelf" ? low_shelf : high_shelf;
-  return shape(frequency, read_positive(request, "q", 1 / std::numbers::sqrt2), request.get<double>("gain"));
+/// In the order of IirDesign::Family.
+const std::vector<std::string>& design_names() {
+  static const std::vector<std::string> names{"butterworth", "chebyshev1", "chebyshev2", "linkwitz_riley",
+                                              "notch",       "peaking",    "lowshelf",   "highshelf",
+                                              "allpass",     "resonant"};
+  return names;
 }
 
-std::vector<Section> design_sections(const NodeRequest& request) {
-  require(request, {"frequency"}, "give 'sos', 'b' and 'a', or a design's 'frequency' in Hz");
-  const auto design = request.get_or<std::string>("design", "butterworth");
-  const std::string named = fmt::format("the design \"{}\"", design);
-  if (design != "butterworth" && !design.starts_with("chebyshev"))
-    return {design_equaliser(request, design, named)};
+void read_single_section(const NodeRequest& request, IirDesign& design, const std::string& named) {
+  using enum IirDesign::Family;
+  if (design.family != Resonant) forbid(request, {"type"}, named);
+  if (design.family != Allpass) forbid(request, {"order"}, named);
+  if (design.order > 2)
+    throw Error(fmt::format("'order' is {}", design.order), "use 1 or 2, or several nodes");
+  if (design.order == 1) forbid(request, {"q"}, "an 'order' of 1");
+  const double frequency = read_frequencies(request, 1).front();
+  design.band = {read_band_type(request), frequency, frequency};
+  design.q = read_positive(request, "q", design.family == Notch ? 30 : 1 / std::numbers::sqrt2);
+  if (design.family == Notch && frequency / design.q >= 0.5)
+    throw Error("the notch would be wider than half the rate", "use a larger 'q'");
+  if (design.family != Peaking && design.family != LowShelf && design.family != HighShelf)
+    return forbid(request, {"gain"}, named);
+  require(request, {"gain"}, "give the boost or cut in dB");
+  design.gain = request.get<double>("gain");
+}
 
-  forbid(request, {"q", "gain"}, named);
-  if (design != "chebyshev1") forbid(request, {"ripple"}, named);
-  if (design != "chebyshev2") forbid(request, {"attenuation"}, named);
-  constexpr Index kHighestOrder = 32;
-  const auto order = request.get_or<Index>("order", 2);
-  if (order > kHighestOrder) {
-    throw Error(fmt::format("'order' is {}", order),
-                fmt::format("use at most {}, or a 'fir'", kHighestOrder));
+IirDesign read_design(const NodeRequest& request) {
+  using enum IirDesign::Family;
+  require(request, {"frequency"}, "give 'sos', 'b' and 'a', or a design's 'frequency' in Hz");
+  const std::vector<std::string>& names = design_names();
+  const auto name = std::find(names.begin(), names.end(), request.get_or("design", names.front()));
+  const std::string named = fmt::format("the design \"{}\"", *name);
+  IirDesign design{static_cast<IirDesign::Family>(name - names.begin())};
+  design.order = request.get_or<Index>("order", design.family == LinkwitzRiley ? 4 : 2);
+  if (design.family != Chebyshev1) forbid(request, {"ripple"}, named);
+  if (design.family != Chebyshev2) forbid(request, {"attenuation"}, named);
+  if (design.family > LinkwitzRiley) {
+    read_single_section(request, design, named);
+    return design;
   }
-  const Band band = read_band(request);
-  if (design == "chebyshev1") return chebyshev1(band, order, read_positive(request, "ripple", 1));
-  if (design == "chebyshev2") return chebyshev2(band, order, read_positive(request, "attenuation", 40));
-  return butterworth(band, order);
+  forbid(request, {"q", "gain"}, named);
+  if (design.order > IirDesign::kHighestOrder) {
+    throw Error(fmt::format("'order' is {}", design.order),
+                fmt::format("use at most {}, or a 'fir'", IirDesign::kHighestOrder));
+  }
+  if (design.family == LinkwitzRiley && design.order % 2 != 0)
+    throw Error(fmt::format("'order' is {}, and {} has an even one", design.order, named), "use 2, 4 or 8");
+  design.band = read_band(request);
+  design.ripple = design.family == Chebyshev2 ? read_positive(request, "attenuation", 40)
+                                              : read_positive(request, "ripple", 1);
+  return design;
 }
 
 /// Poles on the unit circle pass: an integrator has one.
@@ -106,9 +125,11 @@ NodeId build_direct_form(NodeRequest& request) {
 
 NodeId build_iir(NodeRequest& request) {
   if (request.has("b") || request.has("a")) return build_direct_form(request);
-  std::vector<Section> sections = request.has("sos") ? read_sos(request) : design_sections(request);
+  const IirDesign design = request.has("sos") ? IirDesign() : read_design(request);
+  std::vector<Section> sections = request.has("sos") ? read_sos(request) : design.sections();
   const bool starts_steady = request.get<std::string>("initial") == "steady";
   check_stable(sections, starts_steady);
+  if (!request.live.empty()) return add_live_filter(request, design, starts_steady);
   return request.add(make_sos_filter(std::move(sections), starts_steady), request.inputs);
 }
 
@@ -129,16 +150,16 @@ void add_iir_ops(std::vector<OpSpec>& table) {
             {.name = "design",
              .kind = Text,
              .doc = "In place of `sos`; by default \"butterworth\".",
-             .choices = {"butterworth", "chebyshev1", "chebyshev2", "notch", "peaking", "lowshelf",
-                         "highshelf"}},
+             .choices = design_names()},
             band_type_attribute(),
             {.name = "order",
              .kind = Integer,
-             .doc = "Of a Butterworth or Chebyshev design; by default 2. A band doubles it.",
+             .doc = "By default 2, or for \"linkwitz_riley\" 4. A band doubles it.",
              .minimum = 1},
             {.name = "frequency",
              .kind = Numbers,
-             .doc = "The edge or centre in Hz, or a band's [low, high]."},
+             .doc = "The edge or centre in Hz, or a band's [low, high].",
+             .may_be_live = true},
             {.name = "ripple",
              .kind = Number,
              .doc = "The passband ripple of \"chebyshev1\" in dB; by default 1."},
@@ -147,8 +168,18 @@ void add_iir_ops(std::vector<OpSpec>& table) {
              .doc = "How far down the stopband of \"chebyshev2\" is, in dB; by default 40."},
             {.name = "q",
              .kind = Number,
-             .doc = "The sharpness of a notch (by default 30), or of a peak or shelf (0.707)."},
-            {.name = "gain", .kind = Number, .doc = "The boost or cut of a peak or shelf, in dB."},
+             .doc = "The sharpness of a notch (by default 30), or of another single section (0.707).",
+             .may_be_live = true},
+            {.name = "gain",
+             .kind = Number,
+             .doc = "The boost or cut of a peak or shelf, in dB.",
+             .may_be_live = true},
+            {.name = "glide",
+             .kind = Number,
+             .doc =
+                 "The time constant in seconds with which it follows a live parameter, so as not to click.",
+             .fallback = "0.01",
+             .minimum = 0},
             {.name = "initial",
              .kind = Text,
              .doc =

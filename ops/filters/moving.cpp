@@ -1,6 +1,9 @@
+#include "ops/filters/moving.h"
+
 #include <algorithm>
 
 #include "ops/filters/moving_median.h"
+#include "ops/filters/moving_moments.h"
 #include "ops/spec/recurrence.h"
 #include "ops/spec/signal_attributes.h"
 #include "ops/time/crop.h"
@@ -11,33 +14,13 @@ namespace {
 
 enum class Statistic { Mean, Rms, Min, Max };
 
-/// A statistic of the last `size` frames, leaving out NaNs. The frames are the leaves of a binary tree, and
-/// each new one updates its path to the root. So every frame costs O(log size), and unlike a running sum it
-/// keeps no rounding error from frames that have left the window.
+/// What the plain statistics keep of some frames.
 template <Statistic kStatistic>
-struct MovingTree {
-  struct Summary {
-    double value;
-    double count;
-  };
+struct Summary {
+  double value;
+  double count;
 
-  std::string_view op_name;
-  Frames size;
-
-  std::string_view name() const { return op_name; }
-  Index state_bytes() const { return 2 * size * Index{sizeof(Summary)}; }
-
-  double operator()(std::byte* state, Frames t, double x) const noexcept {
-    auto* tree = reinterpret_cast<Summary*>(state);
-    Summary summary = std::isnan(x) ? Summary{} : Summary{kStatistic == Statistic::Rms ? x * x : x, 1};
-    for (Index node = size + t % size; node > 1; node /= 2) {
-      tree[node] = summary;
-      summary = merged(summary, tree[node ^ 1]);
-    }
-    if (summary.count == 0) return NAN;
-    if (kStatistic == Statistic::Mean) return summary.value / summary.count;
-    return kStatistic == Statistic::Rms ? std::sqrt(summary.value / summary.count) : summary.value;
-  }
+  static Summary of(double x) { return {kStatistic == Statistic::Rms ? x * x : x, 1}; }
 
   static Summary merged(Summary a, Summary b) {
     const double count = a.count + b.count;
@@ -45,13 +28,40 @@ struct MovingTree {
     if (a.count == 0 || b.count == 0) return a.count == 0 ? b : a;
     return {kStatistic == Statistic::Min ? std::min(a.value, b.value) : std::max(a.value, b.value), count};
   }
+
+  double result() const {
+    if (kStatistic == Statistic::Mean) return value / count;
+    return kStatistic == Statistic::Rms ? std::sqrt(value / count) : value;
+  }
+};
+
+/// A statistic of the last `size` frames, leaving out NaNs. The frames are the leaves of a binary tree, and
+/// each new one updates its path to the root. So every frame costs O(log size), and unlike a running sum it
+/// keeps no rounding error from frames that have left the window. A `Part` of all zeros stands for no frames.
+template <class Part>
+struct MovingTree {
+  std::string_view op_name;
+  Frames size;
+
+  std::string_view name() const { return op_name; }
+  Index state_bytes() const { return 2 * size * Index{sizeof(Part)}; }
+
+  double operator()(std::byte* state, Frames t, double x) const noexcept {
+    auto* tree = reinterpret_cast<Part*>(state);
+    Part part = std::isnan(x) ? Part{} : Part::of(x);
+    for (Index node = size + t % size; node > 1; node /= 2) {
+      tree[node] = part;
+      part = Part::merged(part, tree[node ^ 1]);
+    }
+    return part.count == 0 ? NAN : part.result();
+  }
 };
 
 using MakeMoving = OpPtr (*)(std::string_view name, Frames size);
 
-template <Statistic kStatistic>
+template <class Part>
 OpPtr make_tree(std::string_view name, Frames size) {
-  return make_recurrence(MovingTree<kStatistic>{name, size});
+  return make_recurrence(MovingTree<Part>{name, size});
 }
 
 NodeId build_moving(NodeRequest& request, std::string_view name, MakeMoving make) {
@@ -64,6 +74,8 @@ NodeId build_moving(NodeRequest& request, std::string_view name, MakeMoving make
 }
 
 }  // namespace
+
+OpPtr make_moving_max(Frames size) { return make_tree<Summary<Statistic::Max>>("moving_max", size); }
 
 void add_moving_ops(std::vector<OpSpec>& table) {
   const std::vector<Attribute> attributes{
@@ -86,10 +98,12 @@ void add_moving_ops(std::vector<OpSpec>& table) {
                      .attributes = attributes,
                      .build = [=](NodeRequest& request) { return build_moving(request, name, make); }});
   };
-  add("moving_mean", "mean", make_tree<Statistic::Mean>);
-  add("moving_rms", "root mean square", make_tree<Statistic::Rms>);
-  add("moving_min", "least value", make_tree<Statistic::Min>);
-  add("moving_max", "greatest value", make_tree<Statistic::Max>);
+  add("moving_mean", "mean", make_tree<Summary<Statistic::Mean>>);
+  add("moving_rms", "root mean square", make_tree<Summary<Statistic::Rms>>);
+  add("moving_min", "least value", make_tree<Summary<Statistic::Min>>);
+  add("moving_max", "greatest value", make_tree<Summary<Statistic::Max>>);
+  add("moving_std", "standard deviation", make_tree<SecondMoment>);
+  add("moving_kurtosis", "excess kurtosis", make_tree<FourthMoment>);
   add("moving_median", "median",
       [](std::string_view /*name*/, Frames size) { return make_recurrence(MovingMedian{size}); });
 }

@@ -32,7 +32,9 @@ class SosStep final : public Step {
       for (Index i = 0; i < cascade_.channels; ++i)
         settle(cascade_.sections, state + i * cascade_.state_size(), finite_or_zero(input[i]));
     }
-    kernel_(cascade_, input, call.out<T>(), call.count, state, reinterpret_cast<double*>(call.work));
+    const Restarts restarts =
+        kernel_(cascade_, input, call.out<T>(), call.count, state, reinterpret_cast<double*>(call.work));
+    for (Index i = 0; i < restarts.count; ++i) call.note_restart(call.first + restarts.first);
   }
   Index state_bytes() const override {
     return checked_product(cascade_.channels, cascade_.state_size() * Index{sizeof(double)});

@@ -68,9 +68,10 @@ HWY_INLINE hn::Vec<D> load_input(D d, const T* from) {
 using OneDouble = hn::CappedTag<double, 1>;
 
 template <class T>
-void filter_plainly(const Cascade& cascade, const T* input, T* output, Index frames, Index channels,
-                    double* state) {
+Restarts filter_plainly(const Cascade& cascade, const T* input, T* output, Index frames, Index channels,
+                        double* state) {
   const OneDouble d;
+  Restarts restarts;
   for (Index t = 0; t < frames; ++t, input += cascade.channels, output += cascade.channels) {
     for (Index channel = 0; channel < channels; ++channel) {
       double* z = state + channel * cascade.state_size();
@@ -83,9 +84,12 @@ void filter_plainly(const Cascade& cascade, const T* input, T* output, Index fra
         hn::StoreU(z1, d, z++);
       }
       output[channel] = static_cast<T>(hn::GetLane(x));
-      if (!std::isfinite(hn::GetLane(x))) std::fill(z - cascade.state_size(), z, 0.);
+      if (std::isfinite(hn::GetLane(x))) continue;
+      std::fill(z - cascade.state_size(), z, 0.);
+      restarts.add({1}, t);
     }
   }
+  return restarts;
 }
 
 /// Calls `visit(vector, lane, z)` with the two numbers of state of each section and channel of a pass.
@@ -178,8 +182,8 @@ HWY_INLINE void for_each_run(const Cascade& cascade, Index frames, Index channel
 
 /// One group of channels, over one block.
 template <class T>
-void filter_block(const Cascade& cascade, const T* input, T* output, Index frames, Index channels,
-                  double* state, double* work) {
+Restarts filter_block(const Cascade& cascade, const T* input, T* output, Index frames, Index channels,
+                      double* state, double* work) {
   constexpr std::array kRunPass{&run_pass<2>, &run_pass<3>, &run_pass<kMostVectors>};
   double* const state_before = work + 2 * kBufferSize;
   std::copy_n(state, channels * cascade.state_size(), state_before);
@@ -206,19 +210,24 @@ void filter_block(const Cascade& cascade, const T* input, T* output, Index frame
       hn::StoreU(hn::DemoteTo(narrow, hn::LoadU(d, signal + packed_at)), narrow, output + at);
     }
   });
+  return {};
 }
 
 template <class T>
-void filter(const Cascade& cascade, const T* input, T* output, Index frames, double* state, double* work) {
+Restarts filter(const Cascade& cascade, const T* input, T* output, Index frames, double* state,
+                double* work) {
   if (frames < kLeastBlock) return filter_plainly(cascade, input, output, frames, cascade.channels, state);
+  Restarts restarts;
   for (Index t = 0; t < frames; t += kBlock) {
     for (Index channel = 0; channel < cascade.channels; channel += cascade.group) {
       const Index at = t * cascade.channels + channel;
-      filter_block(cascade, input + at, output + at, std::min(kBlock, frames - t),
-                   std::min(cascade.group, cascade.channels - channel),
-                   state + channel * cascade.state_size(), work);
+      const Restarts more = filter_block(cascade, input + at, output + at, std::min(kBlock, frames - t),
+                                         std::min(cascade.group, cascade.channels - channel),
+                                         state + channel * cascade.state_size(), work);
+      restarts.add(more, t);
     }
   }
+  return restarts;
 }
 
 Cascade::Pass lay_out_pass(const Cascade& cascade, Index first, Index count) {

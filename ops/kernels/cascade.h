@@ -33,9 +33,20 @@ struct Cascade {
   Index state_size() const { return 2 * std::ssize(sections); }
 };
 
+/// How often a channel started again in one call, and the earliest of its frames at which one did.
+struct Restarts {
+  Index count = 0;
+  Index first = 0;
+
+  void add(Restarts more, Index offset) {
+    if (more.count > 0 && (count == 0 || offset + more.first < first)) first = offset + more.first;
+    count += more.count;
+  }
+};
+
 template <class T>
-using CascadeKernel = void (*)(const Cascade& cascade, const T* input, T* output, Index frames, double* state,
-                               double* work);
+using CascadeKernel = Restarts (*)(const Cascade& cascade, const T* input, T* output, Index frames,
+                                   double* state, double* work);
 
 Cascade pack_cascade(std::span<const Section> sections, Index channels);
 template <class T>

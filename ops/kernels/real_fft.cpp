@@ -15,7 +15,7 @@ Index complex_points(Index size) {
   for (const Index factor : {2, 3, 5}) {
     while (rough % factor == 0) rough /= factor;
   }
-  if (rough == 1) return size % 2 == 0 && size >= 2 * kWholeVectors ? size / 2 : size;
+  if (rough == 1) return size % 2 == 0 && size >= 4 * kWholeVectors ? size / 2 : size;
   // Only half the bins go in or come out, so this much keeps the convolution from wrapping round.
   return std::max<Index>(kWholeVectors, std::bit_ceil(static_cast<std::uint64_t>(size + size / 2)));
 }
@@ -48,7 +48,7 @@ RealFft<T>::RealFft(Index size) : size_(size), points_(complex_points(size)) {
   prepare_passes();
   if (points_ > size) prepare_chirp();
   if (!is_halved()) return;
-  for (Index k = 0; k < points_; ++k) {
+  for (Index k = 0; k < points_ / 2 + kWholeVectors; ++k) {
     forward_turns_.add_turn(-fraction(k, size) - 0.25);
     inverse_turns_.add_turn(fraction(k, size) + 0.25);
   }
@@ -60,11 +60,12 @@ void RealFft<T>::prepare_passes() {
   for (const Index radix : {4, 5, 3, 2}) {
     for (; points_ / run % radix == 0; run *= radix) passes_.push_back({radix, run, points_ / run / radix});
   }
-  twiddles_.reserve(2 * points_ + kTransformSlack);
+  twiddles_.reserve(4 * points_ + kTransformSlack);
   for (const FftPass& pass : passes_) {
     for (Index k = 1; k < pass.radix; ++k) {
       Table row;
-      for (Index p = 0; p < pass.runs; ++p) row.add_turn(-fraction(k * p, pass.radix * pass.runs));
+      for (Index i = 0; i < pass.runs * pass.twiddle_copies(); ++i)
+        row.add_turn(-fraction(k * (i / pass.twiddle_copies()), pass.radix * pass.runs));
       twiddles_.insert(twiddles_.end(), row.re.begin(), row.re.end());
       twiddles_.insert(twiddles_.end(), row.im.begin(), row.im.end());
     }
@@ -120,7 +121,6 @@ void RealFft<T>::forward(const T* samples, T* spectrum, T* work) const noexcept 
     z.re[points_] = z.re[0];
     z.im[points_] = z.im[0];
     kernels_.untangle(z, forward_turns_.split(), 0.5, to, points_);
-    to.re[points_] = z.re[0] - z.im[0];
   } else {
     std::copy_n(samples, size_, x.re);
     std::fill_n(x.im, size_, T{0});

@@ -89,20 +89,40 @@ HWY_INLINE void cover(Index count, const Visit& visit) {
   for (Index i = 0; i < count; i += kLanes<D>) visit(std::min(i, count - kLanes<D>));
 }
 
-/// With a run of 1, vectors lie across butterflies: each lane has its own twiddles, and its four results are
-/// neighbours. The last vector spills into the slack of both buffers.
-template <class T>
-void first_pass(const FftPass& pass, const T* twiddles, Split<T> x, Split<T> y) {
+/// Stores a vector that begins at element `i` of some runs of 4, which lie `apart` in their new place.
+template <class D, class T>
+HWY_INLINE void store_in_fours(D d, hn::Vec<D> v, T* to, Index i, Index apart) {
+#if HWY_TARGET != HWY_SCALAR
+  if constexpr (kLanes<D> / 4 > 1) {
+    const hn::Half<D> half;
+    store_in_fours(half, hn::LowerHalf(half, v), to, i, apart);
+    return store_in_fours(half, hn::UpperHalf(half, v), to + kLanes<D> / 8 * apart, i, apart);
+  }
+#endif
+  hn::StoreU(v, d, to + (i >> 2) * apart + (i & 3));
+}
+
+/// Runs of 1 or 4 would leave lanes empty, so here a vector holds several, and each lane has its own twiddle.
+/// The last vector spills into the slack of both buffers.
+template <int R, int kRun, class T>
+HWY_NOINLINE void pass_across_runs(const FftPass& pass, const T* twiddles, Split<T> x, Split<T> y) {
   using D = FftTag<T>;
-  const Index quarter = pass.runs;
-  for (Index p = 0; p < quarter; p += kLanes<D>) {
-    auto v = butterfly<4, D>(x, p, quarter);
+  const Index apart = pass.runs * kRun;
+  for (Index i = 0; i < apart; i += kLanes<D>) {
+    auto v = butterfly<R, D>(x, i, apart);
     PULSELINE_UNROLL
-    for (int k = 1; k < 4; ++k) {
-      v[k] = v[k] * Complex<D>::load({twiddles, twiddles + quarter}, 2 * (k - 1) * quarter + p);
+    for (int k = 1; k < R; ++k)
+      v[k] = v[k] * Complex<D>::load({twiddles, twiddles + apart}, 2 * (k - 1) * apart + i);
+    if constexpr (kRun == 1) {
+      hn::StoreInterleaved4(v[0].re, v[1].re, v[2].re, v[3].re, D(), y.re + 4 * i);
+      hn::StoreInterleaved4(v[0].im, v[1].im, v[2].im, v[3].im, D(), y.im + 4 * i);
+    } else {
+      PULSELINE_UNROLL
+      for (int k = 0; k < R; ++k) {
+        store_in_fours(D(), v[k].re, y.re + 4 * k, i, 4 * R);
+        store_in_fours(D(), v[k].im, y.im + 4 * k, i, 4 * R);
+      }
     }
-    hn::StoreInterleaved4(v[0].re, v[1].re, v[2].re, v[3].re, D(), y.re + 4 * p);
-    hn::StoreInterleaved4(v[0].im, v[1].im, v[2].im, v[3].im, D(), y.im + 4 * p);
   }
 }
 
@@ -127,12 +147,13 @@ HWY_NOINLINE void pass_along_runs(const FftPass& pass, const T* twiddles, Split<
   }
 }
 
-/// Takes the widest vectors that fit in a run.
 template <int R, class T>
 void any_pass(const FftPass& pass, const T* twiddles, Split<T> x, Split<T> y) {
+  if (pass.run == 1 && R == 4) return pass_across_runs<4, 1>(pass, twiddles, x, y);
+  if (pass.run == 4) return pass_across_runs<R, 4>(pass, twiddles, x, y);
+  // Take the widest vectors that fit in a run.
   if (pass.run >= kLanes<FftTag<T>>) return pass_along_runs<R, FftTag<T>>(pass, twiddles, x, y);
-  if (pass.run >= 4) return pass_along_runs<R, hn::CappedTag<T, 4>>(pass, twiddles, x, y);
-  if (R == 4) return first_pass(pass, twiddles, x, y);
+  if (pass.run > 4) return pass_along_runs<R, hn::CappedTag<T, 4>>(pass, twiddles, x, y);
   pass_along_runs<R, hn::CappedTag<T, 1>>(pass, twiddles, x, y);
 }
 
@@ -141,7 +162,7 @@ Split<T> transform(std::span<const FftPass> passes, const T* twiddles, Split<T> 
   constexpr std::array kPasses{&any_pass<2, T>, &any_pass<3, T>, &any_pass<4, T>, &any_pass<5, T>};
   for (const FftPass& pass : passes) {
     kPasses[pass.radix - 2](pass, twiddles, x, spare);
-    twiddles += 2 * (pass.radix - 1) * pass.runs;
+    twiddles += 2 * (pass.radix - 1) * pass.runs * pass.twiddle_copies();
     std::swap(x, spare);
   }
   return x;
@@ -175,11 +196,15 @@ template <class T>
 void untangle(Split<const T> z, Split<const T> turns, T scale, Split<T> to, Index n) {
   using D = FftTag<T>;
   using C = Complex<D>;
-  cover<D>(n, [&](Index k) HWY_ATTR {
-    const C a = C::load(z, k), mirrored = C::load(z, n - k - kLanes<D> + 1);
-    const C b{hn::Reverse(D(), mirrored.re), hn::Neg(hn::Reverse(D(), mirrored.im))};
-    ((a + b + C::load(turns, k) * (a - b)) * scale).store(to, k);
-  });
+  const auto mirror = [](C c) HWY_ATTR { return C{hn::Reverse(D(), c.re), hn::Neg(hn::Reverse(D(), c.im))}; };
+  // Bins k and n - k have the same two terms, so half of the spectrum gives all of it.
+  for (Index k = 0; k <= n / 2; k += kLanes<D>) {
+    const Index opposite = n - k - kLanes<D> + 1;
+    const C a = C::load(z, k), b = mirror(C::load(z, opposite));
+    const C even = (a + b) * scale, odd = C::load(turns, k) * (a - b);
+    even.plus(scale, odd).store(to, k);
+    mirror(even.plus(-scale, odd)).store(to, opposite);
+  }
 }
 
 template <class T>

@@ -29,6 +29,9 @@ struct FftPass {
   /// The product of the earlier passes' radices, and that of the later ones'.
   Index run;
   Index runs;
+
+  /// How often each twiddle stands in the table: a vector may hold several runs of 4.
+  Index twiddle_copies() const { return run == 4 ? 4 : 1; }
 };
 
 /// The loops inside FFTs.
@@ -39,13 +42,13 @@ struct SpectralKernels {
   /// exp(-2 pi i k p / (radix x runs)) over p < runs.
   Split<T> (*transform)(std::span<const FftPass> passes, const T* twiddles, Split<T> x, Split<T> spare);
 
-  /// Takes 2n real samples as n complex ones, and back. `deinterleave` and `untangle` need n >=
-  /// kWholeVectors.
+  /// Takes 2n real samples as n complex ones, for n >= kWholeVectors; and back, for any n.
   void (*deinterleave)(const T* pairs, Split<T> to, Index n);
   void (*interleave)(Split<const T> from, T* pairs, Index n);
 
-  /// to[k] = scale * (a + b + turns[k] * (a - b)) for k < n, where a = z[k] and b = conj(z[n - k]). This
-  /// turns the spectrum of such complex samples into that of the real ones, or back.
+  /// to[k] = scale * (a + b + turns[k] * (a - b)) for k <= n, where a = z[k] and b = conj(z[n - k]). This
+  /// turns the spectrum of such complex samples into that of the real ones, or back. It needs n >= 2 *
+  /// kWholeVectors.
   void (*untangle)(Split<const T> z, Split<const T> turns, T scale, Split<T> to, Index n);
 
   /// sum += a * b, over a count of whole vectors.

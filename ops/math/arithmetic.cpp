@@ -7,7 +7,7 @@
 #include "engine/counted_vector.h"
 #include "engine/error.h"
 #include "ops/kernels/elementwise.h"
-#include "ops/spec/op_spec.h"
+#include "ops/spec/signal_attributes.h"
 
 namespace pl {
 namespace {
@@ -107,19 +107,15 @@ class SumStep final : public Step {
   Index size_;
 };
 
-NodeId build_arithmetic(NodeRequest& request, Binary function) {
-  std::vector<NodeId> operands = request.inputs;
-  if (request.live.contains("value")) {
-    operands.push_back(request.live.at("value"));
-  } else if (request.has("value")) {
-    operands.push_back(request.add_constant(request.get<Tensor>("value")));
-  }
+NodeId build_arithmetic(NodeRequest& request, Binary function, bool is_swapped) {
+  std::vector<NodeId> operands = inputs_and_value(request);
   if (operands.size() < 2 || (request.has("value") && operands.size() > 2)) {
     throw Error(
         fmt::format("it has {} and {} 'value'", request.inputs.size() == 1 ? "one input" : "several inputs",
                     request.has("value") ? "a" : "no"),
         "give two 'inputs', or one and a 'value'");
   }
+  if (is_swapped) std::swap(operands[0], operands[1]);
   NodeId result = operands.front();
   for (const NodeId operand : std::span(operands).subspan(1))
     result = request.add(make_arithmetic(function), {result, operand});
@@ -175,13 +171,14 @@ void add_arithmetic_ops(std::vector<OpSpec>& table) {
                         .doc = "y, in place of a second input. It broadcasts over the frame.",
                         .may_be_live = true};
   const auto add = [&](Binary function, std::string summary, Index most_inputs) {
-    table.push_back({std::string(Arithmetic(function).name()),
-                     std::move(summary),
-                     "framewise",
-                     1,
-                     most_inputs,
-                     {value},
-                     [function](NodeRequest& request) { return build_arithmetic(request, function); }});
+    table.push_back(
+        {std::string(Arithmetic(function).name()),
+         std::move(summary),
+         "framewise",
+         1,
+         most_inputs,
+         {value},
+         [function](NodeRequest& request) { return build_arithmetic(request, function, false); }});
   };
   add(Binary::Add, "x + y, and any further inputs.", kAnyInputs);
   add(Binary::Sub, "x - y.", 2);
@@ -191,6 +188,12 @@ void add_arithmetic_ops(std::vector<OpSpec>& table) {
   add(Binary::Max, "The greater of x and y.", 2);
   add(Binary::Pow, "x to the power y.", 2);
   add(Binary::PRelu, "x, or y * x below zero.", 2);
+  add(Binary::Equal, "1 where x = y, and otherwise 0.", 2);
+  add(Binary::Less, "1 where x < y, and otherwise 0.", 2);
+  table.push_back(
+      {"greater", "1 where x > y, and otherwise 0.", "framewise", 1, 2, {value}, [](NodeRequest& request) {
+         return build_arithmetic(request, Binary::Less, true);
+       }});
 }
 
 }  // namespace pl

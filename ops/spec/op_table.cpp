@@ -3,18 +3,26 @@
 // Each line names a file's `void add_NAME_ops(std::vector<OpSpec>&)`.
 #define PULSELINE_OP_FILES(X) \
   X(adaptive_fir)             \
+  X(analytic)                 \
   X(arithmetic)               \
+  X(atan2)                    \
   X(activation)               \
   X(attention)                \
   X(channels)                 \
+  X(choices)                  \
+  X(compressor)               \
   X(conv)                     \
   X(conv_transpose)           \
   X(crop)                     \
   X(delay)                    \
   X(envelope)                 \
+  X(equalizer)                \
   X(fir)                      \
   X(global_pool)              \
   X(iir)                      \
+  X(integrate)                \
+  X(interval)                 \
+  X(loudness)                 \
   X(mel)                      \
   X(moving)                   \
   X(pad)                      \
@@ -23,7 +31,8 @@
   X(rearrange)                \
   X(resample)                 \
   X(segments)                 \
-  X(stft)
+  X(stft)                     \
+  X(welch)
 
 namespace pl {
 

@@ -15,19 +15,12 @@
 #include "ops/spectra/fft.h"
 #include "ops/spectra/mel_bank.h"
 #include "ops/spectra/stft.h"
+#include "ops/spectra/transform_source.h"
 
 namespace pl {
 namespace {
 
 using std::numbers::pi;
-
-/// The input of the nearest `op` on the way back from `node`.
-std::optional<NodeId> input_of_earlier(const Graph& graph, std::optional<NodeId> node, std::string_view op) {
-  for (; node && graph[*node].op; node = graph[*node].inputs.front()) {
-    if (graph[*node].op->name() == op) return graph[*node].inputs.front();
-  }
-  return std::nullopt;
-}
 
 /// As in Kaldi, zero or less counts down from half the rate.
 double upper_edge(const NodeRequest& request, double rate) {
@@ -36,29 +29,12 @@ double upper_edge(const NodeRequest& request, double rate) {
 }
 
 NodeId build_mel(NodeRequest& request) {
-  const Graph& graph = request.graph;
-  const Shape shape = request.input_shape();
-  if (shape.empty() || shape.back() <= 2) {
-    throw Error(fmt::format("its input's frames are {}, not a spectrum's magnitudes", to_string(shape)),
-                "put 'stft' and 'magnitude' before it");
-  }
-  // A spectrum does not say which frequencies its bins are, but the transform that made it does.
-  const std::optional<NodeId> windows = input_of_earlier(graph, request.inputs[0], "fft");
-  const std::optional<NodeId> signal = input_of_earlier(graph, windows, "frame");
-  const Index transformed = windows ? graph[*windows].type.shape.back() : 0;
-  const bool is_whole_spectrum = transformed / 2 + 1 == shape.back();
-  if (!signal || !is_whole_spectrum) {
-    require(request, {"rate"},
-            "its input is not straight from an 'stft', so give the rate of the signal whose spectrum it is");
-  }
-  const double rate =
-      request.has("rate") || !signal ? request.get<double>("rate") : rate_of(request, *signal);
+  const auto [size, rate] = find_transform(request);
   const MelBank bank{
       request.get<Index>("bins"), request.get<double>("low"), upper_edge(request, rate),
       request.get<std::string>("scale") == "htk" ? MelBank::Scale::Htk : MelBank::Scale::Slaney,
       request.get<bool>("normalize")};
-  const Index size = is_whole_spectrum ? transformed : 2 * (shape.back() - 1);
-  return request.add(make_dense(shape, bank.weights(size, rate)), request.inputs);
+  return request.add(make_dense(request.input_shape(), bank.weights(size, rate)), request.inputs);
 }
 
 /// What Kaldi does to each window before its transform: removes the mean, emphasises, and tapers.
@@ -152,11 +128,7 @@ void add_mel_ops(std::vector<OpSpec>& table) {
              .kind = Boolean,
              .doc = "Whether each band has an area of 1, as in librosa.",
              .fallback = "false"},
-            {.name = "rate",
-             .kind = Number,
-             .doc = "The rate of the signal behind the spectrum; by default, that of the input of "
-                    "the `stft` before it.",
-             .minimum = 0}},
+            spectrum_rate_attribute()},
        .build = build_mel});
 
   std::vector<Attribute> kaldi{

@@ -30,12 +30,10 @@ std::vector<double> read_window(const NodeRequest& request) {
     throw Error(fmt::format("'window_size' is {}, and 'size' only {}", length, size),
                 "use a window no longer than the transform");
   }
-  const WindowFunction function = window_named(request.get<std::string>("window"));
+  const std::vector<double> weights =
+      periodic_window(window_named(request.get<std::string>("window")), length);
   std::vector<double> window(size);
-  for (Index i = 0; i < length; ++i) {
-    window[(size - length) / 2 + i] =
-        length == 1 ? 1 : function(static_cast<double>(i) / static_cast<double>(length));
-  }
+  std::copy(weights.begin(), weights.end(), window.begin() + (size - length) / 2);
   return window;
 }
 

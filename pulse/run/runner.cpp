@@ -18,6 +18,10 @@ template <class T>
 std::int64_t copy_finite(const std::byte* from, std::byte* to, Index bytes) {
   const auto* source = reinterpret_cast<const T*>(from);
   auto* target = reinterpret_cast<T*>(to);
+  if (bytes >= 2 * kAlignment && all_finite(source, bytes / Index{sizeof(T)})) {
+    std::memcpy(target, source, bytes);
+    return 0;
+  }
   std::int64_t replaced = 0;
   for (Index i = 0; i < bytes / Index{sizeof(T)}; ++i) {
     const bool finite = std::isfinite(source[i]);

@@ -52,7 +52,8 @@ std::optional<Event> StreamState::active(Index output, Index channel) const noex
 
 bool StreamState::set(Index parameter, double value, Frames ramp) noexcept {
   if (parameter < 0 || parameter >= std::ssize(mailboxes_) || !std::isfinite(value) || ramp < 0) return false;
-  mailboxes_[parameter].post(value, ramp);
+  const GraphParameter& declared = plan_->parameters[parameter];
+  mailboxes_[parameter].post(std::clamp(value, declared.min, declared.max), ramp);
   return true;
 }
 

@@ -4,7 +4,9 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+from docs.pages import block_with
 from examples.stand_ins import LOUDNESS_AS_SPEECH, NEGATION_AS_DENOISER, save_linear_amp, save_model
+from pyedflib.highlevel import make_signal_headers, write_edf
 from support.command import tool
 from support.paths import EXAMPLES, ROOT
 from support.pipelines import save_pipeline
@@ -51,6 +53,11 @@ def add_signals():
     tool("ffmpeg", "-i", "talk.wav", "talk.mp4")
     for name, x in {"erb.npy": noise(50, 4), "spec.npy": noise(50, 4), "ecg-250hz.npy": noise(1000)}.items():
         save(name, x)
+    save("stereo.wav", noise(20_000, 2), 48000)
+    save("vibration.wav", noise(36_000), 12000)
+    write_edf(
+        "eeg.edf", noise(2, 2500).astype(float), make_signal_headers(["O1", "O2"], sample_frequency=250)
+    )
     np.savetxt("ecg.csv", noise(1000))
     np.savetxt("walk.csv", noise(300, 3), delimiter=",", header="x,y,z", comments="")
 
@@ -64,6 +71,7 @@ def add_pipelines():
     save_pipeline(pedal, "pedal.json", rate=48000, parameters={"drive": 0.2, "gain": 0.5})
     save_pipeline([{"op": "iir", "frequency": 3000}], "denoise.json", rate=16000)
     save_pipeline([{"op": "fir", "taps": {"shape": [32]}}], "room.json", rate=48000)
+    Path("band.json").write_text(block_with('"arguments": {"low": 8').text)
     save_pipeline([{"op": "max_pool", "size": 512}], "vad.json", rate=None)
     save_pipeline([{"op": "peaks", "height": 0.9}], "alarm.json", rate=16000)
 

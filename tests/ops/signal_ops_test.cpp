@@ -11,8 +11,9 @@ namespace {
 
 std::string pipeline_of(std::string_view nodes, Index channels, std::string_view dtype = "float32") {
   return fmt::format(
-      R"({{"dtype": "{}", "inputs": {{"x": {{"channels": {}, "rate": 1000}}}}, "nodes": [{}]}})", dtype,
-      channels, nodes);
+      R"({{"dtype": "{}", "inputs": {{"x": {{"channels": {}, "rate": 1000}}}},
+           "parameters": {{"hertz": 50}}, "nodes": [{}]}})",
+      dtype, channels, nodes);
 }
 
 TEST_CASE("each signal op keeps the promises, at any pulse and on clips of any length") {
@@ -49,6 +50,21 @@ TEST_CASE("each signal op keeps the promises, at any pulse and on clips of any l
       {R"({"op": "moving_mean", "size": 1}, {"op": "moving_rms", "size": 50, "center": true})"},
       {R"({"op": "moving_min", "size": 5, "center": true}, {"op": "moving_max", "size": 12})"},
       {R"({"op": "moving_median", "size": 10, "center": true})"},
+      {R"({"op": "welch", "size": 20, "averages": 3, "detrend": "linear"}, {"op": "band_power", "bands": [[0, 200]]})"},
+      {R"({"op": "welch", "size": 16, "window": "flattop"})", {2}},
+      {R"({"op": "analytic", "size": 21}, {"op": "integrate", "leak": 2})"},
+      {R"({"op": "moving_std", "size": 9, "center": true}, {"op": "crest_factor", "size": 4})", {2}},
+      {R"({"op": "pad", "padding": [1, 0], "value": 3}, {"op": "moving_kurtosis", "size": 9}, {"op": "crop", "start": 1})",
+       {2}},
+      {R"({"name": "c", "op": "greater", "value": 0}, {"op": "where", "inputs": ["c", "x"], "value": 2},
+          {"op": "atan2", "value": 0.5}, {"op": "softmax"}, {"op": "argmax"})",
+       {3}},
+      {R"({"op": "peaks", "height": 0.5}, {"op": "event_rate"})", {2}},
+      {R"({"op": "compressor", "knee": 6}, {"op": "limiter", "threshold": -12})"},
+      {R"({"op": "equalizer", "filters": ["Preamp: -2 dB", "Channel: L", "Filter: ON HP Fc 50 Hz"]})", {2}},
+      {R"({"op": "resample", "rate": 8000}, {"op": "loudness", "window": "integrated"})", {1}},
+      {R"({"op": "iir", "design": "peaking", "frequency": "$hertz", "gain": 6}, {"op": "compressor", "ratio": "$hertz"})",
+       {2}},
       {R"({"op": "peaks"})", {1}},
       {R"({"op": "peaks", "height": [0, 0.5]})", {2}},
       {R"({"op": "segments", "on": -0.5, "min_gap": 0.002, "max_duration": 0.005})", {3}},
@@ -130,6 +146,19 @@ TEST_CASE("a signal op that is set up wrongly says what to change") {
       {R"({"op": "fbank", "bins": 4, "high": 600})", "at most 500 Hz"},
       {R"({"op": "mix", "matrix": [1, 2, 3]})", "a row of 2 weights"},
       {R"({"op": "select", "channels": 2})", "from 0 to 1"},
+      {R"({"op": "welch"}, {"op": "band_power", "bands": {"thin": [9, 10]}})", "no bin lies from 9"},
+      {R"({"op": "welch"}, {"op": "band_power", "bands": [[13, 8]]})", "[low, high]"},
+      {R"({"op": "analytic", "size": 64})", "use 65"},
+      {R"({"op": "interval"})", "after 'peaks' or 'segments'"},
+      {R"({"op": "loudness"})", "'resample' it"},
+      {R"({"op": "compressor", "ratio": "4:1"})", "\"inf\""},
+      {R"({"op": "iir", "design": "linkwitz_riley", "order": 3, "frequency": 5})", "an even one"},
+      {R"({"op": "iir", "order": "$hertz", "frequency": 5})", "a live parameter cannot stand here"},
+      {R"({"op": "equalizer", "filters": "GraphicEQ: 20 -1; 21 -1"})", "ParametricEQ.txt"},
+      {R"({"op": "equalizer", "filters": ["# Mine", "Filter: ON PK Fc 90 Hz Q 1"]})",
+       "line 2: the filter has no 'Gain'"},
+      {R"({"op": "equalizer", "filters": "Filter: ON LP Fc 900 Hz"})", "below half the rate"},
+      {R"({"op": "equalizer", "filters": "frequency,raw"})", "no 'Filter' or 'Preamp' line"},
       {R"({"op": "moving_max"})", "'size' is missing"},
       {R"({"op": "delay", "seconds": 1e9})", "the limit is"},
       {R"({"op": "peaks"})", "'select', 'mix' or 'norm'"},

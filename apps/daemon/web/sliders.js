@@ -3,7 +3,7 @@
 import {html} from "./dom.js";
 import {formatNumber} from "./format.js";
 
-/** Parameters declare no range. This one is round, starts at zero unless `value` is below, and has headroom. */
+/** Where a parameter declares no range. This one is round, starts at zero unless `value` is below, and has headroom. */
 function rangeFor(value) {
   const size = Math.abs(value);
   const decade = 10 ** Math.floor(Math.log10(2 * size));
@@ -15,16 +15,20 @@ function rangeFor(value) {
 class Slider {
   #range;
   #box;
+  #declared;
 
-  constructor(name, first, change) {
+  constructor(name, first, declared, change) {
+    this.#declared = declared;
     const take = (source) => {
-      if (Number.isFinite(source.valueAsNumber)) change(source.valueAsNumber);
-      this.show(Number.isFinite(source.valueAsNumber) ? source.valueAsNumber : this.#range.valueAsNumber);
+      const value = Math.min(Math.max(source.valueAsNumber, declared.min ?? -Infinity), declared.max ?? Infinity);
+      if (Number.isFinite(value)) change(value);
+      this.show(Number.isFinite(value) ? value : this.#range.valueAsNumber);
     };
     this.#range = html("input", {type: "range", min: 0, max: 0, oninput: () => take(this.#range)});
     this.#box = html("input", {type: "number", step: "any", "aria-label": `${name}, as a number`});
     this.#box.addEventListener("change", () => take(this.#box));
-    const label = html("label", {}, html("span", {title: name}, name), this.#range);
+    const title = declared.unit ? `${name} (${declared.unit})` : name;
+    const label = html("label", {}, html("span", {title}, title), this.#range);
     this.element = html("div.slider", {}, label, this.#box);
     this.#widen(first);
     this.show(first);
@@ -32,8 +36,9 @@ class Slider {
 
   #widen(value) {
     const [low, high] = rangeFor(value);
-    const [min, max] = [Math.min(low, this.#range.min), Math.max(high, this.#range.max)];
-    Object.assign(this.#range, {min, max, step: formatNumber(max / 100)});
+    const {min = Math.min(low, this.#range.min), max = Math.max(high, this.#range.max)} = this.#declared;
+    const isDeclared = "min" in this.#declared || "max" in this.#declared;
+    Object.assign(this.#range, {min, max, step: isDeclared ? "any" : formatNumber(max / 100)});
   }
 
   show(value) {
@@ -49,13 +54,13 @@ export class Sliders {
   #sliders = new Map();
 
   /**
-   * @param {Record<string, number>} parameters
+   * @param {{parameters: Record<string, number>, parameter_ranges: object}} owner A pipeline or a stream.
    * @param {(name: string, value: number) => void} change
    */
-  constructor(parameters, change) {
+  constructor(owner, change) {
     this.element = html("div.sliders", {role: "group", "aria-label": "Live parameters"});
-    for (const [name, first] of Object.entries(parameters)) {
-      const slider = new Slider(name, first, (value) => {
+    for (const [name, first] of Object.entries(owner.parameters)) {
+      const slider = new Slider(name, first, owner.parameter_ranges?.[name] ?? {}, (value) => {
         this.chosen.set(name, value);
         change(name, value);
       });

@@ -1,5 +1,6 @@
 #include "ops/filters/design/sections.h"
 
+#include <algorithm>
 #include <cmath>
 #include <complex>
 #include <numbers>
@@ -21,21 +22,31 @@ struct Factor {
   bool is_real = false;
 };
 
-/// Butterworth's poles lie on a circle, and Chebyshev's on an ellipse with these semi-axes.
-std::vector<Factor> poles_on_ellipse(Index order, double width, double height) {
-  std::vector<Factor> factors;
-  for (Index m = 1 - order % 2; m < order; m += 2) {
-    const double angle = pi * static_cast<double>(m) / static_cast<double>(2 * order);
-    factors.push_back({.pole = {-width * std::cos(angle), height * std::sin(angle)}, .is_real = m == 0});
-  }
-  return factors;
+double ripple_factor(double decibels) { return std::sqrt(std::pow(10, decibels / 10) - 1); }
+
+/// Butterworth's poles lie on a circle, and Chebyshev's on an ellipse. `m` runs from 1 - order % 2 up to the
+/// order in twos.
+Factor prototype_factor(const IirDesign& design, Index m) {
+  const auto order = static_cast<double>(design.order);
+  const double angle = pi * static_cast<double>(m) / (2 * order);
+  Factor factor{.pole = {-std::cos(angle), std::sin(angle)}, .is_real = m == 0};
+  if (design.family == IirDesign::Family::Butterworth) return factor;
+  const bool is_inverse = design.family == IirDesign::Family::Chebyshev2;
+  const double epsilon = ripple_factor(design.ripple);
+  const double mu = std::asinh(is_inverse ? epsilon : 1 / epsilon) / order;
+  factor.pole = {factor.pole.real() * std::sinh(mu), factor.pole.imag() * std::cosh(mu)};
+  if (!is_inverse) return factor;
+  if (!factor.is_real) factor.zero = 1. / Complex(0, std::sin(angle));
+  factor.pole = 1. / factor.pole;
+  return factor;
 }
 
 double prewarp(double frequency) { return std::tan(pi * frequency); }
 Complex bilinear(const Root& s) { return s ? (1. + *s) / (1. - *s) : -1.; }
 
-/// The roots in the z plane that one of the prototype becomes: one for each edge, the higher first.
-std::vector<Complex> transformed(Root root, const Band& band) {
+/// The roots in the z plane that one of the prototype becomes: one for each edge, the higher first. With one
+/// edge, the second is at the origin, as it is in a first-order section.
+std::array<Complex, 2> transformed(Root root, const Band& band) {
   const double low = prewarp(band.low), high = prewarp(band.high);
   if (band.type == Band::Type::Highpass || band.type == Band::Type::Bandstop) root = root ? 1. / *root : 0.;
   if (!band.has_two_edges()) return {bilinear(root ? Root(*root * low) : root)};
@@ -53,87 +64,87 @@ double passband_frequency(const Band& band) {
   return band.type == Band::Type::Highpass ? 0.5 : 0;
 }
 
-Section scaled(Section section, double gain) {
-  for (double* b : {&section.b0, &section.b1, &section.b2}) *b *= gain;
-  return section;
-}
-
 /// Each section has unit gain in the passband, so no value inside the cascade is far from the signal's.
-std::vector<Section> digitise(const std::vector<Factor>& prototype, const Band& band, double gain = 1) {
+std::span<Section> digitise(const IirDesign& design, IirDesign::Room& room) {
+  const Band& band = design.band;
   const Complex z = std::polar(1., 2 * pi * passband_frequency(band));
-  std::vector<Section> sections;
+  std::size_t count = 0;
   const auto add = [&](Complex zero1, Complex zero2, Complex pole1, Complex pole2) {
     const Section monic{1, -(zero1 + zero2).real(), (zero1 * zero2).real(), -(pole1 + pole2).real(),
                         (pole1 * pole2).real()};
-    sections.push_back(scaled(monic, std::abs((z - pole1) * (z - pole2) / ((z - zero1) * (z - zero2)))));
+    room[count++] = monic.scaled(std::abs((z - pole1) * (z - pole2) / ((z - zero1) * (z - zero2))));
   };
-  for (const Factor& factor : prototype) {
-    std::vector<Complex> zeros = transformed(factor.zero, band), poles = transformed(factor.pole, band);
+  for (Index m = 1 - design.order % 2; m < design.order; m += 2) {
+    const Factor factor = prototype_factor(design, m);
+    const auto zeros = transformed(factor.zero, band), poles = transformed(factor.pole, band);
     if (factor.is_real) {
-      // A first-order section has its second pole and zero at the origin.
-      zeros.resize(2);
-      poles.resize(2);
       add(zeros[0], zeros[1], poles[0], poles[1]);
       continue;
     }
-    for (std::size_t i = 0; i < poles.size(); ++i)
+    for (int i = 0; i < (band.has_two_edges() ? 2 : 1); ++i)
       add(zeros[i], std::conj(zeros[i]), poles[i], std::conj(poles[i]));
   }
-  sections.front() = scaled(sections.front(), gain);
-  return sections;
+  // An even order begins in a trough of the ripple.
+  if (design.family == IirDesign::Family::Chebyshev1 && design.order % 2 == 0)
+    room.front() = room.front().scaled(std::pow(10, -design.ripple / 20));
+  return {room.data(), count};
 }
 
-double ripple_factor(double decibels) { return std::sqrt(std::pow(10, decibels / 10) - 1); }
+Section resonant(Band::Type type, double frequency, double q) {
+  using enum Band::Type;
+  return from_analogue(frequency, type == Lowpass || type == Bandstop ? 1 : 0, type == Bandpass ? 1 / q : 0,
+                       type == Highpass || type == Bandstop ? 1 : 0, 1, 1 / q, 1);
+}
 
-/// The digital form of (n0 + n1 s + n2 s^2) / (d0 + d1 s + d2 s^2), where s = i at `frequency`.
-Section from_analogue(double frequency, double n0, double n1, double n2, double d0, double d1, double d2) {
-  const double k = prewarp(frequency), kk = k * k;
-  return Section::of(n0 * kk + n1 * k + n2, 2 * (n0 * kk - n2), n0 * kk - n1 * k + n2, d0 * kk + d1 * k + d2,
-                     2 * (d0 * kk - d2), d0 * kk - d1 * k + d2);
+Section single_section(const IirDesign& design) {
+  using enum IirDesign::Family;
+  const double frequency = design.band.low, q = design.q;
+  const double a = std::pow(10, design.gain / 40), damping = std::sqrt(a) / q;
+  switch (design.family) {
+    case Notch: {
+      const double width = prewarp(frequency / q), turn = -2 * std::cos(2 * pi * frequency);
+      return Section::of(1, turn, 1, 1 + width, turn, 1 - width);
+    }
+    case Peaking: return from_analogue(frequency, 1, a / q, 1, 1, 1 / (a * q), 1);
+    case LowShelf: return from_analogue(frequency, a, damping, 1, 1, damping, a).scaled(a);
+    case HighShelf: return from_analogue(frequency, 1, damping, a, a, damping, 1).scaled(a);
+    case Allpass: {
+      if (design.order == 2) return from_analogue(frequency, 1, -1 / q, 1, 1, 1 / q, 1);
+      const double k = prewarp(frequency);
+      return Section::of(k - 1, k + 1, 0, k + 1, k - 1, 0);
+    }
+    default: return resonant(design.band.type, frequency, q);
+  }
 }
 
 }  // namespace
 
-std::vector<Section> butterworth(const Band& band, Index order) {
-  return digitise(poles_on_ellipse(order, 1, 1), band);
+double Section::gain_at(double frequency) const {
+  const Complex z = std::polar(1., 2 * pi * frequency);
+  return std::abs(((b0 * z + b1) * z + b2) / ((z + a1) * z + a2));
 }
 
-std::vector<Section> chebyshev1(const Band& band, Index order, double ripple) {
-  const double mu = std::asinh(1 / ripple_factor(ripple)) / static_cast<double>(order);
-  // An even order begins in a trough of the ripple.
-  return digitise(poles_on_ellipse(order, std::sinh(mu), std::cosh(mu)), band,
-                  order % 2 == 0 ? std::pow(10, -ripple / 20) : 1);
-}
-
-std::vector<Section> chebyshev2(const Band& band, Index order, double attenuation) {
-  const double mu = std::asinh(ripple_factor(attenuation)) / static_cast<double>(order);
-  std::vector<Factor> factors = poles_on_ellipse(order, std::sinh(mu), std::cosh(mu));
-  for (Factor& factor : factors) {
-    if (!factor.is_real) factor.zero = 1. / Complex(0, factor.pole.imag() / std::cosh(mu));
-    factor.pole = 1. / factor.pole;
+std::span<const Section> IirDesign::sections(Room& room) const noexcept {
+  if (family < Family::LinkwitzRiley) return digitise(*this, room);
+  if (family == Family::LinkwitzRiley) {
+    const std::span<Section> half = digitise({Family::Butterworth, band, order / 2}, room);
+    std::copy(half.begin(), half.end(), room.begin() + std::ssize(half));
+    return {room.data(), 2 * half.size()};
   }
-  return digitise(factors, band);
+  room.front() = single_section(*this);
+  return {room.data(), 1};
 }
 
-Section notch(double frequency, double q) {
-  const double width = prewarp(frequency / q);
-  const double turn = -2 * std::cos(2 * pi * frequency);
-  return Section::of(1, turn, 1, 1 + width, turn, 1 - width);
+std::vector<Section> IirDesign::sections() const {
+  Room room;
+  const std::span<const Section> used = sections(room);
+  return {used.begin(), used.end()};
 }
 
-Section peaking(double frequency, double q, double gain) {
-  const double a = std::pow(10, gain / 40);
-  return from_analogue(frequency, 1, a / q, 1, 1, 1 / (a * q), 1);
-}
-
-Section low_shelf(double frequency, double q, double gain) {
-  const double a = std::pow(10, gain / 40), damping = std::sqrt(a) / q;
-  return scaled(from_analogue(frequency, a, damping, 1, 1, damping, a), a);
-}
-
-Section high_shelf(double frequency, double q, double gain) {
-  const double a = std::pow(10, gain / 40), damping = std::sqrt(a) / q;
-  return scaled(from_analogue(frequency, 1, damping, a, a, damping, 1), a);
+Section from_analogue(double frequency, double n0, double n1, double n2, double d0, double d1, double d2) {
+  const double k = prewarp(frequency), kk = k * k;
+  return Section::of(n0 * kk + n1 * k + n2, 2 * (n0 * kk - n2), n0 * kk - n1 * k + n2, d0 * kk + d1 * k + d2,
+                     2 * (d0 * kk - d2), d0 * kk - d1 * k + d2);
 }
 
 }  // namespace pl

@@ -1,11 +1,14 @@
 #pragma once
 
+#include <array>
+#include <span>
 #include <vector>
 
 #include "engine/shape.h"
 #include "ops/filters/design/band.h"
 
-// IIR designs, as cascades of second-order sections. Frequencies are in cycles a frame, and gains in dB.
+// IIR designs, as cascades of second-order sections. Frequencies are in cycles a frame, and gains in dB. No
+// design allocates, since a live filter runs its own while it streams.
 
 namespace pl {
 
@@ -17,19 +20,47 @@ struct Section {
   static Section of(double b0, double b1, double b2, double a0, double a1, double a2) {
     return {b0 / a0, b1 / a0, b2 / a0, a1 / a0, a2 / a0};
   }
+
+  Section scaled(double gain) const { return {b0 * gain, b1 * gain, b2 * gain, a1, a2}; }
+  /// The magnitude of its response.
+  double gain_at(double frequency) const;
 };
 
-/// As SciPy's butter, cheby1 and cheby2: a band with two edges has twice the order.
-std::vector<Section> butterworth(const Band& band, Index order);
-std::vector<Section> chebyshev1(const Band& band, Index order, double ripple);
-std::vector<Section> chebyshev2(const Band& band, Index order, double attenuation);
+struct IirDesign {
+  enum class Family {
+    // As SciPy's butter, cheby1 and cheby2: a band with two edges has twice the order.
+    Butterworth,
+    Chebyshev1,
+    Chebyshev2,
+    /// A Butterworth filter of half the order, twice.
+    LinkwitzRiley,
+    /// As SciPy's iirnotch.
+    Notch,
+    // As in Bristow-Johnson's Audio EQ Cookbook: one section around `band.low`.
+    Peaking,
+    LowShelf,
+    HighShelf,
+    Allpass,
+    /// Its low-pass, high-pass, band-pass of unit peak, or notch, by `band.type`.
+    Resonant,
+  };
+  static constexpr Index kHighestOrder = 32;
+  using Room = std::array<Section, kHighestOrder>;
 
-/// As SciPy's iirnotch.
-Section notch(double frequency, double q);
+  Family family;
+  Band band;
+  Index order = 2;
+  /// The passband's ripple, or the stopband's attenuation, of a Chebyshev filter.
+  double ripple = 0;
+  double q = 0;
+  double gain = 0;
 
-/// As in Bristow-Johnson's Audio EQ Cookbook.
-Section peaking(double frequency, double q, double gain);
-Section low_shelf(double frequency, double q, double gain);
-Section high_shelf(double frequency, double q, double gain);
+  /// The sections, at the start of `room`. Their count depends only on the family, the type and the order.
+  std::span<const Section> sections(Room& room) const noexcept;
+  std::vector<Section> sections() const;
+};
+
+/// The bilinear transform of (n0 + n1 s + n2 s^2) / (d0 + d1 s + d2 s^2), where s = i at `frequency`.
+Section from_analogue(double frequency, double n0, double n1, double n2, double d0, double d1, double d2);
 
 }  // namespace pl

@@ -17,6 +17,11 @@ using std::numbers::pi;
 const std::map<std::string_view, WindowFunction>& windows() {
   static const std::map<std::string_view, WindowFunction> all{
       {"blackman", [](double x) { return 0.42 - 0.5 * std::cos(2 * pi * x) + 0.08 * std::cos(4 * pi * x); }},
+      {"flattop",
+       [](double x) {
+         return 0.21557895 - 0.41663158 * std::cos(2 * pi * x) + 0.277263158 * std::cos(4 * pi * x) -
+                0.083578947 * std::cos(6 * pi * x) + 0.006947368 * std::cos(8 * pi * x);
+       }},
       {"hamming", [](double x) { return 0.54 - 0.46 * std::cos(2 * pi * x); }},
       {"hann", [](double x) { return 0.5 - 0.5 * std::cos(2 * pi * x); }},
       {"rectangular", [](double /*x*/) { return 1.0; }},
@@ -79,6 +84,28 @@ std::vector<double> windowed_sinc(const Band& band, Index size, WindowFunction w
   if (gain == 0)
     throw Error(fmt::format("its window leaves nothing of {} taps", size), "use a larger 'size'");
   for (double& tap : taps) tap /= gain;
+  return taps;
+}
+
+std::vector<double> periodic_window(WindowFunction window, Index size) {
+  spend_work(static_cast<double>(size) * cost::kFunction);
+  std::vector<double> weights;
+  for (Index i = 0; i < size; ++i)
+    weights.push_back(size == 1 ? 1 : window(static_cast<double>(i) / static_cast<double>(size)));
+  return weights;
+}
+
+std::vector<double> hilbert_taps(Index size) {
+  constexpr double kBeta = 8.5;
+  spend_work(static_cast<double>(size) * 4 * cost::kFunction);
+  const Index half = size / 2;
+  const double peak = bessel_i0(kBeta);
+  std::vector<double> taps(size);
+  for (Index k = 1; k <= half; k += 2) {
+    const double x = static_cast<double>(k) / static_cast<double>(half + 1);
+    taps[half + k] = 2 / (pi * static_cast<double>(k)) * bessel_i0(kBeta * std::sqrt(1 - x * x)) / peak;
+    taps[half - k] = -taps[half + k];
+  }
   return taps;
 }
 

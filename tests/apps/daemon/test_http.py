@@ -22,7 +22,7 @@ RUN = "/v1/pipelines/p/run"
 def test_with_no_arguments_the_examples_are_served_from_anywhere(serve):
     daemon = serve()
     names = [entry["name"] for entry in daemon.json("GET", "/v1/pipelines")]
-    assert {"ecg-beats", "overdrive", "steps"} <= set(names) and "denoise" not in names
+    assert {"ecg-beats", "heart-rate", "overdrive", "steps"} <= set(names) and "denoise" not in names
     assert "not serving" in daemon.log and "--models" in daemon.log
     assert len(daemon.open("overdrive").send(noise(100)).finish()) == 200
     assert daemon.json("GET", "/healthz") == {"status": "ok"}

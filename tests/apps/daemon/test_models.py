@@ -8,6 +8,7 @@ import pytest
 from config.onnx.models import Model
 from examples.stand_ins import save_linear_amp
 from support.offline import offline, same_bits
+from support.pipelines import pipeline, write
 from support.signals import noise
 
 WINDOWS = "--axis", 2, "--window", 20, "--hop", 8
@@ -58,3 +59,22 @@ def test_a_model_that_does_not_load_is_explained(serve):
     assert daemon.put("p", model[:50], status=400)["message"].startswith("p.onnx: ")
     assert "whole number" in daemon.put("p?pulse=0", model, status=400)["message"]
     assert "did you mean 'window'" in daemon.put("p?widow=9", model, status=400)["message"]
+
+
+def test_an_inner_pipeline_reads_only_the_folder_of_models(pulseline, serve):
+    Path("models").mkdir()
+    write("models/gain.json", {"arguments": {"by": "../by.npy"}, "nodes": [{"op": "mul", "value": "$by"}]})
+    write("outside.json", {"nodes": []})
+    for name in ["by.npy", "models/by.npy"]:
+        np.save(name, [3.0])
+    daemon = serve("--models", "models", "--record", "record")
+    for file in ["gain.json", "../outside.json"]:
+        refusal = daemon.put("p", pipeline([{"op": "pipeline", "file": file}]), status=400)
+        assert "no such file in the folder of models" in refusal["message"]
+    daemon.put(
+        "p", pipeline([{"op": "pipeline", "file": "gain.json", "arguments": {"by": "by.npy"}}]), status=201
+    )
+    assert daemon.open().send([2]).finish() == [6]
+    assert daemon.stop() == 0
+    pulseline("run", *Path("record/p").glob("2*"), "-o", "replay.npy")
+    assert np.load("replay.npy") == [6]

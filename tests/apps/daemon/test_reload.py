@@ -173,6 +173,18 @@ def test_sighup_reads_the_files_and_their_weights_again(serve):
     assert daemon.metric("errors_total", reason="reload") == daemon.metric("reloads_total") == 1
 
 
+def test_a_reload_sees_an_edit_to_an_inner_file(serve):
+    write("inner.json", {"nodes": [{"op": "mul", "value": 2}]})
+    daemon = serve(write("p.json", pipeline([{"op": "pipeline", "file": "inner.json"}])))
+    stream = daemon.open().send(np.ones(500)).wait_for_values(500)
+    write("inner.json", {"nodes": [{"op": "mul", "value": 3}]})
+    daemon.process.send_signal(signal.SIGHUP)
+    while not stream.of_type("reload"):
+        stream.send(np.ones(100)).receive()
+    y = stream.send(np.ones(500)).finish()
+    assert (y[0], y[-1]) == (2, 3)
+
+
 def test_a_sighup_during_the_first_load_waits_for_it(pulseline, tmp_path):
     os.mkfifo("p.json")
     daemon = Daemon(pulseline, tmp_path / "log", "p.json")

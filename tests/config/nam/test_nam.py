@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from config.onnx.models import assert_same_frames, stream
+from ops.running import assert_close, run
 from support.pipelines import save_pipeline
 
 SILENCE = 300
@@ -258,3 +259,20 @@ def test_a_damaged_capture_is_refused(pulseline, signal, tmp_path, change, words
     change(model)
     file.write_text(json.dumps(model))
     assert words in pulseline("inspect", file, status=2).stderr
+
+
+def test_levels_are_applied_as_in_the_players(pulseline):
+    capture = Capture()
+    capture.weights = [2, 0.25]
+    metadata = {"loudness": -12, "input_level_dbu": 18, "output_level_dbu": 10}
+    capture.save("Linear", {"receptive_field": 1, "bias": True}, metadata=metadata)
+    x = np.linspace(-1, 1, 50)[:, None]
+    for levels, before, after in [
+        ({"loudness": -18}, 0, -6),
+        ({"input_level": 12}, -6, 0),
+        ({"input_level": 20, "output_level": 20}, 2, -10),
+    ]:
+        found = run(pulseline, x, {"op": "model", "file": "amp.nam"} | levels, rate=48000)
+        assert_close(found, (2 * x * 10 ** (before / 20) + 0.25) * 10 ** (after / 20), 1e-6)
+    capture.save("Linear", {"receptive_field": 1, "bias": True}, metadata={"input_level_dbu": None})
+    assert "needs the capture's" in pulseline("inspect", "pipeline.json", status=2).stderr

@@ -23,8 +23,11 @@ TEST_CASE("an IIR keeps the promises however its sections and channels fill the 
   Random random(1);
   for (const Index count : {1, 2, 3, 5, 10, 17, 35}) {
     std::vector<Section> sections;
-    for (Index i = 0; i < count; ++i)
-      sections.push_back(peaking(0.25 + 0.2 * random.number(), 2 + random.number(), 3 * random.number()));
+    for (Index i = 0; i < count; ++i) {
+      const double q = 2 + random.number();
+      sections.push_back(
+          from_analogue(0.25 + 0.2 * random.number(), 1, (1 + 0.3 * random.number()) / q, 1, 1, 1 / q, 1));
+    }
     for (const Index channels : {1, 2, 3, 8, 11}) {
       CAPTURE(count);
       CAPTURE(channels);
@@ -50,8 +53,7 @@ TEST_CASE("an IIR that overflows starts that channel again, at the same frame fo
 
 TEST_CASE("an FFT of any size keeps the promises on every instruction set") {
   Random random(2);
-  for (const Index size :
-       {1, 2, 3, 4, 5, 6, 7, 12, 30, 32, 36, 40, 45, 48, 50, 54, 64, 72, 98, 225, 400, 960}) {
+  for (const Index size : {1, 2, 3, 4, 5, 6, 7, 12, 30, 32, 45, 48, 64, 72, 80, 90, 98, 162, 225, 400, 960}) {
     for (const DType dtype : {DType::Float32, DType::Float64}) {
       CAPTURE(size);
       const Graph forward = graph_of_op({{size}, dtype}, make_real_fft(size));

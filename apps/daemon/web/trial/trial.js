@@ -42,7 +42,7 @@ export class Trial {
     this.#form = new FileForm(pipeline, () => this.#readFiles());
     this.#scope = new Scope(signal);
     this.#scope.playhead = this.#player = new Player(signal);
-    this.#sliders = new Sliders(pipeline.parameters, (name, value) => this.#set(name, value));
+    this.#sliders = new Sliders(pipeline, (name, value) => this.#set(name, value));
     this.#microphone.hidden = !takesMicrophone(pipeline.inputs);
     this.#form.buttons[0].classList.add("primary");
     this.#invitation = html("div.empty.drop-zone", {onclick: () => this.#form.buttons[0].click()},

@@ -58,7 +58,7 @@ export class PipelineView {
     setText(this.#ports, [inputs, outputs].map((ports) => ports.map(describePort).join(", ")).join("  →  "));
     this.#table.update(streams.filter((stream) => stream.pipeline === this.#name));
 
-    const trial = JSON.stringify([inputs, Object.keys(parameters)]);
+    const trial = JSON.stringify([inputs, Object.keys(parameters), pipeline.parameter_ranges]);
     const graph = JSON.stringify([trial, outputs, revision]);
     if (trial !== this.#madeFrom.trial) {
       this.#trial = new Trial(pipeline, this.#trials.next());

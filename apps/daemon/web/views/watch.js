@@ -50,7 +50,7 @@ export class Watch {
     const connection = await Connection.watch(this.id, {signal: this.#signal, isLive: true, onError}).catch(() => null);
     if (connection) {
       this.#notices.clear();
-      this.#sliders = new Sliders(stream.parameters, (name, value) => connection.set(name, value));
+      this.#sliders = new Sliders(stream, (name, value) => connection.set(name, value));
       fill(this.#controls, this.#sliders.element);
       this.#scope.follow(connection.capture);
       await connection.closed;

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "engine/counted_vector.h"
+#include "ops/filters/design/sections.h"
+
+namespace pl {
+
+/// The sections, in order, that a text in Equalizer APO's format asks for. A preamp is a section too.
+struct EqualizerBand {
+  Section section;
+  /// The channels that it filters, from 0; none stands for all.
+  CountedVector<Index> channels;
+};
+
+/// Throws an Error with the line for a command that cannot be followed. As in Equalizer APO, a line that is
+/// no command is a comment.
+CountedVector<EqualizerBand> read_apo_text(std::string_view text, double rate, Index channels);
+
+}  // namespace pl

@@ -11,7 +11,12 @@ namespace {
 /// A request without inputs is for a bare model, which declares them with the rates in `bare`.
 NodeId add_model(NodeRequest& request, const LoadOptions& bare) {
   const std::string path = request.get<std::string>("file");
-  refuse_foreign_model(request.read_file(path));
+  const std::string_view bytes = request.read_file(path);
+  refuse_foreign_model(bytes);
+  // Each read adds to the pipeline's identity, which saved states hold, so the importer gets these bytes.
+  request.read_file = [path, bytes, read = request.read_file](const std::string& file) {
+    return file == path ? bytes : read(file);
+  };
   const ModelImporter* importer = find_model_importer(path);
   if (importer == nullptr)
     throw Error("its name ends in neither .onnx nor .nam", "name a model of one of those kinds");

@@ -49,6 +49,10 @@ Survey with_nodes(const Graph& graph, Survey survey) {
       if (!graph[input].constant) entry.inputs.push_back(positions[input]);
     }
     if (node.op) entry.macs_per_frame = node.op->macs(graph.types_of(node.inputs), node.type);
+    if (const auto* attention = node.as<Attention>()) {
+      const AttentionParams& params = attention->params();
+      entry.attention = {params.heads, params.key_heads, params.band, positions[node.inputs.front()]};
+    }
   }
   for (const GraphOutput& output : graph.outputs())
     survey.outputs.emplace_back(output.name, positions[output.node]);

@@ -1,8 +1,21 @@
 #pragma once
 
 #include "api/pipeline.h"
+#include "ops/attention/attention.h"
 
 namespace pl {
+
+/// What an `attention` node sees and holds.
+struct AttentionSurvey {
+  Index heads = 1;
+  Index key_heads = 1;
+  Band band;
+  /// The node whose delay line is its cache, as a position in `Survey::nodes`.
+  Index cache = 0;
+
+  /// The most frames that a query waits for.
+  Frames lookahead() const { return band.chunk - 1 + band.after; }
+};
 
 /// One input or op of the graph as written.
 struct NodeSurvey {
@@ -21,6 +34,7 @@ struct NodeSurvey {
   double macs_per_frame = 0;
   /// If this is the last of the ops that make up a node of a pipeline file, that node's op.
   std::string written_op;
+  std::optional<AttentionSurvey> attention;
 };
 
 /// What can be said of a pipeline, whether or not it can stream.

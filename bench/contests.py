@@ -12,6 +12,7 @@ from peers.nam_player import NamPlayer
 from peers.onnx_runtime import OnnxRuntime
 from peers.sgemm import Sgemm
 from peers.tract_pulsed import Tract
+from transformer import STATE, WIDTH, written
 from workload import TIME, Workload, cut_into_calls
 
 COMPRESSOR_MACS_PER_SAMPLE = 21_120
@@ -103,6 +104,18 @@ def compressor(corpus: Corpus) -> Contest:
     return Contest(work, [Rival("SGEMM's rate", 0.55, load)])
 
 
+def transformer(scratch: Path, pulse: int) -> Contest:
+    work = Workload(
+        written(scratch), pulse, [np.random.default_rng(0).normal(size=(320, WIDTH)).astype(np.float32)]
+    )
+    calls = cut_into_calls(work.signals[0], (1, TIME, WIDTH), window=pulse, hop=pulse)
+
+    def load() -> Peer:
+        return OnnxRuntime(written(scratch, pulse), calls, state=STATE)
+
+    return Contest(work, [Rival("onnxruntime, cached export", 1.3, load)])
+
+
 def tract(corpus: Corpus, model: str, work: Workload) -> Rival:
     return Rival("tract", TRACT_TARGET, partial(Tract, corpus.onnx_models()[model], work))
 
@@ -127,6 +140,7 @@ def all_contests(corpus: Corpus, players: Mapping[str, Path | None], scratch: Pa
     return [
         *amplifier_contests(corpus, players, scratch),
         *(contest(corpus) for contest in (silero, gtcrn, firered, wake_embedding, hifigan)),
+        *(transformer(scratch, pulse) for pulse in (1, 8)),
         *tract_contests(corpus),
         compressor(corpus),
     ]

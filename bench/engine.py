@@ -64,9 +64,15 @@ class FileRuns:
     def __init__(self, engine: Engine, work: Workload) -> None:
         self._engine = engine
         self._work = work
-        outputs = engine.inspect(work.arguments)["outputs"]
+        report = engine.inspect(work.arguments)
+        outputs = report["outputs"]
         self._results = {port["name"]: engine.scratch / f"out{i}.npy" for i, port in enumerate(outputs)}
-        self._start_up_pulses = max(port["lookahead"] or 0 for port in outputs) // work.pulse + 1
+        # Attention costs less until its cache is full.
+        layers = [node for node in report["nodes"] if "attention" in node]
+        filling = max(
+            (n["attention"]["cache_frames"] * n["ratio"][1] // n["ratio"][0] for n in layers), default=0
+        )
+        self._start_up_pulses = (max(port["lookahead"] or 0 for port in outputs) + filling) // work.pulse + 1
 
     def outputs(self) -> list[Signal]:
         self._run(self._work.signals)

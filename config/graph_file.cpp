@@ -31,8 +31,8 @@ GraphFacts read_graph(const std::filesystem::path& path, const LoadOptions& opti
   }
   const std::string_view text = files.read(path);
   refuse_foreign_model(text);
-  if (options.axis || options.window || options.hop) {
-    throw Error("--axis, --window and --hop are for a bare model",
+  if (options.axis || options.window || options.hop || options.max_frames) {
+    throw Error("--axis, --window, --hop and --max-frames are for a bare model",
                 "in a pipeline file, set them on its `model` node");
   }
   return read_pipeline(text, path.parent_path(), options, files, graph, trace);

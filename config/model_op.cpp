@@ -64,6 +64,11 @@ OpSpec model_op() {
         .kind = Kind::Integer,
         .doc = "The frames from one window to the next; by default, `window`.",
         .minimum = 1},
+       {.name = "max_frames",
+        .kind = Kind::Integer,
+        .doc = "The longest stream, in frames of its first input. It sizes the cache of attention over all "
+               "of the past. The next frame is an error.",
+        .minimum = 1},
        {.name = "output_axis",
         .kind = Kind::Integer,
         .doc = "Each call gives a run of frames along this axis of its outputs, not one frame."},
@@ -98,7 +103,8 @@ void read_bare_model(const std::filesystem::path& path, const LoadOptions& optio
                       .trace = trace};
   request.read_file = [&](const std::string& file) { return files.read(file); };
   if (options.axis) request.attributes["axis"] = Shape{*options.axis};
-  for (const auto& [name, frames] : {std::pair("window", options.window), std::pair("hop", options.hop)}) {
+  for (const auto& [name, frames] : {std::pair("window", options.window), std::pair("hop", options.hop),
+                                     std::pair("max_frames", options.max_frames)}) {
     if (!frames) continue;
     if (*frames < 1 || *frames > INT32_MAX)
       throw Error(fmt::format("the {} is {}", name, *frames), "give a number of frames from 1 to 2147483647");

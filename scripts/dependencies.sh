@@ -75,6 +75,17 @@ need_python() {
   PATH=$venv/bin:$PATH
 }
 
+# Puts conda-forge's CPU build of a current PyTorch in build/torch, for the tests of its default ONNX exporter, which
+# Debian's PyTorch lacks. It needs micromamba. Without it, those tests are skipped.
+need_current_torch() {
+  [[ -n ${PULSELINE_CURRENT_TORCH_PYTHON:-} || -x build/torch/bin/python ]] && return
+  if ! command -v micromamba >/dev/null; then
+    echo "There is no micromamba, so PyTorch's default exporter is not tested" >&2
+    return
+  fi
+  micromamba create --yes --quiet --prefix "$PWD/build/torch" --channel conda-forge python=3.12 pytorch-cpu onnxscript
+}
+
 # CMake's option to build the Python module too, for the interpreter that need_python has put on the path.
 with_python() { echo "-DPULSELINE_PYTHON=$(command -v python3)"; }
 

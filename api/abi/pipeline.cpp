@@ -25,7 +25,8 @@ LoadOptions load_options(const pulseline_options& given) {
   LoadOptions options{.pulse = unless_zero(given.pulse),
                       .resample = given.resample != 0,
                       .window = unless_zero(given.window),
-                      .hop = unless_zero(given.hop)};
+                      .hop = unless_zero(given.hop),
+                      .max_frames = unless_zero(given.max_frames)};
   if (given.rate != 0) options.rates[""] = given.rate;
   if (given.axis != PULSELINE_FIND_AXIS) options.axis = given.axis;
   if (given.limits) options.limits.set(given.limits);

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "api/pipeline.h"
+#include "api/survey.h"
 #include "apps/cli/bench_rig.h"
 #include "apps/cli/commands.h"
 #include "apps/cli/text_table.h"
@@ -61,6 +62,23 @@ Index start_up_pulses(const Plan& plan) {
   return lookahead / plan.pulse + 1;
 }
 
+/// The pulses after which each cache of attention is full, and its cost has stopped rising. One that is
+/// larger than any usual band is for all of the past, and would take too long to fill.
+Index cache_filling_pulses(const Pipeline& pipeline) {
+  constexpr Frames kLongestBand = 4096;
+  const std::vector<StageSummary>& stages = pipeline.plan->stages;
+  if (std::none_of(stages.begin(), stages.end(),
+                   [](const StageSummary& stage) { return stage.op == "attention"; }))
+    return 0;
+  Frames frames = 0;
+  for (const NodeSurvey& node : survey_pipeline(pipeline).nodes) {
+    if (node.attention)
+      frames =
+          std::max(frames, node.ratio.inverse().ceil_of(std::min(node.attention->band.keys(), kLongestBand)));
+  }
+  return ceil_div(frames, pipeline.plan->pulse);
+}
+
 /// The pulses from one frame of the slowest output to the next. A windowed model works in just one of them.
 Index period_pulses(const Plan& plan) {
   Frames period = 1;
@@ -88,9 +106,10 @@ std::vector<StageTime> profile(BenchRig& rig, const Plan& plan, const BenchComma
   return times;
 }
 
-Figures measure(const std::shared_ptr<const Plan>& plan, const BenchCommand& command) {
+Figures measure(const Pipeline& pipeline, const BenchCommand& command) {
+  const std::shared_ptr<const Plan>& plan = pipeline.plan;
   BenchRig rig(plan, command.streams, command.threads);
-  for (Index pulse = start_up_pulses(*plan); pulse > 0; --pulse) rig.step();
+  for (Index pulse = start_up_pulses(*plan) + cache_filling_pulses(pipeline); pulse > 0; --pulse) rig.step();
   time_pulses(rig, command.seconds / 10, 1);
 
   Figures figures{.threads = rig.threads(),
@@ -160,10 +179,10 @@ void print_profile(const std::vector<StageTime>& times) {
 }  // namespace
 
 ExitStatus execute(const BenchCommand& command) {
-  const std::shared_ptr<const Plan> plan =
-      load_pipeline(command.pipeline.path, command.pipeline.options).plan;
+  const Pipeline pipeline = load_pipeline(command.pipeline.path, command.pipeline.options);
+  const std::shared_ptr<const Plan>& plan = pipeline.plan;
   check_given_rates(*plan, command.pipeline.options, report_warning);
-  const Figures figures = measure(plan, command);
+  const Figures figures = measure(pipeline, command);
   if (command.json) {
     print_json(to_json(figures, *plan, command.streams));
   } else {

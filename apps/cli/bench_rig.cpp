@@ -59,6 +59,10 @@ void BenchRig::step_share(Share& share) const {
     }
   }
   share.batch.push(share.items, share.stage_seconds);
+  // A stream that has reached `max_frames` has stopped, and would take no time at all.
+  for (const BatchItem& item : share.items) {
+    if (item.status == StreamStatus::Faulted) item.state->reset();
+  }
 }
 
 void BenchRig::start_profile() {

@@ -40,13 +40,44 @@ void print_nodes(const Survey& survey) {
   table.print();
 }
 
+std::string describe_band(const Band& band) {
+  const std::string sides = fmt::format("{} before, {} after", band.before, band.after);
+  return band.chunk == 1 ? sides : fmt::format("chunks of {}, {}", band.chunk, sides);
+}
+
+void print_attention(const Survey& survey) {
+  TextTable table("<<<>>");
+  table.add({"attention", "heads", "band", "lookahead", "cache"});
+  bool has_any = false;
+  for (const NodeSurvey& node : survey.nodes) {
+    if (!node.attention) continue;
+    has_any = true;
+    const AttentionSurvey& layer = *node.attention;
+    table.add({node.name,
+               layer.key_heads == layer.heads ? fmt::to_string(layer.heads)
+                                              : fmt::format("{} on {}", layer.heads, layer.key_heads),
+               describe_band(layer.band), describe_span(layer.lookahead(), node.rate),
+               fmt::format("{}, {}", count_of(layer.band.keys(), "frame"),
+                           format_bytes(survey.nodes[layer.cache].stream_bytes))});
+  }
+  if (!has_any) return;
+  fmt::print("\n");
+  table.print();
+}
+
+std::string describe_lookahead(const Port& port, std::optional<double> rate) {
+  const std::string span = describe_span(port.lookahead, rate);
+  if (port.steady_lookahead == port.lookahead) return span;
+  return fmt::format("{}, then {}", span, describe_span(port.steady_lookahead, rate));
+}
+
 void print_plan(const Plan& plan) {
   const Port& first = plan.inputs.front();
   TextTable outputs("<<>>>");
   outputs.add({"output", "frame", "rate", "lookahead", "delay"});
   for (const Port& port : plan.outputs) {
     outputs.add({port.name, to_string(port.type.shape), describe_rate(port),
-                 describe_span(port.lookahead, first.rate), describe_span(port.delay, port.rate)});
+                 describe_lookahead(port, first.rate), describe_span(port.delay, port.rate)});
   }
   TextTable totals("<<");
   totals.add({"pulse", describe_span(plan.pulse, first.rate)});
@@ -105,6 +136,7 @@ ExitStatus execute(const InspectCommand& command) {
     print_dot(survey);
   } else {
     if (!survey.nodes.empty()) print_nodes(survey);
+    if (survey.plan) print_attention(survey);
     if (survey.plan) print_plan(*survey.plan);
   }
   if (survey.obstacle.empty()) return ExitStatus::Success;

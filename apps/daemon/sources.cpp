@@ -24,7 +24,8 @@ LoadOptions options_for(const fs::path& path, const ServeOptions& serving) {
   constexpr Index kUsualCardRate = 48000;
   LoadOptions options = serving.loading;
   // Other pipelines may be served beside a bare .onnx, whose flags are not for them.
-  if (!is_model_file(path) || is_nam_file(path)) options.axis = options.window = options.hop = std::nullopt;
+  if (!is_model_file(path) || is_nam_file(path))
+    options.axis = options.window = options.hop = options.max_frames = std::nullopt;
   // The card may not be plugged in yet. If its rate turns out to be another, the pipeline is planned again.
   const auto is_this = [&](const std::string& word) {
     return captured_pipeline(word) == path.stem().string();
@@ -49,6 +50,7 @@ void apply_query(const RequestTarget& put, LoadOptions& options) {
   if (const auto axis = put.number("axis", -32, 32)) options.axis = axis;
   if (const auto window = put.number("window", 1, kMostFrames)) options.window = window;
   if (const auto hop = put.number("hop", 1, kMostFrames)) options.hop = hop;
+  if (const auto most = put.number("max_frames", 1, kMostFrames)) options.max_frames = most;
 }
 
 }  // namespace

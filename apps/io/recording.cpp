@@ -24,6 +24,7 @@ std::string format_manifest(const RecordingManifest& manifest) {
                      {"axis", or_null(manifest.axis)},
                      {"window", or_null(manifest.window)},
                      {"hop", or_null(manifest.hop)},
+                     {"max_frames", or_null(manifest.max_frames)},
                      {"inputs", manifest.inputs},
                      {"first_frame", manifest.first_frame}};
   return dump_json(json, 2) + "\n";
@@ -34,7 +35,8 @@ RecordingManifest parse_manifest(std::string_view text) try {
   if (json.at("version") != kVersion) throw Error("it is of a newer version", "update pulseline");
   RecordingManifest manifest{.axis = optional_number(json.at("axis")),
                              .window = optional_number(json.at("window")),
-                             .hop = optional_number(json.at("hop"))};
+                             .hop = optional_number(json.at("hop")),
+                             .max_frames = optional_number(json.value("max_frames", Json()))};
   json.at("pipeline").get_to(manifest.pipeline);
   json.at("copies").get_to(manifest.copies);
   json.at("pulse").get_to(manifest.pulse);

@@ -27,6 +27,7 @@ struct RecordingManifest {
   std::optional<Index> axis;
   std::optional<Frames> window;
   std::optional<Frames> hop;
+  std::optional<Frames> max_frames;
   /// The file of each input, in order.
   std::vector<std::string> inputs;
   /// The stream's number for the first frame.

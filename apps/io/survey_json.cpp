@@ -17,6 +17,7 @@ Json to_json(const Plan& plan) {
   for (const Port& port : plan.outputs) {
     Json& output = json["outputs"].emplace_back(to_json(port));
     output["lookahead"] = or_null(port.lookahead);
+    output["steady_lookahead"] = or_null(port.steady_lookahead);
     output["delay"] = or_null(port.delay);
   }
   json["parameters"] = Json::object();
@@ -28,6 +29,17 @@ Json to_json(const Plan& plan) {
   json["stream_bytes"] = plan.stream_bytes;
   json["scratch_bytes"] = plan.scratch_bytes;
   return json;
+}
+
+Json to_json(const AttentionSurvey& layer, const Survey& survey) {
+  return {{"heads", layer.heads},
+          {"key_heads", layer.key_heads},
+          {"before", layer.band.before},
+          {"after", layer.band.after},
+          {"chunk", layer.band.chunk},
+          {"lookahead", layer.lookahead()},
+          {"cache_frames", layer.band.keys()},
+          {"cache_bytes", survey.nodes[layer.cache].stream_bytes}};
 }
 
 }  // namespace
@@ -60,6 +72,7 @@ Json to_json(const Survey& survey) {
                              {"lookahead", or_null(node.lookahead)},
                              {"stream_bytes", node.stream_bytes},
                              {"macs_per_frame", node.macs_per_frame}});
+    if (node.attention) json["nodes"].back()["attention"] = to_json(*node.attention, survey);
   }
   for (const auto& [name, node] : survey.outputs) json["nodes"][node]["outputs"].push_back(name);
   return json;

@@ -81,8 +81,9 @@ PipelineText describe_bare_model(const fs::path& path, const LoadOptions& option
     if (input.rate) port["rate"] = *timing.rate(is_resampled ? input.node + 1 : input.node);
   }
   Json node{{"name", kBareModelName}, {"op", "model"}, {"file", path.filename().string()}};
-  for (const auto& [name, value] : {std::pair("axis", options.axis), std::pair("window", options.window),
-                                    std::pair("hop", options.hop)}) {
+  for (const auto& [name, value] :
+       {std::pair("axis", options.axis), std::pair("window", options.window), std::pair("hop", options.hop),
+        std::pair("max_frames", options.max_frames)}) {
     if (value) node[name] = *value;
   }
   file["nodes"] = Json::array({node});

@@ -85,6 +85,8 @@ NodeId Builder::add(OpPtr op, std::vector<NodeId> inputs) {
   if (reducer != nullptr || rule.whole_stream) reducers_[id] = reducer != nullptr ? *reducer : place_;
   if (reducer == nullptr && !streams && !graph()[id].constant) live_.insert(id);
   if (first_frame_of != nullptr) first_frames_[id] = *first_frame_of;
+  follow_positions(id);
+  follow_known_values(id);
   return id;
 }
 
@@ -130,7 +132,7 @@ NodeId Builder::shaped(NodeId node, const Shape& shape) {
 NodeId Builder::stored(const Value& value, const Shape& order, Element element) {
   if (value.is_symbolic())
     refuse_streaming("it computes with the length of the clip, which a stream does not know");
-  if (value.slope) {
+  if (value.formulas) {
     require(value.time.has_value(), "it takes an index along time where a tensor of fixed size belongs");
     return stored(signal(value), order, element);
   }
@@ -142,18 +144,20 @@ NodeId Builder::stored(const Value& value, const Shape& order, Element element) 
                                                            : shaped(node, permuted(value.shape, order));
 }
 
-Value Builder::signal(const Value& value) {
-  if (!value.time || value.is_symbolic() || (is_signal(value.node) && !is_first_frame(value.node)))
-    return value;
-  const Length& length = value.time->length;
+NodeId Builder::counter_of(const Length& length) {
   if (!length.is_monotone() || length.slope() <= 0)
     refuse_streaming("it makes a tensor whose length does not grow with the clip's");
-  const NodeId counter =
-      add(make_counter(Ratio::nearest(length.slope()), in_pipeline(length)), {clip_.fastest_input});
-  const Value start = wrap(value.node, value.element, value.shape, {}, value.order);
-  const Value slope = value.slope ? wrap(*value.slope, value.element, value.shape, {}, value.order)
-                                  : scalar(0, value.element);
-  Value result = cast(wrap(counter, Element::Double, {}) * slope + start, value.element);
+  return add(make_counter(Ratio::nearest(length.slope()), in_pipeline(length)), {clip_.fastest_input});
+}
+
+Value Builder::signal(const Value& value) {
+  if (value.pairs) refuse_pairs();
+  if (value.formulas) return wrap(add_formulas(value), value.element, value.shape, value.time);
+  if (!value.time || value.is_symbolic() || (is_signal(value.node) && !is_first_frame(value.node)))
+    return value;
+  // Adding zero times the frame's number repeats the one frame at every instant.
+  const Value zeros = wrap(counter_of(value.time->length), Element::Double, {}) * 0;
+  Value result = cast(zeros + wrap(value.node, value.element, value.shape, {}, value.order), value.element);
   result.time = value.time;
   return result;
 }

@@ -18,6 +18,8 @@ struct ClipTerms {
   std::optional<Frames> fixed_length;
   /// The model sees only windows of that length, so its constants may be read as positions in one.
   bool in_window = false;
+  /// The most that T can be, if the user has said.
+  std::optional<Frames> most_frames;
 };
 
 /// Adds a model's ops to a graph, folding those whose inputs are constant.
@@ -80,6 +82,20 @@ class Builder {
   /// branch is taken. Both branches always run, but only one that is taken can stop the stream.
   std::optional<Value> condition;
 
+  /// The formulas that a node computes from frame numbers, if `signal` made it of them.
+  const Formulas* formulas_in(NodeId node) const;
+  /// Whether a node is such a one, or a framewise function of such nodes and constants.
+  bool follows_positions(NodeId node) const { return positional_.contains(node); }
+  /// Throws if such a node depends on the clip's length. It can then be a table of relative positions, of
+  /// which attention takes a few rows while loading, but it cannot stream.
+  void refuse_unknown_length(NodeId node) const;
+
+  /// A model may count its frames by summing ones. That is a result at the flush like any other sum, but it
+  /// is also known in terms of T. This notes that of a node with one number, and arithmetic on it keeps the
+  /// knowledge.
+  void note_value(NodeId node, Formula value) { known_values_.insert_or_assign(node, std::move(value)); }
+  const Formula* known_value(NodeId node) const;
+
   bool is_tracing() const { return trace_ != nullptr; }
   /// Traces that a node's op holds `arrange(constant.tensor())` at this place among its weights.
   void note_held(NodeId node, Index place, const Value& constant,
@@ -91,6 +107,11 @@ class Builder {
   /// it.
   const std::string* spread_among_signals(bool is_framewise, std::vector<NodeId>& inputs);
   [[noreturn]] void refuse_waiting_for(const std::string& reducer) const;
+  NodeId counter_of(const Length& length);
+  NodeId add_formulas(const Value& value);
+  /// These carry what is known of a new node's inputs over to it.
+  void follow_positions(NodeId node);
+  void follow_known_values(NodeId node);
   std::string unique(const std::string& name);
 
   Graph* graph_;
@@ -107,6 +128,12 @@ class Builder {
   std::map<NodeId, std::string> reducers_;
   /// For each node of which only frame 0 is meant, the model's node that cut it out.
   std::map<NodeId, std::string> first_frames_;
+
+  /// The nodes that `add_formulas` made, each with the value that it is.
+  std::map<NodeId, Value> formula_nodes_;
+  /// For each node that follows positions, whether it also depends on the clip's length.
+  std::map<NodeId, bool> positional_;
+  std::map<NodeId, Formula> known_values_;
 };
 
 }  // namespace pl::lowering

@@ -1,9 +1,14 @@
 #include "config/lowering/contraction.h"
 
 #include <algorithm>
+#include <cmath>
 
+#include "config/lowering/attention/products.h"
+#include "config/lowering/attention/scores.h"
 #include "config/lowering/elementwise.h"
 #include "config/lowering/movement.h"
+#include "config/lowering/positions/along_time.h"
+#include "config/lowering/positions/positional.h"
 #include "config/lowering/time.h"
 #include "ops/conv/conv.h"
 #include "ops/math/matmul.h"
@@ -19,7 +24,7 @@ Index position_of(const Shape& list, Index item) {
   return std::find(list.begin(), list.end(), item) - list.begin();
 }
 
-/// Arithmetic on shapes has no reduce op, only pairs.
+/// Shapes and formulas have no op that reduces, so they are combined two at a time.
 Value reduce_symbols(Reduction reduction, Value x, const Shape& axes) {
   const Binary function = reduction == Reduction::Product ? Binary::Mul
                           : reduction == Reduction::Max   ? Binary::Max
@@ -31,6 +36,36 @@ Value reduce_symbols(Reduction reduction, Value x, const Shape& axes) {
     x = reduction == Reduction::Mean ? result / static_cast<double>(x.shape[axis]) : result;
   }
   return x;
+}
+
+/// A sum of more terms than this is left to a kernel.
+constexpr Index kMostTerms = 64;
+
+/// Nothing if the result is better computed as a signal.
+std::optional<Value> reduce_formulas(Reduction reduction, Value x, Shape axes) {
+  if (!x.formulas) return std::nullopt;
+  if (axes.empty()) return x;
+  const auto along_time =
+      std::find_if(axes.begin(), axes.end(), [&](Index axis) { return x.has_time_on(axis); });
+  if (along_time != axes.end()) {
+    const std::optional<Value> rows = x.pairs ? reduce_pairs(reduction, x, *along_time) : std::nullopt;
+    if (!rows) return std::nullopt;
+    axes.erase(along_time);
+    return reduce(reduction, *rows, axes);
+  }
+  const Index terms = element_count(permuted(x.shape, axes));
+  if (has_scores(x) || terms == 0 || terms > kMostTerms) return std::nullopt;
+  return reduce_symbols(reduction, std::move(x), axes);
+}
+
+/// Whether a product should be worked out on formulas. Rotary angles are such a product, of positions and
+/// frequencies, and must not be rounded to float32.
+bool is_product_of_formulas(const Value& a, const Value& b, const Shape& summed) {
+  const auto holds_time = [&](Index axis) { return a.has_time_on(axis) || b.has_time_on(axis); };
+  const bool is_short =
+      std::max(element_count(permuted(a.shape, summed)), element_count(permuted(b.shape, summed))) <= 4;
+  return is_positional(a) && is_positional(b) && (a.formulas || b.formulas || involves_pairs(a, b)) &&
+         is_short && std::none_of(summed.begin(), summed.end(), holds_time);
 }
 
 /// `a` with an axis for each of `labels`, in that order. Those that it lacks have size 1.
@@ -69,7 +104,7 @@ Value multiply_and_sum(const Value& a, const Value& b, const Shape& summed,
   };
   if (element_count(sizes) == 0) return builder.constant(Tensor::filled(shape, 0), a.element);
 
-  if (b.has_constant_node() && !b.slope) {
+  if (b.has_constant_node()) {
     const auto as_matrix = [&](const Tensor& weights) {
       return weights.transposed(joined(batch, columns, depth, rows))
           .reshaped({sizes[0] * sizes[3], sizes[2]});
@@ -93,9 +128,10 @@ Value multiply_and_sum(const Value& a, const Value& b, const Shape& summed,
 
 Value reduce(Reduction reduction, const Value& value, const Shape& axes) {
   if (value.is_symbolic()) return reduce_symbols(reduction, value, axes);
+  if (const std::optional<Value> known = reduce_formulas(reduction, value, axes)) return *known;
   Builder& builder = *value.builder;
   const bool over_time = value.time && contains(axes, value.time->axis);
-  Value x = over_time || value.slope ? builder.signal(value) : value;
+  Value x = over_time || value.formulas ? builder.signal(value) : value;
   // One op for each run of reduced axes that lie together in memory.
   for (Index first = 0; first < x.rank(); ++first) {
     if (!contains(axes, x.order[first]) || x.shape[x.order[first]] == 1) continue;
@@ -105,7 +141,12 @@ Value reduce(Reduction reduction, const Value& value, const Shape& axes) {
     for (; first < end; ++first) x.shape[x.order[first]] = 1;
   }
   if (!over_time) return x;
-  return along_time(x, make_global_pool(reduction), 1).framewise();
+  const Value result = along_time(x, make_global_pool(reduction), 1).framewise();
+  if (reduction == Reduction::Sum && value.has_constant_node() && result.size() == 1) {
+    const double each_frame = reduce(reduction, value.framewise(), axes).number();
+    if (std::isfinite(each_frame)) builder.note_value(result.node, Formula(value.time->length * each_frame));
+  }
+  return result;
 }
 
 Value contract(const Labelled& a, const Shape& result) {
@@ -128,6 +169,10 @@ Value contract(Labelled a, Labelled b, const Shape& result) {
   Shape summed = identity_order(std::ssize(labels));
   summed.erase(summed.begin(), summed.begin() + std::ssize(result));
   std::vector<Value> operands{spread(a, labels), spread(b, labels)};
+  if (is_product_of_formulas(operands[0], operands[1], summed))
+    return squeeze(reduce(Reduction::Sum, operands[0] * operands[1], summed), summed);
+  if (involves_pairs(operands[0], operands[1]))
+    return multiply_pairs(operands[0], operands[1], std::ssize(result));
   const std::optional<TimeAxis> time = align_time(operands);
   if (time && contains(summed, time->axis))
     return squeeze(reduce(Reduction::Sum, operands[0] * operands[1], summed), summed);

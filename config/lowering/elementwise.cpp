@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "config/lowering/attention/scores.h"
 #include "config/lowering/movement.h"
+#include "config/lowering/positions/positional.h"
 #include "config/lowering/time.h"
 #include "ops/math/activation.h"
 #include "ops/math/arithmetic.h"
@@ -78,7 +80,10 @@ bool is_comparison(Binary function) {
 struct Broadcast {
   explicit Broadcast(std::vector<Value> operands) : values(std::move(operands)) {
     Index rank = 0;
-    for (const Value& value : values) rank = std::max(rank, value.rank());
+    for (const Value& value : values) {
+      if (value.pairs) refuse_mask_from_signal();
+      rank = std::max(rank, value.rank());
+    }
     for (Value& value : values) value = with_rank(value, rank);
     time = align_time(values);
     for (const Value& value : values) shape = broadcast(shape, value.shape);
@@ -98,30 +103,24 @@ struct Broadcast {
   Shape order;
 };
 
-/// Sums and constant multiples of an index along time are such indices again.
-std::optional<Value> apply_to_time_index(Binary function, const Broadcast& operands) {
-  const Value& x = operands.values[0];
-  const Value& y = operands.values[1];
-  const bool is_linear = function == Binary::Add || function == Binary::Sub ||
-                         (function == Binary::Mul && !(x.slope && y.slope));
-  if (!(x.slope || y.slope) || !is_linear || !x.has_constant_node() || !y.has_constant_node())
-    return std::nullopt;
-  Builder& builder = *x.builder;
-  const auto start = [&](const Value& v) { return builder.wrap(v.node, x.element, v.shape, {}, v.order); };
-  const auto slope = [&](const Value& v) {
-    if (v.slope) return builder.wrap(*v.slope, x.element, v.shape, {}, v.order);
-    return function == Binary::Mul ? start(v) : start(v) * 0;
-  };
-  Value result =
-      operands.result(builder.stored(apply(function, start(x), start(y)), operands.order), x.element);
-  result.slope = builder.stored(apply(function, slope(x), slope(y)), operands.order);
-  return result;
+Value apply_to_formulas(Binary function, const Grid& grid, const Value& x) {
+  const bool truncates =
+      x.element == Element::Integer && (function == Binary::Div || function == Binary::Pow);
+  return grid.map(*x.builder, is_comparison(function) ? Element::Bool : x.element,
+                  [&](const std::vector<Formula>& in) {
+                    const Formula result = apply(function, in[0], in[1]);
+                    return truncates ? apply(Unary{Unary::Kind::Trunc}, result) : result;
+                  });
 }
 
 }  // namespace
 
 Value apply(Unary function, const Value& x) {
   Builder& builder = *x.builder;
+  if (has_scores(x)) return apply_to_scores(function, x);
+  if (x.formulas)
+    return Grid::of({x})->map(builder, x.element,
+                              [&](const std::vector<Formula>& in) { return apply(function, in[0]); });
   if (x.is_symbolic()) {
     Lengths results;
     for (const Length& symbol : x.symbols) results.push_back(apply_to_length(function, symbol));
@@ -133,6 +132,8 @@ Value apply(Unary function, const Value& x) {
 
 Value apply(Binary function, const Value& x, const Value& y) {
   Builder& builder = *x.builder;
+  if (has_scores(x) || has_scores(y)) return apply_to_scores(function, x, y);
+  if (const std::optional<Grid> grid = as_grid({x, y})) return apply_to_formulas(function, *grid, x);
   const Broadcast operands({x, y});
   const auto is_known = [](const Value& value) { return value.is_symbolic() || value.is_constant(); };
   Value result;
@@ -142,8 +143,6 @@ Value apply(Binary function, const Value& x, const Value& y) {
     for (std::size_t i = 0; i < results.size(); ++i)
       results[i] = apply_to_lengths(builder, function, results[i], others[i]);
     result = builder.from_lengths(std::move(results), operands.shape, x.element);
-  } else if (std::optional<Value> index = apply_to_time_index(function, operands)) {
-    return *index;
   } else {
     const NodeId first = builder.stored(operands.values[0], operands.order);
     const NodeId second = builder.stored(operands.values[1], operands.order, x.element);
@@ -164,7 +163,6 @@ Value cast(const Value& x, Element element) {
     const NodeId rounded = x.builder->stored(result, identity_order(x.rank()), element);
     return x.builder->wrap(rounded, element, x.shape);
   }
-  if (result.slope && element == Element::Float) result = x.builder->signal(result);
   result.element = element;
   return result;
 }
@@ -173,6 +171,10 @@ Value logical_not(const Value& x) { return apply(Binary::Equal, x, 0); }
 
 Value where(const Value& condition, const Value& if_true, const Value& if_false) {
   Builder& builder = *condition.builder;
+  if (has_scores(if_true) || has_scores(if_false)) return where_with_scores(condition, if_true, if_false);
+  if (const std::optional<Grid> grid = as_grid({condition, if_true, if_false}))
+    return grid->map(builder, if_true.element,
+                     [](const std::vector<Formula>& in) { return select(in[0], in[1], in[2]); });
   Broadcast operands({condition, if_true, if_false});
   std::vector<Value>& values = operands.values;
   if (condition.is_constant()) {

@@ -1,4 +1,7 @@
 #include "config/lowering/movement.h"
+#include "config/lowering/attention/pairs.h"
+#include "config/lowering/attention/scores.h"
+#include "config/lowering/positions/positional.h"
 
 #include <algorithm>
 #include <numeric>
@@ -44,31 +47,32 @@ std::vector<bool> marked(const Shape& axes, Index rank) {
   return marks;
 }
 
+/// `x` in frames of `shape`, with its time axes moved to `axes`.
+Value with_time_on(const Value& x, const Shape& shape, const Shape& axes) {
+  if (x.pairs) return reshape_pair_frames(x, shape, axes[0], axes[1]);
+  std::optional<TimeAxis> time = x.time;
+  if (time) time->axis = axes[0];
+  return reshape_frames(x, shape, time);
+}
+
 }  // namespace
 
 Value rearrange(std::vector<Value> inputs, std::optional<TimeAxis> time,
                 const std::function<Tensor(const std::vector<Tensor>&)>& move) {
-  if (std::any_of(inputs.begin(), inputs.end(), std::mem_fn(&Value::is_symbolic)))
-    return rearrange_symbols(inputs, move);
+  const auto any = [&](const auto& test) { return std::any_of(inputs.begin(), inputs.end(), test); };
+  if (any(has_scores)) refuse_pairs();
+  const bool has_formulas = any([&](const Value& x) { return x.formulas || (time && x.is_symbolic()); });
+  if (has_formulas && std::all_of(inputs.begin(), inputs.end(), is_positional))
+    return rearrange_formulas(inputs, time, move);
+  if (any(std::mem_fn(&Value::is_symbolic))) return rearrange_symbols(inputs, move);
   Builder& builder = *inputs[0].builder;
   const Element element = inputs[0].element;
   const auto signal = std::find_if_not(inputs.begin(), inputs.end(), std::mem_fn(&Value::has_constant_node));
-  const bool is_time_index =
-      signal == inputs.end() &&
-      std::any_of(inputs.begin(), inputs.end(), [](const Value& input) { return input.slope; });
 
   std::vector<Tensor> numbered;
   std::vector<NodeId> nodes;
-  std::vector<NodeId> slopes;
   Index next = 0;
-  for (Value& input : inputs) {
-    if (is_time_index) {
-      const Value slope = input.slope
-                              ? builder.wrap(*input.slope, input.element, input.shape, {}, input.order)
-                              : builder.constant(Tensor(input.shape, DType::Float64), element);
-      slopes.push_back(builder.stored(slope, slope.order, element));
-      input.slope.reset();
-    }
+  for (const Value& input : inputs) {
     numbered.push_back(
         positions(permuted(input.shape, input.order), next).transposed(inverse_order(input.order)));
     next += input.size();
@@ -80,9 +84,7 @@ Value rearrange(std::vector<Value> inputs, std::optional<TimeAxis> time,
                           ? signal->order
                           : identity_order(sources.rank());
   const OpPtr remap = make_remap(sources.transposed(order));
-  Value result = builder.wrap(builder.add(remap, nodes), element, sources.shape(), std::move(time), order);
-  if (is_time_index) result.slope = builder.add(remap, slopes);
-  return result;
+  return builder.wrap(builder.add(remap, nodes), element, sources.shape(), std::move(time), order);
 }
 
 Value transpose(const Value& x, const Shape& order) {
@@ -90,12 +92,15 @@ Value transpose(const Value& x, const Shape& order) {
   require(order.size() == axes.size() &&
               std::is_permutation(order.begin(), order.end(), axes.begin(), axes.end()),
           "its permutation does not fit its input");
-  if (x.is_symbolic())
-    return rearrange({x}, {}, [&](const std::vector<Tensor>& in) { return in[0].transposed(order); });
+  if (x.pairs) return transpose_pairs(x, order);
+  std::optional<TimeAxis> time = x.time;
+  if (time) time->axis = inverse_order(order)[time->axis];
+  if (x.is_symbolic() || x.formulas)
+    return rearrange({x}, time, [&](const std::vector<Tensor>& in) { return in[0].transposed(order); });
   Value result = x;
   result.shape = permuted(x.shape, order);
   result.order = permuted(inverse_order(order), x.order);
-  if (x.time) result.time->axis = inverse_order(order)[x.time->axis];
+  result.time = time;
   return result;
 }
 
@@ -109,16 +114,14 @@ Value move_axis(const Value& x, Index from, Index to) {
 Value reshape_frames(const Value& x, const Shape& shape, std::optional<TimeAxis> time) {
   check_tensor_size(shape, 1);
   require(element_count(shape) == x.size(), "it reshapes " + to_string(x.shape) + " to " + to_string(shape));
+  if (x.pairs) refuse_pairs();
   Value result = x;
   result.order = identity_order(std::ssize(shape));
-  if (!x.is_symbolic() && without_unit_axes(shape) == without_unit_axes(x.shape)) {
+  const bool has_node = !x.is_symbolic() && !x.formulas;
+  if (has_node && without_unit_axes(shape) == without_unit_axes(x.shape)) {
     result.order = order_with_other_units(x, shape);
-  } else if (!x.is_symbolic()) {
-    const auto in_row_major_order = [&](NodeId node) {
-      return x.builder->stored(x.builder->wrap(node, x.element, x.shape, {}, x.order));
-    };
-    result.node = in_row_major_order(x.node);
-    if (x.slope) result.slope = in_row_major_order(*x.slope);
+  } else if (has_node) {
+    result.node = x.builder->stored(x);
   }
   result.shape = shape;
   result.time = std::move(time);
@@ -128,26 +131,26 @@ Value reshape_frames(const Value& x, const Shape& shape, std::optional<TimeAxis>
 Value unsqueeze(const Value& x, const Shape& axes) {
   const std::vector<bool> added = marked(axes, x.rank() + std::ssize(axes));
   Shape shape;
-  std::optional<TimeAxis> time = x.time;
+  Shape with_time;
   for (Index old = 0; const bool is_new : added) {
-    if (!is_new && x.has_time_on(old)) time->axis = std::ssize(shape);
+    if (!is_new && x.has_time_on(old)) with_time.push_back(std::ssize(shape));
     shape.push_back(is_new ? 1 : x.shape[old++]);
   }
-  return reshape_frames(x, shape, time);
+  return with_time_on(x, shape, with_time);
 }
 
 Value squeeze(const Value& x, const Shape& axes) {
   const std::vector<bool> dropped = marked(axes, x.rank());
   Shape shape;
-  std::optional<TimeAxis> time = x.time;
+  Shape with_time;
   for (Index axis = 0; axis < x.rank(); ++axis) {
     if (x.has_time_on(axis)) {
       if (dropped[axis]) refuse_streaming("it drops the time axis, which it takes to be one frame long");
-      time->axis = std::ssize(shape);
+      with_time.push_back(std::ssize(shape));
     }
     if (!dropped[axis]) shape.push_back(x.shape[axis]);
   }
-  return reshape_frames(x, shape, time);
+  return with_time_on(x, shape, with_time);
 }
 
 Value with_rank(const Value& x, Index rank) {
@@ -158,6 +161,7 @@ Value expand(const Value& x, const Shape& shape) {
   const Shape target = broadcast(x.shape, shape);
   const Value ranked = with_rank(x, std::ssize(target));
   if (ranked.shape == target) return ranked;
+  if (ranked.pairs) return expand_pairs(ranked, target);
   return rearrange({ranked}, ranked.time,
                    [&](const std::vector<Tensor>& in) { return in[0].broadcast_to(target); });
 }
@@ -167,13 +171,13 @@ Value take(const Value& x, Index axis, std::span<const Index> indices) {
   const bool rises =
       std::adjacent_find(indices.begin(), indices.end(), std::greater_equal<>()) == indices.end();
   if (std::ssize(indices) == x.shape[axis] && rises) return x;
-  if (x.is_symbolic())
-    return rearrange({x}, {}, [&](const std::vector<Tensor>& in) { return pl::take(in[0], axis, indices); });
+  if (x.is_symbolic() || x.formulas)
+    return rearrange({x}, x.time,
+                     [&](const std::vector<Tensor>& in) { return pl::take(in[0], axis, indices); });
   const OpPtr op = make_take(permuted(x.shape, x.order), inverse_order(x.order)[axis], indices);
   Value result = x;
   result.shape[axis] = std::ssize(indices);
-  result.node = x.builder->add(op, {x.slope ? x.node : x.builder->stored(x, x.order)});
-  if (x.slope) result.slope = x.builder->add(op, {*x.slope});
+  result.node = x.builder->add(op, {x.builder->stored(x, x.order)});
   return result;
 }
 

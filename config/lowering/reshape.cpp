@@ -34,6 +34,7 @@
 #include <numeric>
 #include <utility>
 
+#include "config/lowering/attention/pairs.h"
 #include "config/lowering/movement.h"
 #include "config/lowering/time.h"
 
@@ -127,6 +128,7 @@ Value regroup(const Value& x, Index inside) {
 }  // namespace
 
 Value reshape(const Value& x, Lengths dimensions, std::optional<Index> unknown) {
+  if (x.pairs) return reshape_pairs(x, std::move(dimensions), unknown);
   if (unknown) dimensions[*unknown] = 1;
   if (!x.time) return reshape_frames(x, fixed_shape(dimensions, unknown, x.size()), {});
 

@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "config/lowering/movement.h"
+#include "config/lowering/positions/positional.h"
 #include "ops/shape/rearrange.h"
 #include "ops/time/framing.h"
 
@@ -20,7 +21,16 @@ Shape leading(const Value& x, Index axis) {
   return order;
 }
 
-/// A model exported for one length may store a constant once for each frame. Returns one of those copies.
+/// Broadcasts a shape or a positional tensor along one more time axis.
+Value with_time_axis(const Value& x, const TimeAxis& time) {
+  const Value zeros = from_formulas(*x.builder, {0}, Shape(x.rank(), 1), {time}, x.element);
+  const std::optional<Grid> grid = is_positional(x) ? Grid::of({x, zeros}) : std::nullopt;
+  if (!grid) refuse_streaming("it spreads time over more than one axis");
+  return grid->map(*x.builder, x.element, [](const std::vector<Formula>& in) { return in[0]; });
+}
+
+}  // namespace
+
 Value without_repeats(const Value& x, Index axis) {
   if (x.builder->clip().fixed_length && x.is_constant() && x.shape[axis] > 0) {
     Value first = part(x, axis, 0, 1);
@@ -29,8 +39,6 @@ Value without_repeats(const Value& x, Index axis) {
   refuse_streaming(fmt::format("it combines the signal with a tensor of {} whose axis {} lies along time",
                                to_string(x.shape), axis));
 }
-
-}  // namespace
 
 Index fixed_size(const Length& length) {
   if (!length.constant()) refuse_streaming("it spreads time over more than one axis");
@@ -68,11 +76,12 @@ std::optional<TimeAxis> align_time(std::vector<Value>& values) {
   const Value* model = nullptr;
   Index inner = 0;
   for (const Value& value : values) {
+    if (value.pairs) refuse_pairs();
     if (!value.time) continue;
     if (model != nullptr && model->time->axis != value.time->axis)
       refuse_streaming("it relates every frame to every other");
     // A constant that is the same in every frame can be cut into frames of any size.
-    const bool is_uniform = value.has_constant_node() && !value.slope && value.shape[value.time->axis] == 1;
+    const bool is_uniform = value.has_constant_node() && value.shape[value.time->axis] == 1;
     if (!is_uniform) inner = std::gcd(inner, value.time->inner);
     if (model == nullptr || !is_uniform) model = &value;
   }
@@ -85,7 +94,7 @@ std::optional<TimeAxis> align_time(std::vector<Value>& values) {
       if (value.shape[axis] != 1) value = without_repeats(value, axis);
       continue;
     }
-    if (inner > 0 && value.has_constant_node() && !value.slope && value.shape[axis] == 1) continue;
+    if (inner > 0 && value.has_constant_node() && value.shape[axis] == 1) continue;
     value = split_frames(value, value.time->inner / std::max<Index>(inner, 1));
     if (time && value.shape[axis] != size)
       refuse_streaming("its inputs fold time into their axes in different ways");
@@ -134,8 +143,11 @@ Value expand_to(const Value& value, const Lengths& dimensions) {
       shape[axis] = fixed_size(dimensions[i]);
       continue;
     }
-    if (x.time) refuse_streaming("it spreads time over more than one axis");
-    require(x.shape[axis] == 1 && !x.is_symbolic(), "it broadcasts a fixed axis along time");
+    require(x.shape[axis] == 1, "it broadcasts a fixed axis along time");
+    if (x.time || x.is_symbolic()) {
+      x = with_time_axis(x, {axis, dimensions[i]});
+      continue;
+    }
     x.time = TimeAxis{axis, dimensions[i]};
     // Joining it to a signal of that length repeats it in every frame. The builder refuses that if it is
     // known only at the end of the clip.

@@ -10,6 +10,10 @@ namespace pl::lowering {
 /// The size of an axis that must not depend on the clip's length.
 Index fixed_size(const Length& length);
 
+/// A model exported for one length may store a constant once for each frame, along `axis`. Returns one of
+/// those copies, and throws if they differ.
+Value without_repeats(const Value& x, Index axis);
+
 /// Cuts each frame into `run` shorter ones. `run` divides the time axis's inner factor.
 Value split_frames(const Value& x, Index run);
 

@@ -3,7 +3,12 @@
 #include <algorithm>
 #include <cmath>
 
+#include "config/lowering/attention/relative.h"
+#include "config/lowering/attention/scores.h"
 #include "config/lowering/movement.h"
+#include "config/lowering/positions/along_time.h"
+#include "config/lowering/positions/positional.h"
+#include "config/lowering/positions/tables.h"
 #include "config/lowering/time.h"
 #include "ops/math/arithmetic.h"
 #include "ops/shape/rearrange.h"
@@ -76,8 +81,8 @@ Bounds bounds_in_window(const Bounds& given, const Length& size, Frames window) 
 }
 
 /// Resolves the two ways in which a model names the end of the clip: a huge number, and a negative one.
-Bounds resolve_bounds(const Value& x, Bounds bounds) {
-  const Length size = x.dimension(x.time->axis);
+Bounds resolve_bounds(const Value& x, Index axis, Bounds bounds) {
+  const Length size = x.dimension(axis);
   const ClipTerms& clip = x.builder->clip();
   if (clip.in_window) bounds = bounds_in_window(bounds, size, *clip.fixed_length);
   const double farthest = clip.fixed_length ? size.at(*clip.fixed_length) : kToTheEnd;
@@ -88,15 +93,25 @@ Bounds resolve_bounds(const Value& x, Bounds bounds) {
   return bounds;
 }
 
+/// Only positions can be reversed, as a table of distances may be.
+Value reverse_time(const Value& x, Index axis, const Bounds& given, Index step) {
+  const bool is_whole =
+      step == -1 && given.start == Length(-1) && given.end.constant().value_or(0) <= -kToTheEnd;
+  const std::optional<Value> reversed = is_whole ? reverse_positions(x, axis) : std::nullopt;
+  if (!reversed) refuse_streaming("it reverses time");
+  return *reversed;
+}
+
 /// A slice along time is one of four things: all of the clip, its last frame, its first few frames, or a crop
 /// of both ends. Only the first and the last of those are still signals.
-Value slice_time(const Value& value, const Bounds& given, Index step) {
-  if (step < 0) refuse_streaming("it reverses time");
-  const Index axis = value.time->axis;
+Value slice_time(const Value& value, Index axis, const Bounds& given, Index step) {
+  if (step < 0) return reverse_time(value, axis, given, step);
   const Length size = value.dimension(axis);
-  const auto [start, end] = resolve_bounds(value, given);
+  const auto [start, end] = resolve_bounds(value, axis, given);
   const bool reaches_end = min(end, size) == size;
   if (start == Length(0) && reaches_end && step == 1) return value;
+  if (has_scores(value) && step == 1) return shift_by_slicing(value, axis, start, end);
+  if (const std::optional<Value> known = slice_positions(value, axis, start, end, step)) return *known;
 
   const Value x = with_plain_time(value);
   if (size - start == Length(1) && reaches_end)
@@ -154,7 +169,7 @@ Value pad_with(const Value& x, const Value& constant, bool in_front) {
   const Index axis = x.time->axis;
   if (in_front && !constant.time && x.builder->is_first_frame(constant.node))
     return constant.size() == 0 ? x : lead_in(x, constant);
-  if (!constant.has_constant_node() || constant.slope) refuse_streaming("it joins signals end to end");
+  if (!constant.has_constant_node()) refuse_streaming("it joins signals end to end");
   const std::vector<double> values = constant.framewise().tensor().to_vector();
   if (values.empty()) return x;
   if (std::count(values.begin(), values.end(), values.front()) != std::ssize(values)) {
@@ -164,14 +179,26 @@ Value pad_with(const Value& x, const Value& constant, bool in_front) {
   return pad_time(x, in_front ? frames : 0, in_front ? 0 : frames, PadMode::Constant, values.front());
 }
 
+/// Masks are stacked along a fixed axis. A column that is put before scores is the pad of a shift.
+Value concat_pairs(const std::vector<Value>& parts, Index axis) {
+  if (parts.size() == 2 && has_scores(parts[1]) && !parts[0].has_time_on(axis))
+    return shift_by_padding(parts[1], axis, parts[0].dimension(axis), 0);
+  for (const Value& part : parts) {
+    if (part.has_time_on(axis)) refuse_pairs();
+  }
+  return rearrange(parts, {}, [&](const std::vector<Tensor>& in) { return concatenate(in, axis); });
+}
+
 }  // namespace
 
 Value slice(const Value& x, Index axis, const Length& start, const Length& end, Index step) {
   require(step != 0, "its step is zero");
-  if (x.has_time_on(axis)) return slice_time(x, {start, end}, step);
+  if (x.has_time_on(axis)) return slice_time(x, axis, {start, end}, step);
+  if (step == 1 && (!start.constant() || !end.constant())) {
+    if (const std::optional<Value> rows = slice_table(x, axis, start, end)) return *rows;
+  }
   const Index size = x.shape[axis];
   const auto bound = [&](const Length& length) {
-    // x[:T] takes as many positions as the clip has frames.
     return whole(length, "it slices a fixed tensor by the length of the clip");
   };
   return take(x, axis, slice_indices(size, bound(start), bound(end), std::clamp(step, -size - 1, size + 1)));
@@ -180,7 +207,12 @@ Value slice(const Value& x, Index axis, const Length& start, const Length& end, 
 Value pad(const Value& x, Index axis, const Length& before, const Length& after, PadMode mode,
           const Value& fill) {
   if (before == Length(0) && after == Length(0)) return x;
-  if (x.has_time_on(axis)) return pad_time(x, before, after, mode, fill.number());
+  if (has_scores(x)) return shift_by_padding(x, axis, before, after);
+  if (x.has_time_on(axis)) {
+    const std::optional<Value> known =
+        mode == PadMode::Constant ? pad_positions(x, axis, before, after, fill.number()) : std::nullopt;
+    return known ? *known : pad_time(x, before, after, mode, fill.number());
+  }
   constexpr std::string_view kVaries = "it pads a fixed axis by the length of the clip";
   const Index front = bounded(whole(before, kVaries));
   const Index back = bounded(whole(after, kVaries));
@@ -193,6 +225,9 @@ Value pad(const Value& x, Index axis, const Length& before, const Length& after,
 Value concat(std::vector<Value> parts, Index axis) {
   for (const Value& part : parts) require(part.rank() == parts[0].rank(), "its inputs differ in rank");
   if (parts.size() == 1) return parts[0];
+  if (std::any_of(parts.begin(), parts.end(), [](const Value& part) { return part.pairs.has_value(); }))
+    return concat_pairs(parts, axis);
+  if (const std::optional<Value> known = concat_positions(parts, axis)) return *known;
   const auto signal = std::find_if(parts.begin(), parts.end(), [&](const Value& part) {
     return part.has_time_on(axis) && part.time->length.slope() > 0;
   });

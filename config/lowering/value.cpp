@@ -22,6 +22,10 @@ void refuse_streaming(std::string_view cause) {
       R"(run the model on a sliding window, with --window and --hop ("window" and "hop" in a pipeline))");
 }
 
+void refuse_pairs() {
+  refuse_streaming("it relates every frame to every other, in a way that is not attention over a band");
+}
+
 Index as_setting(double number) {
   constexpr double kFarthest = 0x1p48;
   return std::isnan(number) ? 0 : static_cast<Index>(std::clamp(number, -kFarthest, kFarthest));
@@ -44,7 +48,17 @@ Shape Value::checked_axes(Shape axes, Index rank) {
 }
 
 bool Value::has_constant_node() const {
-  return !is_symbolic() && builder->graph()[node].constant.has_value();
+  return !is_symbolic() && !formulas && builder->graph()[node].constant.has_value();
+}
+
+bool Value::reads_length() const {
+  return is_symbolic() ||
+         (formulas && std::any_of(formulas->begin(), formulas->end(), std::mem_fn(&Formula::reads_length)));
+}
+
+Length Value::dimension(Index axis) const {
+  if (!has_time_on(axis)) return static_cast<double>(shape[axis]);
+  return (time->axis == axis ? *time : pairs->second).length * static_cast<double>(shape[axis]);
 }
 
 Lengths Value::dimensions() const {
@@ -54,13 +68,13 @@ Lengths Value::dimensions() const {
 }
 
 Value Value::framewise() const {
-  Value frame = slope ? builder->signal(*this) : *this;
+  Value frame = formulas ? builder->signal(*this) : *this;
   frame.time.reset();
   return frame;
 }
 
 Tensor Value::tensor() const {
-  if (is_symbolic() || (time && has_constant_node()))
+  if (is_symbolic() || formulas || (time && has_constant_node()))
     refuse_streaming("one of its settings depends on the length of the clip");
   if (!is_constant()) {
     throw Error("it takes weights or settings from an input that changes with the signal",
@@ -89,6 +103,9 @@ double Value::number() const {
 
 Lengths Value::lengths() const {
   if (is_symbolic()) return symbols;
+  if (const Formula* known = time ? nullptr : builder->known_value(node);
+      known != nullptr && known->as_length())
+    return {*known->as_length()};
   const std::vector<double> values = tensor().to_vector();
   return {values.begin(), values.end()};
 }

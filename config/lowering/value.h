@@ -1,9 +1,11 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <vector>
 
 #include "config/lowering/literal.h"
+#include "config/lowering/positions/formula.h"
 #include "engine/counted_vector.h"
 #include "engine/graph.h"
 #include "pulse/time/length.h"
@@ -11,6 +13,7 @@
 namespace pl::lowering {
 
 class Builder;
+struct Scores;
 
 using Lengths = CountedVector<Length>;
 
@@ -21,6 +24,15 @@ struct TimeAxis {
   Index axis;
   Length length;
   Index inner = 1;
+};
+
+/// A second axis that holds time, so that the tensor has a number for each pair of frames: a mask, or
+/// attention's scores. Such a tensor never gets a node, and only the ops that attention needs accept it.
+struct Pairs {
+  /// It comes after the value's own time axis. Both hold time alone.
+  TimeAxis second;
+  /// What it takes from the signal, if anything. See attention/scores.h.
+  std::shared_ptr<const Scores> scores;
 };
 
 /// A tensor of the model, as the importer knows it. With a `time`, it is a signal, or if its node is a
@@ -37,24 +49,26 @@ struct Value {
   /// The node's elements are in the order of these axes, so that a transpose costs nothing until an op
   /// needs another order.
   Shape order;
-  /// For an index along time, a constant laid out like `node`: frame t is node + t x slope.
-  std::optional<NodeId> slope;
+  /// For a function of frame numbers, its elements in row-major order. There is no node. See positions/.
+  std::shared_ptr<const Formulas> formulas;
+  std::optional<Pairs> pairs;
   /// For a shape that depends on the clip's length, its elements in row-major order. There is no node.
   Lengths symbols;
 
   Index rank() const { return std::ssize(shape); }
   Index size() const { return element_count(shape); }
   bool is_symbolic() const { return !symbols.empty(); }
-  bool has_time_on(Index axis) const { return time && time->axis == axis; }
+  bool has_time_on(Index axis) const {
+    return (time && time->axis == axis) || (pairs && pairs->second.axis == axis);
+  }
+  /// Whether it is a shape or a formula that depends on the clip's length.
+  bool reads_length() const;
   /// Whether the node is a constant, as it may be with a time axis too.
   bool has_constant_node() const;
   bool is_constant() const { return !time && has_constant_node(); }
 
   /// The size of an axis in the model's whole tensor.
-  Length dimension(Index axis) const {
-    return has_time_on(axis) ? time->length * static_cast<double>(shape[axis])
-                             : Length(static_cast<double>(shape[axis]));
-  }
+  Length dimension(Index axis) const;
   Lengths dimensions() const;
   /// A frame of it, as though there were no time axis.
   Value framewise() const;
@@ -82,5 +96,9 @@ void require(bool holds, std::string_view problem);
 
 /// Refuses something that needs the whole clip, and suggests a window.
 [[noreturn]] void refuse_streaming(std::string_view cause);
+
+/// Refuses something that is done to a value with two time axes, or would make one, and is no part of
+/// attention.
+[[noreturn]] void refuse_pairs();
 
 }  // namespace pl::lowering

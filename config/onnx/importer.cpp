@@ -34,6 +34,14 @@ std::vector<bool> find_live(const GraphData& graph, const std::vector<std::strin
   return live;
 }
 
+/// A value with two time axes is accepted in the hope that attention will use it up. No frame could hold it.
+void refuse_pairs_as_output(const GraphData& graph, const std::string& output) {
+  for (const NodeData& node : graph.nodes) {
+    if (std::count(node.outputs.begin(), node.outputs.end(), output) > 0)
+      at_place(fmt::format("node '{}' ({})", node.name, node.type), refuse_pairs);
+  }
+}
+
 class Importer {
  public:
   Importer(Builder& builder, Index opset, const Weights& weights, NamedValues inputs)
@@ -105,6 +113,9 @@ class Importer {
     }
     if (node.type == "If") return import_if(operands);
     if (blocked) return;
+    const auto has_pairs = [](const std::optional<Value>& input) { return input && input->pairs; };
+    if (std::any_of(operands.inputs.begin(), operands.inputs.end(), has_pairs) && !accepts_pairs(node.type))
+      refuse_pairs();
 
     builder_.begin(node.name, node.type);
     const Results results = op->second.import(operands);
@@ -194,6 +205,9 @@ std::vector<Value> import_graph(Builder& builder, const ModelData& model, const 
   Importer importer(builder, model.opset, weights, std::move(inputs));
   const std::vector<std::optional<Value>> results = importer.import(model.graph, outputs);
   importer.throw_if_refused();
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    if (results[i]->pairs) refuse_pairs_as_output(model.graph, outputs[i]);
+  }
   std::vector<Value> values;
   for (const std::optional<Value>& result : results) values.push_back(*result);
   return values;

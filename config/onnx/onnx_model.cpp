@@ -15,6 +15,7 @@
 #include "config/onnx/weights.h"
 #include "engine/limits.h"
 #include "ops/recurrent/feedback.h"
+#include "ops/time/bound.h"
 #include "ops/time/crop.h"
 #include "pulse/plan/timing.h"
 
@@ -48,6 +49,8 @@ class ModelNode {
     for (const Binding::Signal& signal : binding_.signals)
       rates_.push_back(timing.ratio(signal.node) * timing.ratio(fastest->node).inverse());
     clip_ = {fastest->node, timing.length(fastest->node), fastest->fixed_length};
+    if (request.has("max_frames"))
+      clip_.most_frames = rates_[0].inverse().ceil_of(request.get<Index>("max_frames"));
   }
 
   NodeId build() {
@@ -101,7 +104,10 @@ class ModelNode {
     const Binding::Signal& signal = binding_.signals[i];
     builder.begin(signal.name, "input");
     const Length length = Length::variable().through({.stride = rates_[i].down, .upsample = rates_[i].up});
-    return builder.wrap(signal.node, Element::Float, signal.shape, TimeAxis{signal.axis, length});
+    const NodeId node = clip_.most_frames
+                            ? builder.add(make_bound(length.frames_at(*clip_.most_frames)), {signal.node})
+                            : signal.node;
+    return builder.wrap(node, Element::Float, signal.shape, TimeAxis{signal.axis, length});
   }
 
   /// A value with no time axis for each position of a window along `x`.
@@ -264,6 +270,7 @@ class ModelNode {
       x.time = TimeAxis{x.axis(axis), Length::variable(), x.shape[x.axis(axis)]};
     }
     x = x.time && x.time->inner > 1 ? with_plain_time(x) : builder.signal(x);
+    builder.refuse_unknown_length(x.node);
     return builder.shaped(builder.stored(x, identity_order(x.rank()), Element::Float),
                           frame_shape_of(x.shape));
   }

@@ -55,14 +55,22 @@ Value Operands::import_as(const std::string& type, std::vector<std::optional<Val
 const OperatorTable& operator_table() {
   static const OperatorTable table = [] {
     OperatorTable all;
-    for (const auto add :
-         {add_compounds, add_convolutions, add_elementwise, add_generators, add_indexing, add_normalisations,
-          add_products, add_recurrent, add_reductions, add_resize, add_shapes, add_spectra}) {
+    for (const auto add : {add_attention, add_compounds, add_convolutions, add_elementwise, add_generators,
+                           add_indexing, add_normalisations, add_products, add_recurrent, add_reductions,
+                           add_resize, add_shapes, add_spectra}) {
       add(all);
     }
     return all;
   }();
   return table;
+}
+
+bool accepts_pairs(std::string_view type) {
+  static const std::set<std::string_view> known{
+      "Attention", "Concat",  "Einsum",    "Expand",    "EyeLike",   "Gather",  "GatherElements",
+      "MatMul",    "Pad",     "ReduceMax", "ReduceMin", "ReduceSum", "Reshape", "Shape",
+      "Slice",     "Softmax", "Squeeze",   "Tile",      "Transpose", "Trilu",   "Unsqueeze"};
+  return known.contains(type) || operator_table().find(type)->second.along_time == kFramewise;
 }
 
 std::string describe_operators() {

@@ -68,11 +68,15 @@ constexpr std::string_view kAtFlush = "one result, at flush";
 /// Every supported op but If, which the importer follows itself.
 const OperatorTable& operator_table();
 
+/// Whether an op knows what to do with an input that has two time axes.
+bool accepts_pairs(std::string_view type);
+
 /// The Markdown table of those ops in the documentation.
 std::string describe_operators();
 
 // Each file in operators/ adds its own.
 void add_compounds(OperatorTable& table);
+void add_attention(OperatorTable& table);
 void add_convolutions(OperatorTable& table);
 void add_elementwise(OperatorTable& table);
 void add_generators(OperatorTable& table);

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <limits>
 #include <type_traits>
+#include <utility>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "ops/kernels/attend.cpp"
@@ -37,6 +38,26 @@ HWY_INLINE Index in_whole_vectors(D /*d*/, Index size, const Piece& piece) {
   return at;
 }
 
+/// totals[k] is the sum of the lanes of sums[k]. Wide vectors are folded two into one, which takes a third of
+/// the shuffles that summing each by itself would.
+template <class D, class T>
+HWY_INLINE void store_totals([[maybe_unused]] D d, const hn::Vec<D>* sums, T* totals) {
+  if constexpr (kLanes<D> >= kKeysAtOnce) {
+#if HWY_TARGET != HWY_SCALAR
+    const auto fold = [&](hn::Vec<D> low, hn::Vec<D> high) HWY_ATTR {
+      return hn::Add(hn::ConcatEven(d, high, low), hn::ConcatOdd(d, high, low));
+    };
+    auto all = fold(fold(fold(sums[0], sums[1]), fold(sums[2], sums[3])),
+                    fold(fold(sums[4], sums[5]), fold(sums[6], sums[7])));
+    for (Index lanes = kLanes<D>; lanes > kKeysAtOnce; lanes /= 2) all = fold(all, all);
+    store_within(d, all, totals, kKeysAtOnce);
+#endif
+  } else {
+    PULSELINE_UNROLL
+    for (Index k = 0; k < kKeysAtOnce; ++k) totals[k] = hn::GetLane(hn::SumOfLanes(d, sums[k]));
+  }
+}
+
 /// scores[k] = query . (frames[k] + offset), for a whole block. Each key has a sum of its own, so that none
 /// waits for another.
 template <class D, class T>
@@ -59,8 +80,7 @@ HWY_INLINE void score_block(D d, const T* query, Index depth, const T* const* fr
     for (Index k = 0; k < kKeysAtOnce; ++k)
       sums[k] = hn::MulAdd(part, hn::IfThenElseZero(within, hn::LoadU(d, frames[k] + offset + at)), sums[k]);
   }
-  PULSELINE_UNROLL
-  for (Index k = 0; k < kKeysAtOnce; ++k) scores[k] = hn::GetLane(hn::SumOfLanes(d, sums[k]));
+  store_totals(d, sums, scores);
 }
 
 /// The same for `count` keys, up to a block. A short block repeats its last key, so every score is made
@@ -133,14 +153,35 @@ HWY_INLINE void weigh_scores(D d, const Heads<T>& heads, const Query<T>& query, 
     hn::Store(hn::Mul(hn::Load(d, scores + k), share), d, scores + k);
 }
 
+/// The keys or the values, as a part of each frame of the cache.
+struct Half {
+  Index offset;
+  Index size;
+};
+
+/// Asks for that half of frames [first, end). Each frame is in a page of its own, where the CPU would not
+/// guess.
+template <class T>
+HWY_INLINE void prefetch_frames(const T* const* cache, Index first, Index end, Half half) {
+  constexpr Index kLine = 64 / sizeof(T);
+  for (Index key = first; key < end; ++key) {
+    for (Index at = 0; at < half.size; at += kLine) __builtin_prefetch(cache[key] + half.offset + at, 0, 2);
+  }
+}
+
 /// For each block of the cache, each head and each query that sees some of the block, calls
 /// `visit(query, head, key_head, frames, count, scores)` with the part that it sees.
 template <class T, class Visit>
 HWY_INLINE void for_each_block(const Heads<T>& heads, std::span<const Query<T>> queries,
-                               const T* const* cache, T* scores, const Visit& visit) {
+                               const T* const* cache, Half half, T* scores, const Visit& visit) {
   const Index sharing = heads.heads / heads.key_heads;
-  for (Index block = 0; block < queries.back().end; block += kKeysAtOnce) {
+  const Index keys = queries.back().end;
+  const Index share = ceil_div(kKeysAtOnce, heads.key_heads);
+  for (Index block = 0, fetched = kKeysAtOnce; block < keys; block += kKeysAtOnce) {
     for (Index key_head = 0, head = 0; key_head < heads.key_heads; ++key_head) {
+      // The next block is asked for a part at a time, so that waiting for it overlaps the sums.
+      const Index until = std::min({fetched + share, block + 2 * kKeysAtOnce, keys});
+      prefetch_frames(cache, std::exchange(fetched, until), until, half);
       for (; head < (key_head + 1) * sharing; ++head) {
         T* row = scores + head * heads.score_stride;
         for (const Query<T>& query : queries) {
@@ -159,7 +200,9 @@ HWY_INLINE void attend_in(D d, const Heads<T>& heads, std::span<const Query<T>> 
                           const T* const* cache, T* scores) {
   const Index depth = heads.depth;
   const Index value_depth = heads.value_depth;
-  for_each_block(heads, queries, cache, scores,
+  const Half keys{0, heads.key_heads * depth};
+  const Half values{keys.size, heads.key_heads * value_depth};
+  for_each_block(heads, queries, cache, keys, scores,
                  [&](const Query<T>& query, Index head, Index key_head, const T* const* frames, Index count,
                      T* row) HWY_ATTR {
                    score_keys(d, query.numbers + head * depth, depth, frames, count, key_head * depth, row);
@@ -171,11 +214,10 @@ HWY_INLINE void attend_in(D d, const Heads<T>& heads, std::span<const Query<T>> 
     std::fill_n(query.output, heads.heads * value_depth, T{0});
   }
 
-  const Index values = heads.key_heads * depth;
-  for_each_block(heads, queries, cache, scores,
+  for_each_block(heads, queries, cache, values, scores,
                  [&](const Query<T>& query, Index head, Index key_head, const T* const* frames, Index count,
                      T* row) HWY_ATTR {
-                   add_values(d, row, frames, count, values + key_head * value_depth, value_depth,
+                   add_values(d, row, frames, count, values.offset + key_head * value_depth, value_depth,
                               query.output + head * value_depth);
                  });
 }

@@ -40,6 +40,7 @@ void bind_pipeline(nb::module_& module) {
       .def_rw("resample", &LoadOptions::resample)
       .def_rw("axis", &LoadOptions::axis, nb::for_setter(nb::arg().none()))
       .def_rw("window", &LoadOptions::window, nb::for_setter(nb::arg().none()))
+      .def_rw("max_frames", &LoadOptions::max_frames, nb::for_setter(nb::arg().none()))
       .def_rw("hop", &LoadOptions::hop, nb::for_setter(nb::arg().none()));
 
   nb::class_<Port>(module, "Port")

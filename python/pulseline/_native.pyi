@@ -16,6 +16,7 @@ class Options:
     axis: int | None
     window: int | None
     hop: int | None
+    max_frames: int | None
     def set_limits(self, settings: str) -> None: ...
 
 class Port:

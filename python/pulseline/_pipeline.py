@@ -182,6 +182,7 @@ def load(
     axis: int | None = None,
     window: int | None = None,
     hop: int | None = None,
+    max_frames: int | None = None,
     files: Mapping[str, bytes] | None = None,
     limits: Mapping[str, int | str] | None = None,
 ) -> Pipeline:
@@ -195,6 +196,7 @@ def load(
         axis: For a bare .onnx, the time axis of its input.
         window: For a bare .onnx, calls it on each window of this many frames.
         hop: The frames from one window to the next.
+        max_frames: For a bare .onnx, the longest stream. Attention over all of the past needs it.
         files: Bytes that stand for the files with these paths, `source` among them if you like.
         limits: Those to change, such as {"nodes": 1_000_000, "file_size": "2G"}.
     """
@@ -207,6 +209,7 @@ def load(
         "axis": axis,
         "window": window,
         "hop": hop,
+        "max_frames": max_frames,
         "limits": dict(limits or {}),
     }
     held = {Path(name): bytes(memoryview(data)) for name, data in (files or {}).items()}

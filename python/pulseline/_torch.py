@@ -150,6 +150,7 @@ def from_torch(
     rate: float | Mapping[str, float] | None = None,
     window: int | None = None,
     hop: int | None = None,
+    max_frames: int | None = None,
     limits: Mapping[str, int | str] | None = None,
 ) -> Pipeline:
     """Exports a module, as it behaves in evaluation mode, and loads that. The keywords are those of `load`.
@@ -178,7 +179,7 @@ def from_torch(
                 axis = -1 if window else _find_time_axis(module, tensors)
             export = _Export(module, tensors, _input_names(module, len(tensors)), names, axis, bool(window))
             options = {"pulse": pulse, "outputs": outputs, "rate": rate, "window": window, "hop": hop}
-            return export.load(axis=axis, limits=limits, **options)
+            return export.load(axis=axis, max_frames=max_frames, limits=limits, **options)
     finally:
         for part, training in modes.items():
             part.training = training

@@ -115,7 +115,7 @@ def fit(
         name: np.frombuffer(data, dtype).reshape(shape)
         for name, (shape, dtype, data) in result.arrays.items()
     }
-    in_the_file = dict.fromkeys(["axis", "window", "hop"])
+    in_the_file = dict.fromkeys(["axis", "window", "hop", "max_frames"])
     return Recipe(path, recipe.options | in_the_file, recipe.files | {path: result.text}, arrays), training
 
 

@@ -87,11 +87,13 @@ typedef struct pulseline_options {
   size_t file_count;
   /** Limits to change, as "nodes=1M,file_size=2G". The manual lists them. */
   const char* limits;
+  /** For a bare .onnx: the longest stream, which sizes the cache of attention over all of the past. */
+  int64_t max_frames;
 } pulseline_options;
 
 #define PULSELINE_FIND_AXIS INT32_MIN
 #define PULSELINE_OPTIONS_INIT \
-  { sizeof(pulseline_options), 0, 0, 0, PULSELINE_FIND_AXIS, 0, 0, NULL, 0, NULL, 0, NULL }
+  { sizeof(pulseline_options), 0, 0, 0, PULSELINE_FIND_AXIS, 0, 0, NULL, 0, NULL, 0, NULL, 0 }
 
 /** Loads a pipeline file, or a bare .onnx or .nam. `options` may be null. Thread safe, not real-time safe. */
 pulseline_status pulseline_load(const char* path, const pulseline_options* options,

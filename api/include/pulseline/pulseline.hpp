@@ -59,6 +59,7 @@ struct Options {
   std::vector<std::pair<std::string, std::string_view>> files = {};
   /// Limits to change, as "nodes=1M,file_size=2G".
   std::string limits = {};
+  std::int64_t max_frames = 0;
 };
 
 /// A graph that is ready to stream. It never changes: copies share it, and all of it is thread safe.
@@ -82,7 +83,8 @@ class Pipeline {
                                   outputs.size(),
                                   files.data(),
                                   files.size(),
-                                  options.limits.c_str()};
+                                  options.limits.c_str(),
+                                  options.max_frames};
     pulseline_pipeline* loaded = nullptr;
     check(pulseline_load(path.c_str(), &plain, &loaded));
     return Pipeline(loaded);

@@ -53,6 +53,9 @@ void add_loading(CLI::App& app, LoadOptions& options) {
       ->group(group);
   add_number(app, "--hop", options.hop, 1, kMostFlagFrames, "The frames from one window to the next")
       ->group(group);
+  add_number(app, "--max-frames", options.max_frames, 1, kMostFlagFrames,
+             "The longest stream, for attention over all of the past")
+      ->group(group);
 }
 
 void add_pipeline(CLI::App& app, PipelineChoice& pipeline) {

@@ -49,6 +49,7 @@ ExitStatus replay_recording(RunCommand command) {
                       .axis = manifest.axis,
                       .window = manifest.window,
                       .hop = manifest.hop,
+                      .max_frames = manifest.max_frames,
                       .root = "",
                       .limits = limits};
   std::map<std::string, std::string> contents;

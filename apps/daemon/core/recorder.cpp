@@ -49,7 +49,8 @@ RecordingManifest keep_pipeline(const Served& served, const fs::path& folder) {
                              .resample = options.resample || served.resampled_from,
                              .axis = options.axis,
                              .window = options.window,
-                             .hop = options.hop};
+                             .hop = options.hop,
+                             .max_frames = options.max_frames};
   for (const Port& port : served.plan->inputs) {
     if (port.rate) manifest.rates[port.name] = *port.rate;
   }

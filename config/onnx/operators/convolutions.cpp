@@ -6,6 +6,8 @@
 #include "config/lowering/contraction.h"
 #include "config/lowering/elementwise.h"
 #include "config/lowering/movement.h"
+#include "config/lowering/positions/along_time.h"
+#include "config/lowering/positions/positional.h"
 #include "config/lowering/time.h"
 #include "config/onnx/operator.h"
 #include "config/onnx/operators/indexing.h"
@@ -140,7 +142,25 @@ void note_weights(const Operands& in, const Sliding& sliding, NodeId node) {
   if (in.has(2)) in.builder.note_held(node, 1, in[2]);
 }
 
+/// Models bring a mask of valid frames down to a lower rate with a small conv of ones. Its result must stay a
+/// formula, or attention could not tell that it hides nothing.
+std::optional<Value> conv_of_positions(const Operands& in) {
+  constexpr Index kMostWeights = 64;
+  const Value& x = in[0];
+  const bool is_mask = is_positional(x) && x.rank() == 3 && x.has_time_on(2) && x.size() == 1;
+  if (!is_mask || !in[1].is_constant() || in[1].rank() != 3 || in[1].size() != in[1].shape[2] ||
+      in[1].size() > kMostWeights)
+    return std::nullopt;
+  auto [window, padding] = read_windows(in, {in[1].size()}).front();
+  if (padding.mode != Padding::Mode::Explicit) return std::nullopt;
+  const std::optional<Value> taps = unfold_positions(x, 2, with_padding(window, padding, std::nullopt));
+  if (!taps) return std::nullopt;
+  const Value sum = squeeze(reduce(Reduction::Sum, *taps * in[1], {3}), {3});
+  return in.has(2) ? sum + reshape_frames(in[2], {}, {}) : sum;
+}
+
 Results conv(const Operands& in) {
+  if (const std::optional<Value> known = conv_of_positions(in)) return *known;
   const Sliding sliding(in[0]);
   const Tensor weights = in[1].tensor();
   const Index groups = read_groups(in, weights);

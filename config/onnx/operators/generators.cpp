@@ -4,6 +4,7 @@
 
 #include "config/lowering/elementwise.h"
 #include "config/lowering/movement.h"
+#include "config/lowering/positions/positional.h"
 #include "config/lowering/time.h"
 #include "config/onnx/operator.h"
 #include "engine/error.h"
@@ -54,32 +55,24 @@ Results size(const Operands& in) {
 
 Results range(const Operands& in) {
   const Element element = in[0].element;
-  const double start = in[0].number();
   const double step = in[2].number();
-  require(step != 0 && in[1].size() == 1, "its step is zero, or its limit is not one number");
+  require(step != 0 && in[0].size() == 1 && in[1].size() == 1,
+          "its step is zero, or a bound is not one number");
+  const Length start = in[0].lengths().front();
   const Length count = ((in[1].lengths().front() - start) / step).ceil();
   if (const auto fixed = count.constant()) {
     require(*fixed < INT32_MAX, "it is too long");
     const Tensor steps = positions({static_cast<Index>(std::max(*fixed, 0.0))});
-    return cast(in.builder.constant(steps, Element::Double) * step + start, element);
+    return cast(in.builder.constant(steps, Element::Double) * step + in[0].number(), element);
   }
-  // The count stays in float64 until it is used, or a float32 index would stop being exact in minutes.
-  Value index = in.builder.constant(Tensor::filled({1}, start),
-                                    element == Element::Integer ? element : Element::Double);
-  index.slope = in.builder.constant(Tensor::filled({1}, step), index.element).node;
-  index.time = TimeAxis{0, count};
-  return cast(index, element);
+  return from_formulas(in.builder, {Formula(start) + Formula::frame(0, count) * step}, {1}, {{0, count}},
+                       element);
 }
 
 /// Column minus row, over the last two axes of `x`.
 Value diagonals(const Value& x) {
   require(x.rank() >= 2, "its input is not a matrix");
-  if (x.has_time_on(x.rank() - 1) || x.has_time_on(x.rank() - 2))
-    refuse_streaming("it treats time as an axis of a matrix");
-  const auto numbered = [&](const Shape& shape) {
-    return x.builder->constant(positions(shape), Element::Integer);
-  };
-  return numbered({x.shape.back()}) - numbered({x.shape[x.rank() - 2], 1});
+  return positions_along(x, x.rank() - 1) - positions_along(x, x.rank() - 2);
 }
 
 Results eye_like(const Operands& in) {
@@ -88,7 +81,7 @@ Results eye_like(const Operands& in) {
 }
 
 Results triangle(const Operands& in) {
-  const Value above = diagonals(in[0]) - (in.has(1) ? in[1].number() : 0);
+  const Value above = diagonals(in[0]) - (in.has(1) ? in[1] : in.builder.scalar(0, Element::Integer));
   const Value kept =
       apply(Binary::LessOrEqual, in.flag("upper", true) ? apply(Unary::Kind::Neg, above) : above, 0);
   return where(kept, in[0], in.builder.scalar(0, in[0].element));
@@ -130,9 +123,10 @@ void add_generators(OperatorTable& table) {
   table["ConstantOfShape"] = {"the same in every frame", constant_of_shape};
   table["Shape"] = {kExpression, shape};
   table["Size"] = {kExpression, size};
-  table["Range"] = {"counts frames", range};
-  table["EyeLike"] = {kNeedsWindow, eye_like};
-  table["Trilu"] = {kNeedsWindow, triangle};
+  constexpr std::string_view kFormula = "an expression in the frame's number";
+  table["Range"] = {kFormula, range};
+  table["EyeLike"] = {kFormula, eye_like};
+  table["Trilu"] = {kFormula, triangle};
   table["OneHot"] = {kFramewise, one_hot};
 }
 

@@ -6,9 +6,13 @@
 #include <algorithm>
 #include <numeric>
 
+#include "config/lowering/attention/pairs.h"
+#include "config/lowering/attention/relative.h"
 #include "config/lowering/checks.h"
 #include "config/lowering/elementwise.h"
 #include "config/lowering/movement.h"
+#include "config/lowering/positions/positional.h"
+#include "config/lowering/positions/tables.h"
 #include "config/lowering/time.h"
 #include "config/onnx/operator.h"
 #include "ops/shape/indexing.h"
@@ -21,6 +25,15 @@ namespace {
 /// it.
 using Coordinate = std::variant<Index, Value>;
 
+/// Which elements of `data` an op asks for. `shape` and `time` are the selection's, as far as its indices
+/// say.
+struct Picking {
+  Value data;
+  Shape shape;
+  std::optional<TimeAxis> time;
+  std::vector<Coordinate> coordinates;
+};
+
 /// Elements of `data` picked out as a tensor.
 struct Selection {
   Value data;
@@ -30,25 +43,14 @@ struct Selection {
 
 /// Whether a coordinate is each frame's own number, as exporters write `x[:, a:b] = y`.
 bool is_frame_number(const Value& coordinate) {
-  if (!coordinate.slope || coordinate.shape[coordinate.time->axis] != 1) return false;
-  const auto is_all = [&](NodeId node, double wanted) {
-    const std::vector<double> values = coordinate.builder->graph()[node].constant->to_vector();
-    return std::count(values.begin(), values.end(), wanted) == std::ssize(values);
-  };
-  return is_all(coordinate.node, 0) && is_all(*coordinate.slope, 1);
+  if (!coordinate.formulas || coordinate.shape[coordinate.time->axis] != 1) return false;
+  const Formula frame = Formula::frame(0, coordinate.time->length);
+  return std::count(coordinate.formulas->begin(), coordinate.formulas->end(), frame) == coordinate.size();
 }
 
-/// A time index whose slope is zero throughout is a plain constant.
-Value frame_of(Value coordinate) {
-  if (coordinate.slope) {
-    const std::vector<double> slopes = coordinate.builder->graph()[*coordinate.slope].constant->to_vector();
-    if (std::count(slopes.begin(), slopes.end(), 0.0) == std::ssize(slopes)) coordinate.slope.reset();
-  }
-  return coordinate.framewise();
-}
-
-/// `shape` and `time` are the selection's, as far as its indices say.
-Selection select(Value data, Shape shape, std::optional<TimeAxis> time, std::vector<Coordinate> coordinates) {
+Selection select(Picking picking) {
+  auto& [data, shape, time, coordinates] = picking;
+  if (data.pairs) refuse_pairs();
   Builder& builder = *data.builder;
   if (data.time) {
     Coordinate& along = coordinates[data.time->axis];
@@ -79,7 +81,7 @@ Selection select(Value data, Shape shape, std::optional<TimeAxis> time, std::vec
       line[*own] = shape[*own];
       coordinate = builder.constant(positions(line), Element::Integer);
     } else {
-      coordinate = frame_of(std::get<Value>(coordinates[axis]));
+      coordinate = std::get<Value>(coordinates[axis]).framewise();
       for (const Index at : coordinate.is_constant() ? coordinate.integers() : Shape{}) {
         require(at >= -data.shape[axis] && at < data.shape[axis], "an index is out of range");
       }
@@ -102,7 +104,29 @@ Shape positions_of(const Selection& selection) {
   return all;
 }
 
-Value read(const Selection& selection) {
+/// The selection as formulas, if both the data and the indices are positional.
+std::optional<Value> read_positions(const Picking& picking) {
+  const Value& data = picking.data;
+  if (!is_positional(data)) return std::nullopt;
+  std::vector<Value> coordinates;
+  for (const Coordinate& coordinate : picking.coordinates) {
+    const auto* own = std::get_if<Index>(&coordinate);
+    if (own == nullptr) {
+      coordinates.push_back(std::get<Value>(coordinate));
+      continue;
+    }
+    if (data.has_time_on(std::ssize(coordinates))) return std::nullopt;
+    Shape line(picking.shape.size(), 1);
+    line[*own] = picking.shape[*own];
+    if (picking.time && picking.time->axis == *own) return std::nullopt;
+    coordinates.push_back(data.builder->constant(positions(line), Element::Integer));
+  }
+  return pick_positions(data, coordinates);
+}
+
+Value read(const Picking& picking) {
+  if (const std::optional<Value> known = read_positions(picking)) return *known;
+  const Selection selection = select(picking);
   const auto& [data, index] = selection;
   Builder& builder = *data.builder;
   if (index.has_constant_node()) {
@@ -161,7 +185,7 @@ Value write(const Operands& in, const Selection& selection) {
   return builder.wrap(result, data.element, data.shape, data.time);
 }
 
-Selection select_elements(const Value& data, const Value& indices, Index axis) {
+Picking select_elements(const Value& data, const Value& indices, Index axis) {
   require(indices.rank() == data.rank(), "its indices and its data differ in rank");
   // These indices do not broadcast: an axis of size 1 means the first frame alone.
   const std::optional<Frames> fixed = data.builder->clip().fixed_length;
@@ -170,10 +194,10 @@ Selection select_elements(const Value& data, const Value& indices, Index axis) {
   std::vector<Coordinate> coordinates;
   for (Index i = 0; i < data.rank(); ++i)
     coordinates.push_back(i == axis ? Coordinate(indices) : Coordinate(i));
-  return select(data, indices.shape, indices.time, coordinates);
+  return {data, indices.shape, indices.time, coordinates};
 }
 
-Selection select_slices(const Value& data, const Value& indices, Index batch) {
+Picking select_slices(const Value& data, const Value& indices, Index batch) {
   const Index outer = indices.rank() - 1;
   require(batch >= 0 && batch <= outer && !indices.has_time_on(outer) &&
               batch + indices.shape.back() <= data.rank(),
@@ -192,7 +216,27 @@ Selection select_slices(const Value& data, const Value& indices, Index batch) {
           unsqueeze(squeeze(part(indices, outer, axis - batch, axis - batch + 1), {outer}), trailing));
     }
   }
-  return select(data, shape, indices.time, coordinates);
+  return {data, shape, indices.time, coordinates};
+}
+
+/// Indices that are t x stride + offsets in frame t.
+struct SteadyRise {
+  Index stride = 0;
+  Shape offsets;
+};
+
+SteadyRise as_steady_rise(const Value& indices) {
+  constexpr std::string_view kUnsteady = "it picks frames by indices that do not advance steadily";
+  if (!indices.formulas || indices.pairs || indices.size() == 0) refuse_streaming(kUnsteady);
+  const Formula& first = indices.formulas->front();
+  SteadyRise rise{as_setting((first.at(1) - first.at(0)).offset())};
+  const Formula advance = Formula::frame(0, indices.time->length) * static_cast<double>(rise.stride);
+  for (const Formula& index : *indices.formulas) {
+    const std::optional<double> offset = (index - advance).constant();
+    if (!offset || rise.stride < 1) refuse_streaming(kUnsteady);
+    rise.offsets.push_back(as_setting(*offset));
+  }
+  return rise;
 }
 
 /// Frames picked by t x stride + offsets: an identity, a crop, or how exporters write a sliding window.
@@ -209,22 +253,12 @@ Value gather_frames(const Value& data, const Value& indices, Index axis) {
     std::iota(added.begin(), added.end(), axis);
     return unsqueeze(squeeze(frame, {axis}), added);
   }
-  Builder& builder = *data.builder;
-  const Shape slopes =
-      indices.slope
-          ? builder.wrap(*indices.slope, indices.element, indices.shape, {}, indices.order).integers()
-          : Shape{0};
-  if (slopes.empty() || slopes[0] < 1 ||
-      std::count(slopes.begin(), slopes.end(), slopes[0]) != std::ssize(slopes)) {
-    refuse_streaming("it picks frames by indices that do not advance steadily");
-  }
-  Shape offsets = builder.wrap(indices.node, indices.element, indices.shape, {}, indices.order).integers();
+  auto [stride, offsets] = as_steady_rise(indices);
   const Index first = *std::min_element(offsets.begin(), offsets.end());
   if (first < 0) refuse_streaming("it picks frames counted from the end of the clip");
   for (Index& offset : offsets) offset -= first;
-  const Window window{.taps = *std::max_element(offsets.begin(), offsets.end()) + 1,
-                      .stride = slopes[0],
-                      .pad_before = -first};
+  const Window window{
+      .taps = *std::max_element(offsets.begin(), offsets.end()) + 1, .stride = stride, .pad_before = -first};
   const Value frames =
       take(slice(unfold(data, axis, window), axis, 0, indices.time->length), axis + 1, offsets);
   Shape shape = concatenated(concatenated({data.shape.begin(), data.shape.begin() + axis}, indices.shape),
@@ -233,30 +267,32 @@ Value gather_frames(const Value& data, const Value& indices, Index axis) {
                         TimeAxis{axis + indices.time->axis, frames.time->length, indices.time->inner});
 }
 
-Results gather(const Operands& in) {
-  const Value& data = in[0];
-  const Value& indices = in[1];
-  const Index axis = data.axis(in.integer("axis", 0));
-  if (data.has_time_on(axis)) return gather_frames(data, indices, axis);
+Value gather(const Value& data, const Value& indices, Index axis) {
+  const auto moved = [&](Index old) { return old < axis ? old : old + indices.rank() - 1; };
   const Shape shape =
       concatenated(concatenated({data.shape.begin(), data.shape.begin() + axis}, indices.shape),
                    std::span(data.shape).subspan(axis + 1));
-  const auto moved = [&](Index old) { return old < axis ? old : old + indices.rank() - 1; };
-  if (indices.is_constant()) {
+  if (indices.is_constant() && !data.has_time_on(axis)) {
     Shape at = indices.integers();
     for (Index& index : at) index += index < 0 ? data.shape[axis] : 0;
+    const Value taken = take(data, axis, at);
+    if (taken.pairs)
+      return reshape_pair_frames(taken, shape, moved(data.time->axis), moved(data.pairs->second.axis));
     std::optional<TimeAxis> time = data.time;
     if (time) time->axis = moved(time->axis);
-    return reshape_frames(take(data, axis, at), shape, time);
+    return reshape_frames(taken, shape, time);
   }
+  if (data.pairs) refuse_pairs();
   Shape others;
   for (Index old = 0; old < data.rank(); ++old) {
     if (old != axis) others.push_back(moved(old));
   }
   const Value spread = unsqueeze(indices, others);
-  std::vector<Coordinate> coordinates(others.begin(), others.end());
-  coordinates.insert(coordinates.begin() + axis, spread);
-  return read(select(data, shape, spread.time, coordinates));
+  Picking picking{data, shape, spread.time, {others.begin(), others.end()}};
+  picking.coordinates.insert(picking.coordinates.begin() + axis, spread);
+  if (!data.has_time_on(axis)) return read(picking);
+  const std::optional<Value> known = read_positions(picking);
+  return known ? *known : gather_frames(data, indices, axis);
 }
 
 }  // namespace
@@ -276,14 +312,17 @@ Value ranking(const Value& x, Index axis, Index count, bool largest, bool prefer
 }
 
 Value take_along_axis(const Value& data, const Value& indices, Index axis) {
+  if (indices.pairs) return gather_by_distance(data, indices, axis);
   return read(select_elements(data, indices, axis));
 }
+
+Value take_rows(const Value& table, const Value& indices) { return gather(table, indices, table.axis(0)); }
 
 void add_indexing(OperatorTable& table) {
   constexpr std::string_view kOwnFrame = "each frame may index itself; other frames need a window";
   table["Gather"] = {
       "a steadily rising index is a crop, a stride or a sliding window; -1 is the last frame, at flush",
-      gather};
+      [](const Operands& in) { return gather(in[0], in[1], in[0].axis(in.integer("axis", 0))); }};
   table["GatherElements"] = {kOwnFrame, [](const Operands& in) {
                                return take_along_axis(in[0], in[1], in[0].axis(in.integer("axis", 0)));
                              }};
@@ -291,10 +330,10 @@ void add_indexing(OperatorTable& table) {
                          return read(select_slices(in[0], in[1], in.integer("batch_dims", 0)));
                        }};
   table["ScatterND"] = {kOwnFrame,
-                        [](const Operands& in) { return write(in, select_slices(in[0], in[1], 0)); }};
+                        [](const Operands& in) { return write(in, select(select_slices(in[0], in[1], 0))); }};
   table["Scatter"] = table["ScatterElements"] = {
       kOwnFrame, [](const Operands& in) {
-        return write(in, select_elements(in[0], in[1], in[0].axis(in.integer("axis", 0))));
+        return write(in, select(select_elements(in[0], in[1], in[0].axis(in.integer("axis", 0)))));
       }};
 }
 

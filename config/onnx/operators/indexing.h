@@ -10,4 +10,7 @@ Value ranking(const Value& x, Index axis, Index count, bool largest, bool prefer
 /// As NumPy's take_along_axis, and ONNX's GatherElements.
 Value take_along_axis(const Value& data, const Value& indices, Index axis);
 
+/// As Gather along the first axis.
+Value take_rows(const Value& table, const Value& indices);
+
 }  // namespace pl::onnx

@@ -96,7 +96,8 @@ Results einsum(const Operands& in) {
 
 void add_products(OperatorTable& table) {
   constexpr std::string_view kRule =
-      "time as rows or a batch is framewise; a sum over time comes at flush; attention needs a window";
+      "time as rows or a batch is framewise; a sum over time comes at flush; the two products of attention "
+      "stream if its mask is a band";
   table["MatMul"] = {kRule, [](const Operands& in) { return matmul(in[0], in[1]); }};
   table["Gemm"] = {kRule, gemm};
   table["Einsum"] = {kRule, einsum};

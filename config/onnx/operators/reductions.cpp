@@ -1,9 +1,11 @@
 #include <algorithm>
 #include <utility>
 
+#include "config/lowering/attention/scores.h"
 #include "config/lowering/contraction.h"
 #include "config/lowering/elementwise.h"
 #include "config/lowering/movement.h"
+#include "config/lowering/positions/along_time.h"
 #include "config/lowering/time.h"
 #include "config/onnx/operator.h"
 #include "config/onnx/operators/indexing.h"
@@ -88,7 +90,10 @@ Results cumulative(const Operands& in, Reduction reduction) {
   const auto flipped = [&](const Value& x) {
     return in.flag("reverse") ? slice(x, axis, -1, INT32_MIN, -1) : x;
   };
-  const Value x = running(reduction, flipped(in[0]), axis);
+  const Value input = flipped(in[0]);
+  const bool may_count = reduction == Reduction::Sum && input.has_time_on(axis);
+  const std::optional<Value> known = may_count ? accumulate_positions(input) : std::nullopt;
+  const Value x = known ? *known : running(reduction, input, axis);
   return flipped(in.flag("exclusive") ? moved_on(x, axis, 1, reduction) : x);
 }
 
@@ -102,6 +107,7 @@ Shape softmax_axes(const Operands& in) {
 
 Results softmax(const Operands& in, bool logarithm) {
   const Shape axes = softmax_axes(in);
+  if (in[0].pairs && !logarithm) return softmax_of_pairs(in[0], axes);
   const Value shifted = in[0] - reduce(Reduction::Max, in[0], axes);
   const Value powers = apply(Kind::Exp, shifted);
   return logarithm ? shifted - apply(Kind::Log, sum(powers, axes)) : powers / sum(powers, axes);
@@ -161,7 +167,8 @@ void add_reductions(OperatorTable& table) {
   table["ArgMax"] = {kNeedsWindow, [](const Operands& in) { return arg_best(in, true); }};
   table["ArgMin"] = {kNeedsWindow, [](const Operands& in) { return arg_best(in, false); }};
   table["TopK"] = {kNeedsWindow, top_k};
-  table["Softmax"] = {kNeedsWindow, [](const Operands& in) { return softmax(in, false); }};
+  table["Softmax"] = {"over the keys of attention; otherwise needs a window",
+                      [](const Operands& in) { return softmax(in, false); }};
   table["LogSoftmax"] = {kNeedsWindow, [](const Operands& in) { return softmax(in, true); }};
   table["Hardmax"] = {kNeedsWindow, hardmax};
   constexpr std::string_view kRunning = "recurrent; backwards needs a window";

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <array>
+#include <functional>
+
+#include "config/lowering/builder.h"
+#include "config/lowering/positions/evaluation.h"
+
+namespace pl::lowering {
+
+/// A term of the scores that each query computes for each distance to a key, as relative positions do.
+struct RelativeTerm {
+  /// The term as a signal with the scores' shape and one more axis, for these distances from query to key.
+  /// They are not known until the mask is.
+  std::function<Value(Stretch distances)> at;
+  /// How many functions `at` has been wrapped in.
+  int depth = 0;
+
+  RelativeTerm then(const std::function<Value(const Value&)>& function) const;
+};
+
+/// Transformer-XL's shift, while it is under way. The model multiplies each query by a table of all
+/// distances, and then slides row i of the result by i places. It does that without a loop: it pads the rows,
+/// and reads the same memory back with rows that are one shorter. With 3 frames and the distances -2 ... 2:
+///
+///     padded rows, pitch 6             read at pitch 5, from element 3
+///     . -2 -1  0  1  2                  0  1  2  . -2
+///     . -2 -1  0  1  2                 -1  0  1  2  .
+///     . -2 -1  0  1  2                 -2 -1  0  1  2       and the first 3 columns are kept
+///
+/// So it is enough to follow the two pitches and the offset through each pad, reshape and slice.
+struct Shift {
+  /// The product of query i and row p of the table is at i x `pitch` + p + `offset` in memory.
+  Length pitch;
+  Length offset;
+  /// The value's element (i, c) is at i x `view_pitch` + c.
+  Length view_pitch;
+};
+
+/// What a value with two time axes takes from the signal. No stream could hold such a value, so it is never
+/// computed. The importer only keeps track of what it would be:
+///
+///     capped(scale x factors[0] . factors[1])  +  relative terms  +  the value's formulas
+///
+/// Ops that keep that form are accepted, and all others refuse. After a softmax the same parts stand for the
+/// weights. When those multiply a signal, the formulas tell the band, and one `attention` op does it all.
+struct Scores {
+  /// Signals with the value's shape and one more axis, which the product sums. Factor n has time on the
+  /// value's time axis n. Either may turn out to be the keys.
+  std::optional<std::array<Value, 2>> factors;
+  double scale = 1;
+  std::optional<double> cap;
+  std::vector<RelativeTerm> relative;
+  std::optional<Shift> shift;
+  /// After a softmax, which of the two time axes it ran along: that of the keys.
+  std::optional<int> key_side;
+};
+
+inline bool has_scores(const Value& x) { return x.pairs && x.pairs->scores; }
+/// Whether it is scores that have been through a softmax.
+inline bool is_weights(const Value& x) { return has_scores(x) && x.pairs->scores->key_side; }
+
+/// `x` with other scores, and the same formulas.
+Value with_scores(Value x, Scores scores);
+
+/// Scores with formulas of zero.
+Value make_scores(Builder& builder, const Shape& shape, const std::vector<TimeAxis>& times, Element element,
+                  Scores scores);
+
+[[noreturn]] void refuse_mask_from_signal();
+
+// Elementwise ops, where at least one operand has scores.
+Value apply_to_scores(const Unary& function, const Value& x);
+Value apply_to_scores(Binary function, const Value& x, const Value& y);
+Value where_with_scores(const Value& condition, const Value& if_true, const Value& if_false);
+Value softmax_of_pairs(const Value& x, const Shape& axes);
+
+}  // namespace pl::lowering

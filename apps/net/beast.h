@@ -1,6 +1,7 @@
 #pragma once
 
-// What the two files that use Beast share. They are slow to compile, so they hold no policy.
+// What the two files that use Beast share. They are slow to compile, so rules that may change are
+// kept out of them.
 
 #include <linux/sockios.h>
 #include <sys/ioctl.h>
@@ -25,7 +26,7 @@ using Tcp = asio::ip::tcp;
 using Socket = asio::basic_stream_socket<Tcp, asio::io_context::executor_type>;
 
 /// How long a peer may take over one step: a header, a block of a body, or a closing handshake.
-constexpr std::chrono::seconds kPatience{30};
+constexpr std::chrono::seconds kPeerTimeout{30};
 
 /// Tells whether a peer is reading, however slowly. Finished writes show that too late: the kernel wakes a
 /// writer only when a third of the send buffer is free, and at 4 KB/s a third of 512 KiB takes 40 s. The

@@ -19,7 +19,8 @@ constexpr std::size_t kBlockBytes = 1 << 16;
 /// How every response begins.
 constexpr std::string_view kProtocol = "HTTP/1.1 ";
 
-/// What a server's connections share. They count themselves by holding copies of the two tickets.
+/// What a server's connections share. Each holds a copy of `open`, and during a request one of `busy`, so the
+/// pointers' use counts are the numbers of open and of busy connections.
 struct Shared {
   HttpServer::Handler handler;
   HttpServer::Admission admit;
@@ -123,7 +124,7 @@ class Connection final : public HttpExchange, public std::enable_shared_from_thi
 
   void set_deadline() {
     progress_.has_moved(socket_);
-    deadline_.expires_after(kPatience);
+    deadline_.expires_after(kPeerTimeout);
     deadline_.async_wait([self = shared_from_this()](ErrorCode cancelled) {
       if (cancelled) return;
       if (self->progress_.has_moved(self->socket_)) return self->set_deadline();
@@ -131,7 +132,8 @@ class Connection final : public HttpExchange, public std::enable_shared_from_thi
     });
   }
 
-  /// A client that has stopped sending may still be listening. If not, it answers any bytes with a reset.
+  /// Tells a client that has gone from one that has only shut down its sending side. The first bytes of the
+  /// response are always the same, so they are sent early: a client that has gone answers them with a reset.
   void probe_client(const std::function<void()>& tell) {
     ErrorCode fault;
     socket_.non_blocking(true, fault);
@@ -261,14 +263,14 @@ struct HttpServer::Parts {
       socket.set_option(Socket::send_buffer_size(4 * kBlockBytes), fault);
       const Index count = shared.open.use_count();
       std::shared_ptr<void> memory;
-      std::string excuse;
+      std::string cause;
       try {
         memory = shared.admit(count);
       } catch (const std::runtime_error& limit) {
-        excuse = limit.what();
+        cause = limit.what();
       }
       const auto connection = std::make_shared<Connection>(std::move(socket), shared, std::move(memory));
-      excuse.empty() ? connection->read_header() : connection->respond(refusal(503, "limit", excuse));
+      cause.empty() ? connection->read_header() : connection->respond(refusal(503, "limit", cause));
     });
   }
 };

@@ -144,7 +144,7 @@ class BeastSocket final : public WebSocket, public std::enable_shared_from_this<
 
   void set_deadline() {
     progress_.has_moved(stream_.next_layer());
-    deadline_.expires_after(kPatience);
+    deadline_.expires_after(kPeerTimeout);
     deadline_.async_wait([self = shared_from_this()](ErrorCode cancelled) {
       if (cancelled) return;
       self->is_open_ && self->is_peer_reading() ? self->set_deadline() : self->end(0, "no answer");

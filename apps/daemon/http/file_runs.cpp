@@ -41,9 +41,10 @@ struct Run {
   }
 };
 
-/// Whichever thread lets go last, the sweeper destroys the object.
+/// Destroying these objects deletes files, which can take seconds. So it is done on `sweeper`, and never on
+/// the event loop.
 template <class T>
-std::shared_ptr<T> swept(T* object, const std::shared_ptr<TaskQueue>& sweeper) {
+std::shared_ptr<T> deleted_in_background(T* object, const std::shared_ptr<TaskQueue>& sweeper) {
   return {object, [sweeper](T* done) { sweeper->post([done] { delete done; }); }};
 }
 
@@ -130,7 +131,7 @@ HttpResponse execute(const Run& run, const std::shared_ptr<TaskQueue>& sweeper) 
 
   const fs::path result = fs::directory_iterator(run.folder / "result")->path();
   HttpResponse response{.headers = {{"content-type", content_type(result.extension().string().substr(1))}},
-                        .file = swept(new InputFile(result), sweeper)};
+                        .file = deleted_in_background(new InputFile(result), sweeper)};
   std::vector<std::string> warnings;
   job.report_warnings([&](std::string_view place, std::string_view message) {
     warnings.push_back(run.folder.hidden_in(fmt::format("{}: {}", place, message)));
@@ -160,7 +161,7 @@ HttpResponse decode(const Run& run, const Port& port, const std::shared_ptr<Task
   file.commit();
 
   HttpResponse response{.headers = {{"content-type", content_type("npy")}},
-                        .file = swept(new InputFile(run.folder / "signal.npy"), sweeper)};
+                        .file = deleted_in_background(new InputFile(run.folder / "signal.npy"), sweeper)};
   if (const auto stated = reader->info().rate)
     response.headers.emplace("pulseline-rate", fmt::to_string(*stated));
   add_warnings(response, reader->warnings());
@@ -168,7 +169,7 @@ HttpResponse decode(const Run& run, const Port& port, const std::shared_ptr<Task
 }
 
 HttpResponse work_in_background(const Run& run, const std::function<HttpResponse()>& work) try {
-  // On Linux this is for one thread. Live streams come first.
+  // Live streams come first. On Linux this lowers the priority of the calling thread only.
   setpriority(PRIO_PROCESS, 0, 10);
   // A mono pipeline gets a stream for each of the file's channels, so a small file can ask for a great deal.
   Reservation taken(run.memory);
@@ -209,9 +210,10 @@ void FileRuns::start(const HttpCall& call, const ServedPtr& served) {
   }
   call.expect_keys(
       {"output", "output-format", "bits", "format", "columns", "rate", "resample", "strict", "set"});
-  const std::shared_ptr<Run> run = swept(new Run{ticket_, call.memory(), served, parse_options(call, *served),
-                                                 is_shutting_down_, call.text("output")},
-                                         sweeper_);
+  const std::shared_ptr<Run> run =
+      deleted_in_background(new Run{ticket_, call.memory(), served, parse_options(call, *served),
+                                    is_shutting_down_, call.text("output")},
+                            sweeper_);
   take_body(call, run, options_.upload_mib, runners_, [this, run] { return execute(*run, sweeper_); });
 }
 
@@ -226,7 +228,7 @@ void FileRuns::read(const HttpCall& call, const ServedPtr& served) {
     throw Refusal(reasons::kBadRequest, fmt::format("there is no input '{}'", name),
                   "take a name from /v1/pipelines");
   }
-  const std::shared_ptr<Run> run = swept(
+  const std::shared_ptr<Run> run = deleted_in_background(
       new Run{ticket_, call.memory(), served, parse_options(call, *served), is_shutting_down_}, sweeper_);
   take_body(call, run, options_.upload_mib, runners_,
             [this, run, port] { return decode(*run, *port, sweeper_); });

@@ -105,7 +105,7 @@ void Connection::listen() {
     Connection& connection = self(data);
     ++connection.packets_;
     connection.is_ready_ = count == 1 && granted[0] < kFirstFailureCode;
-    if (!connection.is_ready_) connection.complaint_ = "it refuses a subscription to " + connection.filter_;
+    if (!connection.is_ready_) connection.error_text_ = "it refuses a subscription to " + connection.filter_;
   });
   mosquitto_message_callback_set(client, [](mosquitto*, void* data, const mosquitto_message* message) {
     ++self(data).packets_;
@@ -118,17 +118,17 @@ void Connection::listen() {
          self(data).is_next_dup_});
   });
   mosquitto_publish_v5_callback_set(
-      client, [](mosquitto*, void* data, int ticket, int code, const mosquitto_property*) {
+      client, [](mosquitto*, void* data, int packet_id, int code, const mosquitto_property*) {
         ++self(data).packets_;
         self(data).news_.answers.push_back(
-            {ticket, code < kFirstFailureCode ? "" : mosquitto_reason_string(code)});
+            {packet_id, code < kFirstFailureCode ? "" : mosquitto_reason_string(code)});
       });
   mosquitto_log_callback_set(client, [](mosquitto*, void* data, int level, const char* line) {
     // The library shows a message's DUP flag nowhere but in the line that it logs before the callback.
     constexpr std::string_view kBeforeFlag = " received PUBLISH (d";
     if (const char* found = std::strstr(line, kBeforeFlag.data()))
       self(data).is_next_dup_ = found[kBeforeFlag.size()] == '1';
-    if (level == MOSQ_LOG_ERR && self(data).complaint_.empty()) self(data).complaint_ = line;
+    if (level == MOSQ_LOG_ERR && self(data).error_text_.empty()) self(data).error_text_ = line;
   });
 }
 
@@ -141,12 +141,12 @@ void Connection::on_connect(int code, const mosquitto_property* properties) {
   was_version_refused_ =
       code == MQTT_RC_UNSUPPORTED_PROTOCOL_VERSION || code == CONNACK_REFUSED_PROTOCOL_VERSION;
   if (code != 0) {
-    complaint_ = code < kFirstFailureCode ? mosquitto_connack_string(code) : mosquitto_reason_string(code);
+    error_text_ = code < kFirstFailureCode ? mosquitto_connack_string(code) : mosquitto_reason_string(code);
   } else if (filter_.empty()) {
     is_ready_ = true;
   } else if (const int result = mosquitto_subscribe(client_.get(), nullptr, filter_.c_str(), qos_);
              result != 0) {
-    complaint_ = mosquitto_strerror(result);
+    error_text_ = mosquitto_strerror(result);
   }
 }
 
@@ -157,7 +157,7 @@ Index Connection::most_packet_bytes() const {
 
 void Connection::check(int result) {
   has_timed_out_ = result == MOSQ_ERR_KEEPALIVE;
-  if (!complaint_.empty()) throw ConnectionFault(complaint_);
+  if (!error_text_.empty()) throw ConnectionFault(error_text_);
   if (result == MOSQ_ERR_ERRNO) throw ConnectionFault(describe_errno());
   if (result == MOSQ_ERR_KEEPALIVE) throw ConnectionFault("it does not answer");
   if (result != MOSQ_ERR_SUCCESS) throw ConnectionFault(mosquitto_strerror(result));
@@ -198,20 +198,20 @@ void Connection::read() {
 }
 
 int Connection::publish(const Publication& publication) {
-  int ticket = 0;
+  int packet_id = 0;
   const bool is_too_long =
       settings_.most_packet_bytes && publication.packet_bytes() > *settings_.most_packet_bytes;
   const int result = is_too_long
                          ? MOSQ_ERR_OVERSIZE_PACKET
-                         : mosquitto_publish(client_.get(), &ticket, publication.topic.c_str(),
+                         : mosquitto_publish(client_.get(), &packet_id, publication.topic.c_str(),
                                              static_cast<int>(publication.payload.size()),
                                              publication.payload.data(), qos_, publication.is_retained);
-  if (result == MOSQ_ERR_SUCCESS) return ticket;
+  if (result == MOSQ_ERR_SUCCESS) return packet_id;
   news_.answers.push_back(
-      {--last_own_ticket_, result == MOSQ_ERR_OVERSIZE_PACKET
-                               ? "it is over the broker's limit of size, and cannot be cut; raise that limit"
-                               : mosquitto_strerror(result)});
-  return last_own_ticket_;
+      {--last_own_id_, result == MOSQ_ERR_OVERSIZE_PACKET
+                           ? "it is over the broker's limit of size, and cannot be cut; raise that limit"
+                           : mosquitto_strerror(result)});
+  return last_own_id_;
 }
 
 void Connection::close() {

@@ -22,7 +22,7 @@ class Connection {
  public:
   /// The broker's answer to a publication.
   struct Answer {
-    int ticket = 0;
+    int packet_id = 0;
     /// Empty if it was accepted.
     std::string rejection;
   };
@@ -58,7 +58,7 @@ class Connection {
   int qos() const { return qos_; }
   Index most_packet_bytes() const;
 
-  /// Returns the ticket that its answer will have, which is never 0.
+  /// Returns the id that its answer will have. That is never 0, and is negative if it could not be sent.
   int publish(const Publication& publication);
   News take_news() { return std::exchange(news_, {}); }
   void close();
@@ -81,11 +81,11 @@ class Connection {
   /// 0 if the broker announced no limit.
   std::uint32_t announced_packet_bytes_ = 0;
   /// What the broker or OpenSSL said was wrong.
-  std::string complaint_;
+  std::string error_text_;
   News news_;
   Index packets_ = 0;
   bool may_have_more_ = false;
-  int last_own_ticket_ = 0;
+  int last_own_id_ = 0;
   std::unique_ptr<mosquitto, void (*)(mosquitto*)> client_;
 };
 

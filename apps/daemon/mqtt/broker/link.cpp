@@ -22,7 +22,8 @@ using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 using Lock = std::unique_lock<std::mutex>;
 
-/// Busy input is read only this often, so that streams are stepped in batches and threads wake less.
+/// While input keeps coming, the socket is read only this often, so that streams are stepped in batches and
+/// threads wake less.
 constexpr Clock::duration kGatheringTime = 3ms;
 constexpr Clock::duration kFirstPause = 100ms;
 constexpr Clock::duration kLongestPause = 5s;
@@ -95,7 +96,8 @@ void Link::Shared::run() {
       if (is_new) log_warning(fmt::format("{} is down, and will be tried again: {}", title(), last_fault));
     }
     if (is_closing && phase == Phase::Opening) return;
-    // Two daemons with one id throw each other out, and should do so ever more slowly.
+    // Only a connection that lasted resets the back-off. Two daemons with one id disconnect each other at
+    // once, and would otherwise do so ten times a second.
     if (phase == Phase::Ready && Clock::now() - began > kLongestPause) pause = kFirstPause;
     phase = Phase::Away;
     announce();

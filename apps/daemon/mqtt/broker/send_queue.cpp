@@ -21,13 +21,13 @@ void SendQueue::add(Publication publication) {
 
 void SendQueue::send(Connection& connection) {
   for (std::size_t i = 0; i < items_.size();) {
-    if (items_[i].ticket == 0) {
+    if (items_[i].packet_id == 0) {
       cut(i, connection.most_packet_bytes());
       if (has_precedent(items_[i].publication)) {
         finish(i, kHangsUp);
         continue;
       }
-      items_[i].ticket = connection.publish(items_[i].publication);
+      items_[i].packet_id = connection.publish(items_[i].publication);
     }
     if (items_[i++].hang_ups > 0) return;
   }
@@ -56,14 +56,14 @@ bool SendQueue::has_precedent(const Publication& publication) const {
 
 void SendQueue::note_answer(const Connection::Answer& answer) {
   const auto item = std::find_if(items_.begin(), items_.end(),
-                                 [&](const Item& sent) { return sent.ticket == answer.ticket; });
+                                 [&](const Item& sent) { return sent.packet_id == answer.packet_id; });
   if (item != items_.end()) finish(item - items_.begin(), answer.rejection);
 }
 
 bool SendQueue::note_end(bool was_hang_up) {
   bool has_suspects = false;
   for (Item& item : items_) {
-    if (std::exchange(item.ticket, 0) == 0 || !was_hang_up) continue;
+    if (std::exchange(item.packet_id, 0) == 0 || !was_hang_up) continue;
     ++item.hang_ups;
     has_suspects = true;
   }

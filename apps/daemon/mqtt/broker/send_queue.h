@@ -34,7 +34,7 @@ class SendQueue {
 
   void add(Publication publication);
   /// Whether the connection has all of them, so that its thread may be asleep.
-  bool is_all_sent() const { return items_.empty() || items_.back().ticket != 0; }
+  bool is_all_sent() const { return items_.empty() || items_.back().packet_id != 0; }
 
   /// Hands the connection all that may go now.
   void send(Connection& connection);
@@ -51,7 +51,7 @@ class SendQueue {
   struct Item {
     Publication publication;
     /// 0 until this connection has it.
-    int ticket = 0;
+    int packet_id = 0;
     int hang_ups = 0;
   };
   /// A message that was set aside lately. The next of its topic would fare no better unless it is shorter.

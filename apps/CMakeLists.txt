@@ -6,9 +6,10 @@ pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core)
 pkg_check_modules(mosquitto REQUIRED IMPORTED_TARGET libmosquitto)
 pkg_check_modules(systemd REQUIRED IMPORTED_TARGET libsystemd)
 find_library(CSV_LIBRARY csv REQUIRED)
+find_library(EDF_LIBRARY edf REQUIRED)
 
 pulseline_layer(apps/io ABOVE api EXCEPT "/(card/rtaudio|codecs)/"
-  PUBLIC nlohmann_json::nlohmann_json PRIVATE ${CSV_LIBRARY})
+  PUBLIC nlohmann_json::nlohmann_json PRIVATE ${CSV_LIBRARY} ${EDF_LIBRARY})
 pulseline_layer(apps/plot ABOVE io train)
 pulseline_layer(apps/net ABOVE io PRIVATE Boost::headers Boost::url)
 pulseline_layer(apps/reload ABOVE api)

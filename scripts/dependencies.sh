@@ -7,8 +7,8 @@ LIBRARY_PACKAGES=(
 )
 # RtAudio would bring JACK 1, which cannot be installed beside the tests' JACK 2.
 COMMAND_PACKAGES=(
-  libcli11-dev libcsv-dev libboost1.81-dev libboost-url1.81-dev libspdlog-dev prometheus-cpp-dev libmosquitto-dev
-  libsystemd-dev libasound2-dev libjack-jackd2-dev librtaudio-dev
+  libcli11-dev libcsv-dev libboost1.81-dev libboost-url1.81-dev libspdlog-dev prometheus-cpp-dev
+  libedf-dev libmosquitto-dev libsystemd-dev libasound2-dev libjack-jackd2-dev librtaudio-dev
 )
 # The tests build the library again as a wheel and as a subproject, which ccache makes quick.
 BUILD_PACKAGES=(

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <tuple>
 
 #include "api/pipeline.h"
 #include "apps/cli/run/remote.h"
@@ -85,20 +86,34 @@ std::vector<fs::path> list_signals(const fs::path& folder, const ReadOptions& re
   return files;
 }
 
-/// Each rate has a plan of its own, so that a file gives what it would if it ran alone.
-std::map<std::optional<double>, std::vector<NamedPath>> group_by_plan(const RunCommand& command,
-                                                                      const std::vector<NamedPath>& files) {
-  const auto rate_of = [&](const fs::path& path) -> std::optional<double> {
-    try {
-      if (!fs::is_regular_file(path)) return std::nullopt;
-      InputFile file(path);
-      return stated_rate(file, command.reading);
-    } catch (const std::runtime_error&) {
-      return std::nullopt;  // Its job will report the fault.
-    }
+PlanAsStated plan_as_stated(const RunCommand& command) {
+  return [&command, plan = std::shared_ptr<const Plan>()]() mutable {
+    LoadOptions options = command.pipeline.options;
+    options.resample = false;
+    if (!plan) plan = load_pipeline(command.pipeline.path, options).plan;
+    return plan;
   };
-  std::map<std::optional<double>, std::vector<NamedPath>> groups;
-  for (const NamedPath& file : files) groups[rate_of(file.path)].push_back(file);
+}
+
+/// What `with_stated_rate` takes from a file.
+using RateOptions = std::pair<decltype(LoadOptions::rates), decltype(LoadOptions::held_edges)>;
+
+/// Each rate has a plan of its own, so that a file gives what it would if it ran alone.
+std::map<RateOptions, std::vector<NamedPath>> group_by_plan(const RunCommand& command,
+                                                            const std::vector<NamedPath>& files) {
+  const PlanAsStated as_stated = plan_as_stated(command);
+  std::map<RateOptions, std::vector<NamedPath>> groups;
+  for (const NamedPath& file : files) {
+    LoadOptions options = command.pipeline.options;
+    try {
+      if (fs::is_regular_file(file.path)) {
+        NamedFile named{"", InputFile(file.path)};
+        options = with_stated_rate(options, named, command.reading, as_stated);
+      }
+    } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch): its job will report the fault.
+    }
+    groups[{options.rates, options.held_edges}].push_back(file);
+  }
   return groups;
 }
 
@@ -135,9 +150,9 @@ ExitStatus run_file_by_file(const RunCommand& command, const std::vector<NamedPa
   ExitStatus status = ExitStatus::Success;
   Index failed = 0;
   const auto groups = group_by_plan(command, files);
-  for (const auto& [rate, group] : groups) {
+  for (const auto& [stated, group] : groups) {
     LoadOptions options = command.pipeline.options;
-    if (rate) options.rates.emplace("", *rate);
+    std::tie(options.rates, options.held_edges) = stated;
     std::optional<JobSetup> setup;
     try {
       setup.emplace(prepare(command, options, outputs, claims));
@@ -168,8 +183,9 @@ ExitStatus run_once(const RunCommand& command, const std::vector<NamedPath>& inp
   }
   std::vector<NamedFile> files = open_files(inputs);
   PathClaims claims;
-  JobSetup setup =
-      prepare(command, with_stated_rates(command.pipeline.options, files, command.reading), outputs, claims);
+  JobSetup setup = prepare(
+      command, with_stated_rates(command.pipeline.options, files, command.reading, plan_as_stated(command)),
+      outputs, claims);
   create_folders(setup.destinations);
   for (const NamedPath& input : inputs) setup.claims.claim_for_reading(input.path);
   // What came through a pipe cannot be had again.

@@ -30,18 +30,32 @@ std::string format_values(const FrameType& type, const FrameBlock& frames) {
   return text + "]]";
 }
 
-std::string format_event(const ReportedEvent& found, const Port& port, Frames origin) {
-  const auto seconds = [&](Frames frame) {
-    return (static_cast<double>(origin) * port.ratio.value() + static_cast<double>(frame)) /
-           port.rate.value_or(1);
-  };
+SignalLayout layout_for_client(const Port& port, const Origin& origin) {
+  return {.name = port.name,
+          .type = port.type,
+          .rate = port.rate,
+          .events = port.events,
+          .ratio = port.ratio,
+          .labels = port.labels,
+          .start = origin.start};
+}
+
+Json name_of(const Port& port, Index channel) {
+  return channel >= 0 && channel < std::ssize(port.labels) ? Json(port.labels[channel]) : Json(channel);
+}
+
+std::string format_event(const ReportedEvent& found, const Port& port, const Origin& origin) {
+  const SignalLayout layout = layout_for_client(port, origin);
+  const double seconds = layout.seconds(origin.frame, found.event.start);
   Json json = {{"type", "event"},
                {"output", port.name},
-               {"frame", origin + port.ratio.inverse().floor_of(found.event.start)},
-               {"time", seconds(found.event.start)}};
-  if (port.events == EventKind::Spans) json["end"] = seconds(found.event.end);
+               {"frame", origin.frame + port.ratio.inverse().floor_of(found.event.start)},
+               {"time", seconds}};
+  if (port.events == EventKind::Spans) json["end"] = layout.seconds(origin.frame, found.event.end);
   json["value"] = Json::parse(format_number(found.event.value, port.type.dtype));
-  json["at"] = port.ratio.ceil_of(origin) + found.at;
+  json["at"] = port.ratio.ceil_of(origin.frame) + found.at;
+  if (port.channels() > 1) json["channel"] = name_of(port, found.channel);
+  if (origin.start) json["timestamp"] = format_timestamp(origin.start->after(seconds));
   return dump_json(json);
 }
 
@@ -88,10 +102,37 @@ Json renumbered(Json json, const Plan& plan, Frames origin) {
 }
 
 Json to_json(const Port& port) {
+  Json json = {{"name", port.name},
+               {"shape", port.type.shape},
+               {"rate", or_null(port.rate)},
+               {"ratio", {port.ratio.up, port.ratio.down}}};
+  if (!port.labels.empty()) json["labels"] = port.labels;
+  if (port.bin_width) json["bin_width"] = *port.bin_width;
+  return json;
+}
+
+Json list_alarms(const LiveStream& stream) {
+  Json alarms = Json::array();
+  for (const auto& [key, start] : stream.condition().alarms()) {
+    const Port& port = stream.served()->plan->outputs[key.first];
+    Json& alarm = alarms.emplace_back(Json{{"output", port.name},
+                                           {"frame", port.ratio.inverse().floor_of(start)},
+                                           {"time", static_cast<double>(start) / port.rate.value_or(1)}});
+    if (port.channels() > 1) alarm["channel"] = name_of(port, key.second);
+  }
+  return alarms;
+}
+
+Json describe_last_value(const LiveStream& stream) {
+  const std::optional<Condition::LastValue>& last = stream.condition().last_value();
+  if (!last) return nullptr;
+  const Plan& plan = *stream.served()->plan;
+  const Port& port = (last->is_input ? plan.inputs : plan.outputs)[last->port];
+  const auto labels_end = port.labels.begin() + std::min(std::ssize(port.labels), std::ssize(last->values));
   return {{"name", port.name},
-          {"shape", port.type.shape},
-          {"rate", or_null(port.rate)},
-          {"ratio", {port.ratio.up, port.ratio.down}}};
+          {"size", port.type.size()},
+          {"labels", std::vector(port.labels.begin(), labels_end)},
+          {"values", last->values}};
 }
 
 Json to_json(const std::vector<GraphParameter>& parameters) {
@@ -120,12 +161,13 @@ Json identify(const LiveStream& stream) {
           {"revision", stream.served()->revision},
           {"key", request.key.empty() ? Json(nullptr) : Json(request.key)},
           {"parameters", to_json(stream.parameters())},
-          {"parameter_ranges", parameter_ranges(*stream.served()->plan)}};
+          {"parameter_ranges", parameter_ranges(*stream.served()->plan)},
+          {"alarms", list_alarms(stream)}};
 }
 
 }  // namespace
 
-std::vector<std::string> format_message(const Message& message, const Plan& plan, Frames origin) {
+std::vector<std::string> format_message(const Message& message, const Plan& plan, const Origin& origin) {
   const auto format = [&]<class Kind>(const Kind& kind) -> std::vector<std::string> {
     if constexpr (std::is_same_v<Kind, OutputBlock>) {
       const Port& port = plan.outputs[kind.output];
@@ -133,9 +175,11 @@ std::vector<std::string> format_message(const Message& message, const Plan& plan
       for (const ReportedEvent& found : kind.events) texts.push_back(format_event(found, port, origin));
       if (port.events != EventKind::None) return texts;
       return {fmt::format(R"({{"type":"frames","output":{},"start":{},"frames":{}}})", dump_json(port.name),
-                          port.ratio.ceil_of(origin) + kind.start, format_frames(kind, plan))};
+                          port.ratio.ceil_of(origin.frame) + kind.start, format_frames(kind, plan))};
+    } else if constexpr (std::is_same_v<Kind, Activity>) {
+      return {format_activity(kind, layout_for_client(plan.outputs[kind.output], origin), origin.frame)};
     } else {
-      return {dump_json(renumbered(to_json(kind, plan), plan, origin))};
+      return {dump_json(renumbered(to_json(kind, plan), plan, origin.frame))};
     }
   };
   return std::visit(format, message);
@@ -170,12 +214,15 @@ std::string format_ready(const LiveStream& stream) {
 
 std::string format_stream(const LiveStream& stream) {
   const std::optional<double> latency = stream.usage().latency();
+  const std::optional<Moment> heard = stream.condition().last_heard();
   Json json = identify(stream);
   json.update({{"source", stream.request().source},
                {"connected", stream.has_client()},
                {"recording", stream.is_recording()},
                {"rate", or_null(stream.served()->plan->inputs.front().rate)},
                {"frames", stream.position()},
+               {"last", describe_last_value(stream)},
+               {"last_heard_seconds", heard ? Json(seconds_between(*heard, now())) : Json(nullptr)},
                {"load", stream.usage().load()},
                {"latency_ms", latency ? Json(1000 * *latency) : Json(nullptr)},
                {"queued_input_bytes", stream.inbox().bytes()},

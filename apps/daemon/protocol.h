@@ -6,9 +6,16 @@
 
 namespace pl {
 
-/// One object for each message, but for a block of events, one for each event. `origin` is the client's
-/// number for the stream's first input frame.
-std::vector<std::string> format_message(const Message& message, const Plan& plan, Frames origin = 0);
+/// Where a stream lies in its client's signal.
+struct Origin {
+  /// The client's number for the stream's first input frame.
+  Frames frame = 0;
+  /// The wall-clock time of the client's frame 0, if it is known.
+  std::optional<Timestamp> start;
+};
+
+/// One object for each message, but for a block of events, one for each event.
+std::vector<std::string> format_message(const Message& message, const Plan& plan, const Origin& origin = {});
 
 /// A block's frames as a JSON array of arrays, and as float32.
 std::string format_frames(const OutputBlock& block, const Plan& plan);

@@ -23,6 +23,9 @@ void assume_rate(LoadOptions& options, double rate) {
 LoadOptions options_for(const fs::path& path, const ServeOptions& serving) {
   constexpr Index kUsualCardRate = 48000;
   LoadOptions options = serving.loading;
+  for (const auto& [input, rate] : options.rates) {
+    if (rate < kLowestSoundRate) options.held_edges.insert(input);
+  }
   // Other pipelines may be served beside a bare .onnx, whose flags are not for them.
   if (!is_model_file(path) || is_nam_file(path))
     options.axis = options.window = options.hop = options.max_frames = std::nullopt;

@@ -12,14 +12,17 @@ constexpr FileFormat kFormats[] = {
     {"wav", Kind::Audio}, {"flac", Kind::Audio},   {"ogg", Kind::Audio},  {"opus", Kind::Audio},
     {"mp3", Kind::Audio}, {"aiff", Kind::Audio},   {"aif", Kind::Audio},  {"au", Kind::Audio},
     {"caf", Kind::Audio}, {"w64", Kind::Audio},    {"npy", Kind::Npy},    {"csv", Kind::Table},
-    {"tsv", Kind::Table}, {"jsonl", Kind::Events}, {"txt", Kind::Events},
+    {"tsv", Kind::Table}, {"jsonl", Kind::Events}, {"txt", Kind::Events}, {"edf", Kind::Edf},
+    {"bdf", Kind::Edf},
 };
 
 }  // namespace
 
 std::vector<std::string> format_names() {
   std::vector<std::string> names;
-  for (const FileFormat& format : kFormats) names.emplace_back(format.name);
+  for (const FileFormat& format : kFormats) {
+    if (format.kind != Kind::Edf) names.emplace_back(format.name);
+  }
   for (const PcmType& type : kPcmTypes) names.emplace_back(type.name);
   return names;
 }

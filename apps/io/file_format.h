@@ -10,13 +10,14 @@ namespace pl {
 
 /// A way to store a signal.
 struct FileFormat {
-  enum class Kind { Audio, Npy, Table, Pcm, Events };
+  enum class Kind { Audio, Npy, Table, Pcm, Events, Edf };
 
   /// The usual extension, such as "wav"; for raw PCM, the type of sample, such as "s16le".
   std::string_view name;
   Kind kind;
 };
 
+/// Those that can be written.
 std::vector<std::string> format_names();
 std::optional<FileFormat> find_format(std::string_view name);
 

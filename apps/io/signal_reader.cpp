@@ -1,6 +1,7 @@
 #include "apps/io/signal_reader.h"
 
 #include "apps/io/audio_reader.h"
+#include "apps/io/edf_reader.h"
 #include "apps/io/npy_reader.h"
 #include "apps/io/pcm.h"
 #include "apps/io/table/table_reader.h"
@@ -24,21 +25,29 @@ FileFormat recognise_format(InputFile& file, const ReadOptions& options) {
   if (file.starts_with(kNpyMagic)) return {"npy", Kind::Npy};
   if (starts_as_wav(file)) return kAudio;
   if (file.size()) refuse_placeholder(file.peek(1));
+  if (starts_as_edf(file)) return {"edf", Kind::Edf};
   if (const auto named = format_of(file.path())) return named->kind == Kind::Audio ? kAudio : *named;
   if (const auto raw = find_format(options.pcm_type)) return *raw;
 
   const std::string_view start = file.peek(1);
   if (start.empty()) throw Error("there is nothing to read", "check the program that wrote it");
   const bool named_raw = is_named_raw(file.path());
-  if (could_be_text(start) && !named_raw) return {"csv", Kind::Table};
+  const bool is_text =
+      could_be_text(start.substr(0, start.find_last_not_of('\0') + 1)) && !start.starts_with('\0');
+  const bool is_utf16 = start.starts_with("\xFF\xFE") || start.starts_with("\xFE\xFF");
+  if ((is_text || is_utf16 || !options.encoding.empty()) && !named_raw) return {"csv", Kind::Table};
   if (file.size() && !named_raw) return kAudio;
   throw Error(
       "this is not a WAV, a .npy or a table",
       "for raw samples give their type, as in --format s16le; send other audio through a pipe as WAV");
 }
 
-std::optional<double> stated_rate(InputFile& file, const ReadOptions& options) {
-  if (recognise_format(file, options).kind != Kind::Audio) return std::nullopt;
+std::optional<double> stated_rate(InputFile& file, const ReadOptions& options,
+                                  const PipelineRate& resampled_to) {
+  const Kind kind = recognise_format(file, options).kind;
+  if (kind == Kind::Table) return peek_table_rate(file, options, resampled_to);
+  if (kind == Kind::Edf) return peek_edf_rate(file, options);
+  if (kind != Kind::Audio) return std::nullopt;
   if (!file.size()) return starts_as_wav(file) ? std::optional(peek_wav_header(file).rate) : std::nullopt;
   InputFile again(file.path());
   return open_audio(again)->info().rate;
@@ -48,6 +57,7 @@ std::unique_ptr<SignalReader> open_reader(InputFile file, const ReadOptions& opt
                                           const ExpectedSignal& expected) {
   const FileFormat format = recognise_format(file, options);
   if (format.kind == Kind::Table) return open_table_reader(std::move(file), options, expected);
+  if (format.kind == Kind::Edf) return open_edf_reader(file, options, expected);
   if (!options.columns.empty()) {
     throw Error("--columns chooses from a table, and this is not one", "leave it out");
   }

@@ -19,6 +19,9 @@ using Kind = FileFormat::Kind;
 
 std::unique_ptr<SignalWriter> open_writer(OutputFile& file, FileFormat format, const SignalLayout& layout,
                                           std::optional<Index> bits) {
+  if (layout.has_time_column && format.kind != Kind::Table && layout.events == EventKind::None)
+    throw Error(fmt::format("--time-column is for tables, and this is {}", format.name),
+                "write .csv or .tsv");
   // An array keeps a detector's frames as they are.
   if (format.kind == Kind::Events || (layout.events != EventKind::None && format.kind != Kind::Npy)) {
     return open_event_writer(file, format, layout);
@@ -31,6 +34,7 @@ std::unique_ptr<SignalWriter> open_writer(OutputFile& file, FileFormat format, c
     case Kind::Audio: return open_audio_writer(file, format.name, layout, bits);
     case Kind::Npy: return open_npy_writer(file, layout);
     case Kind::Table: return open_table_writer(file, layout, format.name == "tsv" ? '\t' : ',');
+    case Kind::Edf: throw Error("EDF is read, but not written", "use .csv or .npy");
     case Kind::Events:
     case Kind::Pcm: break;
   }

@@ -62,6 +62,8 @@ CardStream::CardStream(LivePlan live, const CardFormat& card, const Settings& se
       outputs_.push_back(next);
     }
   }
+  if (live_.prints && plan().outputs.back().events == EventKind::Spans)
+    open_since_ = std::vector<std::atomic<Frames>>(copies * plan().outputs.back().channels());
   speakers_.resize(card.outputs, 0);  // Mono goes to them all.
 
   delay_ = live_.plays ? streams_.front().delay(0) : plan().outputs.front().lookahead.value_or(0);
@@ -157,6 +159,7 @@ void CardStream::advance(const FrameRing& input) noexcept {
     if (incidents.fault) faulted_.store(&incidents, std::memory_order_release);
   }
   if (live_.prints) record_printed(printed);
+  note_open_segments();
   // A filter that has blown up must not poison whatever the card feeds.
   const auto is_not_finite = [](float sample) { return !std::isfinite(sample); };
   for (const Index speaker : speakers_)
@@ -171,6 +174,17 @@ Incidents CardStream::incidents() const {
   Incidents all;
   for (const PacedStream& stream : streams_) all.add(stream.queues().state().incidents());
   return all;
+}
+
+void CardStream::note_open_segments() noexcept {
+  const Index output = std::ssize(plan().outputs) - 1;
+  const Port& port = plan().outputs[output];
+  for (Index i = 0; i < std::ssize(open_since_); ++i) {
+    const std::optional<Event> segment =
+        streams_[i / port.channels()].state().active(output, i % port.channels());
+    open_since_[i].store(segment ? 1 + port.ratio.floor_of(origin_) + segment->start : 0,
+                         std::memory_order_release);
+  }
 }
 
 void CardStream::flush() {
@@ -198,6 +212,10 @@ void CardStream::flush() {
 
 Printout CardStream::printout(Frames first) const {
   Printout out{plan().outputs.back(), live_.copies, std::max(first, first_printed_)};
+  for (Index channel = 0; channel < std::ssize(open_since_); ++channel) {
+    if (const Frames since = open_since_[channel].load(std::memory_order_acquire); since > 0)
+      out.open[{0, channel}] = since - 1;
+  }
   while (true) {
     const Frames end = ring_origin_ + printed_.end();
     out.count = std::max<Frames>(end - out.first, 0);

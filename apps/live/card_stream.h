@@ -1,7 +1,9 @@
 #pragma once
 
+#include <atomic>
 #include <deque>
 
+#include "apps/io/events/alarms.h"
 #include "apps/live/frame_ring.h"
 #include "apps/live/live_graph.h"
 #include "apps/reload/carry_over.h"
@@ -20,6 +22,8 @@ struct Printout {
   std::vector<float> samples;
   /// Whether frames before these were overwritten unread.
   bool follows_gap = false;
+  /// The segments that were going on at about that time, with 0 for the output.
+  Alarms::Open open;
 };
 
 /// One plan running on a card's input, a block at a time. A reload runs two of these side by side.
@@ -68,6 +72,7 @@ class CardStream {
 
  private:
   void number_printed_frames();
+  void note_open_segments() noexcept;
   std::vector<std::string> recent_input(const FrameRing& input, Index copy, Frames frames) const;
   void record_printed(Frames count) noexcept { printed_.write(printed_channels_.data(), count); }
 
@@ -96,6 +101,8 @@ class CardStream {
 
   std::vector<float*> printed_channels_;
   FrameRing printed_;
+  /// For each printed channel of segments, 1 more than the frame at which the open one began, or 0.
+  std::vector<std::atomic<Frames>> open_since_;
   /// The whole signal's numbers for the first real frame, and for the ring's first, which may be silence.
   Frames first_printed_ = 0;
   Frames ring_origin_ = 0;

@@ -124,15 +124,15 @@ LiveGraph read_live_graph(const std::filesystem::path& path, LoadOptions options
   files_read = files.paths();
   LiveGraph live = choose_outputs(std::move(graph), choice);
   live.limits = options.limits;
-  live.fingerprints = std::move(facts.fingerprints);
+  live.facts = {.fingerprints = std::move(facts.fingerprints), .outputs = std::move(facts.outputs)};
   return live;
 }
 
 LivePlan plan_for_card(const LiveGraph& live, const CardFormat& card, std::optional<Frames> pulse) {
   const LimitScope limits(live.limits);
   const Index copies = count_copies(live, card);
-  const Pipeline pipeline = plan_pipeline(with_card_rate(live, card.rate), pulse.value_or(card.block),
-                                          {.fingerprints = live.fingerprints}, live.limits);
+  const Pipeline pipeline =
+      plan_pipeline(with_card_rate(live, card.rate), pulse.value_or(card.block), live.facts, live.limits);
   for (const Port& port : pipeline.plan->outputs) {
     if (port.lookahead) continue;
     throw Error(fmt::format("output '{}' waits for the end of the signal, which a sound card never reaches",

@@ -4,6 +4,7 @@
 
 #include "apps/io/card/card_format.h"
 #include "config/files.h"
+#include "config/graph_facts.h"
 #include "pulse/plan/plan.h"
 
 namespace pl {
@@ -22,7 +23,8 @@ struct LiveGraph {
   bool prints = false;
   /// What planning it may ask for.
   Limits limits;
-  std::vector<NodeFingerprint> fingerprints;
+  /// Only those that hold for the card's plan too: the fingerprints, and the outputs' labels.
+  GraphFacts facts;
 
   double rate() const { return graph.inputs().front().rate.value_or(0); }
   /// Those of all the inputs together.

@@ -23,7 +23,8 @@ bool looks_like_audio(const SignalLayout& layout, const SignalInfo& input) {
 }
 
 FileFormat default_format(const SignalLayout& layout, const Source& source) {
-  if (layout.events != EventKind::None) return {"csv", Kind::Table};
+  if (layout.events != EventKind::None || layout.has_time_column || source.format.kind == Kind::Edf)
+    return {"csv", Kind::Table};
   const bool fits = source.format.kind != Kind::Audio || looks_like_audio(layout, source.reader->info());
   if (source.format.kind == Kind::Pcm && !looks_like_audio(layout, {}) && layout.rate)
     return {"f32le", Kind::Pcm};

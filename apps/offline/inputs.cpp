@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "apps/io/text.h"
+#include "apps/offline/alignment.h"
 #include "engine/error.h"
 
 namespace pl {
@@ -91,7 +92,8 @@ Index count_channels(const Port& port, const Source& source) {
 
   std::string_view remedy = "give a file whose channels match";
   if (is_array) remedy = "save the array with time first, and then the frame's axes";
-  if (source.format.kind == FileFormat::Kind::Table) remedy = "choose its channels with --columns";
+  if (source.format.kind == FileFormat::Kind::Table || source.format.kind == FileFormat::Kind::Edf)
+    remedy = "choose its channels with --columns";
   throw Error(fmt::format("the file has {}, and input '{}' takes {}", describe_frames(info.shape), port.name,
                           describe_frames(port.type.shape)),
               remedy);
@@ -144,12 +146,26 @@ std::vector<NamedFile> open_files(const std::vector<NamedPath>& paths) {
   return files;
 }
 
-LoadOptions with_stated_rates(LoadOptions options, std::vector<NamedFile>& files,
-                              const ReadOptions& reading) {
-  for (NamedFile& named : files) {
-    const auto rate = at_place(named.file.name(), [&] { return stated_rate(named.file, reading); });
-    if (rate) options.rates.emplace(named.name, *rate);
-  }
+LoadOptions with_stated_rate(LoadOptions options, NamedFile& named, const ReadOptions& reading,
+                             const PlanAsStated& as_stated) {
+  const PipelineRate pipeline_rate = [&]() -> std::optional<double> {
+    if (!as_stated) return std::nullopt;
+    const std::shared_ptr<const Plan> plan = as_stated();
+    return plan->inputs[named.name.empty() ? 0 : find_input(input_names(*plan), named.name)].rate;
+  };
+  at_place(named.file.name(), [&] {
+    if (const auto rate = stated_rate(named.file, reading, options.resample ? pipeline_rate : nullptr))
+      options.rates.emplace(named.name, *rate);
+    const FileFormat::Kind kind = recognise_format(named.file, reading).kind;
+    if (kind == FileFormat::Kind::Table || kind == FileFormat::Kind::Edf)
+      options.held_edges.insert(named.name);
+  });
+  return options;
+}
+
+LoadOptions with_stated_rates(LoadOptions options, std::vector<NamedFile>& files, const ReadOptions& reading,
+                              const PlanAsStated& as_stated) {
+  for (NamedFile& named : files) options = with_stated_rate(std::move(options), named, reading, as_stated);
   return options;
 }
 
@@ -180,7 +196,8 @@ Sources match_inputs(const Plan& plan, std::vector<NamedFile> files, const Pipel
     Source source{.place = file.name(), .path = file.path()};
     at_place(source.place, [&] {
       source.format = recognise_format(file, reading);
-      source.reader = open_reader(std::move(file), reading, {port.type.shape, sources.rate_of(port)});
+      source.reader =
+          open_reader(std::move(file), reading, {port.type.shape, sources.rate_of(port), port.labels});
 
       const Index channels = count_channels(port, source);
       if (input > 0 && channels != sources.channels) {
@@ -196,6 +213,7 @@ Sources match_inputs(const Plan& plan, std::vector<NamedFile> files, const Pipel
     });
     sources.signals.push_back(std::move(source));
   }
+  align_inputs(plan, sources, reading.gaps);
   return sources;
 }
 

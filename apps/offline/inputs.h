@@ -34,8 +34,15 @@ struct NamedFile {
 
 std::vector<NamedFile> open_files(const std::vector<NamedPath>& paths);
 
-/// Adds the rates that the files state, for a pipeline that states none.
-LoadOptions with_stated_rates(LoadOptions options, std::vector<NamedFile>& files, const ReadOptions& reading);
+/// Gives the pipeline's plan as it is without --resample.
+using PlanAsStated = std::function<std::shared_ptr<const Plan>()>;
+
+/// Adds the rates that the files state, for a pipeline that states none or that is to be resampled.
+LoadOptions with_stated_rates(LoadOptions options, std::vector<NamedFile>& files, const ReadOptions& reading,
+                              const PlanAsStated& as_stated = {});
+/// The same for one file.
+LoadOptions with_stated_rate(LoadOptions options, NamedFile& named, const ReadOptions& reading,
+                             const PlanAsStated& as_stated);
 
 /// For a command that reads no file: throws an Error if --rate names no input, and warns if it has no effect.
 void check_given_rates(const Plan& plan, const LoadOptions& options, const Warn& warn);

@@ -32,6 +32,9 @@ void copy_frames(const std::byte* source, Index source_step, std::byte* target, 
   copy(bytes);
 }
 
+/// The record of a saved state that holds JobStream::origin, if that is not zero.
+constexpr const char* kOriginRecord = "origin";
+
 void resume(const JobSetup& setup, std::vector<JobStream>& streams) {
   const std::vector<SavedState> saved =
       decode_states(read_file(setup.options.load_state, setup.options.pipeline.options.limits));
@@ -40,8 +43,13 @@ void resume(const JobSetup& setup, std::vector<JobStream>& streams) {
                             count_of(std::ssize(saved), "stream"), streams.size()),
                 "resume on a file with as many channels as before");
   }
-  for (std::size_t i = 0; i < streams.size(); ++i) streams[i].restore(saved[i]);
-  const Frames position = streams.front().state().position();
+  for (std::size_t i = 0; i < streams.size(); ++i) {
+    streams[i].restore(saved[i]);
+    const auto origin = saved[i].records.find(kOriginRecord);
+    if (origin != saved[i].records.end())
+      streams[i].set_origin(std::clamp(origin->second.count, -(Frames{1} << 60), Frames{1} << 60));
+  }
+  const Frames position = streams.front().signal_position();
   for (const Change& change : setup.changes) {
     if (change.frame.value_or(position) >= position) continue;
     throw Error(
@@ -66,7 +74,9 @@ Job::Job(JobSetup& setup, std::vector<NamedFile> files)
       sources_(open_sources(setup, std::move(files))),
       streams_(open_streams(setup, sources_.channels)),
       outputs_(setup, sources_, &streams_.front()),
-      frames_read_(plan_.inputs.size()) {
+      frames_read_(plan_.inputs.size()),
+      is_in_part_(plan_.inputs.size()),
+      resumed_at_(streams_.front().signal_position()) {
   earlier_non_finite_ = non_finite_count();
 }
 
@@ -79,7 +89,25 @@ void Job::read() {
   }
 }
 
+bool Job::follow_parts(Index input) {
+  const std::optional<Frames> part = sources_.signals[input].reader->next_part();
+  if (part && is_in_part_[input]) {
+    for (JobStream& stream : streams_) {
+      stream.end_input(input);
+      stream.end_part();
+    }
+    return false;
+  }
+  is_in_part_[input] = true;
+  if (part && input == 0) {
+    for (JobStream& stream : streams_) stream.set_origin(resumed_at_ + *part - stream.state().position());
+    outputs_.begin_part(streams_.front().origin(), &streams_.front());
+  }
+  return true;
+}
+
 void Job::read_input(Index input) {
+  if (!follow_parts(input)) return;
   const Port& port = plan_.inputs[input];
   const Index bytes = port.type.bytes();
   const Index channels = sources_.channels;
@@ -116,9 +144,21 @@ void Job::write() {
   // A pipe has now had all the frames before a fault.
   if (incidents().fault) report_incidents(sources_, incidents(), /*strict=*/false, {});
   if (!std::all_of(streams_.begin(), streams_.end(), std::mem_fn(&JobStream::is_done))) return;
+  if (streams_.front().is_ending_part()) {
+    earlier_parts_ = incidents();
+    const Index non_finite = non_finite_count();
+    for (JobStream& stream : streams_) stream.restart();
+    earlier_non_finite_ = -non_finite;
+    is_in_part_.assign(is_in_part_.size(), false);
+    has_parts_ = true;
+    return;
+  }
   if (!options_.save_state.empty()) {
     std::vector<SavedState> saved;
-    for (JobStream& stream : streams_) saved.push_back(stream.state().save());
+    for (JobStream& stream : streams_) {
+      saved.push_back(stream.state().save());
+      if (stream.origin() != 0) saved.back().records[kOriginRecord] = {stream.origin()};
+    }
     outputs_.write_state(saved);
   }
   outputs_.commit();
@@ -152,7 +192,7 @@ Index Job::non_finite_count() const {
 }
 
 Incidents Job::incidents() const {
-  Incidents all;
+  Incidents all = earlier_parts_;
   for (const JobStream& stream : streams_) all.add(stream.state().incidents());
   return all;
 }
@@ -166,7 +206,7 @@ void Job::report_what_was_left(const Warn& warn) const {
   const JobStream& stream = streams_.front();
   if (const Index changes = std::ssize(stream.changes_left()); changes > 0) {
     warn("--set", fmt::format("the input ends at frame {}, so {} came too late to take effect",
-                              stream.state().position(), count_of(changes, "change")));
+                              stream.signal_position(), count_of(changes, "change")));
   }
   for (Index input = 0; !options_.save_state.empty() && input < std::ssize(plan_.inputs); ++input) {
     const Frames unused = stream.input(input).size();
@@ -192,7 +232,7 @@ void Job::report_warnings(const Warn& warn) const {
          fmt::format(
              "at {} the input is too short to pad by reflection, so frames are missing; give a longer one",
              length));
-  } else if (options_.save_state.empty()) {
+  } else if (options_.save_state.empty() && !has_parts_) {
     for (std::size_t output = 0; output < plan_.outputs.size(); ++output) {
       if (streams_.front().state().produced(static_cast<Index>(output)) > 0) continue;
       warn(place, fmt::format("at {} the input is too short, so output '{}' has no frames; give a longer one",

@@ -29,6 +29,8 @@ class Job {
 
  private:
   void read_input(Index input);
+  /// False if the input has come to a long gap, and so has ended for now.
+  bool follow_parts(Index input);
   void write_output(Index output);
   void wait_for_real_time(Index input) const;
   Index non_finite_count() const;
@@ -40,11 +42,18 @@ class Job {
   Sources sources_;
   std::vector<JobStream> streams_;
   JobOutputs outputs_;
-  /// Those that a resumed stream had met before.
+  /// Those that a resumed stream had met before, less those that a restart has made it forget.
   Index earlier_non_finite_ = 0;
   /// A block of frames with their channels side by side, as files have them.
   std::vector<std::byte> interleaved_;
   std::vector<Frames> frames_read_;
+  /// For each input, whether the streams have had any of it since they last began.
+  std::vector<bool> is_in_part_;
+  /// The whole signal's number for the files' frame 0, which is above 0 in a resumed run.
+  Frames resumed_at_;
+  /// Whether a long gap has restarted the streams.
+  bool has_parts_ = false;
+  Incidents earlier_parts_;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   bool is_finished_ = false;
 };

@@ -29,6 +29,7 @@ struct JobOptions {
   /// The name of a FileFormat, or empty.
   std::string output_format;
   std::optional<Index> bits;
+  bool time_column = false;
   std::string plot;
   /// Each is NAME=VALUE[@FRAME[+RAMP]], as is each line of the file.
   std::vector<std::string> changes;

@@ -17,12 +17,17 @@ SignalLayout layout_of(const Port& port, const Sources& sources) {
                       .type = port.type,
                       .rate = sources.rate_of(port),
                       .events = port.events,
-                      .ratio = port.ratio};
-  if (sources.channels > 1)
+                      .ratio = port.ratio,
+                      .labels = port.labels};
+  const SignalInfo& input = sources.signals.front().reader->info();
+  if (sources.channels > 1) {
     layout.type.shape = concatenated({sources.channels}, without_unit_axes(port.type.shape));
+    layout.labels = port.channels() == 1 ? input.labels : std::vector<std::string>();
+  }
+  if (input.start && input.start->has_date() && layout.rate) layout.start = input.start;
   // The header that gave the length may be false, so keep the product in range.
   constexpr Frames kLongest = Frames{1} << 40;
-  const std::optional<Frames> length = sources.signals.front().reader->info().frames;
+  const std::optional<Frames> length = input.frames;
   if (length && *length < kLongest / std::max<Index>(port.ratio.up, 1))
     layout.expected_frames = port.ratio.ceil_of(*length);
   return layout;
@@ -41,7 +46,7 @@ Sources open_sources(const JobSetup& setup, std::vector<NamedFile> files) {
   return sources;
 }
 
-JobOutputs::JobOutputs(JobSetup& setup, const Sources& sources, const QueuedStream* start)
+JobOutputs::JobOutputs(JobSetup& setup, const Sources& sources, const JobStream* start)
     : input_count_(std::ssize(setup.plan->inputs)),
       plot_unit_(sources.rate ? TimeUnit::Second : TimeUnit::InputFrame) {
   const JobOptions& options = setup.options;
@@ -49,7 +54,10 @@ JobOutputs::JobOutputs(JobSetup& setup, const Sources& sources, const QueuedStre
   bool writes_audio = false;
   for (const Destination& destination : setup.destinations) {
     SignalLayout layout = layout_of(ports[destination.output], sources);
-    if (start != nullptr) layout.first_frame = start->delivered(destination.output);
+    layout.has_time_column = options.time_column;
+    // The file's first row follows all that a resumed stream has had.
+    if (start != nullptr && layout.start)
+      layout.start = layout.start->after(-layout.seconds(start->signal_position(), 0));
     const Target target = choose_target(destination, layout, sources.signals.front(), options);
     setup.claims.claim_for_writing(target.path);
     auto file = std::make_unique<OutputFile>(target.path);
@@ -58,6 +66,7 @@ JobOutputs::JobOutputs(JobSetup& setup, const Sources& sources, const QueuedStre
     sinks_.push_back({destination.output, std::move(file), std::move(writer)});
     writes_audio = writes_audio || target.format.kind == FileFormat::Kind::Audio;
   }
+  begin_part(start != nullptr ? start->origin() : 0, start);
   if (options.bits && !writes_audio) {
     throw Error(sinks_.front().file->name(), "--bits is for audio files, and this is not one",
                 "leave it out");
@@ -74,6 +83,13 @@ JobOutputs::JobOutputs(JobSetup& setup, const Sources& sources, const QueuedStre
        ++output) {
     if (ports[output].events == EventKind::None) write_silence(output, ports[output], sources.channels);
   }
+}
+
+void JobOutputs::begin_part(Frames origin, const JobStream* stream) {
+  const auto first_of = [&](Index output) { return stream != nullptr ? stream->delivered(output) : 0; };
+  for (const Sink& sink : sinks_) sink.writer->begin_part(origin, first_of(sink.output));
+  for (Index row = input_count_; row < std::ssize(plot_rows_); ++row)
+    plot_rows_[row].lane->begin_part(origin, first_of(row - input_count_));
 }
 
 void JobOutputs::start_plot(const JobSetup& setup, const Sources& sources) {

@@ -2,9 +2,8 @@
 
 #include "apps/offline/changes.h"
 #include "apps/offline/destinations.h"
+#include "apps/offline/job_stream.h"
 #include "apps/plot/plot.h"
-#include "pulse/run/queued_stream.h"
-#include "pulse/run/stream.h"
 
 namespace pl {
 
@@ -25,7 +24,11 @@ Sources open_sources(const JobSetup& setup, std::vector<NamedFile> files);
 class JobOutputs {
  public:
   /// Frames are numbered on from those that `start` has delivered, if there is one.
-  JobOutputs(JobSetup& setup, const Sources& sources, const QueuedStream* start);
+  JobOutputs(JobSetup& setup, const Sources& sources, const JobStream* start);
+
+  /// What follows comes from a stream that began at frame `origin` of the first input: `stream`, or else a
+  /// new one.
+  void begin_part(Frames origin, const JobStream* stream = nullptr);
 
   /// Frames as they were read, for the plot.
   void note_input(Index input, const std::byte* frames, Frames count);

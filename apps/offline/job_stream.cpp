@@ -8,15 +8,21 @@ JobStream::JobStream(const std::shared_ptr<const Plan>& plan, Index block_pulses
                      std::span<const Change> changes)
     : QueuedStream(plan, block_pulses, Runs::InBatches),
       changes_(changes),
-      flush_pulses_(options.save_state.empty() ? block_pulses + 2 : 0),
+      flush_pulses_(block_pulses + 2),
+      is_to_be_saved_(!options.save_state.empty()),
       chunking_(options.chunking) {}
 
 bool JobStream::is_done() const {
-  if (flush_pulses_ > 0 || !is_starved_) return status() != StreamStatus::Open;
+  if (flushes() || !is_starved_) return status() != StreamStatus::Open;
   for (Index port = 0; port < std::ssize(plan().inputs); ++port) {
     if (!has_ended(port) && input(port).size() < plan().inputs[port].most_frames) return false;
   }
   return true;
+}
+
+void JobStream::restart() {
+  reset();
+  is_ending_part_ = is_starved_ = false;
 }
 
 Frames JobStream::next_chunk_size() {
@@ -28,14 +34,14 @@ void JobStream::begin_chunk() {
   Frames frames = next_chunk_size();
   for (; !changes_.empty(); changes_ = changes_.subspan(1)) {
     const Change& change = changes_.front();
-    if (const Frames wait = change.frame.value_or(0) - state().position(); wait > 0) {
+    if (const Frames wait = change.frame.value_or(0) - signal_position(); wait > 0) {
       frames = std::min(frames, wait);
       break;
     }
     state().set(change.parameter, change.value, change.ramp);
   }
   is_chunked_ = frames != INT64_MAX;
-  set_quota({.frames = frames, .flush_pulses = flush_pulses_});
+  set_quota({.frames = frames, .flush_pulses = flushes() ? flush_pulses_ : 0});
 }
 
 bool JobStream::end_chunk() {

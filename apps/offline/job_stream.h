@@ -16,6 +16,15 @@ class JobStream : public QueuedStream {
 
   /// Whether it has been flushed, or if it is to be saved, has gone as far as its inputs allow.
   bool is_done() const;
+  /// Its signal has a long gap here, so it is flushed even if it is to be saved.
+  void end_part() { is_ending_part_ = true; }
+  bool is_ending_part() const { return is_ending_part_; }
+  /// Starts again, for the part after that gap.
+  void restart();
+  /// The whole signal's number for the stream's first input frame, and for its next.
+  Frames origin() const { return origin_; }
+  Frames signal_position() const { return origin_ + state().position(); }
+  void set_origin(Frames origin) { origin_ = origin; }
   /// The changes whose frames have not come.
   std::span<const Change> changes_left() const { return changes_; }
 
@@ -27,10 +36,13 @@ class JobStream : public QueuedStream {
   /// True if another chunk could get further.
   bool end_chunk();
   Frames next_chunk_size();
+  bool flushes() const { return !is_to_be_saved_ || is_ending_part_; }
 
   std::span<const Change> changes_;
-  /// Zero for a stream that is to be saved.
   Index flush_pulses_;
+  bool is_to_be_saved_;
+  bool is_ending_part_ = false;
+  Frames origin_ = 0;
   Chunking chunking_;
   std::minstd_rand random_;
   /// Whether the last advance was limited to a chunk.

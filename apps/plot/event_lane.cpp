@@ -12,7 +12,8 @@ namespace {
 /// A mark for each event, in a strip for each channel.
 class EventLane final : public PlotLane {
  public:
-  explicit EventLane(const SignalLayout& layout) : events_(layout), marks_(events_.channels()) {}
+  explicit EventLane(const SignalLayout& layout)
+      : events_(layout), labels_(layout.labels), marks_(events_.channels()) {}
 
   void write(const std::byte* frames, Frames count) override {
     events_.read(frames, count, [&](Index channel, const Event& event) {
@@ -22,6 +23,11 @@ class EventLane final : public PlotLane {
           {std::max<Frames>(event.start, 0), std::max<Frames>(event.end, 0), event.value});
       if (std::ssize(marks_[channel]) > 2 * kColumns) merge_neighbours(marks_[channel]);
     });
+  }
+
+  /// The plot shows the parts joined, so the frame that each flush adds must not count.
+  void begin_part(Frames /*origin*/, Frames first) override {
+    if (first == 0) events_.renumber(length());
   }
 
   /// A detector's last frame comes from the flush, and takes no time.
@@ -40,7 +46,12 @@ class EventLane final : public PlotLane {
                         std::max(static_cast<double>(mark.end - mark.start) * frame_width, 1.), 0.8 * strip);
       }
     }
-    return svg + "</g>\n";
+    svg += "</g>\n";
+    constexpr double kLeastTextHeight = 9;
+    for (std::size_t channel = 0; channel < labels_.size() && strip >= kLeastTextHeight; ++channel)
+      svg += svg_text(box.left + 4, box.top + (static_cast<double>(channel) + 0.5) * strip + 4,
+                      labels_[channel]);
+    return svg;
   }
 
  private:
@@ -59,6 +70,7 @@ class EventLane final : public PlotLane {
   }
 
   EventReader events_;
+  std::vector<std::string> labels_;
   std::vector<std::vector<Event>> marks_;
   Index count_ = 0;
 };

@@ -19,7 +19,7 @@ class PlotLane : public SignalWriter {
 std::unique_ptr<PlotLane> make_lane(const SignalLayout& layout);
 
 std::unique_ptr<PlotLane> make_event_lane(const SignalLayout& layout);
-std::unique_ptr<PlotLane> make_waveform_lane(const FrameType& type);
+std::unique_ptr<PlotLane> make_waveform_lane(const SignalLayout& layout);
 std::unique_ptr<PlotLane> make_spectrogram_lane(const FrameType& type);
 
 }  // namespace pl

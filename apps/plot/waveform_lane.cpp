@@ -12,7 +12,8 @@ constexpr std::string_view kColours[] = {"#0072b2", "#d55e00", "#009e73", "#cc79
 /// A trace for each channel, all on one scale.
 class WaveformLane final : public PlotLane {
  public:
-  explicit WaveformLane(const FrameType& type) : type_(type), summary_(type.size(), 2048) {}
+  explicit WaveformLane(const SignalLayout& layout)
+      : type_(layout.type), labels_(layout.labels), summary_(type_.size(), 2048) {}
 
   void write(const std::byte* frames, Frames count) override {
     std::span<Range> rest;
@@ -36,15 +37,26 @@ class WaveformLane final : public PlotLane {
       svg += fmt::format(
           "<polygon points='{0}' fill='{1}' stroke='{1}' stroke-linejoin='round' opacity='{2}'/>\n",
           outline(channel, box, frame_width), colour, channels > 1 ? 0.7 : 1.0);
-      if (channels == 1) continue;
-      const double x = box.right() - 22 * static_cast<double>(channels - 1 - channel);
-      svg += fmt::format("<g fill='{}' font-weight='bold'>{}</g>\n", colour,
-                         svg_text(x, box.top - 7, fmt::to_string(channel + 1), "end"));
+    }
+    return channels == 1 && labels_.empty() ? svg : svg + legend(box);
+  }
+
+ private:
+  /// Above the box, ending at its right edge.
+  std::string legend(const Box& box) const {
+    constexpr double kLetterWidth = 8;
+    std::string svg;
+    double x = box.right();
+    for (Index channel = summary_.rows() - 1; channel >= 0; --channel) {
+      const std::string name = labels_.empty() ? fmt::to_string(channel + 1) : labels_[channel];
+      svg.insert(
+          0, fmt::format("<g fill='{}' font-weight='bold'>{}</g>\n", kColours[channel % std::ssize(kColours)],
+                         svg_text(x, box.top - 7, name, "end")));
+      x -= 14 + kLetterWidth * static_cast<double>(name.size());
     }
     return svg;
   }
 
- private:
   /// Along each column's greatest value, and back along its least. With a frame a column, that is a line.
   std::string outline(Index channel, const Box& box, double frame_width) const {
     const Index columns = summary_.columns();
@@ -65,14 +77,15 @@ class WaveformLane final : public PlotLane {
   }
 
   FrameType type_;
+  std::vector<std::string> labels_;
   Summary summary_;
   Range scale_;
 };
 
 }  // namespace
 
-std::unique_ptr<PlotLane> make_waveform_lane(const FrameType& type) {
-  return std::make_unique<WaveformLane>(type);
+std::unique_ptr<PlotLane> make_waveform_lane(const SignalLayout& layout) {
+  return std::make_unique<WaveformLane>(layout);
 }
 
 }  // namespace pl

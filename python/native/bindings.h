@@ -11,6 +11,7 @@ namespace nb = nanobind;
 
 void bind_pipeline(nb::module_& module);
 void bind_stream(nb::module_& module);
+void bind_time_base(nb::module_& module);
 void bind_training(nb::module_& module);
 
 }  // namespace pl::python

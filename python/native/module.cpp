@@ -39,5 +39,6 @@ NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param): th
   module.attr("version") = PULSELINE_VERSION;
   pl::python::bind_pipeline(module);
   pl::python::bind_stream(module);
+  pl::python::bind_time_base(module);
   pl::python::bind_training(module);
 }

@@ -4,6 +4,7 @@
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
+#include <nanobind/stl/set.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
@@ -38,6 +39,7 @@ void bind_pipeline(nb::module_& module) {
       .def_rw("outputs", &LoadOptions::outputs)
       .def_rw("rates", &LoadOptions::rates)
       .def_rw("resample", &LoadOptions::resample)
+      .def_rw("held_edges", &LoadOptions::held_edges)
       .def_rw("axis", &LoadOptions::axis, nb::for_setter(nb::arg().none()))
       .def_rw("window", &LoadOptions::window, nb::for_setter(nb::arg().none()))
       .def_rw("max_frames", &LoadOptions::max_frames, nb::for_setter(nb::arg().none()))

@@ -6,7 +6,7 @@ import re
 from apps.daemon.pipelines import detector, gain
 from prometheus_client.parser import text_string_to_metric_families
 from support.paths import ROOT
-from support.pipelines import identity, write
+from support.pipelines import identity, pipeline, write
 from support.signals import noise
 
 
@@ -98,7 +98,14 @@ def messages(serve):
     stream.say("set", name="unused", value=2).say("?").send(noise(500)).wait_for_values(500)
     daemon.put("p", described(0.3))
     stream.send(noise(500)).finish()
-    for message in [*stream.texts, watcher.wait_for("input")]:
+    daemon.put("alarm", pipeline([{"op": "segments", "on": 1}], channels=["x", "y"]), status=201)
+    alarmed = daemon.open("alarm").send([2, 0, 0, 0])
+    for message in [
+        *stream.texts,
+        watcher.wait_for("input"),
+        alarmed.wait_for("active"),
+        alarmed.wait_for("event"),
+    ]:
         yield from (key for key in keys_in(message, message["type"]) if not key.endswith(".unused"))
 
 

@@ -61,6 +61,12 @@ def test_a_flat_line_has_no_beats(pulseline):
     assert pulseline("run", EXAMPLES / "ecg-beats.json", "ecg.npy", "-o", "-").stdout == "frame,time,value\n"
 
 
+@pytest.mark.parametrize("colour", [np.positive, np.cumsum], ids=["white", "brown"])
+def test_noise_has_no_beats(pulseline, colour):
+    np.save("ecg.npy", colour(np.random.default_rng(0).normal(size=60 * 360)))
+    assert pulseline("run", EXAMPLES / "ecg-beats.json", "ecg.npy", "-o", "-").stdout == "frame,time,value\n"
+
+
 @needs_corpus
 @pytest.mark.parametrize("lead", [0, 1])
 def test_recorded_beats(pulseline, lead):
@@ -84,8 +90,10 @@ def test_steps_are_counted_at_any_pace_and_none_at_rest(pulseline, cadence, boun
     up = 9.81 + bounce * (np.sin(phase) + 0.5 * np.sin(2 * phase) + 0.3 * np.sin(phase / 2))
     upright = np.stack([0.4 * bounce * np.sin(phase / 2), 0.3 * bounce * np.sin(phase), up], axis=1)
     turned = Rotation.from_euler("xy", np.outer(t, [0.02, 0.03])).apply(upright)
-    np.save("walk.npy", turned + random.normal(0, 0.1, turned.shape))
-    assert count_steps(pulseline, "walk.npy") == pytest.approx(80, abs=1)
+    x = turned + random.normal(0, 0.1, turned.shape)
+    for unit in 1, 9.81, 0.00981:  # m/s², g and mg
+        np.save("walk.npy", x / unit)
+        assert count_steps(pulseline, "walk.npy") == pytest.approx(80, abs=1)
 
 
 @needs_corpus

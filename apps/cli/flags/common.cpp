@@ -65,6 +65,19 @@ void add_pipeline(CLI::App& app, PipelineChoice& pipeline) {
   add_loading(app, pipeline.options);
 }
 
+void add_gaps(CLI::App& app, GapRule& gaps, const std::string& group) {
+  const auto set_policy = [&](const std::string& name) {
+    gaps.policy = at_place("--gap", [&] { return find_gap_policy(name); });
+  };
+  app.add_option_function<std::string>("--gap", set_policy,
+                                       "For missing data: bridge (default), zeros, hold or reset")
+      ->type_name("POLICY")
+      ->group(group);
+  add_number(app, "--max-gap", gaps.longest, 0, kMostFlagFrames,
+             "A gap of more frames always resets (default: 10 seconds of them)")
+      ->group(group);
+}
+
 void add_reading(CLI::App& app, ReadOptions& reading) {
   const std::string group = "Input files";
   const auto set_type = [&](const std::string& name) {
@@ -80,7 +93,17 @@ void add_reading(CLI::App& app, ReadOptions& reading) {
       ->delimiter(',')
       ->allow_extra_args(false)
       ->group(group);
-  app.add_flag("--strict", reading.strict, "Stop at a NaN, an infinity or an uneven time, rather than warn")
+  app.add_option("--clock", reading.clock,
+                 "A table's column of times, or none (default: its steadiest clock)")
+      ->type_name("COLUMN")
+      ->group(group);
+  app.add_option("--encoding", reading.encoding,
+                 "A table's encoding, such as utf-16 or windows-1252 (default: UTF-8)")
+      ->type_name("NAME")
+      ->group(group);
+  add_gaps(app, reading.gaps, group);
+  app.add_flag("--strict", reading.strict,
+               "Stop at a NaN, an infinity, a gap or a torn line, rather than warn")
       ->group(group);
 }
 

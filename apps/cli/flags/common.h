@@ -35,6 +35,7 @@ CLI::Option* add_seconds(CLI::App& app, const std::string& flag, double& target,
 void add_loading(CLI::App& app, LoadOptions& options);
 /// Those, and the argument that names it.
 void add_pipeline(CLI::App& app, PipelineChoice& pipeline);
+void add_gaps(CLI::App& app, GapRule& gaps, const std::string& group);
 void add_reading(CLI::App& app, ReadOptions& reading);
 void add_threads(CLI::App& app, Index& threads);
 

@@ -65,6 +65,7 @@ void describe(CLI::App& app, RunCommand& command) {
   add_number(app, "--bits", command.bits, 16, 32,
              "Write audio as integers of 16, 24 or 32 bits, not as floats")
       ->group(group);
+  app.add_flag("--time-column", command.time_column, "Write each frame's time into a table")->group(group);
   app.add_option("--plot", command.plot, "Draw the inputs and outputs on one time axis")
       ->type_name("FILE.svg")
       ->group(group);

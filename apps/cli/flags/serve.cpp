@@ -71,12 +71,8 @@ void add_mqtt(CLI::App& app, MqttOptions& options) {
       ->group(group);
   add("--mqtt-prefix", options.prefix, "TOPIC", "The start of every topic (default pulseline)");
   add("--mqtt-channels", options.channels, "[NAME=]A,B", "The members of an object that are its channels");
-  add_policy("--gap", options.gap, {"zeros", "hold", "reset"},
-             "For missing frames: zeros (default), hold or reset");
-  add_number(app, "--max-gap", options.longest_gap, 0, kMostFlagFrames,
-             "A gap of more frames always resets (default: 10 seconds of them)")
-      ->needs(broker)
-      ->group(group);
+  add_gaps(app, options.gaps, group);
+  for (const char* flag : {"--gap", "--max-gap"}) app.get_option(flag)->needs(broker);
   add_policy("--idle", options.idle, {"save", "flush"}, "After --idle-timeout: save (default) or flush");
 }
 

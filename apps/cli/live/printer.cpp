@@ -17,12 +17,13 @@ SignalLayout layout_of(const Printout& printout) {
           .rate = port.rate,
           .events = port.events,
           .ratio = port.ratio,
-          .first_frame = printout.first};
+          .first_frame = printout.first,
+          .labels = printout.copies == 1 ? port.labels : std::vector<std::string>()};
 }
 
 bool carries_on(const SignalLayout& a, const SignalLayout& b) {
   return a.name == b.name && a.type.shape == b.type.shape && a.events == b.events && a.ratio == b.ratio &&
-         a.first_frame == b.first_frame;
+         a.labels == b.labels && a.first_frame == b.first_frame;
 }
 
 }  // namespace
@@ -31,7 +32,7 @@ bool has_lines(const Printout& printout) {
   const auto is_written = [&](float sample) {
     return printout.port.events == EventKind::None || sample != 0;
   };
-  return std::any_of(printout.samples.begin(), printout.samples.end(), is_written);
+  return !printout.open.empty() || std::any_of(printout.samples.begin(), printout.samples.end(), is_written);
 }
 
 Printer::Printer(const std::string& format) : format_(find_format(format)) {
@@ -49,14 +50,28 @@ void Printer::check(const Port& port) const {
   }
 }
 
+void Printer::print_alarms(const Printout& printout) {
+  for_each_event(layout_.type, printout.samples.data(), printout.first, printout.count,
+                 [&](Frames, Index channel, const Event& segment) {
+                   alarms_.note_event({0, channel}, segment);
+                 });
+  alarms_.note_open(printout.open);
+  for (const Activity& activity : alarms_.take_changes()) {
+    const std::string line = format_activity(activity, layout_);
+    !format_ || format_->name == "jsonl" ? file_.write(line + "\n") : report(line);
+  }
+}
+
 void Printer::print(const Printout& printout) {
   if (printout.follows_gap)
     report_warning(file_.name(), "it was not read in time, so some results are missing");
   if (SignalLayout layout = layout_of(printout); !writer_ || !carries_on(layout_, layout)) {
+    if (layout.type.shape != layout_.type.shape) alarms_ = {};
     layout_ = std::move(layout);
     const std::string_view usual = layout_.events == EventKind::None ? "csv" : "jsonl";
     writer_ = open_writer(file_, format_.value_or(find_format(usual).value()), layout_, std::nullopt);
   }
+  if (layout_.events == EventKind::Spans) print_alarms(printout);
   writer_->write(reinterpret_cast<const std::byte*>(printout.samples.data()), printout.count);
   layout_.first_frame += printout.count;
 }

@@ -13,14 +13,19 @@ class Printer {
 
   /// Throws an Error if the format cannot hold this output.
   void check(const Port& port) const;
+  /// In JSON Lines, segments are also told as they begin and end. Other formats have no place for that, so it
+  /// goes to standard error.
   void print(const Printout& printout);
 
  private:
+  void print_alarms(const Printout& printout);
+
   std::optional<FileFormat> format_;
   OutputFile file_{"-"};
   std::unique_ptr<SignalWriter> writer_;
   /// What the writer expects next.
   SignalLayout layout_;
+  Alarms alarms_;
 };
 
 /// False for a detector's frames in which nothing happened.

@@ -90,7 +90,7 @@ class RemoteRun {
   }
 
   void begin(Plan plan) {
-    if (setup_.plan) return;
+    if (setup_.plan) return read_more();
     setup_.plan = std::make_shared<const Plan>(std::move(plan));
     for (const NamedPath& output : parse_named_paths(command_.outputs)) {
       const Index position =
@@ -120,7 +120,8 @@ class RemoteRun {
          changes_ = changes_.subspan(1)) {
       const Change& change = changes_.front();
       for (const auto& link : links_)
-        link->send_change(plan.parameters[change.parameter].name, change.value, change.ramp);
+        link->send_change(plan.parameters[change.parameter].name, change.value,
+                          change.frame.value_or(0) + change.ramp <= position_ ? 0 : change.ramp);
     }
     Frames most = command_.realtime ? plan.pulse : ceil_div(kBlockBytes, plan.inputs.front().type.bytes());
     if (!changes_.empty()) most = std::min(most, changes_.front().frame.value_or(0) - position_);
@@ -138,6 +139,7 @@ class RemoteRun {
   }
 
   void send(const RemoteFeed::Block& block) {
+    if (block.origin) outputs_->begin_part(position_ = *block.origin);
     for (Index input = 0; input < std::ssize(block.inputs); ++input) {
       outputs_->note_input(input, reinterpret_cast<const std::byte*>(block.inputs[input].data()),
                            setup_.plan->inputs[input].ratio.floor_of(block.frames));
@@ -157,10 +159,21 @@ class RemoteRun {
     incidents_.add({.restarts = end.restarts, .non_finite_outputs = end.non_finite_outputs});
     ending_ = end;
     if (++ended_ < std::ssize(links_)) return;
+    if (feed_->cross_gap()) return loop_.post([this] { begin_next_part(); });
     report_non_finite(sources_, non_finite_, command_.reading.strict, report_warning);
     report_incidents(sources_, incidents_, command_.reading.strict, report_warning);
     outputs_->commit();
     loop_.stop();
+  }
+
+  /// Each part has streams of its own, which need the changes that have been made so far.
+  void begin_next_part() {
+    links_.clear();
+    ended_ = 0;
+    results_ = std::make_unique<RemoteResults>(*setup_.plan, sources_.channels, *outputs_);
+    changes_ = setup_.changes;
+    is_reading_ = false;
+    while (std::ssize(links_) < sources_.channels) connect();
   }
 
   void report_warnings() const {

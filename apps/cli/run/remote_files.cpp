@@ -1,6 +1,7 @@
 #include "apps/cli/run/remote_files.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "apps/reload/reload_rules.h"
 #include "engine/error.h"
@@ -17,6 +18,8 @@ RemoteFeed::Block RemoteFeed::read(Frames most) {
 
   const Index wanted = ceil_div(most, group);
   Index groups = wanted;
+  std::optional<Frames> origin;
+  is_in_part_.resize(count);
   for (Index input = 0; input < count; ++input) {
     std::string& spare = spare_[input];
     const Source& source = sources_.signals[input];
@@ -24,7 +27,14 @@ RemoteFeed::Block RemoteFeed::read(Frames most) {
     for (Frames got = 1; got > 0 && std::ssize(spare) < group_bytes(input);) {
       const Index used = std::ssize(spare);
       spare.resize(wanted * group_bytes(input));
-      got = at_place(source.place, [&] {
+      got = at_place(source.place, [&]() -> Frames {
+        const std::optional<Frames> part = source.reader->next_part();
+        if (part && is_in_part_[input]) {
+          is_at_gap_ = true;
+          return 0;
+        }
+        if (part && input == 0) origin = part;
+        is_in_part_[input] = true;
         return source.reader->read(DType::Float32, reinterpret_cast<std::byte*>(&spare[used]),
                                    (std::ssize(spare) - used) / frame_bytes);
       });
@@ -34,6 +44,7 @@ RemoteFeed::Block RemoteFeed::read(Frames most) {
   }
 
   Block block{.frames = groups * group, .channels = std::vector<std::string>(channels)};
+  block.origin = origin;
   for (Index input = 0; input < count; ++input) {
     block.inputs.push_back(spare_[input].substr(0, groups * group_bytes(input)));
     spare_[input].erase(0, block.inputs.back().size());
@@ -47,6 +58,11 @@ RemoteFeed::Block RemoteFeed::read(Frames most) {
     }
   }
   return block;
+}
+
+bool RemoteFeed::cross_gap() {
+  if (is_at_gap_) is_in_part_.clear();
+  return std::exchange(is_at_gap_, false);
 }
 
 bool RemoteFeed::has_spare() const {
@@ -83,7 +99,9 @@ void RemoteResults::add(Index channel, const OutputBlock& block) {
       for (; !track.events.empty() && track.events.front().at < written + count; track.events.pop_front()) {
         const ReportedEvent& found = track.events.front();
         if (found.at >= written)
-          write_event(found.event, found.at, reinterpret_cast<float*>(place_of(found.at - written)));
+          write_event(
+              found.event, found.at,
+              reinterpret_cast<float*>(place_of(found.at - written)) + found.channel * kEventFrameSize);
       }
     }
     outputs_.write(block.output, frames.data(), count);

@@ -19,6 +19,8 @@ class RemoteFeed {
     std::vector<std::string> inputs;
     /// For each channel, as it is sent.
     std::vector<std::string> channels;
+    /// The number of its first frame, if that begins a part.
+    std::optional<Frames> origin;
   };
 
   RemoteFeed(const Plan& plan, Sources& sources)
@@ -28,11 +30,15 @@ class RemoteFeed {
   Block read(Frames most);
   /// Whether some frames were left out, because another input ended first.
   bool has_spare() const;
+  /// After an empty block: true if that was a long gap and not the end, so that `read` goes on beyond it.
+  bool cross_gap();
 
  private:
   const Plan& plan_;
   Sources& sources_;
   /// For each input, frames that were read but do not yet make a whole group.
+  std::vector<bool> is_in_part_;
+  bool is_at_gap_ = false;
   std::vector<std::string> spare_;
 };
 

@@ -23,6 +23,7 @@ Port parse_port(const Json& json, Frames pulse) {
             .rate = optional_at<double>(json, "rate"),
             .lookahead = optional_at<Frames>(json, "lookahead"),
             .delay = optional_at<Frames>(json, "delay")};
+  port.labels = json.value("labels", std::vector<std::string>());
   port.most_frames = port.ratio.ceil_of(pulse) + 1;
   if (const auto events = optional_at<std::string>(json, "events"))
     port.events = events == "spans" ? EventKind::Spans : EventKind::Points;
@@ -53,6 +54,15 @@ OutputBlock parse_frames(const Json& json, Index output, const Port& port) {
           FrameBlock::copy_of(values.data(), port.type.size() * Index{sizeof(float)}, std::ssize(frames))};
 }
 
+Index channel_of(const Json& json, const Port& port) {
+  const Json channel = json.value("channel", Json(0));
+  const Index number = channel.is_string()
+                           ? std::find(port.labels.begin(), port.labels.end(), channel.get<std::string>()) -
+                                 port.labels.begin()
+                           : channel.get<Index>();
+  return std::clamp<Index>(number, 0, port.channels() - 1);
+}
+
 OutputBlock parse_event(const Json& json, Index output, const Port& port) {
   const auto frame_at = [&](const Json& seconds) -> Frames {
     return std::llround(seconds.get<double>() * port.rate.value_or(1));
@@ -60,7 +70,7 @@ OutputBlock parse_event(const Json& json, Index output, const Port& port) {
   const Frames at = json.at("at");
   const Event event{frame_at(json.at("time")), frame_at(json.value("end", json.at("time"))),
                     parse_value(json.at("value"))};
-  return {.output = output, .start = at, .end = at + 1, .events = {{at, event}}};
+  return {.output = output, .start = at, .end = at + 1, .events = {{at, event, channel_of(json, port)}}};
 }
 
 }  // namespace

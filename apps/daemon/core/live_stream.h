@@ -1,6 +1,7 @@
 #pragma once
 
 #include "apps/daemon/core/checkpoint_status.h"
+#include "apps/daemon/core/condition.h"
 #include "apps/daemon/core/services.h"
 #include "apps/daemon/core/stream_reload.h"
 #include "apps/daemon/core/usage.h"
@@ -64,6 +65,7 @@ class LiveStream : public std::enable_shared_from_this<LiveStream> {
   const Inbox& inbox() const { return inbox_; }
   const Outbox& outbox() const { return outbox_; }
   const Usage& usage() const { return usage_; }
+  const Condition& condition() const { return condition_; }
   /// The input frames that have been processed.
   Frames position() const { return progress_.position; }
   const std::vector<GraphParameter>& parameters() const { return progress_.parameters; }
@@ -142,6 +144,7 @@ class LiveStream : public std::enable_shared_from_this<LiveStream> {
   std::optional<Turn> turn_;
   Progress progress_;
   Usage usage_;
+  Condition condition_{stream_};
 
   Inbox inbox_;
   Outbox outbox_;

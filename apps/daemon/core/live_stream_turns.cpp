@@ -110,6 +110,7 @@ void LiveStream::finish_turn(Turn& turn) {
   }
   const bool has_new_parameters = turn.has_new_plan || !turn.orders.changes.empty();
   if (turn.frames > 0 || has_new_parameters) checkpoint_.invalidate();
+  condition_.follow(turn);
   for (Message& message : turn.messages) post_result(std::move(message));
   if (turn.has_new_plan) {
     served_ = reload_.finish();

@@ -6,6 +6,7 @@
 #include <variant>
 
 #include "apps/daemon/core/refusal.h"
+#include "apps/io/events/alarms.h"
 #include "apps/reload/reloadable_stream.h"
 
 namespace pl {
@@ -20,6 +21,7 @@ inline double seconds_between(Moment from, Moment to) {
 struct ReportedEvent {
   Frames at;
   Event event;
+  Index channel = 0;
 };
 
 /// Frames [start, end) of an output: the frames in the plan's precision, or the events that they tell of.
@@ -62,7 +64,7 @@ struct End {
   Index non_finite_outputs = 0;
 };
 
-using Message = std::variant<OutputBlock, ParameterChange, Reload, Problem, End>;
+using Message = std::variant<OutputBlock, Activity, ParameterChange, Reload, Problem, End>;
 
 inline bool is_last(const Message& message) {
   const auto* problem = std::get_if<Problem>(&message);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstddef>
 
 namespace pl {
 namespace {
@@ -32,14 +33,19 @@ bool drop_before(OutputBlock& block, Frames frame) {
          dropped > 0;
 }
 
+/// An event is saved without its channel. That goes in the record's frames, which events leave empty.
+constexpr std::size_t kSavedEventBytes = offsetof(ReportedEvent, channel);
+
 /// An output's blocks are joined in one record.
 void save_block(SavedState& saved, std::string_view kind, const OutputBlock& block) {
   SavedState::Record& record =
       saved.records.try_emplace(fmt::format("{}/{}", kind, block.output), SavedState::Record{block.start})
           .first->second;
   record.frames += block.frames.bytes();
-  record.state.append(reinterpret_cast<const char*>(block.events.data()),
-                      block.events.size() * sizeof(ReportedEvent));
+  for (const ReportedEvent& found : block.events) {
+    record.state.append(reinterpret_cast<const char*>(&found), kSavedEventBytes);
+    record.frames.append(reinterpret_cast<const char*>(&found.channel), sizeof found.channel);
+  }
 }
 
 std::optional<OutputBlock> saved_block(const SavedState& saved, std::string_view kind, Index output,
@@ -49,11 +55,17 @@ std::optional<OutputBlock> saved_block(const SavedState& saved, std::string_view
     return std::nullopt;
   const SavedState::Record& record = found->second;
   const Frames frames =
-      std::min(std::ssize(record.frames) / std::max<Index>(frame_bytes, 1), end - record.count);
+      !record.state.empty()
+          ? 0
+          : std::min(std::ssize(record.frames) / std::max<Index>(frame_bytes, 1), end - record.count);
   OutputBlock block{output, record.count, end, FrameBlock::copy_of(record.frames.data(), frame_bytes, frames),
-                    std::vector<ReportedEvent>(record.state.size() / sizeof(ReportedEvent))};
-  std::copy_n(record.state.data(), block.events.size() * sizeof(ReportedEvent),
-              reinterpret_cast<char*>(block.events.data()));
+                    std::vector<ReportedEvent>(record.state.size() / kSavedEventBytes)};
+  for (std::size_t i = 0; i < block.events.size(); ++i) {
+    ReportedEvent& event = block.events[i];
+    std::copy_n(&record.state[i * kSavedEventBytes], kSavedEventBytes, reinterpret_cast<char*>(&event));
+    if (record.frames.size() < (i + 1) * sizeof(Index)) continue;
+    std::copy_n(&record.frames[i * sizeof(Index)], sizeof(Index), reinterpret_cast<char*>(&event.channel));
+  }
   return block;
 }
 

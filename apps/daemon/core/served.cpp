@@ -66,11 +66,14 @@ Served load_served(const std::string& name, PipelineSource source, const MemoryB
   return served;
 }
 
-Served resample_served(const Served& served, double rate, const MemoryBudget& memory) {
+Served resample_served(const Served& served, double rate, const MemoryBudget& memory,
+                       std::optional<bool> holds_edges) {
   Served variant{served.name, served.revision, served.source, rate};
   LoadOptions options = served.source->options;
   options.rates[served.plan->inputs.front().name] = rate;
   options.resample = true;
+  if (holds_edges.value_or(rate < kLowestSoundRate))
+    options.held_edges.insert(served.plan->inputs.front().name);
   load(*served.source, options, variant, &memory);
   return variant;
 }

@@ -43,6 +43,8 @@ using ServedPtr = std::shared_ptr<const Served>;
 /// These are slow, and throw an Error. A plan that a client asked for is charged to `memory` for as long as
 /// it lives, and is refused as soon as its load would pass the limit.
 Served load_served(const std::string& name, PipelineSource source, const MemoryBudget* memory = nullptr);
-Served resample_served(const Served& served, double rate, const MemoryBudget& memory);
+/// `holds_edges` is as in LoadOptions. By default a sensor's signal does, and sound does not.
+Served resample_served(const Served& served, double rate, const MemoryBudget& memory,
+                       std::optional<bool> holds_edges = {});
 
 }  // namespace pl

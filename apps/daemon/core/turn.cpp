@@ -71,12 +71,10 @@ void Turn::add_output(Index output, ReloadableStream::Output result) {
   if (port.events == EventKind::None) {
     message.frames = std::move(result.frames);
   } else {
-    with_type(port.type.dtype, [&]<class T>(T) {
-      const auto* frame = reinterpret_cast<const T*>(result.frames.data());
-      for (Frames t = message.start; t < message.end; ++t, frame += kEventFrameSize) {
-        if (const std::optional<Event> event = read_event(frame, t)) message.events.push_back({t, *event});
-      }
-    });
+    for_each_event(port.type, result.frames.data(), message.start, result.frames.size(),
+                   [&](Frames t, Index channel, const Event& event) {
+                     message.events.push_back({t, event, channel});
+                   });
   }
   if (!message.frames.bytes().empty() || !message.events.empty()) messages.emplace_back(std::move(message));
 }

@@ -85,6 +85,15 @@ void add_warnings(HttpResponse& response, const std::vector<std::string>& warnin
   }
 }
 
+/// Each row of a small upload may ask for a gap's worth of work.
+Frames read_longest_gap(const std::string& text) {
+  constexpr Frames kMost = 1'000'000;
+  const Frames frames = parse_all<Frames>(text).value_or(-1);
+  if (frames >= 0 && frames <= kMost) return frames;
+  throw Error("max-gap", fmt::format("'{}' is not allowed", text),
+              fmt::format("give a number of frames from 0 to {}", kMost));
+}
+
 /// The query's keys are the flags of `pulseline run`.
 JobOptions parse_options(const HttpCall& call, const Served& served) {
   JobOptions options{
@@ -92,6 +101,12 @@ JobOptions parse_options(const HttpCall& call, const Served& served) {
       .reading = {call.text("format"), split_list(call.text("columns"), ','), call.flag("strict")},
       .output_format = call.text("output-format"),
       .changes = with_plus_signs(call.values("set"))};
+  options.reading.clock = call.text("clock");
+  options.reading.encoding = call.text("encoding");
+  if (!call.values("gap").empty())
+    options.reading.gaps.policy = at_place("gap", [&] { return find_gap_policy(call.text("gap")); });
+  if (!call.values("max-gap").empty()) options.reading.gaps.longest = read_longest_gap(call.text("max-gap"));
+  options.time_column = call.flag("time-column");
   if (!options.reading.pcm_type.empty())
     at_place("format", [&] { raw_sample_type(options.reading.pcm_type); });
   if (!call.values("bits").empty()) options.bits = parse_all<Index>(call.text("bits")).value_or(1);
@@ -102,10 +117,12 @@ JobOptions parse_options(const HttpCall& call, const Served& served) {
 }
 
 std::shared_ptr<const Plan> choose_plan(const Run& run, std::vector<NamedFile>& files) {
-  const LoadOptions loading = with_stated_rates(run.options.pipeline.options, files, run.options.reading);
+  const LoadOptions loading = with_stated_rates(run.options.pipeline.options, files, run.options.reading,
+                                                [&] { return run.served->plan; });
   const std::optional<double> rate = loading.rate_of("");
   const bool resamples = loading.resample && rate && rate != run.served->plan->inputs.front().rate;
-  return resamples ? resample_served(*run.served, *rate, run.memory).plan : run.served->plan;
+  return resamples ? resample_served(*run.served, *rate, run.memory, !loading.held_edges.empty()).plan
+                   : run.served->plan;
 }
 
 HttpResponse execute(const Run& run, const std::shared_ptr<TaskQueue>& sweeper) {
@@ -145,7 +162,7 @@ HttpResponse execute(const Run& run, const std::shared_ptr<TaskQueue>& sweeper) 
 HttpResponse decode(const Run& run, const Port& port, const std::shared_ptr<TaskQueue>& sweeper) {
   const std::optional<double> rate = run.options.pipeline.options.rate_of("");
   const auto reader = open_reader(InputFile(run.folder / "body"), run.options.reading,
-                                  {port.type.shape, rate ? rate : port.rate});
+                                  {port.type.shape, rate ? rate : port.rate, port.labels});
   const SignalLayout layout{.type = {reader->info().shape, DType::Float32}};
   OutputFile file(run.folder / "signal.npy");
   const auto writer = open_npy_writer(file, layout);
@@ -208,8 +225,8 @@ void FileRuns::start(const HttpCall& call, const ServedPtr& served) {
     throw Refusal(reasons::kBadRequest, "a file holds one signal, and the pipeline has several inputs",
                   "use the WebSocket, or 'pulseline run --remote'");
   }
-  call.expect_keys(
-      {"output", "output-format", "bits", "format", "columns", "rate", "resample", "strict", "set"});
+  call.expect_keys({"output", "output-format", "bits", "format", "columns", "rate", "resample", "strict",
+                    "set", "clock", "encoding", "gap", "max-gap", "time-column"});
   const std::shared_ptr<Run> run =
       deleted_in_background(new Run{ticket_, call.memory(), served, parse_options(call, *served),
                                     is_shutting_down_, call.text("output")},
@@ -219,7 +236,7 @@ void FileRuns::start(const HttpCall& call, const ServedPtr& served) {
 
 void FileRuns::read(const HttpCall& call, const ServedPtr& served) {
   check_room(ticket_);
-  call.expect_keys({"input", "format", "columns", "rate"});
+  call.expect_keys({"input", "format", "columns", "rate", "clock", "encoding"});
   const std::vector<Port>& ports = served->plan->inputs;
   const std::string name = call.values("input").empty() ? ports.front().name : call.text("input");
   const auto port =

@@ -70,7 +70,7 @@ class Relay final : public StreamClient {
     const auto* block = std::get_if<OutputBlock>(&message);
     if (block != nullptr && block->events.empty() && plan.outputs[block->output].rate >= kLowestSoundRate)
       return;
-    if (publisher_.has_room()) return publisher_.publish(address_, message, plan, 0);
+    if (publisher_.has_room()) return publisher_.publish(address_, message, plan, {});
     tally_.note(
         reasons::kUnpublished,
         fmt::format("results of '{}' are dropped, since too many wait for the broker", address_.pipeline));
@@ -163,6 +163,9 @@ FrameFormat MqttBridge::format_for(const Address& address, const Plan& plan) con
   const auto fits = [&](const std::vector<std::string>& names) { return std::ssize(names) == type.size(); };
   if (const auto usual = channel_names_.find(""); usual != channel_names_.end() && fits(usual->second))
     return {type, usual->second};
+  std::vector<std::string> labels;
+  for (const Port& port : plan.inputs) labels.insert(labels.end(), port.labels.begin(), port.labels.end());
+  if (fits(labels) && std::set(labels.begin(), labels.end()).size() == labels.size()) return {type, labels};
   const auto known = sensors_.find(address);
   if (known != sensors_.end() && fits(known->second->channels())) return {type, known->second->channels()};
   return {type};

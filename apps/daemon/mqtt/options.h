@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/op.h"
+#include "api/time_base/gap_filler.h"
 
 namespace pl {
 
@@ -23,9 +23,7 @@ struct MqttOptions {
   std::string prefix = "pulseline";
   /// Each is [NAME=]A,B,...
   std::vector<std::string> channels;
-  /// "zeros", "hold" or "reset".
-  std::string gap = "zeros";
-  std::optional<Frames> longest_gap;
+  GapRule gaps;
   /// "save" or "flush".
   std::string idle = "save";
 };

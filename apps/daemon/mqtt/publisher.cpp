@@ -24,6 +24,14 @@ constexpr Index kMostSent = 256;
 constexpr std::size_t kMostJoinedBytes = 1 << 16;
 constexpr std::uintmax_t kMostSetAsideBytes = 16 * kMebibyte;
 
+StartMembers timestamps_of(const Port& port, const Origin& origin) {
+  if (!origin.start || !(port.rate > 0)) return nullptr;
+  return [start = *origin.start, rate = *port.rate](Frames frame) {
+    return fmt::format(R"("timestamp":"{}",)",
+                       format_timestamp(start.after(static_cast<double>(frame) / rate)));
+  };
+}
+
 }  // namespace
 
 Publisher::Publisher(EventLoop& loop, const ServeOptions& options, BrokerSettings broker,
@@ -51,12 +59,29 @@ std::string Publisher::frames_topic(const Address& address, const Plan& plan, In
   return topic(address, is_first ? "out" : "outputs/" + percent_encoded(plan.outputs[output].name));
 }
 
-void Publisher::publish(const Address& address, const Message& message, const Plan& plan, Frames origin) {
+std::string Publisher::active_topic(const Address& address, const Plan& plan, Index output) const {
+  const auto is_segments = [](const Port& port) { return port.events == EventKind::Spans; };
+  const bool is_first = std::none_of(plan.outputs.begin(), plan.outputs.begin() + output, is_segments);
+  return topic(address,
+               is_first ? "active" : "outputs/" + percent_encoded(plan.outputs[output].name) + "/active");
+}
+
+void Publisher::announce(const Address& address, std::string text) {
+  add(address, {topic(address, "status"), std::move(text)});
+  send_more();
+}
+
+void Publisher::publish(const Address& address, const Message& message, const Plan& plan,
+                        const Origin& origin) {
   const auto* block = std::get_if<OutputBlock>(&message);
   if (block != nullptr && block->events.empty()) {
-    const Frames offset = plan.outputs[block->output].ratio.ceil_of(origin);
+    const Port& port = plan.outputs[block->output];
+    const Frames offset = port.ratio.ceil_of(origin.frame);
     add_frames(address, frames_topic(address, plan, block->output), offset + block->start,
-               offset + block->end, /*members=*/nullptr, format_frames(*block, plan));
+               offset + block->end, timestamps_of(port, origin), format_frames(*block, plan));
+  } else if (const auto* activity = std::get_if<Activity>(&message)) {
+    add(address, {active_topic(address, plan, activity->output),
+                  format_message(message, plan, origin).front(), /*is_retained=*/true});
   } else {
     const char* kind = block != nullptr                           ? "events"
                        : std::holds_alternative<Problem>(message) ? "errors"

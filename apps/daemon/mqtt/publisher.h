@@ -6,6 +6,7 @@
 
 #include "apps/daemon/mqtt/broker/link.h"
 #include "apps/daemon/mqtt/tally.h"
+#include "apps/daemon/protocol.h"
 
 namespace pl {
 
@@ -18,8 +19,9 @@ class Publisher {
             std::shared_ptr<Journal> journal, std::deque<Publication> unconfirmed, Tally& tally,
             Task on_room);
 
-  /// `origin` is the sensor's number for the stream's first input frame.
-  void publish(const Address& address, const Message& message, const Plan& plan, Frames origin);
+  void publish(const Address& address, const Message& message, const Plan& plan, const Origin& origin);
+  /// Publishes it on the key's topic for status.
+  void announce(const Address& address, std::string text);
   /// Publishes it as an error, and counts it. `members` are more for its object, each after a comma.
   void complain(const Address& address, const Refusal& refusal, std::string_view members = "");
 
@@ -42,6 +44,7 @@ class Publisher {
 
   std::string topic(const Address& address, std::string_view kind) const;
   std::string frames_topic(const Address& address, const Plan& plan, Index output) const;
+  std::string active_topic(const Address& address, const Plan& plan, Index output) const;
   void add_frames(const Address& address, const std::string& frames_topic, Frames start, Frames end,
                   StartMembers members, std::string_view frames);
   Waiting& add(const Address& address, Publication publication);

@@ -8,8 +8,8 @@
 #include <nlohmann/json.hpp>
 #include <span>
 
+#include "apps/daemon/mqtt/members.h"
 #include "apps/daemon/mqtt/plain_scanner.h"
-#include "apps/io/table/dialect.h"
 #include "apps/io/text.h"
 #include "engine/error.h"
 
@@ -19,11 +19,12 @@ namespace {
 using Json = nlohmann::json;
 using Names = std::vector<std::string>;
 
-constexpr std::string_view kNameThem = "name the channels with --mqtt-channels";
-
-/// Checked first, since each level costs the parser an allocation and the code below a call.
-void check_depth(std::string_view text) {
+/// The text with null for each NaN, which JSON lacks and many sensors' libraries write. The depth is checked
+/// too, since each level costs the parser an allocation and the code below a call.
+std::string prepare_json(std::string_view text) {
   constexpr Index kDeepest = 16;
+  std::string prepared;
+  std::size_t copied = 0;
   Index depth = 0;
   bool is_in_string = false;
   for (std::size_t i = 0; i < text.size(); ++i) {
@@ -34,12 +35,16 @@ void check_depth(std::string_view text) {
     if (letter == ']' || letter == '}') --depth;
     if ((letter == '[' || letter == '{') && ++depth > kDeepest)
       throw Error(fmt::format("the message is nested over {} deep", kDeepest), "send an array of frames");
+    if (letter == 'N' && text.substr(i).starts_with("NaN")) {
+      prepared.append(text.substr(copied, i - copied)).append("null");
+      copied = i + 3;
+    }
   }
+  return prepared.append(text.substr(copied));
 }
 
 Json parse_json(std::string_view text) try {
-  check_depth(text);
-  return Json::parse(text);
+  return Json::parse(prepare_json(text));
 } catch (const Json::parse_error& fault) {
   throw Error(
       text.empty() ? "the message is empty" : fmt::format("the message is not JSON at byte {}", fault.byte),
@@ -60,72 +65,6 @@ Frames parse_start(const Json& json) {
   throw Error("'start' is not the number of a frame", "give a whole number from 0, below 2^53");
 }
 
-/// A member by its name, or by a path such as "accel.x" or "accel.0". Null if there is none.
-const Json* find_member(const Json& json, std::string_view path) {
-  if (json.is_object()) {
-    if (const auto found = json.find(path); found != json.end()) return &*found;
-  } else {
-    const std::size_t index = parse_all<std::size_t>(path).value_or(json.size());
-    if (json.is_array() && index < json.size()) return &json[index];
-  }
-  const std::size_t dot = path.rfind('.');
-  const Json* parent = dot == std::string_view::npos ? nullptr : find_member(json, path.substr(0, dot));
-  return parent == nullptr ? nullptr : find_member(*parent, path.substr(dot + 1));
-}
-
-bool is_bookkeeping(const std::string& name) {
-  const std::string lower = lower_case(name);
-  return lower == "start" || lower == "ts" || lower == "seq" || lower == "sequence" || lower == "id" ||
-         is_time_heading(name);
-}
-
-/// Adds the paths of numbers that may be channels. Each number that is looked at spends one of `patience`.
-void list_numbers(const Json& json, const std::string& prefix, Names& paths, Index& patience) {
-  constexpr std::size_t kLongestPath = 200;
-  for (const auto& member : json.items()) {
-    if (prefix.size() + member.key().size() > kLongestPath) continue;
-    const std::string path = prefix + member.key();
-    if (member.value().is_structured()) list_numbers(member.value(), path + ".", paths, patience);
-    if (!member.value().is_number()) continue;
-    if (--patience < 0) throw Error("the object has far more numbers than a frame", kNameThem);
-    if (json.is_array() || !is_bookkeeping(member.key())) paths.push_back(path);
-  }
-}
-
-/// A key by which "ch2" sorts before "ch10".
-std::string natural_order(std::string_view name) {
-  constexpr std::string_view kDigits = "0123456789";
-  std::string key;
-  while (!name.empty()) {
-    const std::size_t digits = std::min(name.find_first_not_of(kDigits), name.size());
-    key += digits > 0 ? fmt::format("{:0>20}", name.substr(0, digits)) : lower_case(name.substr(0, 1));
-    name.remove_prefix(std::max<std::size_t>(digits, 1));
-  }
-  return key;
-}
-
-/// The order of an object's members means nothing in JSON, so it is their names that decide.
-Names choose_channels(const Json& object, Index count) {
-  constexpr Index kMostExtras = 64;
-  Names paths;
-  Index patience = count + kMostExtras;
-  list_numbers(object, "", paths, patience);
-  std::vector<std::pair<std::string, std::string>> sorted;
-  for (const std::string& path : paths) sorted.emplace_back(natural_order(path), path);
-  std::sort(sorted.begin(), sorted.end());
-  for (std::size_t i = 0; i < paths.size(); ++i) paths[i] = sorted[i].second;
-  if (std::ssize(paths) == count) return paths;
-
-  const auto is_there = [&](const std::string& name) { return std::count(paths.begin(), paths.end(), name); };
-  for (const Names& usual : {Names{"value"}, Names{"x", "y", "z"}}) {
-    if (std::ssize(usual) == count && std::all_of(usual.begin(), usual.end(), is_there)) return usual;
-  }
-  const std::span shown(paths.data(), std::min<std::size_t>(paths.size(), 12));
-  throw Error(fmt::format("the object has {}{}, but a frame has {}", count_of(std::ssize(paths), "channel"),
-                          paths.empty() ? "" : " (" + quoted_list(shown) + ")", count),
-              std::ssize(paths) > count ? kNameThem : "send a number for each, or an array as 'frames'");
-}
-
 class FrameReader {
  public:
   FrameReader(const FrameFormat& format, Reading& reading)
@@ -133,7 +72,8 @@ class FrameReader {
 
   void read_frames(const Json& json) {
     // Numbers side by side are frames only if a frame is one number.
-    if (!json.is_array() || (!axes_.empty() && !json.empty() && json.front().is_number()))
+    if (!json.is_array() ||
+        (!axes_.empty() && !json.empty() && (json.front().is_number() || json.front().is_null())))
       return read_frame(json);
     for (std::size_t i = 0; i < json.size(); ++i) {
       try {
@@ -158,14 +98,35 @@ class FrameReader {
                               count_of(format_.type.size(), "value"), quoted_list(channels)),
                   "give --mqtt-channels one for each");
     }
-    for (const std::string& name : channels) {
-      const Json* value = find_member(object, name);
-      if (value == nullptr || !value->is_number()) {
-        throw Error(
-            fmt::format("the channel '{}' is {}", name, value == nullptr ? "missing" : describe(*value)),
-            fmt::format("send a number for it, or {}", kNameThem));
-      }
-      read_number(*value);
+    std::vector<const Json*> members;
+    for (const std::string& name : channels) members.push_back(&channel_of(object, name));
+    const auto length_of = [](const Json* member) { return member->is_array() ? member->size() : 1; };
+    for (std::size_t c = 0; c < members.size(); ++c) {
+      if (length_of(members[c]) == length_of(members.front())) continue;
+      throw Error(fmt::format("the channel '{}' has {}, and '{}' has {}", channels.front(),
+                              count_of(static_cast<Index>(length_of(members.front())), "value"), channels[c],
+                              length_of(members[c])),
+                  "send as many for each");
+    }
+    for (std::size_t t = 0; t < length_of(members.front()); ++t) {
+      for (const Json* member : members) read_array(member->is_array() ? (*member)[t] : *member, {}, 1);
+    }
+    add_times(read_clock(object, channels));
+  }
+
+  static const Json& channel_of(const Json& object, const std::string& name) {
+    const Json* value = find_channel(object, name);
+    if (value != nullptr && (value->is_number() || value->is_null() || value->is_array())) return *value;
+    throw Error(fmt::format("the channel '{}' is {}", name, value == nullptr ? "missing" : describe(*value)),
+                fmt::format("send a number for it, or {}", kNameTheChannels));
+  }
+
+  void add_times(MessageClock clock) {
+    std::vector<double>& times = reading_.clock.times;
+    if (times.empty()) {
+      reading_.clock = std::move(clock);
+    } else {
+      times.insert(times.end(), clock.times.begin(), clock.times.end());
     }
   }
 
@@ -173,6 +134,7 @@ class FrameReader {
   void read_array(const Json& json, std::span<const Index> axes, Index count) {
     if (json.is_array() && json.size() == 1) return read_array(json.front(), axes, count);
     if (axes.empty() && json.is_number()) return read_number(json);
+    if (axes.empty() && json.is_null()) return reading_.values.push_back(NAN);
     if (!json.is_array() || axes.empty() || (std::ssize(json) != count && std::ssize(json) != axes.front())) {
       throw Error(fmt::format("there is {} in place of {}", describe(json), count_of(count, "number")),
                   fmt::format("send an array of frames, each of shape {}", to_string(format_.type.shape)));
@@ -204,12 +166,20 @@ Reading parse_reading(std::string_view message, const FrameFormat& format) {
   if (std::optional<Reading> plain = PlainScanner(message, format.type).scan()) return std::move(*plain);
   const Json json = parse_json(message);
   const Json* type = find_member(json, "type");
-  if (type != nullptr && (*type == "flush" || *type == "set")) return {.command = std::string(message)};
+  if (type != nullptr && (*type == "flush" || *type == "set"))
+    return {.command = std::string(message), .is_flush = *type == "flush"};
 
   Reading reading;
   if (const Json* start = find_member(json, "start")) reading.start = parse_start(*start);
   const Json* frames = find_member(json, "frames");
   FrameReader(format, reading).read_frames(frames != nullptr ? *frames : json);
+  if (frames != nullptr && reading.clock.times.empty()) reading.clock = read_clock(json, {});
+  const Index times = std::ssize(reading.clock.times);
+  const Frames count = std::ssize(reading.values) / format.type.size();
+  if (times > 1 && times != count) {
+    throw Error(fmt::format("the message has {} times for {}", times, count_of(count, "frame")),
+                "send one for the first frame, or one for each");
+  }
   return reading;
 }
 

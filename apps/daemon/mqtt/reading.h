@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "apps/io/timestamps.h"
 #include "engine/op.h"
 
 namespace pl {
@@ -20,15 +21,26 @@ struct FrameFormat {
   std::vector<std::string> channels;
 };
 
+/// The times in a message.
+struct MessageClock {
+  /// One for the first frame, or one for each, or none. They are in seconds if the unit is known.
+  std::vector<double> times;
+  bool has_unit = false;
+  /// The time of the first frame by a wall clock, which need not be the same clock.
+  std::optional<Timestamp> wall;
+};
+
 struct Reading {
   /// The sensor's number for the first frame.
   std::optional<Frames> start;
-  /// Whole frames, finite in the format's precision.
+  MessageClock clock;
+  /// Whole frames, finite in the format's precision, but with NaN for what is missing.
   std::vector<double> values;
   /// The channels that were chosen, if the format named none and a frame was an object.
   std::vector<std::string> channels;
   /// The whole message, if it is a `flush` or a `set` and so has no frames.
   std::string command;
+  bool is_flush = false;
 };
 
 /// Throws an Error if any part of the message is wrong.

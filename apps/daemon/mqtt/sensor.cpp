@@ -17,12 +17,8 @@ constexpr Index kOddRunOfDuplicates = 32;
 
 Index frame_bytes(const Plan& plan) { return frame_type(plan).size() * kValueType.bytes; }
 
-Frames longest_gap(const MqttOptions& options, const Plan& plan) {
-  constexpr double kSeconds = 10;
-  constexpr double kRateIfUnknown = 1000;
-  return options.longest_gap.value_or(
-      static_cast<Frames>(std::min(kSeconds * plan.inputs.front().rate.value_or(kRateIfUnknown), 1e9)));
-}
+/// Begins a memo's state. Version 1 had only the number of duplicates, in decimal.
+constexpr std::string_view kMemoMark = "v2";
 
 /// The sensor's number for the frame that the stream takes next.
 Frames next_frame(LiveStream& stream) { return stream.memo().count + stream.inbox().position(); }
@@ -38,6 +34,7 @@ FrameType frame_type(const Plan& plan) {
 
 void Sensor::take(Reading reading, ServedPtr served, Index entry) {
   last_heard_ = now();
+  note_heard(reading, *served->plan);
   if (!reading.channels.empty()) channels_ = std::move(reading.channels);
   const Index bytes =
       Index{sizeof(Waiting)} + std::ssize(reading.values) * kValueType.bytes + std::ssize(reading.command);
@@ -71,8 +68,8 @@ void Sensor::pump() {
     }
     try {
       feed_next(*stream);
-    } catch (const Refusal& refusal) {
-      refuse(refusal);
+    } catch (const std::runtime_error& fault) {
+      refuse(as_refusal(fault));
     }
     written_ = stream->inbox().position();
   }
@@ -106,6 +103,7 @@ void Sensor::open() {
     self->behind_since_.reset();
     self->bookmark_.attach(*stream);
     if (!self->inherited_) self->inherited_ = self->bookmark_.take_inheritance(*stream);
+    self->load_signal(*stream);
     stream->attach(self);
     for (const auto& [name, value] : std::exchange(self->inherited_, std::nullopt).value_or(Settings{})) {
       if (has_parameter(*stream->served()->plan, name)) stream->set(name, value, /*ramp=*/0);
@@ -140,6 +138,8 @@ bool Sensor::feed(Waiting& item, LiveStream& stream) {
     checked_ = item.served;
     // A stream that cannot follow a reload stays on its old plan until it ends, which a sensor's never would.
     if (!is_same_pipeline(plan, wanted) && !can_follow(plan, wanted)) {
+      end_signal(stream);
+      is_between_parts_ = false;
       restart(stream);
       return false;
     }
@@ -148,78 +148,184 @@ bool Sensor::feed(Waiting& item, LiveStream& stream) {
     throw Refusal(reasons::kConflict, "the pipeline's input changed while the message waited",
                   "send it again");
   if (!item.reading.values.empty()) return place_frames(item, stream);
+  if (item.reading.is_flush) {
+    if (!end_signal(stream)) return false;
+    if (waiting_.size() == 1) silent_after_.reset();
+  }
   if (!item.reading.command.empty()) apply_command(item.reading.command, stream);
   site_.tally.accepted.Increment();
   return true;
 }
 
 bool Sensor::place_frames(Waiting& item, LiveStream& stream) {
-  const std::vector<double>& values = item.reading.values;
-  const std::string_view bytes(reinterpret_cast<const char*>(values.data()), values.size() * sizeof(double));
-  const Index size = frame_bytes(*item.served->plan);
-  if (stream.inbox().position() == 0) stream.memo().count = item.reading.start.value_or(0);
-  const Frames next = next_frame(stream);
-  const Frames start = item.reading.start.value_or(next);
-  if (start + std::ssize(bytes) / size <= next) return drop_duplicate(start, stream);
-  stream.memo().state.clear();
-  if (start > next) {
-    bridge_gap(item, start - next, stream);
-    return false;
+  if (!item.is_added) {
+    const SensorSignal::Verdict verdict = signal_->judge(item.reading);
+    if (verdict == SensorSignal::Verdict::Repeats) return drop_duplicate(item.reading, stream);
+    if (verdict == SensorSignal::Verdict::BeginsAgain) {
+      if (end_signal(stream)) restart(stream);
+      return false;
+    }
+    signal_->add(item.reading);
+    item.is_added = true;
+    duplicates_ = 0;
+    report_gaps();
   }
-  stream.memo().frames = bytes.substr(bytes.size() - size);
-  stream.write(bytes.substr((next - start) * size), kValueType);
+  if (const std::optional<double> rate = signal_->wrong_rate()) {
+    for (std::vector<double> refused; signal_->frames().take(refused, 4096) > 0;) refused.clear();
+    save_signal(stream);
+    const double wanted = item.served->plan->inputs.front().rate.value_or(0);
+    throw Refusal(
+        reasons::kRate,
+        fmt::format("the times advance at about {:.3g} Hz, and the pipeline takes {}", *rate,
+                    format_rate(wanted)),
+        fmt::format("serve it with --rate {:.3g} --resample, or correct the sensor's clock", *rate));
+  }
+  if (!write_ready_frames(stream)) return false;
+  save_signal(stream);
   site_.tally.accepted.Increment();
   return true;
 }
 
-/// A sensor that has restarted counts from 0 again, and must not be ignored until it has caught up.
-bool Sensor::drop_duplicate(Frames start, LiveStream& stream) {
-  const Index duplicates = parse_all<std::uint32_t>(stream.memo().state).value_or(0) + Index{1};
-  stream.memo().state = std::to_string(duplicates);
-  if (duplicates == 1) behind_since_ = now();
+bool Sensor::write_ready_frames(LiveStream& stream) {
+  GapFiller& frames = signal_->frames();
+  const std::optional<Frames> first = frames.ready();
+  if (!first) return true;
+  if (stream.inbox().position() == 0) {
+    stream.memo().count = *first;
+  } else if (frames.begins_part() || *first != next_frame(stream)) {
+    is_between_parts_ = true;
+    restart(stream);
+    return false;
+  }
+  const Index size = frame_bytes(*stream.served()->plan);
+  std::vector<double> values;
+  // A message goes in whole, but the filling of a gap may be too much for the queue.
+  const Index own_bytes = waiting_.empty() ? 0 : waiting_.front().bytes;
+  const Index most_bytes = std::max<Index>(2 * own_bytes, kMebibyte);
+  frames.take(values, 1 + most_bytes / size);
+  const std::string_view bytes(reinterpret_cast<const char*>(values.data()), values.size() * sizeof(double));
+  start_ = signal_->start();
+  stream.memo().frames = bytes.substr(bytes.size() - size);
+  stream.write(bytes, kValueType);
+  return !frames.ready();
+}
+
+/// True once the stream has the frames that were waiting for a later one, and may be flushed.
+bool Sensor::end_signal(LiveStream& stream) {
+  signal_->end();
+  while (!write_ready_frames(stream)) {
+    if (stream.is_flushed()) return false;
+  }
+  return true;
+}
+
+/// A sensor whose first message after a restart was lost must not be ignored until it has caught up.
+bool Sensor::drop_duplicate(const Reading& reading, LiveStream& stream) {
+  if (++duplicates_ == 1) behind_since_ = now();
   const auto complain = [&](const std::string& remedy) {
-    const std::string cause =
-        fmt::format("frame {} is next, but {} messages in a row have been older, the last from frame {}",
-                    next_frame(stream), duplicates, start);
+    const std::string last = reading.start ? fmt::format(", the last from frame {}", *reading.start) : "";
+    const std::string cause = fmt::format("frame {} is next, but {} messages in a row have been older{}",
+                                          signal_->next_start(), duplicates_, last);
     site_.publisher.complain(address_, {reasons::kDuplicate, cause, remedy});
   };
-  if (duplicates == kOddRunOfDuplicates) complain(R"(if the sensor has restarted, send {"type": "flush"})");
-  if (duplicates > kOddRunOfDuplicates &&
+  if (duplicates_ == kOddRunOfDuplicates) complain(R"(if the sensor has restarted, send {"type": "flush"})");
+  if (duplicates_ > kOddRunOfDuplicates &&
       (!behind_since_ || seconds_between(*behind_since_, now()) > site_.options.idle_seconds)) {
+    if (!end_signal(stream)) return false;
     complain("the stream starts again there");
     restart(stream);
     return false;
   }
+  save_signal(stream);
   site_.tally.duplicates.Increment();
   return true;
 }
 
-void Sensor::bridge_gap(Waiting& item, Frames missing, LiveStream& stream) {
-  const MqttOptions& options = site_.options.mqtt;
-  const std::string policy = missing > longest_gap(options, *item.served->plan) ? "reset" : options.gap;
-  if (!std::exchange(item.is_gap_reported, true)) {
-    const Frames next = next_frame(stream);
-    const Refusal gap(reasons::kGap,
-                      fmt::format("there is a gap of {} from frame {}", count_of(missing, "frame"), next),
-                      policy == "reset"  ? "the stream starts again after it"
-                      : policy == "hold" ? "the frame before it fills it"
-                                         : "zeros fill it");
-    site_.publisher.complain(address_, gap,
-                             fmt::format(R"(,"frame":{},"missing":{},"policy":"{}")", next, missing, policy));
-    site_.tally.missing_frames.Increment(static_cast<double>(missing));
+void Sensor::report_gaps() {
+  // One message with a list of times could hold a gap for each frame.
+  constexpr Index kMostReports = 64;
+  Index reports = 0;
+  for (const Gap& gap : signal_->frames().take_gaps()) {
+    site_.tally.missing_frames.Increment(static_cast<double>(gap.missing));
+    if (++reports > kMostReports) continue;
+    constexpr const char* kOutcomes[] = {"a line between its neighbours fills it", "zeros fill it",
+                                         "the frame before it fills it", "the stream starts again after it"};
+    const auto policy = static_cast<std::size_t>(gap.policy);
+    const Refusal refusal(
+        reasons::kGap,
+        fmt::format("there is a gap of {} from frame {}", count_of(gap.missing, "frame"), gap.frame),
+        kOutcomes[policy]);
+    site_.publisher.complain(address_, refusal,
+                             fmt::format(R"(,"frame":{},"missing":{},"policy":"{}")", gap.frame, gap.missing,
+                                         gap_policy_names()[policy]));
   }
-  if (policy == "reset") return restart(stream);
+}
 
-  std::string frame = policy == "hold" ? stream.memo().frames : "";
-  frame.resize(frame_bytes(*item.served->plan));
-  std::string filler;
-  for (; missing > 0 && std::ssize(filler) < kLeastQueueBytes; --missing) filler += frame;
-  stream.write(filler, kValueType);
+void Sensor::save_signal(LiveStream& stream) {
+  Archive archive;
+  Frames position = stream.inbox().position();
+  archive.numbers(position, duplicates_);
+  signal_->exchange(archive);
+  stream.memo().state.assign(kMemoMark).append(archive.bytes());
+}
+
+void Sensor::load_signal(LiveStream& stream) {
+  if (std::exchange(is_between_parts_, false)) return;
+  if (!waiting_.empty()) waiting_.front().is_added = false;
+  const Plan& plan = *stream.served()->plan;
+  const auto begin = [&] {
+    signal_.emplace(frame_type(plan).size(), plan.inputs.front().rate, site_.options.mqtt.gaps);
+  };
+  begin();
+  const SavedState::Record& memo = stream.memo();
+  duplicates_ = parse_all<std::uint32_t>(memo.state).value_or(0);
+  start_.reset();
+  if (memo.state.starts_with(kMemoMark)) {
+    try {
+      Archive archive(std::string_view(memo.state).substr(kMemoMark.size()));
+      Frames position = 0;
+      archive.numbers(position, duplicates_);
+      signal_->exchange(archive);
+      start_ = signal_->start();
+      // Otherwise another client has fed the stream since.
+      if (position == stream.inbox().position()) return;
+    } catch (const Error& error) {
+      site_.publisher.complain(address_, {reasons::kCheckpoint, error.what()});
+    }
+    begin();
+  }
+  if (stream.inbox().position() == 0) return;
+  std::vector<double> last(memo.frames.size() / sizeof(double));
+  std::copy_n(memo.frames.data(), last.size() * sizeof(double), reinterpret_cast<char*>(last.data()));
+  signal_->follow(next_frame(stream), std::move(last));
+}
+
+/// A sensor is silent after 10 seconds, or once three messages like its last are overdue.
+void Sensor::note_heard(const Reading& reading, const Plan& plan) {
+  constexpr double kLeastSeconds = 10;
+  if (reading.values.empty()) return;
+  if (site_.silent.erase(address_) > 0) site_.publisher.announce(address_, R"({"type":"heard"})");
+  const std::optional<double> rate = plan.inputs.front().rate;
+  const auto frames = static_cast<double>(std::ssize(reading.values) / frame_type(plan).size());
+  const double idle = site_.options.idle_seconds;
+  silent_after_ =
+      rate ? std::max(std::min(kLeastSeconds, idle), std::min(3 * frames / *rate, std::max(idle, 3 / *rate)))
+           : idle;
+}
+
+void Sensor::report_silence(Moment time) {
+  constexpr std::size_t kMostRemembered = 1 << 16;
+  const double seconds = seconds_between(last_heard_, time);
+  if (!silent_after_ || seconds <= *silent_after_ || !waiting_.empty() || (stream_ && stream_->is_flushed()))
+    return;
+  silent_after_.reset();
+  if (site_.silent.size() < kMostRemembered) site_.silent.insert(address_);
+  site_.publisher.announce(address_, fmt::format(R"({{"type":"silent","seconds":{:.3f}}})", seconds));
 }
 
 void Sensor::publish(const Message& message, const Plan& plan) {
   const auto send = [&](const Message& news) {
-    site_.publisher.publish(address_, news, plan, stream_->memo().count);
+    site_.publisher.publish(address_, news, plan, {stream_->memo().count, start_});
   };
   const auto* block = std::get_if<OutputBlock>(&message);
   if (block == nullptr) return send(message);
@@ -253,14 +359,15 @@ bool Sensor::is_idle(Moment time) const {
 
 void Sensor::tick(Moment time) {
   if (!stream_ && !is_opening_) wake();
-  if (!is_idle(time)) return;
-  if (site_.options.mqtt.idle == "flush") {
+  const bool is_quiet = is_idle(time);
+  if (is_quiet && site_.options.mqtt.idle == "flush") {
     flush();
-  } else if (!site_.options.state.empty()) {
+  } else if (is_quiet && !site_.options.state.empty()) {
     is_being_saved_ = true;
     StreamPtr(stream_)->leave({reasons::kIdle, "the sensor has gone quiet", "its stream is saved"},
                               /*at_once=*/false);
   }
+  report_silence(time);
 }
 
 void Sensor::resume() {
@@ -269,7 +376,10 @@ void Sensor::resume() {
 
 StreamPtr Sensor::flush() {
   StreamPtr stream = waiting_.empty() ? stream_ : nullptr;
-  if (stream) stream->flush();
+  if (!stream) return nullptr;
+  if (!stream->is_flushed()) end_signal(*stream);
+  is_between_parts_ = false;
+  stream->flush();
   return stream;
 }
 

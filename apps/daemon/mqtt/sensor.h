@@ -1,9 +1,11 @@
 #pragma once
 
+#include <set>
+
 #include "apps/daemon/core/hub.h"
 #include "apps/daemon/mqtt/bookmark.h"
 #include "apps/daemon/mqtt/publisher.h"
-#include "apps/daemon/mqtt/reading.h"
+#include "apps/daemon/mqtt/sensor_signal.h"
 
 namespace pl {
 
@@ -11,8 +13,9 @@ namespace pl {
 FrameType frame_type(const Plan& plan);
 
 /// One key's readings on their way into its stream, which it opens whenever there is none. The stream's memo
-/// has the sensor's number for the stream's first frame, the last frame, for `hold`, and as its state the
-/// number of duplicates in a row, since a slow sensor's stream is saved between each and the next.
+/// has the sensor's number for the stream's first frame, the last frame, and as its state the SensorSignal
+/// and the number of duplicates in a row, since a slow sensor's stream is saved between each message and the
+/// next.
 class Sensor final : public StreamClient, public std::enable_shared_from_this<Sensor> {
  public:
   /// What all sensors share.
@@ -31,6 +34,8 @@ class Sensor final : public StreamClient, public std::enable_shared_from_this<Se
     /// Frames that were taken from the broker, and that a hurried shutdown left unprocessed.
     Frames dropped_frames = 0;
     bool is_stopping = false;
+    /// The keys that have been reported as silent. They outlast their Sensors.
+    std::set<Address> silent;
   };
 
   Sensor(Site& site, Address address)
@@ -52,7 +57,7 @@ class Sensor final : public StreamClient, public std::enable_shared_from_this<Se
 
   bool is_idle(Moment time) const;
   Moment last_heard() const { return last_heard_; }
-  bool is_unused() const { return !stream_ && !oldest_needed() && waiting_.empty(); }
+  bool is_unused() const { return !stream_ && !oldest_needed() && waiting_.empty() && !silent_after_; }
 
   /// The first entry of the journal that would be needed after a crash.
   std::optional<Index> oldest_needed() const;
@@ -70,7 +75,8 @@ class Sensor final : public StreamClient, public std::enable_shared_from_this<Se
     ServedPtr served;
     Index bytes = 0;
     Index entry = 0;
-    bool is_gap_reported = false;
+    /// Whether the signal has had it, so that only its frames are left to write.
+    bool is_added = false;
   };
 
   void wake();
@@ -85,8 +91,15 @@ class Sensor final : public StreamClient, public std::enable_shared_from_this<Se
   /// These return true once the reading is dealt with. Otherwise they have only prepared the way for it.
   bool feed(Waiting& item, LiveStream& stream);
   bool place_frames(Waiting& item, LiveStream& stream);
-  bool drop_duplicate(Frames start, LiveStream& stream);
-  void bridge_gap(Waiting& item, Frames missing, LiveStream& stream);
+  bool drop_duplicate(const Reading& reading, LiveStream& stream);
+  bool write_ready_frames(LiveStream& stream);
+  bool end_signal(LiveStream& stream);
+
+  void load_signal(LiveStream& stream);
+  void save_signal(LiveStream& stream);
+  void report_gaps();
+  void note_heard(const Reading& reading, const Plan& plan);
+  void report_silence(Moment time);
 
   Site& site_;
   Address address_;
@@ -94,6 +107,15 @@ class Sensor final : public StreamClient, public std::enable_shared_from_this<Se
   StreamPtr stream_;
   std::deque<Waiting> waiting_;
   std::vector<std::string> channels_;
+  /// It goes on through the several streams that long gaps make of it.
+  std::optional<SensorSignal> signal_;
+  bool is_between_parts_ = false;
+  Index duplicates_ = 0;
+  /// The wall-clock time of frame 0, for the results of the present stream.
+  std::optional<Timestamp> start_;
+  /// So many seconds after its last frames it is silent. Absent once that has been reported, or after a
+  /// flush.
+  std::optional<double> silent_after_;
   /// Present from a `restart` until the next stream opens.
   std::optional<Settings> inherited_;
   /// The last revision that was compared with the stream's.

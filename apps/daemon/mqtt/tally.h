@@ -11,6 +11,7 @@ namespace pl {
 namespace reasons {
 constexpr Reason kGap{"gap"};
 constexpr Reason kDuplicate{"duplicate"};
+constexpr Reason kRate{"rate"};
 constexpr Reason kUnpublished{"unpublished"};
 }  // namespace reasons
 

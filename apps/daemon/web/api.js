@@ -7,6 +7,8 @@
  * @property {number | null} rate
  * @property {[number, number]} ratio So many frames for so many of the first input.
  * @property {"points" | "spans" | null} [events]
+ * @property {string[]} [labels]
+ * @property {number} [bin_width] If the frames are spectra, the Hz from one bin to the next.
  * @property {number | null} [lookahead]
  * @property {number | null} [delay]
  *
@@ -31,6 +33,9 @@
  * @property {number} frames
  * @property {number} load
  * @property {number | null} latency_ms
+ * @property {{output: string, channel?: string | number, time: number}[]} alarms
+ * @property {{name: string, size: number, labels: string[], values: number[]} | null} last
+ * @property {number | null} last_heard_seconds
  *
  * @typedef {{pipelines: Pipeline[], streams: Stream[]}} Status
  */

@@ -20,6 +20,7 @@ export const formatRate = (hertz) => scaled(hertz, 1000, ["", "k", "M"], "Hz", 5
 export const formatBytes = (bytes) => scaled(bytes, 1024, ["", "Ki", "Mi", "Gi"], "B", 3);
 export const formatShape = (shape) => `[${shape.join(", ")}]`;
 export const formatShare = (share) => `${(100 * share).toFixed(1)}%`;
+export const alarmTitle = ({output, channel}) => (channel === undefined ? output : `${output}: ${channel}`);
 export const countOf = (count, noun) => `${grouped.format(count)} ${noun}${count === 1 ? "" : "s"}`;
 
 export function formatSeconds(seconds) {

@@ -9,7 +9,8 @@ import {tokenForm} from "./views/token_form.js";
 
 /** @typedef {{element: HTMLElement, update?: (status: import("./api.js").Status, id: string) => void}} View */
 
-const POLL_MILLISECONDS = 1000;
+/** Often enough that an alarm shows within a second. */
+const POLL_MILLISECONDS = 400;
 const PATIENCE_MILLISECONDS = 15000;
 
 const [main, health, outage, forget] = ["main", "#health", "#outage", "#forget"].map((selector) =>
@@ -91,7 +92,7 @@ async function poll() {
     return;
   }
   // The list of streams is written on the daemon's event loop, so a long one is asked for less often.
-  const wait = POLL_MILLISECONDS * Math.max(1, (status?.streams.length ?? 0) / 500);
+  const wait = POLL_MILLISECONDS * Math.max(1, (status?.streams.length ?? 0) / 200);
   setTimeout(() => turn.aborted || document.hidden || poll(), wait);
   if (Array.isArray(answer)) {
     status = {pipelines: answer[0], streams: answer[1]};

@@ -13,6 +13,9 @@ class EventReader {
   /// The frames so far.
   Frames length() const { return length_; }
 
+  /// The next frame has this number.
+  void renumber(Frames next) { length_ = next; }
+
   /// Calls `visit(channel, event)` for each event in the next `count` frames.
   template <class Visit>
   void read(const std::byte* frames, Frames count, Visit&& visit) {

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "apps/io/events/event_reader.h"
+#include "apps/io/json_output.h"
 #include "apps/io/table/table_writer.h"
 #include "apps/io/text.h"
 #include "engine/error.h"
@@ -22,6 +23,11 @@ class EventWriter final : public SignalWriter {
     file_.write(fmt::format("{}\n", fmt::join(headings, delimiter())));
   }
 
+  void begin_part(Frames origin, Frames first) override {
+    origin_ = origin;
+    events_.renumber(first);
+  }
+
   void write(const std::byte* frames, Frames count) override {
     std::string text;
     events_.read(frames, count, [&](Index channel, const Event& event) {
@@ -33,13 +39,15 @@ class EventWriter final : public SignalWriter {
  private:
   struct Field {
     std::string_view name;
-    std::string number;
+    std::string text;
   };
 
   std::string_view delimiter() const { return format_ == "tsv" ? "\t" : ","; }
 
-  std::string seconds(Frames frame) const {
-    return fmt::format("{:.6f}", static_cast<double>(frame) / layout_.rate.value_or(1));
+  std::string seconds(Frames frame) const { return fmt::format("{:.6f}", layout_.seconds(origin_, frame)); }
+
+  std::string as_text(const std::string& text) const {
+    return format_ == "jsonl" ? dump_json(text) : text_cell(text);
   }
 
   std::string value_of(const Event& event) const {
@@ -49,11 +57,17 @@ class EventWriter final : public SignalWriter {
   }
 
   std::vector<Field> fields_of(Index channel, const Event& event) const {
-    std::vector<Field> fields{{"frame", fmt::to_string(layout_.ratio.inverse().floor_of(event.start))},
-                              {"time", seconds(event.start)}};
+    std::vector<Field> fields{
+        {"frame", fmt::to_string(origin_ + layout_.ratio.inverse().floor_of(event.start))},
+        {"time", seconds(event.start)}};
     if (layout_.events == EventKind::Spans) fields.push_back({"end", seconds(event.end)});
     fields.push_back({"value", value_of(event)});
-    if (events_.channels() > 1) fields.push_back({"channel", fmt::to_string(channel)});
+    if (events_.channels() > 1)
+      fields.push_back(
+          {"channel", layout_.labels.empty() ? fmt::to_string(channel) : as_text(layout_.labels[channel])});
+    if (layout_.start)
+      fields.push_back({"timestamp", as_text(format_timestamp(
+                                         layout_.start->after(layout_.seconds(origin_, event.start))))});
     return fields;
   }
 
@@ -61,15 +75,16 @@ class EventWriter final : public SignalWriter {
     const bool is_json = format_ == "jsonl";
     std::vector<std::string> cells;
     for (const Field& field : fields) {
-      cells.push_back(is_json ? fmt::format(R"("{}": {})", field.name, field.number) : field.number);
+      cells.push_back(is_json ? fmt::format(R"("{}": {})", field.name, field.text) : field.text);
     }
     if (is_json) return fmt::format("{{{}}}\n", fmt::join(cells, ", "));
     return fmt::format("{}\n", fmt::join(cells, delimiter()));
   }
 
   std::string label(Index channel, const Event& event) const {
-    const std::string name =
-        events_.channels() > 1 ? fmt::format("{}_{}", layout_.name, channel) : layout_.name;
+    std::string name = layout_.name;
+    if (events_.channels() > 1)
+      name = layout_.labels.empty() ? fmt::format("{}_{}", name, channel) : layout_.labels[channel];
     return fmt::format("{}\t{}\t{}\n", seconds(event.start), seconds(event.end), text_cell(printable(name)));
   }
 
@@ -77,6 +92,7 @@ class EventWriter final : public SignalWriter {
   std::string_view format_;
   SignalLayout layout_;
   EventReader events_;
+  Frames origin_ = 0;
 };
 
 }  // namespace

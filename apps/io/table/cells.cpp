@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <charconv>
-#include <chrono>
 #include <cmath>
 #include <cstdlib>
 #include <map>
@@ -41,10 +40,11 @@ std::vector<std::string> words_of(std::string_view heading) {
 
 std::optional<double> seconds_in(const std::string& unit) {
   static const std::map<std::string, double> units = {
-      {"s", 1},        {"sec", 1},           {"secs", 1},      {"seconds", 1},         {"min", 60},
-      {"minutes", 60}, {"ms", 1e-3},         {"msec", 1e-3},   {"millis", 1e-3},       {"milliseconds", 1e-3},
-      {"us", 1e-6},    {"usec", 1e-6},       {"micros", 1e-6}, {"microseconds", 1e-6}, {"ns", 1e-9},
-      {"nanos", 1e-9}, {"nanoseconds", 1e-9}};
+      {"s", 1},     {"second", 1},   {"hours", 3600},      {"sec", 1},
+      {"secs", 1},  {"seconds", 1},  {"min", 60},          {"minutes", 60},
+      {"ms", 1e-3}, {"msec", 1e-3},  {"millis", 1e-3},     {"milliseconds", 1e-3},
+      {"us", 1e-6}, {"usec", 1e-6},  {"micros", 1e-6},     {"microseconds", 1e-6},
+      {"ns", 1e-9}, {"nanos", 1e-9}, {"nanoseconds", 1e-9}};
   const auto found = units.find(unit);
   return found == units.end() ? std::nullopt : std::optional(found->second);
 }
@@ -86,7 +86,8 @@ void NumberFormat::learn(std::string_view cell) {
 }
 
 double NumberFormat::parse(std::string_view cell) {
-  if (cell.empty()) throw Error("the cell is empty", "fill it in, or write nan to have it read as zero");
+  if (cell.empty())
+    throw Error("the cell is empty", "fill it in, write nan to have it bridged, or choose other --columns");
   const std::optional<double> value = parse_number(cell);
   if (!value) {
     throw Error(fmt::format("'{:.40}' is not a number", cell),
@@ -103,11 +104,12 @@ double NumberFormat::parse(std::string_view cell) {
 }
 
 bool is_time_heading(std::string_view heading) {
-  static const std::set<std::string> times = {"time",         "timestamp", "timestamps", "datetime",
-                                              "date",         "elapsed",   "epoch",      "seconds",
-                                              "milliseconds", "millis",    "micros",     "zeit"};
-  static const std::set<std::string> qualifiers = {"t",        "stamp", "unix", "utc",   "local",
-                                                   "relative", "rel",   "in",   "sample"};
+  static const std::set<std::string> times = {"time",    "timestamp", "timestamps", "datetime",     "date",
+                                              "elapsed", "epoch",     "seconds",    "milliseconds", "millis",
+                                              "micros",  "zeit",      "ts",         "uptime"};
+  static const std::set<std::string> qualifiers = {
+      "t",      "stamp",  "unix",   "utc",  "local", "relative", "rel",   "in",   "sample",
+      "sensor", "device", "system", "host", "phone", "since",    "start", "boot", "formatted"};
   const std::vector<std::string> words = words_of(heading);
   const auto names_time = [](const std::string& word) { return times.contains(word); };
   // A capital T alone is as often a temperature.
@@ -126,19 +128,34 @@ std::optional<double> time_unit(std::string_view heading) {
   return std::nullopt;
 }
 
-std::optional<double> parse_clock_time(std::string_view cell) {
-  constexpr std::size_t kLongest = 48;
-  if (cell.size() > kLongest || cell.find(':') == std::string_view::npos) return std::nullopt;
-  static const std::regex pattern(
-      R"('?(?:(\d{4})[-/](\d\d)[-/](\d\d)[T ])?(?:(\d\d?):)?(\d\d?):(\d\d(?:[.,]\d+)?) ?(?:Z|([-+]\d\d):?(\d\d))?'?)");
-  std::cmatch parts;
-  if (!std::regex_match(cell.data(), cell.data() + cell.size(), parts, pattern)) return std::nullopt;
-  const auto part = [&](int i) { return parse_number(parts.str(i)).value_or(0); };
-  const auto whole = [&](int i) { return static_cast<int>(part(i)); };
-  const std::chrono::sys_days day = std::chrono::year(whole(1)) / whole(2) / whole(3);
-  const double days = parts[1].matched ? static_cast<double>(day.time_since_epoch().count()) : 0;
-  const double zone_minutes = 60 * part(7) + std::copysign(part(8), part(7));
-  return ((days * 24 + part(4)) * 60 + part(5) - zone_minutes) * 60 + part(6);
+bool has_time_unit(std::string_view heading) {
+  const std::vector<std::string> words = words_of(heading);
+  // "m/s" is a speed, and "min" alone is as often a minimum.
+  return !words.empty() && heading.find('/') == std::string_view::npos && words.back() != "min" &&
+         seconds_in(words.back());
+}
+
+bool has_unit(std::string_view heading) { return without_unit(heading).size() < heading.size(); }
+
+std::string_view without_unit(std::string_view heading) {
+  const bool is_bracketed = heading.ends_with(')') || heading.ends_with(']');
+  return is_bracketed ? trimmed(heading.substr(0, heading.find_first_of("(["))) : heading;
+}
+
+bool is_counter_heading(std::string_view heading) {
+  static const std::set<std::string> counters = {"index",   "idx",   "sample", "samples", "sequence", "seq",
+                                                 "counter", "count", "frame",  "packet",  "package",  "row",
+                                                 "record",  "scan",  "point",  "number",  "num",      "no",
+                                                 "nr",      "n",     "i",      "id",      "unnamed"};
+  const std::vector<std::string> words = words_of(heading);
+  return heading == "#" ||
+         std::any_of(words.begin(), words.end(), [](auto& word) { return counters.contains(word); });
+}
+
+bool hides_number(std::string_view cell) {
+  constexpr std::size_t kLongest = 80;
+  static const std::regex number(R"((^|[\s=>]|[A-Za-z]:)[-+]?\d+([.,]\d+)?\s*[^\s\d:./-]{0,4}$)");
+  return cell.size() <= kLongest && std::regex_search(cell.begin(), cell.end(), number);
 }
 
 }  // namespace pl

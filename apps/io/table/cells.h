@@ -1,6 +1,6 @@
 #pragma once
 
-// What one cell of a table says: a number, a time, or a heading for times.
+// What one cell of a table says: a number, or a heading.
 
 #include <optional>
 #include <string_view>
@@ -34,7 +34,16 @@ class NumberFormat {
 bool is_time_heading(std::string_view heading);
 /// The seconds in the unit that a heading names, if it names one.
 std::optional<double> time_unit(std::string_view heading);
-/// The seconds in "12:30:05.25" or "2024-03-01T12:30:05.25+01:00".
-std::optional<double> parse_clock_time(std::string_view cell);
+/// Whether it ends in such a unit, as "X (ms)" and "Second" do. So does "RR (ms)", which is no clock.
+bool has_time_unit(std::string_view heading);
+/// "Sample Index", "seq", "#", ...
+bool is_counter_heading(std::string_view heading);
+
+/// "x (g)" and "x [m/s2]" are both "x".
+std::string_view without_unit(std::string_view heading);
+bool has_unit(std::string_view heading);
+
+/// Whether text ends in a number, as "x: 0.46", "12:00:01 -> 0.46" and "0.46 V" do.
+bool hides_number(std::string_view cell);
 
 }  // namespace pl

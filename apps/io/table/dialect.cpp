@@ -6,8 +6,10 @@
 #include <map>
 #include <regex>
 
+#include "apps/io/table/text_decoder.h"
 #include "apps/io/text.h"
 #include "apps/io/text_file.h"
+#include "apps/io/timestamps.h"
 #include "engine/error.h"
 #include "engine/limits.h"
 
@@ -17,7 +19,7 @@ namespace {
 using Rows = std::vector<TableRow>;
 
 /// A cell that belongs in a frame's row, and not in a title or a header.
-bool is_value(std::string_view cell) { return is_number(cell) || parse_clock_time(cell); }
+bool is_value(std::string_view cell) { return is_number(cell) || parse_timestamp(cell); }
 
 bool is_text(std::string_view cell) { return !cell.empty() && !is_value(cell) && !marks_missing_value(cell); }
 
@@ -69,12 +71,10 @@ Index usual_width(const Rows& rows) {
       ->first;
 }
 
-/// Whether a column counts 0, 1, 2, ..., as the index that pandas writes does.
+/// Whether a column holds only whole numbers, as the index that pandas writes does.
 bool numbers_rows(std::span<const TableRow> rows, Index column) {
-  const auto first = rows.empty() ? std::nullopt : parse_number(rows.front().cell(column));
-  double next = first.value_or(0);
-  return first && std::all_of(rows.begin(), rows.end(),
-                              [&](auto& row) { return parse_number(row.cell(column)) == next++; });
+  return !rows.empty() &&
+         std::all_of(rows.begin(), rows.end(), [&](auto& row) { return parse_all<Index>(row.cell(column)); });
 }
 
 /// The position of the first frame. A damaged frame at the top counts, so that it is reported and not lost.
@@ -99,20 +99,26 @@ Index find_first_frame(const Rows& rows, Index width) {
         row.cell(0).empty() && row.cell(1) == "0" && numbers_rows(std::span(rows).subspan(first), 0);
     if (is_comment(row) || is_time_heading(row.cell(0)) || heads_an_index) return false;
     if (std::ssize(row.cells) < width) return std::all_of(row.cells.begin(), row.cells.end(), is_number);
-    return std::any_of(row.cells.begin(), row.cells.end(), is_value) ||
-           std::none_of(row.cells.begin(), row.cells.end(), is_text);
+    const auto end = row.cells.begin() + width;
+    return std::any_of(row.cells.begin(), end, is_value) || std::none_of(row.cells.begin(), end, is_text);
   };
   while (first > 0 && is_damaged_frame(rows[first - 1])) --first;
   return first;
 }
 
 /// The header is the run of rows, just above the frames, that reach the last column. A title does not.
+/// Settings such as "Sample Interval,1e-6" may, so above the header's last row a value or a run of empty
+/// lines ends it.
 std::vector<TableColumn> describe_columns(std::span<const TableRow> above, const Rows& frames, Index width) {
   if (!above.empty() && !frames.empty()) {
     width = std::max(width, std::min(above.back().width(), std::ssize(frames.front().cells)));
   }
   auto header = above.end();
-  while (header != above.begin() && header[-1].width() >= width) --header;
+  const auto is_setting = [&](auto row) {
+    const bool has_value = std::any_of(row->cells.begin(), row->cells.begin() + width, is_value);
+    return width > 1 && row + 1 != above.end() && (has_value || row[1].line > row->line + 2);
+  };
+  while (header != above.begin() && header[-1].width() >= width && !is_setting(header - 1)) --header;
 
   std::vector<TableColumn> columns(width);
   for (Index c = 0; c < width; ++c) {
@@ -121,18 +127,11 @@ std::vector<TableColumn> describe_columns(std::span<const TableRow> above, const
       // numpy.savetxt puts "# " before its header, and PhysioNet quotes with '.
       const std::string_view cell = row.cell(c);
       const std::size_t begin = cell.find_first_not_of(c == 0 ? "# '" : "'");
+      if (cell == "#") column.headings.emplace_back(cell);
       if (begin == std::string_view::npos) continue;
+      at_place(fmt::format("line {}", row.line), [&] { check_utf8(cell); });
       column.headings.emplace_back(cell.substr(begin, cell.find_last_not_of('\'') + 1 - begin));
     }
-    column.is_time = std::any_of(column.headings.begin(), column.headings.end(), is_time_heading) ||
-                     (!frames.empty() && parse_clock_time(frames.front().cell(c)));
-    const bool is_blank = count_rows(frames, [&](auto& row) { return !row.cell(c).empty(); }) == 0;
-    const bool is_index = c == 0 && header != above.end() && numbers_rows(frames, 0);
-    column.is_text = !column.is_time &&
-                     count_rows(frames, [&](auto& row) { return is_number(row.cell(c)); }) == 0 &&
-                     count_rows(frames, [&](auto& row) { return is_text(row.cell(c)); }) > 0;
-    column.is_channel =
-        !column.is_time && !column.is_text && !(column.headings.empty() && (is_blank || is_index));
   }
   return columns;
 }
@@ -156,6 +155,8 @@ TableDialect describe_table(std::string_view text, char delimiter) {
     rows.back().cells.erase(rows.back().cells.begin());
   }
   dialect.columns = describe_columns(rows, dialect.sample, width);
+  dialect.has_wider_header = !rows.empty() && !dialect.sample.empty() &&
+                             rows.back().width() > std::ssize(dialect.sample.front().cells);
   return dialect;
 }
 
@@ -206,7 +207,8 @@ bool may_have_frame_in_header(const TableDialect& dialect) {
 
 std::optional<TableDialect> recognise_table(std::string_view start, bool is_whole, bool one_column_fits) {
   if (!could_be_text(start)) {
-    throw Error("the table is not UTF-8 text; it may be UTF-16 or a workbook", "save it as CSV in UTF-8");
+    throw Error("the table is not UTF-8 text; it may be UTF-16 or a workbook",
+                "add --encoding utf-16, or save it as CSV in UTF-8");
   }
   const std::string text = std::string(start) + (is_whole ? "\n" : "");
   const char delimiter = choose_delimiter(text);
@@ -225,6 +227,11 @@ std::optional<TableDialect> recognise_table(std::string_view start, bool is_whol
         dialect.sample.front().line));
   }
   return dialect;
+}
+
+std::string describe_column(const std::vector<TableColumn>& columns, Index column) {
+  const std::vector<std::string>& headings = columns[column].headings;
+  return fmt::format("column {}{}", column + 1, headings.empty() ? "" : " ('" + headings.back() + "')");
 }
 
 bool is_comment(const TableRow& row) {

@@ -12,12 +12,10 @@ namespace pl {
 struct TableColumn {
   /// One for each row of the header, such as a name and then a unit.
   std::vector<std::string> headings;
-  bool is_time = false;
-  /// Labels or remarks, and no number.
-  bool is_text = false;
-  /// False for times, text, row numbers and blank margins.
-  bool is_channel = true;
 };
+
+/// "column 2 ('ax')"
+std::string describe_column(const std::vector<TableColumn>& columns, Index column);
 
 struct TableDialect {
   char delimiter = ',';
@@ -26,6 +24,8 @@ struct TableDialect {
   Index first_line = 1;
   /// The frames seen in recognising the table.
   std::vector<TableRow> sample;
+  /// Whether the header goes on past the last cell of the frames' rows, as with settings written beside it.
+  bool has_wider_header = false;
   std::vector<std::string> warnings;
 };
 

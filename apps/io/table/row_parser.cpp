@@ -74,6 +74,7 @@ void RowParser::charge_for_row(std::string_view line) {
 }
 
 void RowParser::start_row() {
+  row_.empty_rows_above = is_blank(row_) ? row_.empty_rows_above + (row_.cells.empty() ? 0 : 1) : 0;
   row_.line = line_;
   row_.cells.clear();
   row_bytes_ = row_memory_ = 0;

@@ -18,6 +18,8 @@ struct TableRow {
   Index line = 0;
   /// Without quotes and outer spaces.
   std::vector<std::string> cells;
+  /// The rows just above it that have delimiters and nothing else, as pandas writes a row of NaNs.
+  Index empty_rows_above = 0;
 
   /// Empty for a column that the row does not reach.
   std::string_view cell(Index column) const {
@@ -42,6 +44,8 @@ class RowParser {
   bool finish();
 
   const TableRow& row() const { return row_; }
+  /// Whether the text so far stops in the middle of a row's first line.
+  bool is_within_first_line() const { return !row_ended_ && row_.line == line_; }
 
  private:
   static void add_cell(void* text, std::size_t size, void* self);

@@ -7,15 +7,17 @@ import numpy as np
 
 from pulseline._native import Error
 from pulseline._pipeline import Pipeline
-from pulseline.spark._rows import Block, GapPolicy, Joiner, Notice
+from pulseline.spark._joiner import Joiner
+from pulseline.spark._rows import Block, GapPolicy, Notice
 from pulseline.spark._runner import Result, Run, Runner, input_width
 
 # docs/scaling.md describes the format.
 MAGIC = b"\x89PLK\r\n\x1a\n"
-VERSION = 1
+VERSION = 2
 PREFACE = struct.Struct("<8sQ")
 HEADER = struct.Struct("<Qqqqqq")
 BLOCK_HEADER = struct.Struct("<qq")
+JOINER_HEADER = struct.Struct("<qqqq")
 NONE = -1
 START_AFRESH = "start the query with a new checkpoint folder"
 
@@ -26,8 +28,8 @@ class LiveKey:
 
     def __init__(self, pipeline: Pipeline, policy: GapPolicy, reorder: int, state: bytes | None) -> None:
         self._pipeline = pipeline
-        self._reorder = reorder
-        self._joiner = Joiner(policy)
+        self._joiner = Joiner(policy, input_width(pipeline))
+        self._reorder = round(reorder * self._joiner.frame_length)
         self._runner = Runner(pipeline)
         self._first = NONE
         self._held: list[Block] = []
@@ -37,6 +39,10 @@ class LiveKey:
     @property
     def holds_rows(self) -> bool:
         return bool(self._held)
+
+    @property
+    def _is_timed(self) -> bool:
+        return self._joiner.policy.rate is not None
 
     def add(self, rows: Iterable[Block]) -> Iterator[Result]:
         self._held = sorted([*self._held, *rows], key=lambda block: block.start)
@@ -49,31 +55,33 @@ class LiveKey:
 
     def flush(self) -> Iterator[Result]:
         yield from self.stop_waiting()
+        yield from self._runner.take(self._joiner.finish())
         yield from self._runner.flush()
 
     def _release(self, waited_until: int) -> Iterator[Result]:
         blocks, self._held = self._held, []
+        # Times jitter, so a row follows the last if no other would fit between them.
+        slack = int(self._joiner.frame_length / 2)
         for block in blocks:
-            if block.start > max(self._joiner.last.end if self._joiner.last else 0, waited_until):
+            if block.start > max((self._joiner.next_start or 0) + slack, waited_until):
                 self._hold(block)
                 continue
             if self._first == NONE:
                 self._first = block.start
             if block.start < self._first:
-                yield Notice(
-                    block.start, f"the key had begun at frame {self._first}; earlier ones are dropped"
-                )
+                first, start = (0, 0) if self._is_timed else (self._first, block.start)
+                yield Notice(start, f"the key had begun at frame {first}; earlier ones are dropped")
             yield from self._runner.take(self._joiner.add(block))
 
     def _hold(self, block: Block) -> None:
         """Keeps only new frames, so that repeats cannot make the state grow."""
-        if not self._held or block.end > self._held[-1].end:
+        last = self._held[-1] if self._held else None
+        if last is None or (block.start > last.start if self._is_timed else block.end > last.end):
             self._held.append(block)
 
     def save(self) -> bytes:
-        run, last = self._runner.run, self._joiner.last
+        run, joiner = self._runner.run, self._joiner
         stream = run.stream.save() if run else b""
-        blocks = [last, *self._held] if last else self._held
         parts = [
             PREFACE.pack(MAGIC, VERSION),
             HEADER.pack(
@@ -82,13 +90,18 @@ class LiveKey:
                 run.origin if run else NONE,
                 self._runner.next_output,
                 len(stream),
-                len(blocks),
+                len(self._held),
             ),
             stream,
         ]
-        for start, frames in blocks:
+        for start, frames in self._held:
             parts += [BLOCK_HEADER.pack(start, len(frames)), frames.astype(self._stored_type).tobytes()]
-        return b"".join(parts)
+        parts.append(
+            JOINER_HEADER.pack(
+                self._is_timed, joiner.next_start is not None, joiner.last_start, joiner.next_start or 0
+            )
+        )
+        return b"".join([*parts, joiner.base.save()])
 
     @property
     def _stored_type(self) -> np.dtype[np.floating]:
@@ -97,8 +110,10 @@ class LiveKey:
     def _restore(self, state: bytes) -> None:
         if len(state) < PREFACE.size + HEADER.size or not state.startswith(MAGIC):
             raise Error(f"its state is not pulseline's; {START_AFRESH}")
-        if (version := PREFACE.unpack_from(state)[1]) != VERSION:
-            raise Error(f"its state has version {version}, and this pulseline reads {VERSION}; upgrade it")
+        if (version := PREFACE.unpack_from(state)[1]) not in (1, VERSION):
+            raise Error(
+                f"its state has version {version}, and this pulseline reads up to {VERSION}; upgrade it"
+            )
         identity, self._first, origin, next_output, size, count = HEADER.unpack_from(state, PREFACE.size)
         if identity != self._pipeline._native.identity:
             raise Error(f"its state is another pipeline's; go back to that one, or {START_AFRESH}")
@@ -111,10 +126,24 @@ class LiveKey:
                 values = np.frombuffer(state, self._stored_type, length * width, at + BLOCK_HEADER.size)
                 self._held.append(Block(start, values.reshape(length, width)))
                 at += BLOCK_HEADER.size + values.nbytes
-        except (struct.error, ValueError):
+            was_timed = self._restore_joiner(state[at:]) if version > 1 else False
+        except (struct.error, ValueError):  # Which includes the time base's Error.
             raise Error(f"its state is cut short; {START_AFRESH}") from None
+        if was_timed != self._is_timed:
+            raise Error(f"its state is of rows with {'times' if was_timed else 'numbers'}; {START_AFRESH}")
+        self._runner.next_output = next_output
         if origin != NONE:
-            run = Run(self._pipeline.stream(), origin)
-            run.stream.restore(stream)
-            self._runner = Runner(self._pipeline, next_output, run)
-            self._joiner.last = self._held.pop(0)
+            self._runner.run = Run(self._pipeline.stream(), origin)
+            self._runner.run.stream.restore(stream)
+            if version == 1:  # Its first block is the last frame that was processed.
+                last = self._held.pop(0)
+                list(self._joiner.add(last._replace(frames=np.nan_to_num(last.frames, posinf=0, neginf=0))))
+
+    def _restore_joiner(self, state: bytes) -> bool:
+        """Returns whether its rows had times."""
+        was_timed, has_begun, self._joiner.last_start, next_start = JOINER_HEADER.unpack_from(state)
+        if has_begun:
+            self._joiner.next_start = next_start
+            self._joiner.epoch = self._first if was_timed else None
+        self._joiner.base.restore(state[JOINER_HEADER.size :])
+        return bool(was_timed)

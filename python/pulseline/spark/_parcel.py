@@ -24,10 +24,10 @@ class Parcel:
         return _plan(self, rate)
 
 
-def pack(source: PipelineOrPath) -> Parcel:
-    """Packs what the first output needs."""
+def pack(source: PipelineOrPath, **options: object) -> Parcel:
+    """Packs what the first output needs. `options` replace those that it was loaded with."""
     pipeline = source if isinstance(source, Pipeline) else load(source)
-    recipe = pickle.dumps(_with_options(pipeline._recipe, outputs=list(pipeline.outputs)[:1]))
+    recipe = pickle.dumps(_with_options(pipeline._recipe, outputs=list(pipeline.outputs)[:1], **options))
     return Parcel(hashlib.sha256(recipe).digest(), recipe)
 
 

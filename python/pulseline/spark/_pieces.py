@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from pulseline._pipeline import Pipeline
-from pulseline.spark._rows import Block, GapPolicy, Joiner, Notice
+from pulseline.spark._joiner import Joiner
+from pulseline.spark._rows import Block, GapPolicy, Notice
 from pulseline.spark._runner import Result, Runner, input_width, output_of
 
 PIECE_VALUES = 1 << 20
@@ -65,7 +66,7 @@ def run_piece(
     """The piece's share of its key's result.
 
     `rows` are in order of their starts. They hold what there is of the frames that the piece reads, and the
-    last frame before any gap among those.
+    last frame before any gap among those, and for a bridge the first after it. None is a NaN.
     """
     own_start = piece.origin + piece.number * cutting.frames
     own_end = min(own_start + cutting.frames, piece.end)
@@ -74,7 +75,7 @@ def run_piece(
     first_output, end_output = math.ceil(own_start * ratio), math.ceil(own_end * ratio)
 
     def joined() -> Iterator[Block | Notice]:
-        joiner = Joiner(policy)
+        joiner = Joiner(policy, input_width(pipeline))
         for row in rows:
             for step in joiner.add(row):
                 if isinstance(step, Block):
@@ -95,5 +96,5 @@ def run_piece(
             share = result.between(first_output, result.end if own_end == piece.end else end_output)
             if len(share.frames):
                 yield share
-        elif result.start is not None and own_start <= result.start < own_end:
+        elif isinstance(result, Notice) and result.start is not None and own_start <= result.start < own_end:
             yield result

@@ -1,20 +1,18 @@
-"""Making one signal of a key's rows, which may repeat, overlap or leave gaps."""
+"""A key's rows, and what is said about them."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
-import numpy as np
 from numpy.typing import NDArray
 
-Gap = Literal["zeros", "hold", "reset"]
+Gap = Literal["bridge", "zeros", "hold", "reset"]
 
 # Up to here a float64 holds each number, and that is how pandas holds a column of integers with nulls.
 MOST_FRAMES = 2**53
 
 
 class Block(NamedTuple):
-    """Consecutive frames, as [time, values]."""
+    """Consecutive frames, as [time, values]. In a row that has a time, `start` is that, in microseconds."""
 
     start: int
     frames: NDArray[Any]
@@ -40,13 +38,23 @@ class Reset:
     """The signal ends here, and the next block begins another."""
 
 
-def read_row(key: object, start: float | None, samples: NDArray[Any], width: int) -> Block | Notice:
+class Epoch(NamedTuple):
+    """The time of the key's frame 0, for the results that follow."""
+
+    microseconds: int
+
+
+def read_row(
+    key: object, start: float | None, samples: NDArray[Any], width: int, is_timed: bool = False
+) -> Block | Notice:
     """The row's frames, each of `width` values, or what is wrong with it. A null start may be a NaN."""
+    if is_timed and (start is None or not abs(start) < MOST_FRAMES):
+        return Notice(None, "its time is null or out of range; give a timestamp, or seconds", is_fault=True)
     if start is None or start != start:
         return Notice(None, "its start is null; give the number of the row's first frame", is_fault=True)
     if key is None:
         fault = "its key is null; give each row the key of its signal"
-    elif not 0 <= start < MOST_FRAMES:
+    elif not is_timed and not 0 <= start < MOST_FRAMES:
         fault = "its start is not from 0 to 2^53; give the number of the row's first frame, not a time"
     elif len(samples) % width:
         fault = f"it has {len(samples)} samples, and a frame has {width}; give whole frames"
@@ -59,44 +67,13 @@ def read_row(key: object, start: float | None, samples: NDArray[Any], width: int
 class GapPolicy:
     gap: Gap
     max_gap: int
+    rate: float | None = None
+    """If the rows have times and not numbers, the rate of the grid on which they are put."""
 
     @property
     def longest_filled(self) -> int:
         return 0 if self.gap == "reset" else self.max_gap
 
-
-@dataclass
-class Joiner:
-    """Takes blocks in order of their starts, and passes on each frame once."""
-
-    policy: GapPolicy
-    last: Block | None = None
-    """The last frame that was passed on."""
-
-    def add(self, block: Block) -> Iterator[Block | Notice | Reset]:
-        if self.last is not None:
-            missing = block.start - self.last.end
-            if missing > self.policy.longest_filled:
-                yield self._gap_before(block, missing, "the stream was reset")
-                yield Reset()
-            elif missing > 0:
-                filling = "zeros stand" if self.policy.gap == "zeros" else "the frame before it stands"
-                yield self._gap_before(block, missing, f"{filling} in")
-                yield from self.fill_to(block.start)
-            elif missing < 0:
-                block = block.between(self.last.end, block.end)
-        if len(block.frames):
-            self.last = Block(block.end - 1, block.frames[-1:])
-            yield block
-
-    def fill_to(self, end: int) -> Iterator[Block]:
-        if self.last is not None and self.last.end < end:
-            start, frame = self.last.end, self.last.frames
-            frame = frame if self.policy.gap == "hold" else np.zeros_like(frame)
-            self.last = Block(end - 1, frame)
-            yield Block(start, np.broadcast_to(frame, (end - start, frame.size)))
-
-    @staticmethod
-    def _gap_before(block: Block, missing: int, remedy: str) -> Notice:
-        frames = "1 frame" if missing == 1 else f"{missing} frames"
-        return Notice(block.start, f"a gap of {frames} from frame {block.start - missing}; {remedy}")
+    @property
+    def longest_bridged(self) -> int:
+        return self.max_gap if self.gap == "bridge" else 0

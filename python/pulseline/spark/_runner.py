@@ -5,16 +5,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-import numpy as np
 from numpy.typing import NDArray
 
 from pulseline._pipeline import Pipeline
 from pulseline._ports import Port
 from pulseline._stream import Stream
-from pulseline.spark._rows import Block, GapPolicy, Joiner, Notice, Reset
-
-# The most values in one push and in one row of the result, unless a single frame has more.
-BLOCK_VALUES = 1 << 18
+from pulseline.spark._joiner import BLOCK_VALUES, Joiner, Step
+from pulseline.spark._rows import Block, Epoch, GapPolicy, Notice, Reset
 
 
 class Event(NamedTuple):
@@ -23,7 +20,14 @@ class Event(NamedTuple):
     value: float
 
 
-Result = Block | Event | Notice
+class ChannelEvent(NamedTuple):
+    start: int
+    end: int
+    value: float
+    channel: int | str
+
+
+Result = Block | Event | ChannelEvent | Notice | Epoch
 
 
 def output_of(pipeline: Pipeline) -> Port:
@@ -61,7 +65,7 @@ class Runner:
         self._output = output_of(pipeline)
         self._frames_a_push = frames_a_push(pipeline)
 
-    def take(self, steps: Iterable[Block | Notice | Reset]) -> Iterator[Result]:
+    def take(self, steps: Iterable[Step]) -> Iterator[Result]:
         for step in steps:
             if isinstance(step, Block):
                 yield from self.push(step)
@@ -74,13 +78,8 @@ class Runner:
         run = self.run = self.run or self._begin(block.start)
         for start in range(block.start, block.end, self._frames_a_push):
             part = block.between(start, start + self._frames_a_push)
-            before = run.stream.non_finite_count
             incidents = run.stream.restart_count + run.stream.non_finite_output_count
             yield from self._results(run, run.stream.push(self._by_input(part.frames)))
-            if count := run.stream.non_finite_count - before:
-                first = start + int(np.isfinite(part.frames).all(axis=1).argmin())
-                samples = "1 sample is" if count == 1 else f"{count} samples are"
-                yield Notice(first, f"{samples} null, NaN or infinite; each was read as zero")
             if run.stream.restart_count + run.stream.non_finite_output_count > incidents:
                 yield from (Notice(start, message) for message in run.stream._native.warnings())
 
@@ -107,10 +106,11 @@ class Runner:
             first = end
         return signals
 
-    def _results(self, run: Run, ready: NDArray[Any]) -> Iterator[Block | Event]:
+    def _results(self, run: Run, ready: NDArray[Any]) -> Iterator[Result]:
         if self._output.events:
-            for start, end, value in ready.tolist():
-                yield Event(run.origin + start, run.origin + end, value)
+            for start, end, value, *channel in ready.tolist():
+                event = Event(run.origin + start, run.origin + end, value)
+                yield ChannelEvent(*event, channel[-1]) if channel else event
             return
         width = math.prod(self._output.shape)
         block = Block(self.next_output, ready.reshape(len(ready), width))
@@ -122,7 +122,8 @@ class Runner:
 
 def run_whole(pipeline: Pipeline, policy: GapPolicy, rows: Iterable[Block | Notice]) -> Iterator[Result]:
     """All of a key's result, from its rows in order of their starts."""
-    joiner, runner = Joiner(policy), Runner(pipeline)
+    joiner, runner = Joiner(policy, input_width(pipeline)), Runner(pipeline)
     for row in rows:
         yield from runner.take(joiner.add(row) if isinstance(row, Block) else [row])
+    yield from runner.take(joiner.finish())
     yield from runner.flush()

@@ -50,7 +50,13 @@ def advance_key(
     if not state.hasTimedOut:
         blocks, width = [], input_width(pipeline)
         for start, samples in chain.from_iterable(zip(table["start"], table["samples"]) for table in tables):
-            row = read_row(key, None if pd.isna(start) else start, np.asarray(samples, pipeline.dtype), width)
+            row = read_row(
+                key,
+                None if pd.isna(start) else start,
+                np.asarray(samples, pipeline.dtype),
+                width,
+                job.is_timed,
+            )
             if isinstance(row, Block):
                 blocks.append(row)
             else:

@@ -12,6 +12,7 @@ from pulseline._native import Error
 from pulseline._ports import unknown_name
 from pulseline.spark._batch import process_batch
 from pulseline.spark._job import Job
+from pulseline.spark._joiner import MICROSECONDS
 from pulseline.spark._parcel import PipelineOrPath, pack
 from pulseline.spark._pieces import cutting_for
 from pulseline.spark._rows import MOST_FRAMES, Gap, GapPolicy
@@ -31,8 +32,9 @@ def process(
     key: str = "key",
     start: str = "start",
     samples: str = "samples",
+    time: str | None = None,
     report: str | None = None,
-    gap: Gap = "zeros",
+    gap: Gap = "bridge",
     max_gap: int | None = None,
     piece: int | None = None,
     reorder: int | None = None,
@@ -42,15 +44,18 @@ def process(
     """Runs each key's signal through the pipeline. The table may be a batch or a streaming one.
 
     The result is the pipeline's first output, under the same three names. Events have the columns `end` and
-    `value` in place of the samples.
+    `value` in place of the samples, and among several channels `channel`.
 
     Args:
         key: The column that tells the signals apart: a string, an integer or bytes.
         start: The column with the number of a row's first frame.
         samples: The column with a row's frames, flattened.
+        time: In place of `start`, the column with the time of a row's first frame: a timestamp, or seconds.
+            The result then has `time`, in seconds from the key's first frame, and perhaps `timestamp`.
         report: A column to add, for rows that tell of gaps and bad rows. Without it, a gap is logged and a
             bad row is an error.
-        gap: What stands in for missing frames: "zeros", the frame before ("hold"), or nothing ("reset").
+        gap: What stands in for missing frames and NaNs: a line between their neighbours ("bridge"),
+            "zeros", the frame before ("hold"), or nothing ("reset").
         max_gap: A gap of more frames always resets the stream. By default, 10 seconds of them.
         piece: For a batch table, the frames in each piece of a long key; 0 keeps every key whole.
         reorder: For a streaming table, by how many frames a row may be late. By default, 10 seconds of them.
@@ -64,18 +69,26 @@ def process(
     if idle_timeout is not None and not _is_a_duration(idle_timeout):
         raise Error(f"idle_timeout: it is {idle_timeout!r}; give a number of seconds above 0")
 
-    parcel = pack(pipeline)
+    parcel = pack(pipeline, held_edges={""}) if time else pack(pipeline)
     loaded = parcel.open()
     if any(port.ratio != 1 for port in loaded.inputs.values()):
         raise Error("the pipeline's inputs have different rates, so no row can hold them; give them one rate")
-    rate = next(iter(loaded.inputs.values())).rate or ASSUMED_RATE
-    policy = GapPolicy(gap, _frames("max_gap", max_gap, MAX_GAP_SECONDS * rate))
+    stated_rate = next(iter(loaded.inputs.values())).rate
+    if time and not stated_rate:
+        raise Error("time: the pipeline states no rate; give it one, as in pulseline.load(path, rate=100)")
+    rate = stated_rate or ASSUMED_RATE
+    policy = GapPolicy(gap, _frames("max_gap", max_gap, MAX_GAP_SECONDS * rate), rate if time else None)
     reorder = _frames("reorder", reorder, REORDER_SECONDS * rate)
     piece = None if piece is None else _frames("piece", piece, 0)
 
     keys = _column(table, "key", key, (types.StringType, types.IntegralType, types.BinaryType), "a string")
-    starts = _column(table, "start", start, (types.IntegralType,), "a long")
-    job = Job(parcel, policy, table.schema[key].dataType, reports=report is not None)
+    starts = (
+        _microseconds(table, time)
+        if time
+        else _column(table, "start", start, (types.IntegralType,), "a long")
+    )
+    has_wall_clock = time is not None and not isinstance(table.schema[time].dataType, types.NumericType)
+    job = Job(parcel, policy, table.schema[key].dataType, report is not None, has_wall_clock)
     arrays = _samples(table, samples).cast(types.ArrayType(job.sample_type()))
     rows = table.select(keys.alias("key"), starts.cast("long").alias("start"), arrays.alias("samples"))
     rows = rows.where(sql.size("samples") > 0)
@@ -85,9 +98,16 @@ def process(
     if len(set(names)) < len(names):
         raise Error(f"the result's columns would be {names}; rename one of those that are alike")
 
+    def named(result: DataFrame) -> DataFrame:
+        if has_wall_clock:
+            result = result.withColumn("timestamp", sql.timestamp_micros("timestamp"))
+        return result.toDF(*names)
+
     if table.isStreaming:
         timeout = idle_timeout or (FLUSH_AFTER_SECONDS if idle == "flush" else None)
-        return process_stream(rows, job, Waiting(reorder, idle, timeout)).toDF(*names)
+        return named(process_stream(rows, job, Waiting(reorder, idle, timeout)))
+    if time:
+        return named(process_batch(rows, job, None))
     cutting = None if piece == 0 else cutting_for(loaded, piece)
     if cutting is None and piece != 0:
         warnings.warn(
@@ -95,7 +115,7 @@ def process(
             "pass piece=0 to accept that",
             stacklevel=2,
         )
-    return process_batch(rows, job, cutting).toDF(*names)
+    return named(process_batch(rows, job, cutting))
 
 
 def _is_a_duration(seconds: object) -> bool:
@@ -116,6 +136,14 @@ def _column(table: DataFrame, argument: str, name: str, kinds: tuple[type, ...],
     if not isinstance(kind := table.schema[name].dataType, kinds):
         raise Error(f"column {name!r}: its type is {kind.simpleString()}; make it {wanted}")
     return sql.col("`" + name.replace("`", "``") + "`")
+
+
+def _microseconds(table: DataFrame, name: str) -> Column:
+    kinds = (types.TimestampType, types.TimestampNTZType, types.NumericType)
+    column = _column(table, "time", name, kinds, "a timestamp, or a number of seconds")
+    if isinstance(table.schema[name].dataType, types.NumericType):
+        return sql.round(column.cast("double") * MICROSECONDS).try_cast("long")
+    return sql.unix_micros(column.cast("timestamp"))
 
 
 def _samples(table: DataFrame, name: str) -> Column:

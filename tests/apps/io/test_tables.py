@@ -26,7 +26,7 @@ DIALECTS = {
     "title": 'Bench 3, run "A", 2024\nRate,100\n\na,b\n0.5,4\n-1.25,0.001\n30,-2\n',
     "padded title": "Readings;\n;\n0,5;4\n-1,25;0,001\n30;-2\n",
     "units under the header": "time,a,b\ns,mV,-\n0,0.5,4\n0.01,-1.25,0.001\n0.02,30,-2\n",
-    "blank rows": "\na,b\n\n0.5,4\n,\n  \n-1.25,0.001\n30,-2\n\n\n",
+    "blank rows": "\na,b\n\n0.5,4\n\n  \n-1.25,0.001\n30,-2\n,\n\n",
     "comments": "# rig 2\na,b\n0.5,4\n# paused\n-1.25,0.001\n30,-2\n",
     "spaces": " a , b \n 0.5 , 4\n-1.25,\u00a00.001 \n30, -2\n",
     "spellings": "a,b\n.5,+4\n\u22121.25,1E-03\n3e1,-2.\n",
@@ -85,7 +85,7 @@ def test_columns_are_chosen_by_name_or_number(pulseline, flags):
     [
         ("a,b\r\n1,2\r\n\r\n3,\r\n5,6\r\n", [], ["line 4, column 2 ('b')", "empty"]),
         ("a,b\n,2.5\n3.5,4\n5,6\n", [], ["line 2, column 1", "empty"]),
-        ("a,b\n1.5,2\n3,4\n5", [], ["line 4, column 2", "empty"]),
+        ("a,b\n1.5,2\n3,4\n5\n", [], ["line 4, column 2", "empty"]),
         ("a,b\n1,\n3,\n", [], ["line 2, column 2", "empty"]),
         ("oops,2.5\n3.5,4\n5,6\n", [], ["line 1, column 1", "'oops' is not a number"]),
         ("a\nN/A\n1\n2\n", [], ["line 2, column 1", "'N/A'"]),
@@ -100,10 +100,13 @@ def test_columns_are_chosen_by_name_or_number(pulseline, flags):
         ("left,right\n1,2\n", ["--columns", "rigth"], ["no column 'rigth'", "did you mean 'right'"]),
         ("1,2\n", ["--columns", "0"], ["no column '0'", "from 1 to 2"]),
         ("a,a\n1,2\n", ["--columns", "a"], ["several columns", "number"]),
+        ("time,a\nn/a,1\n0.01,2\n0.02,1\n", [], ["line 2, column 1", "not a time"]),
         ("time\n0\n1\n", [], ["no column but its times"]),
         ("some\nprose\n", [], ["no row of numbers"]),
         ("", [], ["empty"]),
-        ("a,b\n1,2\n".encode("utf-16"), [], ["UTF-16", "UTF-8"]),
+        ("a,b\n1,2\n".encode("utf-16"), [], ["UTF-16", "--encoding"]),
+        ("U (µV)\n1\n2\n".encode("cp1252"), [], ["line 1", "not UTF-8", "--encoding"]),
+        ("a\n1\n", ["--encoding", "runes"], ["no encoding 'runes'"]),
     ],
 )
 def test_a_bad_table_is_refused_with_the_place_and_the_cause(pulseline, text, flags, expected):
@@ -133,39 +136,82 @@ def test_a_guess_comes_with_a_warning(pulseline, text, warning, frames):
     assert np.load("out.npy").tolist() == frames
 
 
-def timed(times, heading="time"):
-    return f"{heading},a,b\n" + "".join(f"{time},1,2\n" for time in times)
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-be", "cp1252"])
+def test_another_encoding_is_read_once_it_is_named(pulseline, encoding):
+    text = "Time (µs);a (°C);b\r\n0;0,5;4\r\n10000;-1,25;0,001\r\n20000;30;-2\r\n"
+    assert read(pulseline, text.encode(encoding), "--encoding", encoding.replace("-be", "be")) == ""
+    assert_array_equal(np.load("out.npy"), VALUES)
 
 
-def test_jitter_is_no_fault(pulseline):
-    times = np.cumsum(np.random.default_rng(0).uniform(0.5, 1.49, 10_000)) / 100
-    assert read(pulseline, timed(times), "--strict") == ""
-    assert len(np.load("out.npy")) == 10_000
+@pytest.mark.parametrize("tail", ["0.2", "0.20,7.", "0.20,7.5,1.", "0.20,7.5,-", '0.20,"7', "0.20,7\0\0\0"])
+def test_a_torn_last_line_costs_only_itself(pulseline, tail):
+    text = "time,a,b\n" + "".join(f"{i / 100},{i % 3},{i % 2:.3f}\n" for i in range(20)) + tail
+    assert "line 22: the last line is cut short" in read(pulseline, text)
+    assert np.load("out.npy").tolist() == [[i % 3, i % 2] for i in range(20)]
+    assert "line 22" in read(pulseline, text, "--strict", status=2)
+
+
+SIGNALS = noise(12, 2).round(3)
+
+
+def export(header, cells):
+    """A table of SIGNALS, in which `cells` lays out a row."""
+    return header + "".join(
+        cells.format(a=a, b=b, i=i, t=i / 100, wraps=(i + 4) % 8, ms=10 * i) + "\n"
+        for i, (a, b) in enumerate(SIGNALS)
+    )
 
 
 @pytest.mark.parametrize(
-    ("text", "expected"),
+    "text",
     [
-        (timed([0, 0.01, 0.026, 0.036, 0.1]), ["line 4", "jumps by 0.016 s", "2 uneven steps"]),
-        (timed([0, 10, 20, 15, 25], "t_ms"), ["line 5", "backwards by 0.005 s", "1 uneven step"]),
-        (timed([0, 900_000, 910_000, 920_000]), ["line 3", "jumps by 0.9 s"]),
-        (timed(["10:00:00.00", "10:00:00.01", "10:00:01"]), ["line 4", "jumps by 0.99 s"]),
-        (timed(np.arange(100) / 400), ["about 400 Hz", "100 Hz"]),
+        export("X,CH1,CH2,\nSecond,Volt,Volt,\n", "{t:e},{a},{b},"),
+        export("X,CH1,CH2,Start,Increment,\nSequence,Volt,Volt,-1e-3,1e-2,\n", "{i},{a},{b},"),
+        export(
+            "%Rate = 100 Hz\nSample Index, Channel 0, Channel 1, Timestamp\n",
+            "{wraps}, {a}, {b}, 16000000{ms:05}",
+        ),
+        export("Model,X1,\nTime,12:00,3\nTIME,CH1,CH2\n", "{t},{a},{b}"),
+        export(",a,b\n", "1{ms:03},{a},{b}"),
+        export("#,t,RR (ms)\n", "{i},{a},{b}"),
+        export("Date;Time;speed (m/s);count\n", "01.03.2024;10:00:{t:05.2f};{a};{b}"),
     ],
-    ids=["gaps", "backwards", "no unit", "clock", "too fast"],
+    ids=["unit", "settings beside", "counter", "settings above", "index", "no clocks", "date and time"],
 )
-def test_uneven_times_give_one_warning_or_a_strict_error(pulseline, text, expected):
-    [error] = read(pulseline, text, "--strict", status=2).splitlines()
-    assert "out.npy" not in files()
-    [warning] = read(pulseline, text).splitlines()
-    assert len(np.load("out.npy")) == text.count("\n") - 1
-    for part in expected:
-        assert part in warning and part in error
+def test_clocks_and_counters_are_no_channels(pulseline, text):
+    assert read(pulseline, text, channels=1) == ""
+    assert_array_equal(np.load("out.npy"), SIGNALS)
 
 
-def test_nan_in_a_table_is_a_bad_sample(pulseline):
-    assert "3 samples are NaN or infinite" in read(pulseline, "a,b\nNaN,1\n-inf,1e999\n")
-    assert np.load("out.npy").tolist() == [[0, 1], [0, 0]]
+@pytest.mark.parametrize(
+    ("text", "place"),
+    [
+        (export("", "{t},{a},{b}"), "column 1"),
+        (export("X_Value\ta\tb\tComment\n", "{t}\t{a}\t{b}"), "column 1 ('X_Value')"),
+        (export("time,b\n", "{a},{b}"), "column 1 ('time')"),
+        (export("", "10:00:{t:06.3f} -> {a},{b}"), "line 1, column 1"),
+        (export("", "x:{a},{b}"), "line 1, column 1"),
+    ],
+)
+def test_a_column_whose_role_is_unclear_is_refused(pulseline, text, place):
+    message = read(pulseline, text, channels=1, status=2)
+    assert place in message and "--columns" in message
+
+
+def test_the_remedy_for_an_unnamed_clock_works(pulseline):
+    read(pulseline, export("", "{ms},{a},{b}") + "130,1,1\n", "--columns", "2,3", "--clock", "1")
+    assert len(np.load("out.npy")) == 14
+
+
+def test_channels_are_bound_by_name_and_labels_reach_the_header(pulseline):
+    pipeline = save_pipeline([{"op": "mul", "value": 1}], inputs={"x": {"channels": ["roll", "pitch"]}})
+    for text in "battery,PITCH (deg),Roll\n90,2,1\n", "1,2\n":
+        assert pulseline("run", pipeline, "-", "-o", "-", stdin=text).stdout == "roll,pitch\n1,2\n"
+    message = pulseline("run", pipeline, "-", "-o", "-", stdin="a,b\n2,1\n", status=2).stderr
+    assert "a channel 'roll'" in message and "--columns" in message
+    assert pulseline("run", pipeline, "-", "-o", "-", "--columns", "b,a", stdin="a,b\n2,1\n").stdout.endswith(
+        "\n1,2\n"
+    )
 
 
 @pytest.mark.parametrize(("name", "delimiter"), [("out.csv", ","), ("out.tsv", "\t")])

@@ -106,6 +106,16 @@ def test_it_plays_and_prints_at_once_and_an_open_span_is_printed_at_the_end(stud
     assert "stopped after" in session.log
 
 
+def test_a_segment_is_told_as_it_begins(studio, live):
+    session = live(write("p.json", pipeline([{"name": "loud", "op": "segments", "on": 0.4}], RATE)), *STUDIO)
+    studio.play([0.5])
+    onset = json.loads(until(lambda: session.lines)[0])
+    assert (onset["type"], onset["output"], onset["active"]) == ("active", "loud", True)
+    _, end, event = map(json.loads, session.stop().lines)
+    assert (end["active"], event["frame"]) == (False, onset["frame"])
+    assert end["time"] == pytest.approx(event["end"], abs=1e-6)
+
+
 def test_a_slow_signal_is_printed_as_a_table(studio, live):
     session = live(
         write("p.json", pipeline([{"name": "level", "op": "max_pool", "size": 480}], RATE)), *STUDIO

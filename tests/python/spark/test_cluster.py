@@ -29,6 +29,7 @@ from python.spark.signals import (
     noise,
     with_repeats,
 )
+from support.machines import KNOCKS, events_from_table, logged
 from support.waiting import until
 
 import pulseline as pl
@@ -304,3 +305,17 @@ def test_the_docs_on_messages_with_kafkas_columns(spark, workshop, tmp_path):
         query.stop()
     found = signals_in(spark.read.parquet(str(tmp_path / "scores")).collect())
     np.testing.assert_equal(found, {b"hall": (0, pl.load("vad.json").run(x))})
+
+
+def test_rows_with_times_give_the_events_of_a_table(spark, pulseline):
+    microseconds, x, _ = logged(0)
+    rows = [(7, time, frame) for time, frame in zip(microseconds.tolist(), x)][::-1]
+    columns = {"key": pa.int64(), "taken": pa.timestamp("us", "UTC"), "samples": pa.list_(pa.float32())}
+    result = process(spark.createDataFrame(table_of(rows, columns)), pl.load(KNOCKS), time="taken")
+    found = result.orderBy("start").toArrow().to_pylist()
+    assert [
+        (row["start"], row["time"], row["channel"], f"{row['timestamp']:%FT%T.%f}Z") for row in found
+    ] == [
+        (int(row["frame"]), float(row["time"]), row["channel"], row["timestamp"])
+        for row in events_from_table(pulseline, microseconds, x)
+    ]

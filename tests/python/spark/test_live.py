@@ -117,7 +117,7 @@ def test_a_state_that_does_not_fit_is_refused(key):
     pipeline, state = key.arguments[0], key.state
     for other, bad, cause in [
         (load(CENTRED), state, "another pipeline's; go back to that one"),
-        (pipeline, state[:8] + b"\2" + state[9:], "version 2, and this pulseline reads 1"),
+        (pipeline, state[:8] + b"\3" + state[9:], "version 3, and this pulseline reads up to 2"),
         (pipeline, state[:-1], "cut short"),
         (pipeline, b"", "not pulseline's"),
     ]:

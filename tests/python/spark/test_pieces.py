@@ -16,9 +16,9 @@ def in_pieces(pipeline, policy, frames, blocks):
     for number, own in enumerate(range(origin, end, cutting.frames)):
         low, high = own - cutting.lead, own + cutting.frames + cutting.trail
         rows = [
-            block.between(min(low, block.end - 1), high)
+            block.between(min(low, block.end - 1), max(high, block.start + 1))
             for block in blocks
-            if block.start < high and block.end + policy.longest_filled >= low
+            if block.start - policy.longest_bridged < high and block.end + policy.longest_filled >= low
         ]
         results += run_piece(pipeline, policy, cutting, Piece(number, origin, end), rows)
     return results
@@ -77,12 +77,11 @@ def test_signal_ops_in_pieces(nodes):
     np.testing.assert_array_equal(y, pipeline.run(x))
 
 
-@pytest.mark.parametrize("gap", ["zeros", "hold"])
+@pytest.mark.parametrize("gap", ["bridge", "zeros", "hold"])
 @pytest.mark.parametrize("frames", [6, 50, 400])
 def test_gaps_are_filled_and_reported_once_wherever_the_cuts_fall(gap, frames):
     pipeline, policy, rng = load(STRIDED, 2), GapPolicy(gap, 150), np.random.default_rng(frames)
     x = noise(3000, 2)
-    x[0] = np.nan
     blocks = [block for i, block in enumerate(cut(x, rng, 7, longest=150)) if i % 3 != 1]
     results, whole = in_pieces(pipeline, policy, frames, blocks), list(run_whole(pipeline, policy, blocks))
     assert len(notices(whole)) > 10

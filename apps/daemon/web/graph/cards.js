@@ -9,6 +9,9 @@ const lookaheadOf = (nodes) => nodes.reduce((most, node) => Math.max(most, node.
 /** Multiply-adds for each frame of the first input. */
 export const costOf = (nodes) => sum(nodes, ({macs_per_frame: macs, ratio: [up, down]}) => (macs * up) / down);
 
+/** A file's `norm`, say, is three other ops in the graph. But the last node of a model is only one of its layers. */
+const opAsWritten = ({written_op: op}) => (["model", "pipeline"].includes(op) ? null : op);
+
 /** The op that does most of the work. */
 function chiefOp(nodes) {
   const isPlumbing = (node) => ["reshape", "remap", "transpose", "pad", "crop"].includes(node.op);
@@ -31,7 +34,7 @@ export function describeBlock({nodes, isOneOp}, label, sources, whole) {
   const isNewPace = sources.length === 0 ? last.rate : formatPace(sources[0]) !== formatPace(last);
 
   let kind = countOf(nodes.length, "node");
-  if (nodes.length === 1 || isOneOp) kind = chiefOp(nodes);
+  if (nodes.length === 1 || isOneOp) kind = opAsWritten(last) ?? chiefOp(nodes);
   if (nodes.some((node) => node.isLive)) kind += " · live";
   const share = html("span.share");
   share.style.width = `${(100 * cost) / (whole.cost || 1)}%`;

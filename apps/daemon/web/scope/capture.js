@@ -8,18 +8,21 @@ const MOST_LIVE_VALUES = 1 << 21;
 const MOST_LIVE_FRAMES = 1 << 20;
 const MOST_EVENTS = 100000;
 
-/** @typedef {{output: string, frame: number, time: number, end?: number, value: number}} Detection */
+/** @typedef {{output: string, frame: number, time: number, end?: number, value: number,
+ *   channel?: string | number}} Detection */
 
 export class Capture {
   /** @type {Detection[]} */
   events = [];
+  /** @type {Detection[]} The segments that are going on, which have no end or value yet. */
+  alarms = [];
   /** Counts changes. */
   version = 0;
   /** Whether the stream was flushed, and not cut off. */
   isComplete = false;
 
   /** @param {{inputs: import("../api.js").Port[], outputs: import("../api.js").Port[]}} ports */
-  constructor({inputs, outputs}, isLive) {
+  constructor({inputs, outputs, alarms = []}, isLive) {
     const make = (port, side) => {
       const frames = Math.ceil((isLive ? MOST_LIVE_VALUES : MOST_VALUES) / frameSize(port.shape));
       return new Signal(port, side, isLive ? Math.min(frames, MOST_LIVE_FRAMES) : frames);
@@ -29,6 +32,7 @@ export class Capture {
     this.eventPorts = outputs.filter((port) => port.events);
     /** If not, times are frames of the first input. */
     this.hasRate = Boolean(inputs[0].rate);
+    for (const alarm of alarms) this.add({...alarm, type: "active", active: true});
   }
 
   get signals() {
@@ -60,11 +64,18 @@ export class Capture {
   /** Takes any text message of the daemon's. */
   add(message) {
     const named = (list, wanted) => list.find(({name}) => name === wanted);
-    if (message.type === "event") {
+    const detection = () => {
       const {rate, ratio: [up, down]} = named(this.eventPorts, message.output);
       const scale = rate ? 1 : down / up;
+      return {...message, time: message.time * scale, end: message.end && message.end * scale};
+    };
+    if (message.type === "event") {
       if (this.events.length >= 2 * MOST_EVENTS) this.events.splice(0, MOST_EVENTS);
-      this.events.push({...message, time: message.time * scale, end: message.end && message.end * scale});
+      this.events.push(detection());
+    } else if (message.type === "active") {
+      const isOther = ({output, channel}) => output !== message.output || channel !== message.channel;
+      const others = this.alarms.filter(isOther);
+      this.alarms = message.active ? [...others, detection()] : others;
     } else if (message.frames) {
       const signal = named(message.type === "input" ? this.inputs : this.outputs, message.input ?? message.output);
       signal.write(message.start, message.frames.flat().map((value) => value ?? NaN));

@@ -1,7 +1,7 @@
 // Pictures with time across: a signal's spectrogram, or its own frames if they are wide.
 
 import {formatNumber} from "../format.js";
-import {isSound} from "./signal.js";
+import {isSound, spectraOf} from "./signal.js";
 import {Spectrum} from "./spectrum.js";
 import {columnsOf} from "./waveform.js";
 
@@ -51,8 +51,30 @@ export function spectrogram(signal) {
   };
 }
 
+/** Frames that are spectra, against Hz and in decibels. Channels are laid over each other. @returns {Measure} */
+function spectra(signal) {
+  const {bins, isComplex} = spectraOf(signal.port);
+  const rows = Math.min(bins, MOST_ROWS);
+  return {
+    rows, isDecibels: true, reach: 0, axis: {type: "linear", min: 0, max: bins * signal.port.bin_width},
+    column(from, to) {
+      const values = signal.view(from, to);
+      const greatest = new Float32Array(bins).fill(-Infinity);
+      let isDecibels = false;
+      for (let i = 0; i < values.length / (isComplex ? 2 : 1); ++i) {
+        const value = isComplex ? values[2 * i] ** 2 + values[2 * i + 1] ** 2 : values[i];
+        if (value > greatest[i % bins]) greatest[i % bins] = value;
+        isDecibels ||= value < 0;
+      }
+      const column = pool(greatest, rows, (height) => height * bins);
+      return isDecibels ? column : column.map(decibels);
+    },
+  };
+}
+
 /** Frames of [..., 2] are taken as complex. @returns {Measure} */
 export function wideFrames(signal) {
+  if (signal.port.bin_width) return spectra(signal);
   const isComplex = signal.port.shape.findLast((length) => length > 1) === 2;
   const length = isComplex ? signal.size / 2 : signal.size;
   const rows = Math.min(length, MOST_ROWS);

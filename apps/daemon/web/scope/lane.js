@@ -1,20 +1,17 @@
 // One signal's chart, with the events drawn over it.
 
 import {html, setText} from "../dom.js";
-import {formatNumber, formatPace, formatShape} from "../format.js";
+import {formatNumber} from "../format.js";
 import {HeatMap, spectrogram, wideFrames} from "./heat_map.js";
+import {AXIS_WIDTH, axisStyle, caption, chartOptions, formatTick, themed, traceColour} from "./lane_style.js";
 import {isSound} from "./signal.js";
 import {envelope} from "./waveform.js";
 
 /** Wider frames are drawn as a picture. */
 const MOST_WAVEFORMS = 12;
-const AXIS_WIDTH = 48;
-const COLOURS = 6;
 const PITCHES = [100, 1000, 10000];
 
 export const hasWaveform = (signal) => signal.size <= MOST_WAVEFORMS && signal.rate > 0;
-
-const formatTick = (value) => (Math.abs(value) >= 1000 ? `${formatNumber(value / 1000, 4)}k` : formatNumber(value, 4));
 
 export class Lane {
   #signal;
@@ -31,28 +28,21 @@ export class Lane {
    * @param {{wantsSpectrogram: boolean, timeUnit: string | null}} options No unit means no labels of time.
    */
   constructor(signal, {wantsSpectrogram, timeUnit}) {
-    const {name, side, port} = signal;
     this.#signal = signal;
-    this.element = html("figure.lane", {},
-      html("figcaption", {}, html(`span.side.${side}`, {}, side), html("strong", {}, name),
-        html("span", {}, `${formatShape(port.shape)} ${formatPace(port)}`), this.#reading));
+    const traces = hasWaveform(signal) && !wantsSpectrogram ? signal.size : 0;
+    this.element = html("figure.lane", {}, caption(signal, traces, this.#reading));
     if (signal.rate === 0) return;  // One frame for the whole signal, which the reading shows.
 
     if (!hasWaveform(signal)) this.#heatMap = new HeatMap(signal, wideFrames(signal));
     else if (wantsSpectrogram) this.#heatMap = new HeatMap(signal, spectrogram(signal));
-    this.#canvas.ariaLabel = `${this.#heatMap ? "Spectrogram" : "Waveform"} of ${name}`;
+    this.#canvas.ariaLabel = `${this.#heatMap ? "Spectrogram" : "Waveform"} of ${signal.name}`;
     this.element.append(html(timeUnit === null ? "div.plot" : "div.plot.timed", {}, this.#canvas));
     this.#chart = new Chart(this.#canvas, this.#configure(timeUnit));
   }
 
-  #colour(name) {
-    return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
-  }
-
   #configure(timeUnit) {
     const {size, side} = this.#signal;
-    const grid = {color: this.#colour("grid"), drawBorder: false, drawTicks: false};
-    const ticks = {color: this.#colour("muted"), padding: 6, font: {size: 11, family: this.#colour("font")}};
+    const {grid, ticks} = axisStyle();
     const x = {
       type: "linear", grid,
       ticks: {
@@ -71,19 +61,14 @@ export class Lane {
       },
     };
     const datasets = Array.from({length: this.#heatMap ? 0 : size}, (_, channel) => {
-      const colour = this.#colour(size === 1 && side === "input" ? "trace-input" : `trace-${channel % COLOURS}`);
+      const colour = size === 1 && side === "input" ? themed("trace-input") : traceColour(channel);
       const line = {data: [], borderColor: colour, backgroundColor: `${colour}a0`, borderWidth: 1, pointRadius: 0};
       return [{...line, fill: "+1"}, {...line, data: []}];
     }).flat();
     const marks = {
       id: "marks", beforeDatasetsDraw: () => this.#drawPicture(), afterDatasetsDraw: () => this.#drawEvents(),
     };
-    const options = {
-      animation: false, parsing: false, normalized: true, maintainAspectRatio: false, events: [], scales: {x, y},
-      layout: {autoPadding: false, padding: {right: 18}}, elements: {line: {borderJoinStyle: "bevel"}},
-      plugins: {legend: false, tooltip: false},
-    };
-    return {type: "line", data: {datasets}, options, plugins: [marks]};
+    return {type: "line", data: {datasets}, options: chartOptions({x, y}), plugins: [marks]};
   }
 
   /** Where the time axis lies on the page. */
@@ -161,7 +146,7 @@ export class Lane {
   #drawEvents() {
     if (this.#events.length === 0) return;
     this.#clipped((context, {top, height}, x) => {
-      context.fillStyle = this.#colour("event");
+      context.fillStyle = themed("event");
       let previous = NaN;
       for (const {time, end} of this.#events) {
         const left = Math.round(x(time));

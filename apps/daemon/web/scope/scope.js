@@ -5,6 +5,7 @@ import {EventList} from "./event_list.js";
 import {addGestures} from "./gestures.js";
 import {hasWaveform, Lane} from "./lane.js";
 import {listen} from "./speaker.js";
+import {SpectrumLane} from "./spectrum_lane.js";
 import {Viewport} from "./viewport.js";
 
 const TICK_MILLISECONDS = 40;
@@ -99,10 +100,11 @@ export class Scope {
     for (const lane of this.#lanes.splice(0)) lane.destroy();
     if (this.element.hidden) return;
     const {capture} = this.#viewport;
-    const lowest = capture.signals.findLast((signal) => signal.rate > 0);
+    const isAgainstHertz = (signal) => signal.port.bin_width && !this.#wantsSpectrogram;
+    const lowest = capture.signals.findLast((signal) => signal.rate > 0 && !isAgainstHertz(signal));
     const unit = capture.hasRate ? " s" : "";
-    this.#lanes = capture.signals.map((signal) =>
-      new Lane(signal, {wantsSpectrogram: this.#wantsSpectrogram, timeUnit: signal === lowest ? unit : null}));
+    this.#lanes = capture.signals.map((signal) => (isAgainstHertz(signal) ? new SpectrumLane(signal) :
+      new Lane(signal, {wantsSpectrogram: this.#wantsSpectrogram, timeUnit: signal === lowest ? unit : null})));
     this.#eventList = capture.eventPorts.length > 0 ? new EventList(capture) : null;
     this.#modes.hidden = !capture.signals.some(hasWaveform);
     fill(this.#stack, ...this.#lanes.map((lane) => lane.element));
@@ -122,7 +124,8 @@ export class Scope {
     if (state === this.#drawn || began < this.#restUntil) return;
     this.#drawn = state;
     const events = capture.events.filter(({time, end = time}) => end >= range[0] && time <= range[1]);
-    for (const lane of this.#lanes) lane.draw(range, events);
+    const marks = [...events, ...capture.alarms.map((alarm) => ({...alarm, end: capture.extent[1]}))];
+    for (const lane of this.#lanes) lane.draw(range, marks);
     this.#eventList?.show(events, isFollowing);
     this.#restUntil = began + (performance.now() - began) / DRAWING_SHARE;
   }

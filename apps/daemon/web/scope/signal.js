@@ -7,6 +7,13 @@ export const frameSize = (shape) => shape.reduce((product, length) => product * 
 /** Whether a speaker could play the port, or a microphone feed it. */
 export const isSound = ({shape, rate, events}) => !events && frameSize(shape) <= 2 && rate >= LEAST_SOUND_RATE;
 
+/** How the frame of a port with a `bin_width` is laid out: [channels, bins], with a last axis of 2 if complex. */
+export function spectraOf({shape}) {
+  const isComplex = shape.length > 1 && shape.at(-1) === 2;
+  const bins = shape.at(isComplex ? -2 : -1);
+  return {isComplex, bins, channels: frameSize(shape) / bins / (isComplex ? 2 : 1)};
+}
+
 export class Signal {
   /** Frames [start, end) are held, from the beginning of `values`. */
   start = 0;

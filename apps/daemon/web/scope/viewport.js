@@ -1,6 +1,8 @@
 // The stretch of time that a scope shows.
 
 const LEAST_FRAMES = 16;
+/** Of the slowest signal: a level that comes once a second gets five minutes. */
+const USUAL_FRAMES = 300;
 
 export class Viewport {
   /** Null shows everything. */
@@ -22,10 +24,11 @@ export class Viewport {
     return [from, from + Math.min(span, whole)];
   }
 
-  /** Everything, or while following, the last few seconds. */
+  /** Everything, or while following, the recent past. */
   reset() {
-    const {hasRate, inputs: [{rate, mostFrames}]} = this.capture;
-    const usual = hasRate ? Math.max(rate >= 4000 ? 4 : 10, 100 / rate) : 1000;
+    const {hasRate, signals, inputs: [{rate, mostFrames}]} = this.capture;
+    const slowest = Math.min(...signals.filter((its) => its.rate > 0 && !its.port.bin_width).map((its) => its.rate));
+    const usual = hasRate ? Math.max(rate >= 4000 ? 4 : 10, USUAL_FRAMES / slowest) : 1000;
     this.#span = this.isFollowing ? Math.min(usual, mostFrames / rate) : null;
   }
 

@@ -2,7 +2,7 @@
 
 import {fill, html, Latest, panel, showFigures} from "../dom.js";
 import {formatShare} from "../format.js";
-import {formatLatency, StreamTable, streamTitle} from "./stream_table.js";
+import {formatLatency, isSilent, StreamTable, streamTitle} from "./stream_table.js";
 import {Watch} from "./watch.js";
 
 const ORDERS = {
@@ -39,9 +39,11 @@ export class StreamsView {
     latencies.sort((a, b) => a - b);
     showFigures(this.#figures, [
       ["Streams", String(streams.length), `${streams.filter((stream) => stream.connected).length} with a client`],
+      ["With an alarm", String(streams.filter((stream) => stream.alarms.length > 0).length),
+        `${streams.filter(isSilent).length} silent`],
       ["Load", formatShare(streams.reduce((sum, stream) => sum + stream.load, 0)), "of one worker"],
-      ["Median latency", formatLatency(latencies[latencies.length >> 1] ?? null), "from input to result"],
-      ["Worst latency", formatLatency(latencies.at(-1) ?? null), "of any stream"],
+      ["Median latency", formatLatency(latencies[latencies.length >> 1] ?? null),
+        `the worst is ${formatLatency(latencies.at(-1) ?? null)}`],
     ]);
 
     const id = /^\d+$/.test(address) ? Number(address) : undefined;
@@ -51,7 +53,8 @@ export class StreamsView {
       fill(this.#place, this.#watch?.element);
       this.#watch?.element.focus();
     }
-    this.#watch?.update(streams.find((stream) => stream.id === id));
+    this.#watch?.update(streams);
+    if (this.#watch && this.#watch.id !== id) history.replaceState(null, "", `#/streams/${this.#watch.id}`);
     this.#list();
   }
 

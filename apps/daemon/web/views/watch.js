@@ -27,15 +27,22 @@ export class Watch {
     this.element.tabIndex = -1;
   }
 
-  /** @param {import("../api.js").Stream | undefined} stream */
-  update(stream) {
-    const identity = stream && JSON.stringify([stream.pipeline, stream.key]);
-    this.#identity ??= identity;
-    if (!stream || identity !== this.#identity) {
+  /** A key's stream has a new id after a restart, a long gap or an idle spell, and the scope moves on to that. */
+  #find(streams) {
+    const identityOf = (stream) => stream && JSON.stringify([stream.pipeline, stream.key]);
+    this.#identity ??= identityOf(streams.find(({id}) => id === this.id));
+    return streams.find((stream) => identityOf(stream) === this.#identity && (stream.key || stream.id === this.id));
+  }
+
+  /** @param {import("../api.js").Stream[]} streams */
+  update(streams) {
+    const stream = this.#find(streams);
+    if (!stream) {
       setText(this.#summary, "");
       if (!this.#isConnected) this.#notices.add("note", "This stream has ended, or has been saved while idle.");
       return;
     }
+    this.id = stream.id;
     setText(this.element.querySelector("h2"), streamTitle(stream));
     setText(this.#summary,
       `${stream.pipeline} · load ${formatShare(stream.load)} · latency ${formatLatency(stream.latency_ms)}`);

@@ -66,7 +66,7 @@ class Client:
         self.paho.on_subscribe = lambda *_: subscribed.set()
         self.paho.connect("127.0.0.1", port)
         self.paho.socket().setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        kinds = ("out", "outputs", "events", "errors", "status")
+        kinds = ("out", "outputs", "events", "errors", "status", "active")
         self.paho.subscribe([(f"{prefix}/+/{kind}/#", 1) for kind in kinds])
         self.paho.loop_start()
         assert subscribed.wait(PATIENCE)

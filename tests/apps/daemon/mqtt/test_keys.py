@@ -22,17 +22,19 @@ def test_duplicates_are_dropped_and_overlaps_trimmed(site, pulseline):
     key = site.client().key()
     for start, end in (0, 30), (0, 30), (30, 50), (10, 20), (40, 90), (89, 90), (0, 120):
         key.send_at(10**12 + start, X[start:end])
-    key.send_at(0, X).flush()
+    key.send_at(5, X).flush()
     assert same_bits(key.frames(start=10**12), offline(pulseline, recurrent(), X))
     assert key.got("errors") == []
     assert daemon.metric("mqtt_messages_total", outcome="duplicate") == 4
 
 
-@pytest.mark.parametrize("policy", ["zeros", "hold"])
+@pytest.mark.parametrize("policy", ["bridge", "zeros", "hold"])
 def test_a_gap_is_filled_and_reported(site, pulseline, policy):
-    daemon = site.serve(recurrent(), *(["--gap", policy] if policy != "zeros" else []))
+    daemon = site.serve(recurrent(), *(["--gap", policy] if policy != "bridge" else []))
     key = site.client().key().send_at(7, X[:40]).send_at(10_047, X[40:]).send_at(47, X[:5]).flush()
     filler = np.full((10_000, 1), X[39] if policy == "hold" else 0, np.float32)
+    if policy == "bridge":
+        filler = np.float32(np.linspace(*np.float64(X[39:41]), 10_002)[1:-1])
     assert same_bits(
         key.frames(start=7), offline(pulseline, recurrent(), np.vstack([X[:40], filler, X[40:]]))
     )
@@ -70,10 +72,26 @@ def test_a_set_outlives_a_gap_but_not_the_sensors_own_flush(site):
     assert key.numbered() == [(0, [7]), (10, [7]), (20, [7]), (30, [1])]
 
 
-def test_a_sensor_that_counts_from_0_again_is_reported_and_then_followed(site):
+def test_a_sensor_that_reboots_begins_a_new_signal_and_loses_nothing(site):
+    site.serve(gain())
+    key = (
+        site.client()
+        .key()
+        .send_at(0, [1, 2])
+        .send_at(2, [3])
+        .send_at(0, [1, 2])
+        .send_at(0, [7, 8])
+        .send_at(2, [9])
+    )
+    until(lambda: len(key.numbered()) == 6)
+    assert key.numbered() == [(0, [1]), (1, [2]), (2, [3]), (0, [7]), (1, [8]), (2, [9])]
+    assert [end["frame"] for end in key.ends()] == [3] and key.got("errors") == []
+
+
+def test_one_whose_first_message_is_then_lost_is_reported_and_followed(site):
     site.serve(gain(), "--idle-timeout", "0.3")
     key = site.client().key().send_at(10**9, [1])
-    counter = iter(range(10**6))
+    counter = iter(range(1, 10**6))
     until(lambda: key.send(*({"start": next(counter), "value": 2} for _ in range(8))).ends())
     first, second = key.wait_for("errors"), key.wait_for("errors", 2)
     assert first["reason"] == second["reason"] == "duplicate"
@@ -85,12 +103,12 @@ def test_a_sensor_that_counts_from_0_again_is_reported_and_then_followed(site):
 def test_so_is_one_whose_stream_is_saved_between_its_messages(site):
     daemon = site.serve(gain(), "--state", "state", "--idle-timeout", "0.05")
     key = site.client().key().send_at(10**9, [1])
-    key.send(*({"start": start, "value": 2} for start in range(31)))
+    key.send(*({"start": start, "value": 2} for start in range(1, 32)))
     until(lambda: daemon.metric("mqtt_messages_total", outcome="duplicate") == 31 and daemon.streams() == [])
-    assert "32 messages in a row" in key.send({"start": 31, "value": 2}).wait_for("errors")["message"]
+    assert "32 messages in a row" in key.send({"start": 32, "value": 2}).wait_for("errors")["message"]
     until(lambda: daemon.streams() == [])
-    key.send({"start": 32, "value": 3})
-    until(lambda: key.numbered()[-1] == (32, [3]))
+    key.send({"start": 33, "value": 3})
+    until(lambda: key.numbered()[-1] == (33, [3]))
 
 
 def test_an_idle_key_is_saved_with_its_numbers_and_its_last_frame(site, pulseline):

@@ -34,6 +34,7 @@ def test_each_key_is_a_stream_with_the_bits_of_run(site, pulseline):
 def test_shapes_of_message(site):
     matrix = echo() | {"inputs": {"x": {"shape": [2, 3], "rate": 100}}}
     others = {"mono": echo(1), "wide": echo(11), "matrix": matrix, "exact": echo(1, dtype="float64")}
+    others["named"] = echo(["roll", "pitch", "yaw"])
     site.serve(echo(), *(write(f"{name}.json", other) for name, other in others.items()))
     client = site.client()
     frame = [[1, 2, 3]]
@@ -53,6 +54,13 @@ def test_shapes_of_message(site):
         ("p", {"ts": 5, "accel": {"z": 3, "y": 2, "x": 1}}, frame),
         ("p", {"t": 5, "values": [1, 2, 3]}, frame),
         ("p", [{"x": 1, "y": 2, "z": 3}, {"z": 6, "y": 5, "x": 4}], [[1, 2, 3], [4, 5, 6]]),
+        ("p", {"z": [3, 6], "x": [1, 4], "y": [2, 5], "battery": 90}, [[1, 2, 3], [4, 5, 6]]),
+        ("p", {"AccZ": 3, "AccX": 1, "AccY": 2, "battery": 90}, frame),
+        ("p", b"[[1, 2, 3], [null, NaN, 0], [5, 4, 3]]", [[1, 2, 3], [3, 3, 0], [5, 4, 3]]),
+        ("p", [[1, 2, 3], [None, 4, None]], [[1, 2, 3], [1, 4, 3]]),
+        ("named", {"yaw": 3, "battery": 90, "Pitch": 2, "imu": {"roll": 1}}, frame),
+        ("named", {"yaw": [3], "pitch": [2], "roll": [1]}, frame),
+        ("mono", {"level": [1, 2], "rssi": -70}, [[1], [2]]),
         ("mono", [1, 2, 3], [[1], [2], [3]]),
         ("mono", [[1], [2]], [[1], [2]]),
         ("mono", 21.5, [[21.5]]),
@@ -101,7 +109,6 @@ def test_a_bad_message_is_reported_and_harms_nothing(site):
         (b"", "is empty"),
         (b"[[1, 2,", "not JSON at byte 8"),
         (b"\xff\xfe\x00", "not JSON"),
-        (b"[[1, NaN, 3]]", "not JSON at byte 6"),
         *((b"[[1, %s, 3]]" % number, "not JSON") for number in (b"02", b"2.", b"-.2", b"2e", b"nan", b"inf")),
         (b"[[1, 2, 3]] 4", "not JSON at byte 13"),
         (b"[[1, 2, 3],]", "not JSON at byte 12"),
@@ -111,7 +118,10 @@ def test_a_bad_message_is_reported_and_harms_nothing(site):
         ([[1, 1e39, 3]], "too large for float32"),
         ([[1, 2, 3], [4, 5]], "frame 1 of the message: there is an array of 2 values in place of 3 numbers"),
         ([1, 2, 3, 4, 5, 6], "an array of 6 values"),
-        ([[1, None, 3]], "there is null"),
+        ({"roll": 1, "pitch": 2, "yaw": 3}, "nothing shows the order of 'pitch', 'roll', 'yaw'"),
+        ({"x": 1, "y": 2, "battery": 90}, "nothing shows the order"),
+        ({"x": [1, 2], "y": [1], "z": [1, 2]}, "'x' has 2 values, and 'y' has 1"),
+        ({"t": [0, 1, 2], "frames": [[1, 2, 3]] * 2}, "3 times for 2 frames"),
         ([[1, "2", 3]], "there is a string"),
         ("hello", "there is a string"),
         ({"x": 1, "y": 2}, "2 channels ('x', 'y'), but a frame has 3"),

@@ -1,0 +1,65 @@
+#pragma once
+
+#include "api/time_base/time_base.h"
+#include "apps/daemon/mqtt/reading.h"
+
+namespace pl {
+
+/// One signal of a sensor, from its first message to a flush or a restart: where each message belongs in it,
+/// by its time or else by its `start`. It depends on nothing but the messages, so replaying them gives the
+/// same frames.
+class SensorSignal {
+ public:
+  enum class Verdict { Follows, Repeats, BeginsAgain };
+
+  /// Without a `rate`, times are not used.
+  SensorSignal(Index width, std::optional<double> rate, const GapRule& gaps);
+
+  /// Carries on from a stream whose past is otherwise unknown. `last` is its last frame, or empty.
+  void follow(Frames next, std::vector<double> last);
+
+  Verdict judge(const Reading& reading) const;
+  /// For a reading that follows. Throws an Error, and changes nothing, if its time is absurd.
+  void add(const Reading& reading);
+  void end() { base_.end_part(); }
+
+  GapFiller& frames() { return base_.signal(); }
+  /// The `start` that the next message should have.
+  Frames next_start() const { return next_start_; }
+  /// The wall-clock time of frame 0, if the messages tell.
+  std::optional<Timestamp> start() const;
+  /// The rate of the sensor's clock, while that plainly differs from the pipeline's.
+  std::optional<double> wrong_rate() const;
+
+  void exchange(Archive& archive);
+
+ private:
+  bool uses_times(const Reading& reading) const { return rate_ && !reading.clock.times.empty(); }
+  bool repeats_opening(const Reading& reading) const;
+  Verdict judge_by_time(const Reading& reading) const;
+  void set_clock(const Reading& reading, Frames number);
+  double position_of(double time) const { return clock_frame_ + (time - clock_time_) * unit_ * *rate_; }
+
+  Index width_;
+  std::optional<double> rate_;
+  Frames longest_gap_;
+  TimeBase base_;
+
+  bool has_begun_ = false;
+  Frames next_start_ = 0;
+  /// The first frames of the message whose `start` was 0, if there was one, and its time.
+  std::vector<double> opening_;
+  double opening_time_ = 0;
+
+  /// The sensor's clock read `clock_time_` at frame `clock_frame_`. `unit_` is zero until it is known.
+  bool has_clock_ = false;
+  double clock_time_ = 0;
+  double clock_frame_ = 0;
+  double unit_ = 0;
+  double last_time_ = 0;
+  /// Of the first message that had a time, and then of the latest.
+  std::vector<double> digests_;
+  Timestamp start_;
+};
+
+}  // namespace pl

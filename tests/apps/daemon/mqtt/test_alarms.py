@@ -1,0 +1,78 @@
+"""Alarms are state: they are told as they begin, on every transport."""
+
+import numpy as np
+from support.pipelines import pipeline, write
+
+SHAKING = {"name": "shaking", "op": "segments", "on": "$limit", "min_duration": 0.03}
+
+
+def watching(channels=1, **top):
+    return pipeline([SHAKING], 100, channels, parameters={"limit": 1}) | top
+
+
+def test_an_alarm_is_retained_from_its_onset_through_a_restart_to_its_end(site):
+    daemon = site.serve(watching(), "--state", "state")
+    key = site.client().key().send_at(500, [0, 2, 2, 0, 2, 2, 2])
+    onset = {"type": "active", "output": "shaking", "active": True, "frame": 504, "time": 5.04}
+    assert key.wait_for("active") == onset and key.got("events") == []
+    assert site.client().key().wait_for("active") == onset
+    assert daemon.stop() == 0
+
+    site.serve(watching(), "--state", "state")
+    key.send([2], {"type": "set", "name": "limit", "value": 5}, [2])
+    assert key.wait_for("active", 2) == onset | {"active": False, "frame": 508, "time": 5.08}
+    assert (key.wait_for("events")["time"], key.wait_for("events")["end"]) == (5.04, 5.08)
+    assert site.client().key().wait_for("active")["active"] is False
+
+
+def test_each_channel_and_each_output_has_its_alarms(site):
+    nodes = [SHAKING, {"name": "hard", "op": "segments", "on": 5, "inputs": ["x"]}]
+    site.serve(watching(["x", "y"], nodes=nodes, outputs=["shaking", "hard"]))
+    key = site.client().key()
+    for count, frame in enumerate([[2, 0], [2, 9], [0, 9]], 1):
+        key.send([frame] * 3).wait_for("active", count)
+    told = [(message["channel"], message["active"], message["channels"]) for message in key.got("active")]
+    assert told == [("x", True, ["x"]), ("y", True, ["x", "y"]), ("x", False, ["y"])]
+    assert key.wait_for("outputs/hard/active")["channels"] == ["y"]
+    assert key.flush().wait_for("active", 4)["channels"] == []
+
+
+def test_a_websocket_hears_of_every_segment_and_the_list_shows_the_open_ones(serve):
+    daemon = serve(write("p.json", watching()))
+    stream = daemon.open(key="k").send(np.r_[0, [2] * 3, 0, [3] * 4])
+    stream.wait_for("active", 3)
+    told = [(text["type"], text.get("active"), text["frame"]) for text in stream.texts[1:]]
+    assert told == [("active", True, 1), ("event", None, 1), ("active", False, 4), ("active", True, 5)]
+
+    [listed] = daemon.streams()
+    assert listed["alarms"] == [{"output": "shaking", "frame": 5, "time": 0.05}]
+    assert listed["last"]["values"] == [3] and listed["last_heard_seconds"] >= 0
+    assert daemon.open(key="k").wait_for("ready")["alarms"] == listed["alarms"]
+
+
+def test_a_sensor_that_falls_silent_is_reported_once_and_so_is_its_return(site):
+    site.serve(watching(), "--idle-timeout", "0.1", "--state", "state")
+    key = site.client().key().send([0])
+    assert key.wait_for("status")["seconds"] > 0.1
+    key.send([0]).wait_for("status", 3)
+    assert [status["type"] for status in key.got("status")] == ["silent", "heard", "silent"]
+
+
+def test_a_remote_run_keeps_a_tables_times_and_names(serve, pulseline):
+    daemon = serve(write("p.json", watching(["x", "y"])))
+    rows = "".join(
+        f"{1.7e9 + start + i / 100:.2f},{i // 5 % 2 * 2},{i // 7 % 2 * 2}\n"
+        for start in (0, 99)
+        for i in range(20)
+    )
+    with open("in.csv", "w") as file:
+        file.write("time,y,x\n" + rows)
+    local = pulseline("run", "p.json", "in.csv", "-o", "-").stdout
+    assert "9907,99.070000,99.140000,2,x,2023-11-14T22:14:59.070000Z" in local
+    assert pulseline("run", "p", "in.csv", "-o", "-", "--remote", daemon.url).stdout == local
+    assert (
+        daemon.request(
+            "POST", "/v1/pipelines/p/run?gap=bridge&clock=time", ("time,y,x\n" + rows).encode()
+        ).body.decode()
+        == local
+    )

@@ -1,0 +1,109 @@
+"""Messages that have times, and the one time base that they share with tables and Spark."""
+
+import datetime
+
+import numpy as np
+import pytest
+from support.machines import EPOCH, KNOCKS, RATE, events_from_table, logged
+from support.pipelines import pipeline
+from support.waiting import until
+
+import pulseline as pl
+from pulseline.spark._live import LiveKey
+from pulseline.spark._rows import Block, GapPolicy
+from pulseline.spark._runner import ChannelEvent, run_whole
+
+ECHO = pipeline([{"op": "mul", "value": 1}], RATE)
+
+
+def from_spark_tasks(microseconds, x, random):
+    """A batch task's events, which a streaming key must match, though its rows come late and twice."""
+    loaded, policy = pl.load(KNOCKS), GapPolicy("bridge", 10 * RATE, RATE)
+    rows = [Block(int(time), frame[None]) for time, frame in zip(microseconds, x)]
+    events = [each for each in run_whole(loaded, policy, rows) if isinstance(each, ChannelEvent)]
+
+    order = np.argsort(np.arange(len(rows)) + random.uniform(0, 5, len(rows)))
+    streamed, state = [], None
+    for batch in np.array_split(order, 30):
+        key = LiveKey(loaded, policy, 10**8, state)
+        streamed += key.add([rows[i] for i in [*batch, batch[0]]])
+        state = key.save()
+    streamed += LiveKey(loaded, policy, 10**8, state).flush()
+    assert [each for each in streamed if isinstance(each, ChannelEvent)] == events
+    return events
+
+
+def test_a_table_messages_and_spark_give_the_same_events_at_the_right_times(site, pulseline):
+    site.serve(KNOCKS)
+    client = site.client()
+    for seed in range(8):
+        microseconds, x, knocks = logged(seed)
+        table = events_from_table(pulseline, microseconds, x)
+        assert [row["channel"] for row in table] == [channel for _, channel in knocks]
+        assert [float(row["time"]) for row in table] == pytest.approx([at for at, _ in knocks], abs=1 / RATE)
+        frames = [(int(row["frame"]), row["channel"]) for row in table]
+        values = pytest.approx([float(row["value"]) for row in table], rel=1e-5)
+
+        random, key = np.random.default_rng(seed), client.key(seed)
+        for rows in np.split(np.arange(len(x)), np.unique(random.integers(1, len(x), 80))):
+            message = {"ts": microseconds[rows], "y": x[rows, 1], "x": x[rows, 0]}
+            key.send(*[message] * random.integers(1, 3))
+        events = key.flush().wait_for("events", len(table)) and key.got("events")
+        assert [(event["frame"], event["channel"]) for event in events] == frames
+        assert [event["timestamp"] for event in events] == [row["timestamp"] for row in table]
+        assert [event["value"] for event in events] == values
+
+        events = from_spark_tasks(microseconds, x, random)
+        assert [(event.start, event.channel) for event in events] == frames
+        assert [event.value for event in events] == values
+
+
+@pytest.mark.parametrize(
+    ("name", "time_of", "has_date"),
+    [
+        ("timestamp", lambda frame: EPOCH + frame / RATE, True),
+        (
+            "time",
+            lambda frame: datetime.datetime.fromtimestamp(EPOCH + frame / RATE, datetime.UTC).isoformat(),
+            True,
+        ),
+        ("ts", lambda frame: 5000 + 10 * frame, False),
+    ],
+    ids=["Unix", "ISO", "no unit"],
+)
+def test_a_lost_message_is_bridged_by_its_time_across_a_save(site, name, time_of, has_date):
+    daemon = site.serve(ECHO, "--state", "state", "--idle-timeout", "0.05")
+    key = site.client().key()
+    key.send(*({name: time_of(at), "frames": [at, at + 1]} for at in (0, 2))).frames(4)
+    until(lambda: daemon.streams() == [])
+    key.send(*({name: time_of(at), "frames": [at, at + 1]} for at in (2, 6)))
+    assert key.frames(8).ravel().tolist() == list(range(8))
+    assert [(error["frame"], error["missing"], error["policy"]) for error in key.got("errors")] == [
+        (4, 2, "bridge")
+    ]
+    for block in key.got("out"):
+        assert block.get("timestamp") == (
+            f"2023-11-14T22:13:20.{10_000 * block['start']:06}Z" if has_date else None
+        )
+
+
+def test_a_clock_that_starts_again_begins_a_new_signal(site):
+    site.serve(ECHO)
+    key = site.client().key().send(*({"uptime_ms": ms, "value": ms} for ms in (90_000, 90_010, 500, 510)))
+    until(lambda: len(key.numbered()) == 4)
+    assert key.numbered() == [(0, [90_000]), (1, [90_010]), (0, [500]), (1, [510])] and len(key.ends()) == 1
+
+
+def test_times_at_another_rate_are_refused_with_a_remedy_that_works(site):
+    messages = [{"timestamp": EPOCH + i / 70, "value": 9.81} for i in range(70)]
+    daemon = site.serve(ECHO)
+    error = site.client().key().send(*messages).wait_for("errors")
+    assert (
+        error["reason"] == "rate"
+        and "100 Hz" in error["message"]
+        and "--rate 70 --resample" in error["message"]
+    )
+    daemon.stop()
+    site.serve(ECHO, "--rate", "70", "--resample")
+    key = site.client().key("other").send(*messages).flush()
+    assert key.frames().ravel() == pytest.approx([9.81] * 100, rel=1e-4) and key.got("errors") == []

@@ -22,7 +22,7 @@ from scipy import fft, signal
 
 Array = NDArray[Any]
 PULSES = (480, 4800)
-PEER_BLOCKS = (4800, 48_000, 192_000)
+PEER_BLOCKS = (1200, 4800, 48_000, 192_000)
 """The peer takes whichever of these lengths suits it best."""
 TOLERANCE = 1e-4
 

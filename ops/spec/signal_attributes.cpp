@@ -94,8 +94,12 @@ void broadcast_together(const NodeRequest& request, std::vector<NodeId>& operand
   Shape shape;
   for (const NodeId operand : operands) shape = broadcast(shape, request.graph[operand].type.shape);
   for (NodeId& operand : operands) {
-    const Shape own = request.graph[operand].type.shape;
-    if (own != shape) operand = request.add(make_remap(positions(own).broadcast_to(shape)), {operand});
+    const Node node = request.graph[operand];
+    if (node.type.shape == shape) continue;
+    // Whole-clip evaluation would take an op's result on a constant for a signal of one frame.
+    operand = node.constant
+                  ? request.add_constant(node.constant->broadcast_to(shape))
+                  : request.add(make_remap(positions(node.type.shape).broadcast_to(shape)), {operand});
   }
 }
 

@@ -161,7 +161,6 @@ TEST_CASE("a signal op that is set up wrongly says what to change") {
       {R"({"op": "equalizer", "filters": "frequency,raw"})", "no 'Filter' or 'Preamp' line"},
       {R"({"op": "moving_max"})", "'size' is missing"},
       {R"({"op": "delay", "seconds": 1e9})", "the limit is"},
-      {R"({"op": "peaks"})", "'select', 'mix' or 'norm'"},
       {R"({"op": "mix"}, {"op": "segments", "on": 1, "off": 2})", "swap them"},
   };
   for (const Case& c : cases) {

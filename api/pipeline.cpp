@@ -54,16 +54,20 @@ void name_channels(std::vector<Port>& ports, const std::map<std::string, Channel
 
 Pipeline plan_pipeline(const Graph& graph, std::optional<Frames> pulse, const GraphFacts& facts,
                        const Limits& limits) {
+  if (facts.quantize != Quantize::None && graph[graph.inputs().front().node].type.dtype != DType::Float32)
+    throw Error("a float64 pipeline cannot be quantized",
+                "leave out `quantize`, or make its `dtype` float32");
   Pipeline pipeline{.source = bind_parameters(prune(graph)), .written_ops = facts.written_ops};
   // Refusals come from the graph as written, so that they name the user's own nodes.
   const Timing timing(pipeline.source);
-  pipeline.optimised = optimise(pipeline.source);
+  pipeline.optimised = optimise(pipeline.source, facts.quantize);
   std::shared_ptr<Plan> plan =
       pulsify(pipeline.optimised, pulse ? *pulse : default_pulse(pipeline.source, timing));
   plan->identity = facts.identity;
   name_channels(plan->inputs, facts.inputs);
   name_channels(plan->outputs, facts.outputs);
   plan->limits = limits;
+  plan->quantize = facts.quantize;
   keep_fingerprints(facts.fingerprints, *plan);
   pipeline.plan = std::move(plan);
   return pipeline;
@@ -71,11 +75,17 @@ Pipeline plan_pipeline(const Graph& graph, std::optional<Frames> pulse, const Gr
 
 Pipeline load_pipeline(const std::filesystem::path& path, const LoadOptions& options, Graph& as_read) {
   const LimitScope limits(options.limits);
-  Files files(options);
-  const GraphFacts facts = read_graph(path, options, files, as_read);
+  GraphFacts facts;
+  std::vector<std::filesystem::path> paths;
+  {
+    // The files' bytes are freed before the weights are packed, so that a load never holds three copies.
+    Files files(options);
+    facts = read_graph(path, options, files, as_read);
+    paths = files.paths();
+  }
   Pipeline pipeline =
       plan_pipeline(as_read, options.pulse ? options.pulse : facts.pulse, facts, options.limits);
-  pipeline.files = files.paths();
+  pipeline.files = std::move(paths);
   return pipeline;
 }
 

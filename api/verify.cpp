@@ -8,6 +8,8 @@
 
 #include "engine/error.h"
 #include "engine/evaluate.h"
+#include "ops/math/activation.h"
+#include "ops/rewrites/rewrites.h"
 #include "pulse/plan/pulsify.h"
 #include "pulse/run/clips.h"
 
@@ -161,7 +163,9 @@ const Comparison* Verification::first_wrong_node() const {
   return found == nodes.end() ? nullptr : &*found;
 }
 
-Verification verify_pipeline(const Pipeline& pipeline, std::span<const Tensor> inputs) {
+namespace {
+
+Verification compare_with_whole_clip(const Pipeline& pipeline, std::span<const Tensor> inputs) {
   const DType dtype = pipeline.plan->inputs.front().type.dtype;
   Verification result{.tolerance = dtype == DType::Float32 ? 1e-4 : 1e-10};
   std::map<std::string, Tensor> streamed = stream_every_node(pipeline, inputs);
@@ -181,6 +185,30 @@ Verification verify_pipeline(const Pipeline& pipeline, std::span<const Tensor> i
     result.outputs.push_back(compare(pipeline.plan->outputs[i].name, outputs[i], whole[i], result.tolerance));
   }
   if (!result.passed()) excuse_rounding(pipeline, clips, whole, result);
+  return result;
+}
+
+bool is_rounding(const Node& node) {
+  const auto* activation = node.as<Activation>();
+  return activation != nullptr && activation->function().kind == Unary::Kind::Round;
+}
+
+}  // namespace
+
+Verification verify_pipeline(const Pipeline& pipeline, std::span<const Tensor> inputs) {
+  const Verification as_planned = compare_with_whole_clip(pipeline, inputs);
+  // A model that rounds its own signals takes a whole step the other way wherever a last bit tips a tie.
+  const std::vector<Node>& nodes = pipeline.source.nodes();
+  const bool may_have_ties = !as_planned.passed() && std::any_of(nodes.begin(), nodes.end(), is_rounding);
+  if (pipeline.plan->quantize == Quantize::None && !may_have_ties) return as_planned;
+
+  const Graph smooth = rewrite(pipeline.source, [](Rewriter& /*rewriter*/, const Node& node) {
+    return is_rounding(node) ? std::optional(node.inputs.front()) : std::nullopt;
+  });
+  Pipeline unquantised{.source = smooth, .optimised = optimise(smooth)};
+  unquantised.plan = pulsify(unquantised.optimised, pipeline.plan->pulse);
+  Verification result = compare_with_whole_clip(unquantised, inputs);
+  result.quantised_outputs = as_planned.outputs;
   return result;
 }
 

@@ -28,6 +28,11 @@ struct Verification {
   /// In graph order: each node whose value the plan computes. The others were fused into one of these.
   std::vector<Comparison> nodes;
 
+  /// Quantising makes a result differ from the whole clip's by more than any tolerance could tell from a
+  /// fault. If so, all of the above is for the pipeline without it, and these are the outputs of the real
+  /// one.
+  std::vector<Comparison> quantised_outputs;
+
   /// The outputs decide: on the way to a good one, a logarithm may magnify rounding near zero.
   bool passed() const;
   /// Null if every node agrees.

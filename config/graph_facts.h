@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "engine/op.h"
+#include "engine/quantize.h"
 #include "pulse/plan/fingerprint.h"
 
 namespace pl {
@@ -21,6 +22,7 @@ struct ChannelFacts {
 /// What a pipeline file or a bare model says besides its graph.
 struct GraphFacts {
   std::optional<Frames> pulse;
+  Quantize quantize = Quantize::None;
   /// As in Plan.
   std::uint64_t identity = 0;
   std::vector<NodeFingerprint> fingerprints;

@@ -27,7 +27,7 @@ GraphFacts read_graph(const std::filesystem::path& path, const LoadOptions& opti
     const std::uint64_t identity = bare_model_identity(options, files);
     Fingerprinter fingerprinter;
     fingerprinter.cover(graph, identity);
-    return {.identity = identity, .fingerprints = fingerprinter.list(graph)};
+    return {.quantize = options.quantize, .identity = identity, .fingerprints = fingerprinter.list(graph)};
   }
   const std::string_view text = files.read(path);
   refuse_foreign_model(text);

@@ -11,6 +11,7 @@
 #include "engine/error.h"
 #include "engine/limits.h"
 #include "engine/op.h"
+#include "engine/quantize.h"
 
 namespace pl {
 
@@ -18,6 +19,8 @@ namespace pl {
 struct LoadOptions {
   /// Overrides the file's pulse.
   std::optional<Frames> pulse;
+  /// Overrides the file's `quantize`, unless it is None.
+  Quantize quantize = Quantize::None;
   /// The outputs to keep, in this order; "" is the first. None means all.
   std::vector<std::string> outputs;
   /// Rates for inputs whose file states none, by name; "" stands for all that are not named.

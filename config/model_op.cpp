@@ -99,6 +99,7 @@ void read_bare_model(const std::filesystem::path& path, const LoadOptions& optio
                      Graph& graph, WeightTrace* trace) {
   NodeRequest request{.graph = graph,
                       .attributes = {{"file", path.string()}},
+                      .quantize = options.quantize,
                       .wanted_outputs = options.outputs,
                       .trace = trace};
   request.read_file = [&](const std::string& file) { return files.read(file); };

@@ -11,7 +11,6 @@ namespace {
 /// Checks a node that is about to have the number `id`.
 void admit(NodeId id, const std::string& name, const FrameType& type, std::size_t inputs = 0) {
   check_limit(Limit::Nodes, id + 1, "the graph");
-  check_tensor_size(type.shape, size_of(type.dtype));
   element_count(type.shape);
   // Reports copy a name several times, which matters only if it is absurdly long.
   const std::size_t name_bytes = name.size() * (name.size() > 1024 ? 8 : 1);
@@ -34,6 +33,7 @@ void GraphParameter::check(double wanted) const {
 }
 
 NodeId Graph::add_input(std::string name, FrameType type, std::optional<double> rate) {
+  check_tensor_size(type.shape, size_of(type.dtype));
   admit(size(), name, type);
   inputs_.push_back({name, size(), rate});
   nodes_.push_back({.name = std::move(name), .type = std::move(type)});
@@ -42,6 +42,8 @@ NodeId Graph::add_input(std::string name, FrameType type, std::optional<double> 
 
 NodeId Graph::add_constant(std::string name, Tensor value) {
   FrameType type{value.shape(), value.dtype()};
+  // A deferred tensor is no larger than its file, and is checked if it is ever decoded.
+  if (value.coded() == nullptr) check_tensor_size(type.shape, size_of(type.dtype));
   admit(size(), name, type);
   nodes_.push_back({.name = std::move(name), .type = std::move(type), .constant = std::move(value)});
   return size() - 1;
@@ -49,6 +51,7 @@ NodeId Graph::add_constant(std::string name, Tensor value) {
 
 NodeId Graph::add(std::string name, OpPtr op, std::vector<NodeId> inputs) {
   FrameType type = op->infer(types_of(inputs));
+  check_tensor_size(type.shape, size_of(type.dtype));
   admit(size(), name, type, inputs.size());
   nodes_.push_back({std::move(name), std::move(op), std::move(inputs), std::move(type)});
   return size() - 1;

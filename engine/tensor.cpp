@@ -3,11 +3,24 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <atomic>
+#include <mutex>
 
+#include "engine/coded_tensor.h"
 #include "engine/error.h"
 #include "engine/limits.h"
 
 namespace pl {
+
+/// Graphs are shared among threads, and any of them may be the first to read the elements.
+struct Tensor::Deferred {
+  explicit Deferred(CodedTensor description) : coded(std::move(description)) {}
+
+  CodedTensor coded;
+  std::mutex decoding;
+  std::atomic<bool> is_decoded = false;
+  std::shared_ptr<Buffer> elements;
+};
 
 Tensor::Tensor(Shape shape, DType dtype) : shape_(std::move(shape)), dtype_(dtype) {
   check_tensor_size(shape_, size_of(dtype));
@@ -25,6 +38,26 @@ Tensor::Tensor(Shape shape, std::span<const double> values, DType dtype) : Tenso
   for (Index i = 0; i < size_; ++i) set(i, values[i]);
 }
 
+Tensor::Tensor(CodedTensor coded, Shape shape, DType dtype)
+    : shape_(std::move(shape)),
+      size_(element_count(shape_)),
+      dtype_(dtype),
+      deferred_(std::make_shared<Deferred>(std::move(coded))) {
+  spend_work(2 * cost::kObject);
+}
+
+const CodedTensor* Tensor::coded() const { return deferred_ ? &deferred_->coded : nullptr; }
+
+const std::shared_ptr<Buffer>& Tensor::decoded() const {
+  if (deferred_->is_decoded) return deferred_->elements;
+  const std::scoped_lock lock(deferred_->decoding);
+  if (!deferred_->is_decoded) {
+    deferred_->elements = deferred_->coded.decode(size_, dtype_);
+    deferred_->is_decoded = true;
+  }
+  return deferred_->elements;
+}
+
 Tensor Tensor::filled(Shape shape, double value, DType dtype) {
   Tensor result(std::move(shape), dtype);
   for (Index i = 0; i < result.size(); ++i) result.set(i, value);
@@ -38,10 +71,21 @@ std::vector<double> Tensor::to_vector() const {
 }
 
 Tensor Tensor::cast(DType dtype) const {
+  if (deferred_) {
+    Tensor result = cast_lazily(dtype);
+    result.elements_ = result.decoded();
+    result.deferred_.reset();
+    return result;
+  }
   if (dtype == dtype_) return *this;
   Tensor result(shape_, dtype);
   for (Index i = 0; i < size_; ++i) result.set(i, at(i));
   return result;
+}
+
+Tensor Tensor::cast_lazily(DType dtype) const {
+  if (dtype == dtype_) return *this;
+  return deferred_ ? Tensor(deferred_->coded, shape_, dtype) : cast(dtype);
 }
 
 Tensor Tensor::reshaped(Shape shape) const {
@@ -56,6 +100,8 @@ Tensor Tensor::reshaped(Shape shape) const {
 
 Tensor Tensor::transposed(const Shape& order) const {
   if (std::is_sorted(order.begin(), order.end())) return *this;
+  if (auto moved = deferred_ ? coded()->transposed(shape_, order) : std::nullopt)
+    return {*std::move(moved), permuted(shape_, order), dtype_};
   return strided(permuted(shape_, order), permuted(strides_of(shape_), order));
 }
 
@@ -68,6 +114,8 @@ Tensor Tensor::sliced(Index axis, Index begin, Index end) const {
   if (begin == 0 && end == shape_[axis]) return *this;
   Shape shape = shape_;
   shape[axis] = end - begin;
+  if (auto part = deferred_ ? coded()->sliced(shape_, axis, begin, end) : std::nullopt)
+    return {*std::move(part), shape, dtype_};
   const Shape strides = strides_of(shape_);
   return strided(shape, strides, begin * strides[axis]);
 }

@@ -29,13 +29,21 @@ decltype(auto) with_type(DType dtype, Action&& action) {
   return action(double{});
 }
 
+struct CodedTensor;
+
 /// A dense array. Copies share their elements, so write only to a tensor that you have just made.
+///
+/// A model's weights are deferred: they stay as the file stored them until their elements are first read,
+/// which allocates. So a step that reads a tensor while it runs must hold the result of `cast`. See
+/// coded_tensor.h.
 class Tensor {
  public:
   Tensor() : Tensor({0}, DType::Float32) {}
   /// All zeros.
   Tensor(Shape shape, DType dtype);
   Tensor(Shape shape, std::span<const double> values, DType dtype = DType::Float64);
+  /// Deferred.
+  Tensor(CodedTensor coded, Shape shape, DType dtype);
   static Tensor filled(Shape shape, double value, DType dtype = DType::Float64);
 
   const Shape& shape() const { return shape_; }
@@ -43,18 +51,21 @@ class Tensor {
   Index size() const { return size_; }
   DType dtype() const { return dtype_; }
 
-  const std::byte* bytes() const { return elements_->data(); }
-  std::byte* bytes() { return elements_->data(); }
+  /// Null unless the tensor is deferred.
+  const CodedTensor* coded() const;
+
+  const std::byte* bytes() const { return buffer().data(); }
+  std::byte* bytes() { return buffer().data(); }
 
   template <class T>
   const T* data() const {
     assert(dtype_ == kDTypeOf<T>);
-    return elements_->data<T>();
+    return buffer().data<T>();
   }
   template <class T>
   T* data() {
     assert(dtype_ == kDTypeOf<T>);
-    return elements_->data<T>();
+    return buffer().data<T>();
   }
 
   /// Element `i` in row-major order, whatever the precision.
@@ -66,22 +77,33 @@ class Tensor {
 
   /// A tensor with elements of its own, to write to.
   Tensor copy() const { return strided(shape_, strides_of(shape_)); }
+  /// The result is never deferred.
   Tensor cast(DType dtype) const;
+  /// A deferred tensor stays so, as it does where it can in the next four.
+  Tensor cast_lazily(DType dtype) const;
   /// The same elements in another shape. Throws if the counts differ.
   Tensor reshaped(Shape shape) const;
   /// Axis i of the result is axis `order[i]` of this tensor.
   Tensor transposed(const Shape& order) const;
-  Tensor broadcast_to(const Shape& shape) const;
   /// Positions [begin, end) along `axis`.
   Tensor sliced(Index axis, Index begin, Index end) const;
+  Tensor broadcast_to(const Shape& shape) const;
   /// A tensor of `shape` whose element at a position is element `start + position . strides` of this one.
   Tensor strided(const Shape& shape, const Shape& strides, Index start = 0) const;
 
  private:
+  friend struct CodedTensor;
+  struct Deferred;
+
+  const Buffer& buffer() const { return elements_ ? *elements_ : *decoded(); }
+  const std::shared_ptr<Buffer>& decoded() const;
+
   Shape shape_;
   Index size_;
   DType dtype_;
+  /// Just one of the two is set.
   std::shared_ptr<Buffer> elements_;
+  std::shared_ptr<Deferred> deferred_;
 };
 
 }  // namespace pl

@@ -29,6 +29,7 @@ LoadOptions load_options(const pulseline_options& given) {
                       .max_frames = unless_zero(given.max_frames)};
   if (given.rate != 0) options.rates[""] = given.rate;
   if (given.axis != PULSELINE_FIND_AXIS) options.axis = given.axis;
+  if (given.quantize && *given.quantize != '\0') options.quantize = parse_quantize(given.quantize);
   if (given.limits) options.limits.set(given.limits);
 
   const auto require = [](bool is_there) {

@@ -85,6 +85,11 @@ void print_plan(const Plan& plan) {
                                   to_string(first.type.dtype))});
   totals.add({"cost", format_count(plan.macs_per_pulse() / static_cast<double>(plan.pulse)) +
                           " MACs an input frame"});
+  if (plan.weight_bytes() > 0) {
+    const std::string narrowed = fmt::format(", quantized to {}", to_string(plan.quantize));
+    totals.add(
+        {"weights", format_bytes(plan.weight_bytes()) + (plan.quantize == Quantize::None ? "" : narrowed)});
+  }
   totals.add({"memory", fmt::format("{} a stream, and {} of scratch", format_bytes(plan.stream_bytes),
                                     format_bytes(plan.scratch_bytes))});
   fmt::print("\n");

@@ -23,6 +23,16 @@ std::string describe_difference(const Comparison& value) {
                      value.distance);
 }
 
+void print_quantised(const Verification& result, Quantize quantize) {
+  for (const Comparison& output : result.quantised_outputs) {
+    fmt::print("{}, the distance of '{}' from the {} result is {:.2g} of its peak.\n",
+               quantize == Quantize::None ? "With ties rounded either way"
+                                          : fmt::format("Quantized to {}", to_string(quantize)),
+               printable(output.name), quantize == Quantize::None ? "whole-clip" : "float", output.distance);
+  }
+  if (!result.quantised_outputs.empty()) fmt::print("\nWithout that rounding:\n\n");
+}
+
 void print_verdict(const Verification& result) {
   TextTable table("<>><");
   table.add({"output", "frames", "distance"});
@@ -63,6 +73,7 @@ ExitStatus execute(const VerifyCommand& command) {
   for (std::size_t channel = 0; channel < clips.size(); ++channel) {
     const Verification result = verify_pipeline(pipeline, clips[channel]);
     if (clips.size() > 1) fmt::print("{}Channel {}\n", channel > 0 ? "\n" : "", channel + 1);
+    print_quantised(result, plan.quantize);
     print_verdict(result);
     for (const Comparison& output : result.outputs) {
       if (output.whole_frames > 0) continue;

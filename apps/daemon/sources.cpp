@@ -49,6 +49,7 @@ std::string extension_for(std::string_view bytes) {
 void apply_query(const RequestTarget& put, LoadOptions& options) {
   constexpr Frames kMostFrames = Frames{1} << 30;
   if (const auto pulse = put.number("pulse", 1, kMostFrames)) options.pulse = pulse;
+  if (const std::string name = put.text("quantize"); !name.empty()) options.quantize = parse_quantize(name);
   if (const auto rate = put.rate()) options.rates = {{"", *rate}};
   if (const auto axis = put.number("axis", -32, 32)) options.axis = axis;
   if (const auto window = put.number("window", 1, kMostFrames)) options.window = window;

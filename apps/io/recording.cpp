@@ -15,18 +15,19 @@ std::optional<Index> optional_number(const Json& json) {
 }  // namespace
 
 std::string format_manifest(const RecordingManifest& manifest) {
-  const Json json = {{"version", kVersion},
-                     {"pipeline", manifest.pipeline},
-                     {"copies", manifest.copies},
-                     {"pulse", manifest.pulse},
-                     {"rates", manifest.rates},
-                     {"resample", manifest.resample},
-                     {"axis", or_null(manifest.axis)},
-                     {"window", or_null(manifest.window)},
-                     {"hop", or_null(manifest.hop)},
-                     {"max_frames", or_null(manifest.max_frames)},
-                     {"inputs", manifest.inputs},
-                     {"first_frame", manifest.first_frame}};
+  Json json = {{"version", kVersion},
+               {"pipeline", manifest.pipeline},
+               {"copies", manifest.copies},
+               {"pulse", manifest.pulse},
+               {"rates", manifest.rates},
+               {"resample", manifest.resample},
+               {"axis", or_null(manifest.axis)},
+               {"window", or_null(manifest.window)},
+               {"hop", or_null(manifest.hop)},
+               {"max_frames", or_null(manifest.max_frames)},
+               {"inputs", manifest.inputs},
+               {"first_frame", manifest.first_frame}};
+  if (manifest.quantize != Quantize::None) json["quantize"] = to_string(manifest.quantize);
   return dump_json(json, 2) + "\n";
 }
 
@@ -40,6 +41,7 @@ RecordingManifest parse_manifest(std::string_view text) try {
   json.at("pipeline").get_to(manifest.pipeline);
   json.at("copies").get_to(manifest.copies);
   json.at("pulse").get_to(manifest.pulse);
+  if (json.contains("quantize")) manifest.quantize = parse_quantize(json.at("quantize").get<std::string>());
   json.at("rates").get_to(manifest.rates);
   json.at("resample").get_to(manifest.resample);
   json.at("inputs").get_to(manifest.inputs);

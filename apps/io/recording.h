@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "engine/op.h"
+#include "engine/quantize.h"
 
 namespace pl {
 
@@ -22,6 +23,7 @@ struct RecordingManifest {
   /// The path of each file that the pipeline read, and that of its copy, from the recording's folder.
   std::map<std::string, std::string> copies;
   Frames pulse = 0;
+  Quantize quantize = Quantize::None;
   std::map<std::string, double> rates;
   bool resample = false;
   std::optional<Index> axis;

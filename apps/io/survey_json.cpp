@@ -28,6 +28,7 @@ Json to_json(const Plan& plan) {
   json["macs_per_pulse"] = plan.macs_per_pulse();
   json["stream_bytes"] = plan.stream_bytes;
   json["scratch_bytes"] = plan.scratch_bytes;
+  json["weight_bytes"] = plan.weight_bytes();
   return json;
 }
 

@@ -124,7 +124,9 @@ LiveGraph read_live_graph(const std::filesystem::path& path, LoadOptions options
   files_read = files.paths();
   LiveGraph live = choose_outputs(std::move(graph), choice);
   live.limits = options.limits;
-  live.facts = {.fingerprints = std::move(facts.fingerprints), .outputs = std::move(facts.outputs)};
+  live.facts = {.quantize = facts.quantize,
+                .fingerprints = std::move(facts.fingerprints),
+                .outputs = std::move(facts.outputs)};
   return live;
 }
 

@@ -23,7 +23,7 @@ struct LiveGraph {
   bool prints = false;
   /// What planning it may ask for.
   Limits limits;
-  /// Only those that hold for the card's plan too: the fingerprints, and the outputs' labels.
+  /// Only those that hold for the card's plan too: `quantize`, the fingerprints, and the outputs' labels.
   GraphFacts facts;
 
   double rate() const { return graph.inputs().front().rate.value_or(0); }

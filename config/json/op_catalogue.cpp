@@ -180,6 +180,7 @@ std::string pipeline_schema() {
                                {"version", {{"const", 1}}},
                                {"pulse", at_least("integer", 1)},
                                {"dtype", {{"enum", Json::array({"float32", "float64"})}}},
+                               {"quantize", {{"enum", Json::array({"float16", "int8"})}}},
                                {"arguments", typed("object")},
                                {"parameters", map_of(any_of({typed("number"), parameter}))},
                                {"inputs", map_of(input)},

@@ -33,8 +33,8 @@ Json parse_pipeline(std::string_view text) {
         fmt::format("the file's version is {}, and this pulseline reads version 1", file["version"].dump()),
         R"(write "version": 1, or use a newer pulseline)");
   }
-  check_keys(file, {"version", "pulse", "dtype", "arguments", "parameters", "inputs", "nodes", "outputs",
-                    "$schema"});
+  check_keys(file, {"version", "pulse", "dtype", "quantize", "arguments", "parameters", "inputs", "nodes",
+                    "outputs", "$schema"});
   return file;
 }
 
@@ -42,6 +42,8 @@ DType read_dtype(const Json& value) {
   if (value != "float32" && value != "float64") throw wrong_value(value, R"("float32" or "float64")");
   return value == "float32" ? DType::Float32 : DType::Float64;
 }
+
+Quantize read_quantize(const Json& value) { return parse_quantize(as_text(value)); }
 
 const Json& declared_inputs(const Json& file) {
   const Json& inputs = read_key(file, "inputs", as_object);
@@ -88,6 +90,8 @@ class PipelineReader {
 
   /// Reads the outermost file, whose inputs and outputs are the graph's.
   void read_whole() {
+    if (file_.contains("quantize")) assembly_.facts.quantize = read_key(file_, "quantize", read_quantize);
+    if (assembly_.options.quantize != Quantize::None) assembly_.facts.quantize = assembly_.options.quantize;
     const Json& inputs = declared_inputs(file_);
     for (const auto& item : inputs.items()) {
       at_place(fmt::format("input '{}'", item.key()),
@@ -193,6 +197,7 @@ class PipelineReader {
     NodeRequest request{.graph = graph_,
                         .name = context_.prefix + entry.name,
                         .dtype = dtype_,
+                        .quantize = assembly_.facts.quantize,
                         .wanted_outputs = entry.wanted_outputs,
                         .trace = trace_,
                         .timed = assembly_.timing};

@@ -72,6 +72,7 @@ PipelineText describe_bare_model(const fs::path& path, const LoadOptions& option
   const Timing timing(graph);
   Json file{{"version", 1}};
   if (options.pulse) file["pulse"] = *options.pulse;
+  if (options.quantize != Quantize::None) file["quantize"] = to_string(options.quantize);
   for (const GraphInput& input : graph.inputs()) {
     const Shape& shape = graph[input.node].type.shape;
     Json& port = file["inputs"][input.name] =

@@ -99,7 +99,7 @@ Value Builder::wrap(NodeId node, Element element, Shape shape, std::optional<Tim
 }
 
 Value Builder::constant(const Tensor& tensor, Element element) {
-  return wrap(graph().add_constant(name_ + "/constant", tensor.cast(storage(element))), element,
+  return wrap(graph().add_constant(name_ + "/constant", tensor.cast_lazily(storage(element))), element,
               tensor.shape());
 }
 

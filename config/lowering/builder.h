@@ -5,6 +5,7 @@
 #include <set>
 
 #include "config/lowering/value.h"
+#include "engine/quantize.h"
 #include "engine/weight_trace.h"
 
 namespace pl::lowering {
@@ -26,15 +27,18 @@ struct ClipTerms {
 class Builder {
  public:
   /// Nodes are named `prefix` and then as in the model. `trace` is given only when loading for training.
-  Builder(Graph& graph, DType precision, std::string prefix, ClipTerms clip, WeightTrace* trace = nullptr)
+  Builder(Graph& graph, DType precision, std::string prefix, ClipTerms clip, Quantize quantize,
+          WeightTrace* trace = nullptr)
       : graph_(&graph),
         precision_(precision),
         prefix_(std::move(prefix)),
         clip_(std::move(clip)),
+        quantize_(quantize),
         trace_(trace) {}
 
   Graph& graph() const { return *graph_; }
   const ClipTerms& clip() const { return clip_; }
+  Quantize quantize() const { return quantize_; }
   DType storage(Element element) const {
     return element == Element::Double || element == Element::Integer ? DType::Float64 : precision_;
   }
@@ -118,6 +122,7 @@ class Builder {
   DType precision_;
   std::string prefix_;
   ClipTerms clip_;
+  Quantize quantize_;
   WeightTrace* trace_;
   std::string name_;
   std::string place_;

@@ -64,7 +64,7 @@ class ModelNode {
       clip_.fixed_length = windows_[std::find(rates_.begin(), rates_.end(), Ratio{}) - rates_.begin()].taps;
       clip_.in_window = true;
     }
-    Builder builder(request_.graph, request_.dtype, prefix_, clip_, request_.trace);
+    Builder builder(request_.graph, request_.dtype, prefix_, clip_, request_.quantize, request_.trace);
     const std::vector<Value> outputs = !windowed                  ? import_as_stream(builder)
                                        : !binding_.states.empty() ? import_with_state(builder)
                                                                   : import_inlined_or_by_window(builder);
@@ -215,7 +215,7 @@ class ModelNode {
     });
     const Element border = needs_doubles ? Element::Double : Element::Float;
     Graph body;
-    Builder inner(body, request_.dtype, prefix_, {});
+    Builder inner(body, request_.dtype, prefix_, {}, request_.quantize);
     const auto add_input = [&](const std::string& name, const Shape& shape, Element element) {
       return inner.wrap(body.add_input(name, {shape, inner.storage(border)}), element, shape);
     };

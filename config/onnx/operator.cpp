@@ -57,7 +57,7 @@ const OperatorTable& operator_table() {
     OperatorTable all;
     for (const auto add : {add_attention, add_compounds, add_convolutions, add_elementwise, add_generators,
                            add_indexing, add_normalisations, add_products, add_recurrent, add_reductions,
-                           add_resize, add_shapes, add_spectra}) {
+                           add_resize, add_shapes, add_spectra, add_quantised}) {
       add(all);
     }
     return all;
@@ -75,10 +75,13 @@ bool accepts_pairs(std::string_view type) {
 
 std::string describe_operators() {
   std::map<std::string_view, std::vector<std::string_view>> by_rule;
-  for (const auto& [name, op] : operator_table()) by_rule[op.along_time].push_back(name);
+  std::map<std::string_view, std::vector<std::string_view>> of_other_domains;
+  for (const auto& [name, op] : operator_table())
+    (name.find('.') == std::string::npos ? by_rule : of_other_domains)[op.along_time].push_back(name);
   by_rule["a condition that is known while loading picks one branch; any other runs both"].push_back("If");
   std::map<std::string, std::string_view> rows;
   for (const auto& [rule, names] : by_rule) rows[fmt::to_string(fmt::join(names, ", "))] = rule;
+  for (const auto& [rule, names] : of_other_domains) rows[fmt::to_string(fmt::join(names, ", "))] = rule;
   std::string text = "| Ops | Along time |\n|---|---|\n";
   for (const auto& [names, rule] : rows) text += fmt::format("| {} | {} |\n", names, rule);
   return text;

@@ -83,6 +83,8 @@ void add_generators(OperatorTable& table);
 void add_indexing(OperatorTable& table);
 void add_normalisations(OperatorTable& table);
 void add_products(OperatorTable& table);
+/// After all the others, which it is made of.
+void add_quantised(OperatorTable& table);
 void add_recurrent(OperatorTable& table);
 void add_reductions(OperatorTable& table);
 void add_resize(OperatorTable& table);

@@ -81,6 +81,21 @@ Index bits_of(DataType type) {
   }
 }
 
+std::optional<Format> format_of(DataType type) {
+  switch (type) {
+    case DataType::Float: return Format::Float32;
+    case DataType::Float16: return Format::Float16;
+    case DataType::BFloat16: return Format::BFloat16;
+    case DataType::Int16: return Format::Int16;
+    case DataType::UInt16: return Format::UInt16;
+    case DataType::Int8: return Format::Int8;
+    case DataType::UInt8: return Format::UInt8;
+    case DataType::Int4: return Format::Int4;
+    case DataType::UInt4: return Format::UInt4;
+    default: return std::nullopt;
+  }
+}
+
 Element element_of(Index onnx_type) {
   const auto type = static_cast<DataType>(onnx_type);
   if (type == DataType::Bool) return Element::Bool;
@@ -92,7 +107,8 @@ StoredTensor::StoredTensor(DataType type, Shape shape, std::string_view bytes)
     : contents_(std::make_shared<Contents>(Contents{type, std::move(shape), bytes})) {
   const Index bits = bits_of(type);
   if (bits == 0) return;
-  check_tensor_size(contents_->shape, std::max<Index>(bits / 8, 1));
+  // A tensor whose bytes are all there is held to the limit only if it is decoded.
+  if (std::ssize(bytes) < Index{1} << 20) check_tensor_size(contents_->shape, std::max<Index>(bits / 8, 1));
   const Shape packed{ceil_div(checked_product(element_count(contents_->shape), bits), 8)};
   check_stored_size({.bytes = std::max<Index>(bits / 8, 1)}, bits < 8 ? packed : contents_->shape,
                     std::ssize(bytes));
@@ -112,8 +128,12 @@ const Literal& StoredTensor::literal() const {
   std::optional<Literal>& literal = contents_->literal;
   if (literal) return *literal;
   const ElementType stored = decoded_as(type());
-  check_tensor_size(shape(), size_of(stored.precision()));
   const Index bits = bits_of(type());
+  const bool is_large_matrix = shape().size() >= 2 && bytes().size() >= 4096;
+  if (const auto format = format_of(type()); format && !bytes().empty() && (bits < 32 || is_large_matrix))
+    return literal.emplace(
+        Literal{make_deferred(*format, shape(), bytes()), element_of(static_cast<Index>(type()))});
+  check_tensor_size(shape(), size_of(stored.precision()));
   return literal.emplace(
       Literal{bits < 8 ? unpack_integers(bytes(), shape(), bits, stored.kind == ElementType::Kind::Signed)
                        : decode_tensor(stored, shape(), bytes()),

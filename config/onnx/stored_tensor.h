@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "config/lowering/literal.h"
+#include "engine/coded_tensor.h"
 #include "engine/counted_vector.h"
 
 namespace pl::onnx {
@@ -45,12 +46,15 @@ enum class DataType : Index {
 /// The width of an element. Zero for strings, complex numbers and types that are not known.
 Index bits_of(DataType type);
 
+/// Nothing for a type that a deferred tensor cannot hold.
+std::optional<Format> format_of(DataType type);
+
 /// The Element of one of ONNX's numbered types. Throws for strings, complex numbers and floats of under 16
 /// bits.
 Element element_of(Index onnx_type);
 
-/// A tensor as its model stores it. It is not widened until `literal` is called, so weights that no output
-/// needs cost nothing, and an op that has a kernel for a narrow type can take the bytes as they are.
+/// A tensor as its model stores it. It is not copied until `literal` is called, so weights that no output
+/// needs cost nothing.
 class StoredTensor {
  public:
   /// `bytes` lie in a file, which must outlive this. Throws unless they are just what the shape needs.
@@ -64,7 +68,8 @@ class StoredTensor {
   std::string_view bytes() const { return contents_->bytes; }
   bool holds_floats() const;
 
-  /// The numbers in float32 or float64, made once for all copies. Throws if the type is not supported.
+  /// The numbers in float32 or float64, made once for all copies. Narrow types and large matrices are
+  /// deferred, so they are not widened on their way to a kernel. Throws if the type is not supported.
   const Literal& literal() const;
   /// Gives this copy other numbers, and their type.
   void replace(const Tensor& numbers);

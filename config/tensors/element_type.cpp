@@ -4,8 +4,8 @@
 
 #include <cstring>
 
-#include "config/tensors/half.h"
 #include "engine/error.h"
+#include "engine/half.h"
 
 namespace pl {
 namespace {

@@ -16,6 +16,15 @@ void add_to(Tensor& sum, const Tensor& term) {
   for (Index i = 0; i < sum.size(); ++i) sum.set(i, sum.at(i) + term.at(i));
 }
 
+ConvParams dense_params(const Shape& shape, const Tensor& weights, std::optional<Tensor> bias, Index groups) {
+  const Index outputs = weights.shape()[0];
+  check_channels(shape.empty() ? 1 : shape.back(), weights.shape()[1] * groups, outputs, groups);
+  return {.weights = weights,
+          .bias = bias ? *std::move(bias) : Tensor::filled({outputs}, 0),
+          .groups = groups,
+          .space = {shape.begin(), shape.end() - (shape.empty() ? 0 : 1)}};
+}
+
 NodeId build_conv(NodeRequest& request) {
   const Tensor written = read_weights(request, false);
   const WindowRequest window(request, written.rank() - 2);
@@ -61,12 +70,13 @@ std::vector<Window> ConvParams::space_axes() const {
 }
 
 OpPtr make_dense(const Shape& shape, const Tensor& weights, std::optional<Tensor> bias, Index groups) {
-  const Index outputs = weights.shape()[0];
-  check_channels(shape.empty() ? 1 : shape.back(), weights.shape()[1] * groups, outputs, groups);
-  return make_conv({.weights = weights,
-                    .bias = bias ? *std::move(bias) : Tensor::filled({outputs}, 0),
-                    .groups = groups,
-                    .space = {shape.begin(), shape.end() - (shape.empty() ? 0 : 1)}});
+  return make_conv(dense_params(shape, weights, std::move(bias), groups));
+}
+
+OpPtr make_designed_dense(const Shape& shape, const Tensor& weights) {
+  ConvParams params = dense_params(shape, weights, {}, 1);
+  params.is_learnt = false;
+  return make_conv(std::move(params));
 }
 
 FrameType Conv::infer(std::span<const FrameType> inputs) const {

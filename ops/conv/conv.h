@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/gradient.h"
+#include "engine/quantize.h"
 #include "ops/kernels/functions.h"
 #include "pulse/plan/streamable.h"
 
@@ -18,6 +19,10 @@ struct ConvParams {
   Shape space;
   /// The frame that pads time. Zero if absent.
   std::optional<Tensor> fill;
+  /// False for weights that were designed, such as a mel filter bank. `quantize` leaves those alone.
+  bool is_learnt = true;
+  /// What its step narrows the weights to. Whole clips are still evaluated with them as they are.
+  Quantize quantize = Quantize::None;
 
   // The rest is what rewrites have fused in, in the order in which it applies.
 
@@ -63,6 +68,9 @@ inline OpPtr make_conv(ConvParams params) { return std::make_shared<Conv>(std::m
 /// A matrix product over the last axis of frames of `shape`. `weights` is [out, in / groups].
 OpPtr make_dense(const Shape& shape, const Tensor& weights, std::optional<Tensor> bias = {},
                  Index groups = 1);
+
+/// The same for a matrix that was designed, not learnt.
+OpPtr make_designed_dense(const Shape& shape, const Tensor& weights);
 
 /// Throws unless the weights' channels suit the input's and the groups.
 void check_channels(Index input_channels, Index weights_in, Index weights_out, Index groups);

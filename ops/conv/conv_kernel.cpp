@@ -55,6 +55,7 @@ std::vector<PackedWeights<T>> pack_conv(const ConvParams& params, const Epilogue
     return groups;
   }
   hints.taps_depth = matrix.shape()[0] - side_channels(params);
+  hints.quantize = params.quantize;
   hints.channels = params.weights.shape()[1];
   const Index width = params.out_channels() / params.groups;
   for (Index first = 0; first < params.out_channels(); first += width) {

@@ -30,8 +30,9 @@ class OneProductStep final : public Step {
   bool reads_whole_windows() const override { return patch_runs_ < time_.taps; }
   Index work_bytes(Index streams) const override {
     const Index gathered = batches_ && streams > 1 ? streams * kFewRows * (packed_.depth + 2 * columns_) : 0;
-    return patch_run_bytes() + gathered * Index{sizeof(T)};
+    return product_bytes() + gathered * Index{sizeof(T)};
   }
+  Index weight_bytes() const override { return packed_.weight_bytes; }
 
  private:
   static constexpr Index kFewRows = 4;
@@ -44,18 +45,21 @@ class OneProductStep final : public Step {
         ending_(params, context) {
     const Index channels = params.in_channels();
     patch_runs_ = positions_ == 1 && taps_join(params) ? 1 : time_.taps;
+    patch_run_bytes_ = round_up((patch_runs_ + 1) * Index{sizeof(PatchRun<T>)}, kAlignment);
     splits_at_wrap_ = is_depthwise(params) && patch_runs_ > 2 && positions_ == 1 && time_.dilation == 1;
     row_stride_ = time_.stride * channels;
     depth_ = params.weights.shape()[1] * time_.taps / patch_runs_;
     const ProductHints hints{
         .rows = context.usual_frames * positions_,
         .patch_run_depth = depth_,
-        .is_square = time_.stride == 1 && channels == columns_ && channels >= 8 && side_channels_ <= 1};
+        .is_square = time_.stride == 1 && channels == columns_ && channels >= 8 && side_channels_ <= 1,
+        .packed_channels = time_.stride == 1 ? std::max(channels, side_channels_) : 0};
     packed_ = std::move(pack_conv<T>(params, epilogue, hints).front());
     batches_ = packed_.batches && hints.rows <= kFewRows && columns_ >= 32;
   }
 
-  Index patch_run_bytes() const { return round_up((patch_runs_ + 1) * sizeof(PatchRun<T>), kAlignment); }
+  /// The work area begins with the runs and the kernel's own scratch memory.
+  Index product_bytes() const { return patch_run_bytes_ + packed_.work_bytes; }
 
   [[gnu::always_inline]] Product<T> describe(const Call& call) const {
     auto* const patch_runs = reinterpret_cast<PatchRun<T>*>(call.work);
@@ -84,13 +88,14 @@ class OneProductStep final : public Step {
             call.out<T>(),
             columns_,
             ending_.residual(call, call.first),
-            columns_};
+            columns_,
+            call.work + patch_run_bytes_};
   }
 
   /// With a row or two a stream, reading the weights is the cost. So the rows of all the streams are
   /// gathered into one eager patch matrix, which gives the same sums in the same order.
   void run_gathered(std::span<const Call> calls) const {
-    T* patches = reinterpret_cast<T*>(calls.front().work + patch_run_bytes());
+    T* patches = reinterpret_cast<T*>(calls.front().work + product_bytes());
     T* residuals = patches + std::ssize(calls) * kFewRows * packed_.depth;
     T* results = residuals + std::ssize(calls) * kFewRows * columns_;
     const auto is_small = [&](const Call& call) { return call.count * positions_ <= kFewRows; };
@@ -110,7 +115,13 @@ class OneProductStep final : public Step {
       }
     }
     const PatchRun<T> all{patches, packed_.depth, 0, packed_.depth};
-    packed_.multiply({{&all, 1}, gathered, results, columns_, has_residual ? residuals : nullptr, columns_});
+    packed_.multiply({{&all, 1},
+                      gathered,
+                      results,
+                      columns_,
+                      has_residual ? residuals : nullptr,
+                      columns_,
+                      calls.front().work + patch_run_bytes_});
     for (const Call& call : calls) {
       if (!is_small(call)) {
         run(call);
@@ -125,6 +136,7 @@ class OneProductStep final : public Step {
   Window time_;
   /// The runs for the taps, and each one's row stride and depth.
   Index patch_runs_;
+  Index patch_run_bytes_;
   Index row_stride_;
   Index depth_;
   Index side_channels_;

@@ -1,6 +1,7 @@
 // The streaming form of a narrow conv at a pulse of one frame, where the cost of a call is mostly overhead.
 
 #include "ops/conv/conv_kernel.h"
+#include "ops/kernels/products/narrow.h"
 #include "ops/kernels/products/row_conv.h"
 
 namespace pl {
@@ -31,6 +32,7 @@ class OneRowStep final : public Step {
     run_prefetching(*this, calls, time_);
   }
 
+  Index weight_bytes() const override { return conv_.packed.weight_bytes; }
   bool reads_whole_windows() const override { return conv_.runs < time_.taps; }
 
  private:
@@ -70,7 +72,8 @@ class OneRowStep final : public Step {
 bool is_one_row(const ConvParams& params, const StepContext& context) {
   const Index columns = params.out_channels();
   return context.output.dtype == DType::Float32 && context.usual_frames == 1 && params.groups == 1 &&
-         context.output.size() == columns && columns > 1 && columns <= widest_row_conv();
+         context.output.size() == columns && columns > 1 && columns <= widest_row_conv() &&
+         !may_pack_narrow(params.weights, columns, params.quantize);
 }
 
 std::unique_ptr<Step> make_one_row_step(const ConvParams& params, const StepContext& context) {

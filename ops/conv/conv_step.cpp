@@ -52,7 +52,14 @@ class StripStep final : public Step {
   }
 
   Index work_bytes(Index /*streams*/) const override {
-    return (time_.taps * most_pieces_ + 1) * Index{sizeof(PatchRun<T>)};
+    Index most = 0;
+    for (const PackedWeights<T>& packed : groups_) most = std::max(most, packed.work_bytes);
+    return patch_run_bytes() + most;
+  }
+  Index weight_bytes() const override {
+    Index total = 0;
+    for (const PackedWeights<T>& packed : groups_) total += packed.weight_bytes;
+    return total;
   }
 
  private:
@@ -84,6 +91,8 @@ class StripStep final : public Step {
         {.rows = runs_on_ ? context.usual_frames * positions_ : std::max(context.usual_frames, longest.rows),
          .patch_run_depth = pieces.empty() ? 1 : pieces.front().depth});
   }
+
+  Index patch_run_bytes() const { return (time_.taps * most_pieces_ + 1) * Index{sizeof(PatchRun<T>)}; }
 
   /// Lists each zone's taps, joining those that are neighbours in memory.
   void plan_pieces(const ConvParams& params) {
@@ -137,7 +146,8 @@ class StripStep final : public Step {
             call.out<T>() + (t - call.first) * positions_ * columns_ + at,
             position_step * columns_,
             residual != nullptr ? residual + at : nullptr,
-            position_step * columns_};
+            position_step * columns_,
+            call.work + patch_run_bytes()};
   }
 
   void run_strip(const Call& call, Index group, const Strip& strip) const {

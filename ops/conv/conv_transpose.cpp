@@ -2,8 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <numeric>
 
+#include "engine/coded_tensor.h"
 #include "engine/error.h"
 #include "ops/conv/conv.h"
 #include "ops/conv/geometry.h"
@@ -176,23 +178,56 @@ class ConvTranspose final : public Streamable, public Weighted {
       kernel.push_back(axis.window.taps);
     }
     const Index phases = element_count(strides);
-    conv.weights = Tensor(concatenated({checked_product(out_channels(), phases), group_inputs}, kernel),
-                          params_.weights.dtype());
+    const Shape turned = concatenated({checked_product(out_channels(), phases), group_inputs}, kernel);
+    const auto fills_its_phases = [](const Window& axis) {
+      return axis.dilation == 1 && axis.taps % axis.stride == 0;
+    };
+    conv.weights = std::all_of(params_.axes.begin(), params_.axes.end(), fills_its_phases)
+                       ? moved_weights(axes).reshaped(turned)
+                       : scattered_weights(axes, turned);
     conv.bias = params_.bias.reshaped({params_.groups, 1, shape[1]})
                     .broadcast_to({params_.groups, phases, shape[1]})
                     .reshaped({out_channels() * phases});
+    return conv;
+  }
+
+  /// If every phase has every tap, its weights are only a transpose away, and so stay as their file stored
+  /// them.
+  Tensor moved_weights(const std::vector<Polyphase>& axes) const {
+    // From [group, in, out, (lag, phase)...] to [group, phases..., out, in, lags...], and the longest lag
+    // first.
+    const Shape& shape = params_.weights.shape();
+    const Index rank = std::ssize(axes);
+    Shape split{params_.groups, shape[0] / params_.groups, shape[1]};
+    Shape phases, lags;
+    for (const Polyphase& axis : axes) {
+      lags.push_back(std::ssize(split));
+      phases.push_back(std::ssize(split) + 1);
+      split.insert(split.end(), {axis.window.taps, axis.stride});
+    }
+    const Shape order = concatenated(concatenated(concatenated({0}, phases), Shape{2, 1}), lags);
+    Tensor moved = params_.weights.reshaped(split).transposed(order);
+    for (Index axis = 0; axis < rank; ++axis) moved = reversed(moved, rank + 3 + axis);
+    return moved;
+  }
+
+  /// Otherwise zeros stand for the taps that a phase lacks.
+  Tensor scattered_weights(const std::vector<Polyphase>& axes, const Shape& turned) const {
+    const Shape& shape = params_.weights.shape();
+    const Index group_inputs = turned[1];
+    Tensor weights(turned, params_.weights.dtype());
     Shape at(shape.size());
     Index next = 0;
     do {
       Index out = at[0] / group_inputs;
       for (std::size_t axis = 0; axis < axes.size(); ++axis)
-        out = out * strides[axis] + axes[axis].phase(at[axis + 2]);
+        out = out * axes[axis].stride + axes[axis].phase(at[axis + 2]);
       Index target = (out * shape[1] + at[1]) * group_inputs + at[0] % group_inputs;
       for (std::size_t axis = 0; axis < axes.size(); ++axis)
-        target = target * kernel[axis] + axes[axis].tap(at[axis + 2]);
-      conv.weights.set(target, params_.weights.at(next++));
+        target = target * turned[axis + 2] + axes[axis].tap(at[axis + 2]);
+      weights.set(target, params_.weights.at(next++));
     } while (next_position(at, shape));
-    return conv;
+    return weights;
   }
 
   ConvTransposeParams params_;

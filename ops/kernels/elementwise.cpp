@@ -7,7 +7,7 @@
 #define HWY_TARGET_INCLUDE "ops/kernels/elementwise.cpp"
 #include <hwy/foreach_target.h>
 
-#include "ops/kernels/math-inl.h"
+#include "ops/kernels/rare_math-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace pl::HWY_NAMESPACE {
@@ -17,19 +17,13 @@ void map_unary(const Unary& shared_function, const T* input, T* output, Index co
   const hn::ScalableTag<T> d;
   const Unary function = shared_function;  // A local copy stays in registers across the stores.
   generate(d, output, count,
-           [&](Index i) HWY_ATTR { return unary<K>(d, hn::LoadU(d, input + i), function); });
-}
-
-template <class T>
-void map_plainly(const Unary& function, const T* input, T* output, Index count) {
-  for (Index i = 0; i < count; ++i) output[i] = static_cast<T>(function(input[i]));
+           [&](Index i) HWY_ATTR { return any_unary<K>(d, hn::LoadU(d, input + i), function); });
 }
 
 template <class T, std::size_t... K>
-UnaryKernel<T> choose_unary(Unary::Kind kind, std::index_sequence<K...> /*vectorised kinds*/) {
+UnaryKernel<T> choose_unary(Unary::Kind kind, std::index_sequence<K...> /*all kinds*/) {
   constexpr std::array<UnaryKernel<T>, sizeof...(K)> kKernels{&map_unary<T, static_cast<Unary::Kind>(K)>...};
-  const auto index = static_cast<std::size_t>(kind);
-  return index < kKernels.size() ? kKernels[index] : &map_plainly<T>;
+  return kKernels[static_cast<std::size_t>(kind)];
 }
 
 template <Binary F, class D>
@@ -59,6 +53,19 @@ void map_binary(Rows<T> x, Rows<T> y, T* output, Index output_stride, Index rows
         return binary<F>(d, x.repeats ? first_x : hn::LoadU(d, x.data + i),
                          y.repeats ? first_y : hn::LoadU(d, y.data + i));
       });
+// Emulated vectors would be no faster, and narrow an infinity to a finite number.
+#if HWY_HAVE_FLOAT64 && HWY_TARGET != HWY_EMU128 && HWY_TARGET != HWY_SCALAR
+    } else if constexpr (F == Binary::Pow && sizeof(T) == 4) {
+      const hn::ScalableTag<double> wide;
+      const hn::Rebind<float, decltype(wide)> half;
+      const auto widened = [&](Rows<T> operand, Index i) HWY_ATTR {
+        return operand.repeats ? hn::Set(wide, *operand.data)
+                               : hn::PromoteTo(wide, hn::LoadU(half, operand.data + i));
+      };
+      generate(half, output, columns, [&](Index i) HWY_ATTR {
+        return hn::DemoteTo(half, wide_power(wide, widened(x, i), widened(y, i)));
+      });
+#endif
     } else {
       for (Index i = 0; i < columns; ++i) {
         output[i] = static_cast<T>(apply(F, x.data[x.repeats ? 0 : i], y.data[y.repeats ? 0 : i]));
@@ -95,12 +102,12 @@ void sum(std::span<const T* const> terms, T* output, Index count) {
   for (; at < count; at += kStep) sum_vectors<1>(d, terms, output, at, count);
 }
 
-using VectorisedKinds = std::make_index_sequence<static_cast<std::size_t>(Unary::Kind::Sin)>;
+using UnaryKinds = std::make_index_sequence<static_cast<std::size_t>(Unary::Kind::Threshold) + 1>;
 using BinaryFunctions = std::make_index_sequence<static_cast<std::size_t>(Binary::BitXor) + 1>;
 
 template <class T>
 UnaryKernel<T> find_unary(Unary::Kind kind) {
-  return choose_unary<T>(kind, VectorisedKinds());
+  return choose_unary<T>(kind, UnaryKinds());
 }
 template <class T>
 BinaryKernel<T> find_binary(Binary function) {

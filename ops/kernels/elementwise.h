@@ -26,7 +26,7 @@ struct Rows {
   bool repeats = false;
 };
 
-/// Writes `rows` rows of `columns`, `output_stride` apart. The first operand may be the output.
+/// Writes `rows` rows of `columns`, `output_stride` apart. An operand that does not repeat may be the output.
 template <class T>
 using BinaryKernel = void (*)(Rows<T> x, Rows<T> y, T* output, Index output_stride, Index rows,
                               Index columns);

@@ -26,8 +26,9 @@ NodeId build_mix(NodeRequest& request) {
         fmt::format("'matrix' is {}, and its input has {} channels", to_string(matrix.shape()), channels),
         fmt::format("give a row of {} weights for each output channel", channels));
   }
-  return request.add(make_dense(request.input_shape(), matrix.reshaped({matrix.size() / channels, channels})),
-                     request.inputs);
+  return request.add(
+      make_designed_dense(request.input_shape(), matrix.reshaped({matrix.size() / channels, channels})),
+      request.inputs);
 }
 
 NodeId build_select(NodeRequest& request) {

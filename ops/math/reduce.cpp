@@ -6,10 +6,33 @@
 #include <limits>
 
 #include "ops/kernels/elementwise.h"
+#include "ops/kernels/normalise.h"
 
 namespace pl {
 namespace {
 
+template <class T>
+class AxisSumStep final : public Step {
+ public:
+  AxisSumStep(Reduction reduction, Index outer, Index size, Index inner)
+      : outer_(outer),
+        size_(size),
+        inner_(inner),
+        divisor_(reduction == Reduction::Mean ? static_cast<T>(size) : 1) {}
+
+  void run(const Call& call) const noexcept override {
+    kernel_(call.in<T>(0, call.first), call.out<T>(), call.count * outer_, size_, inner_, divisor_);
+  }
+
+ private:
+  Index outer_;
+  Index size_;
+  Index inner_;
+  T divisor_;
+  AxisSumKernel<T> kernel_ = axis_sum_kernel<T>();
+};
+
+/// For the reductions that are not sums.
 template <class T>
 class ReduceStep final : public Step {
  public:
@@ -18,10 +41,9 @@ class ReduceStep final : public Step {
         outer_(outer),
         size_(size),
         inner_(inner),
-        kernel_(binary_kernel<T>(reduction == Reduction::Max       ? Binary::Max
-                                 : reduction == Reduction::Min     ? Binary::Min
-                                 : reduction == Reduction::Product ? Binary::Mul
-                                                                   : Binary::Add)) {}
+        kernel_(binary_kernel<T>(reduction == Reduction::Max   ? Binary::Max
+                                 : reduction == Reduction::Min ? Binary::Min
+                                                               : Binary::Mul)) {}
 
   void run(const Call& call) const noexcept override {
     const T* input = call.in<T>(0, call.first);
@@ -33,8 +55,6 @@ class ReduceStep final : public Step {
         std::fill_n(output, inner_, static_cast<T>(neutral_of(reduction_)));
         kernel_({output}, {input, inner_}, output, 0, size_, inner_);
       }
-      if (reduction_ == Reduction::Mean)
-        std::for_each_n(output, inner_, [&](T& sum) { sum /= static_cast<T>(size_); });
     }
   }
 
@@ -42,9 +62,8 @@ class ReduceStep final : public Step {
   /// Reduces neighbouring elements as the rows of a matrix, so that the kernel's vectors do most of it.
   T reduce_run(const T* input) const {
     constexpr Index kWidth = 16;
-    const bool adds = reduction_ == Reduction::Sum || reduction_ == Reduction::Mean;
     double result = neutral_of(reduction_);
-    const auto take = [&](T x) { result = adds ? result + x : combine(reduction_, result, x); };
+    const auto take = [&](T x) { result = combine(reduction_, result, x); };
     const Index rows = size_ >= 4 * kWidth ? size_ / kWidth : 0;
     if (rows > 0) {
       std::array<T, kWidth> partial;
@@ -65,13 +84,14 @@ class ReduceStep final : public Step {
 
 class Reduce final : public Streamable, public Differentiable {
  public:
-  Reduce(Reduction reduction, Index first, Index end) : reduction_(reduction), first_(first), end_(end) {}
+  explicit Reduce(ReduceParams params) : params_(params) {}
+  const ReduceParams& params() const { return params_; }
 
   std::string_view name() const override { return "reduce"; }
 
   FrameType infer(std::span<const FrameType> inputs) const override {
     FrameType type = inputs[0];
-    std::fill(type.shape.begin() + first_, type.shape.begin() + end_, 1);
+    std::fill(type.shape.begin() + params_.first, type.shape.begin() + params_.end, 1);
     return type;
   }
 
@@ -79,22 +99,25 @@ class Reduce final : public Streamable, public Differentiable {
     const auto [outer, size, inner] = split(clips.frame_shape(0));
     Tensor output = clips.make_output(clips.length(0));
     for (Index i = 0; i < output.size(); ++i) {
-      double result = neutral_of(reduction_);
+      double result = neutral_of(params_.reduction);
       for (Index k = 0; k < size; ++k) {
-        result = combine(reduction_, result, clips.inputs[0].at((i / inner * size + k) * inner + i % inner));
+        result = combine(params_.reduction, result,
+                         clips.inputs[0].at((i / inner * size + k) * inner + i % inner));
       }
-      output.set(i, reduction_ == Reduction::Mean ? result / static_cast<double>(size) : result);
+      output.set(i, params_.reduction == Reduction::Mean ? result / static_cast<double>(size) : result);
     }
     return output;
   }
 
   std::unique_ptr<Step> make_step(const StepContext& context) const override {
     const auto [outer, size, inner] = split(context.inputs[0].shape);
-    return make_typed_step<ReduceStep>(context.output.dtype, reduction_, outer, size, inner);
+    if (params_.reduction == Reduction::Sum || params_.reduction == Reduction::Mean)
+      return make_typed_step<AxisSumStep>(context.output.dtype, params_.reduction, outer, size, inner);
+    return make_typed_step<ReduceStep>(context.output.dtype, params_.reduction, outer, size, inner);
   }
 
   Backward make_backward(const BackwardContext& context) const override {
-    const auto pass = [reduction = reduction_, axes = split(context.inputs[0].shape)]<class T>(
+    const auto pass = [reduction = params_.reduction, axes = split(context.inputs[0].shape)]<class T>(
                           T, const BackwardCall& call) {
       const auto [outer, size, inner] = axes;
       const T* x = call.in<T>(0, call.first);
@@ -109,13 +132,11 @@ class Reduce final : public Streamable, public Differentiable {
 
  private:
   std::array<Index, 3> split(const Shape& shape) const {
-    return {element_count(shape, 0, first_), element_count(shape, first_, end_),
-            element_count(shape, end_, std::ssize(shape))};
+    return {element_count(shape, 0, params_.first), element_count(shape, params_.first, params_.end),
+            element_count(shape, params_.end, std::ssize(shape))};
   }
 
-  Reduction reduction_;
-  Index first_;
-  Index end_;
+  ReduceParams params_;
 };
 
 }  // namespace
@@ -169,7 +190,12 @@ template void reduce_back(Reduction, const float*, float*, Index, Index, float);
 template void reduce_back(Reduction, const double*, double*, Index, Index, double);
 
 OpPtr make_reduce(Reduction reduction, Index first, Index end) {
-  return std::make_shared<Reduce>(reduction, first, end);
+  return std::make_shared<Reduce>(ReduceParams{reduction, first, end});
+}
+
+const ReduceParams* reduce_params(const Node& node) {
+  const auto* reduce = node.as<Reduce>();
+  return reduce != nullptr ? &reduce->params() : nullptr;
 }
 
 }  // namespace pl

@@ -20,4 +20,13 @@ void reduce_back(Reduction reduction, const T* x, T* dx, Index count, Index stri
 /// Reduces the frame's axes [first, end), leaving each with size 1.
 OpPtr make_reduce(Reduction reduction, Index first, Index end);
 
+struct ReduceParams {
+  Reduction reduction;
+  Index first;
+  Index end;
+};
+
+/// What a node of that op was made with, or null for any other node.
+const ReduceParams* reduce_params(const Node& node);
+
 }  // namespace pl

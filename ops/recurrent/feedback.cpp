@@ -58,6 +58,7 @@ class FeedbackStep final : public Step {
   Index state_bytes() const override { return fed_back_bytes_ + body_.state_bytes(); }
   Index saved_bytes() const override { return fed_back_bytes_; }
   void reset(std::byte* state) const noexcept override { body_.reset(state + fed_back_bytes_); }
+  Index weight_bytes() const override { return body_.weight_bytes(); }
   Index work_bytes(Index streams) const override { return body_.work_bytes(streams); }
 
  private:

@@ -20,9 +20,7 @@ struct Layer {
         batch(projected[1]),
         width(projected[2]),
         size(params.weights.shape()[1]) {
-    is_usual = params.activations.empty() && !params.clip && !params.input_forget &&
-               params.peepholes.empty() &&
-               (params.cell == Cell::Lstm || (params.cell == Cell::Gru && params.linear_before_reset));
+    is_usual = params.is_usual();
     const Unary sigmoid{Unary::Kind::Sigmoid};
     const Unary tanh{Unary::Kind::Tanh};
     if (params.activations.empty())
@@ -115,55 +113,118 @@ class RecurrentStep final : public Step {
   RecurrentStep(const RecurrentParams& params, const StepContext& context)
       : layer_(params, context.inputs[0].shape),
         packed_(pack_matrix<T>(weight_matrix(params.weights), params.bias, {},
-                               {.rows = layer_.batch, .taps_depth = layer_.size, .channels = layer_.size})),
-        output_size_(context.output.size()) {}
+                               {.rows = layer_.batch,
+                                .quantize = params.quantize,
+                                .taps_depth = layer_.size,
+                                .channels = layer_.size})),
+        output_size_(context.output.size()),
+        batches_(packed_.batches && layer_.is_usual && params.along_time && layer_.batch <= 4 &&
+                 layer_.size >= 32) {}
 
   void run(const Call& call) const noexcept override {
-    T* state = reinterpret_cast<T*>(layer_.params.along_time ? call.state : call.work + gate_bytes());
-    const Index part = layer_.batch * layer_.size;
+    const Work work = carve(call.work, 1);
+    T* const state = layer_.params.along_time ? reinterpret_cast<T*>(call.state) : work.states;
     for (Frames t = call.first; t < call.first + call.count; ++t) {
-      if (t == 0 || !layer_.params.along_time) {
-        for (Index i = 0; i * part < layer_.state_size(); ++i)
-          std::copy_n(call.in<T>(1 + i, t), part, state + i * part);
-      }
-      layer_.walk(call.in<T>(0, t), state, call.out<T>() + (t - call.first) * output_size_,
-                  [&](const T* x) { advance(x, state, state + part, reinterpret_cast<T*>(call.work)); });
-      if (!layer_.params.along_time) continue;
-      const auto initial = [&](Index i) { return call.in<T>(1 + i, t); };
-      for (Index n = layer_.restart_if_ruined(state, initial); n > 0; --n) call.note_restart(t);
+      if (t == 0 || !layer_.params.along_time) start(call, t, state);
+      run_frame(call, t, state, [&](const T* x) { advance(x, state, work); });
     }
   }
 
+  /// A large cell is bound by reading its weights. So the streams' hidden states are gathered into one
+  /// product, which gives the same sums in the same order.
+  void run_batch(std::span<const Call> calls) const noexcept override {
+    if (!batches_) return Step::run_batch(calls);
+    const Work work = carve(calls.front().work, std::ssize(calls));
+    const Index part = layer_.batch * layer_.size;
+    const Index gates = layer_.batch * layer_.width;
+    for (Frames n = 0;; ++n) {
+      Index gathered = 0;
+      for (const Call& call : calls) {
+        if (n >= call.count) continue;
+        T* const state = reinterpret_cast<T*>(call.state);
+        if (call.first + n == 0) start(call, 0, state);
+        std::copy_n(state, part, work.states + gathered * part);
+        if (is_lstm()) std::copy_n(call.in<T>(0, call.first + n), gates, work.projections + gathered * gates);
+        ++gathered;
+      }
+      if (gathered == 0) return;
+      multiply(work.states, gathered * layer_.batch, work.gates, is_lstm() ? work.projections : nullptr,
+               work);
+      const T* next = work.gates;
+      for (const Call& call : calls) {
+        if (n >= call.count) continue;
+        T* const state = reinterpret_cast<T*>(call.state);
+        run_frame(call, call.first + n, state, [&](const T* x) { apply_gates(x, next, state); });
+        next += gates;
+      }
+    }
+  }
+
+  bool gains_from_batching() const override { return batches_; }
   Index state_bytes() const override {
     return layer_.params.along_time ? layer_.state_size() * Index{sizeof(T)} : 0;
   }
-  Index work_bytes(Index /*streams*/) const override {
-    return gate_bytes() + layer_.state_size() * Index{sizeof(T)};
+  Index work_bytes(Index streams) const override {
+    const Index together = batches_ ? streams : 1;
+    return packed_.work_bytes + 2 * gate_bytes(together) + together * layer_.state_size() * Index{sizeof(T)};
   }
+  Index weight_bytes() const override { return packed_.weight_bytes; }
 
  private:
-  Index gate_bytes() const {
-    return round_up(std::max<Index>(layer_.batch, 2) * layer_.width * sizeof(T), kAlignment);
+  /// The parts of the work area.
+  struct Work {
+    std::byte* for_product;
+    T* gates;
+    T* projections;
+    T* states;
+  };
+
+  Work carve(std::byte* work, Index streams) const {
+    const auto part = [&](Index n) {
+      return reinterpret_cast<T*>(work + packed_.work_bytes + n * gate_bytes(streams));
+    };
+    return {work, part(0), part(1), part(2)};
+  }
+  Index gate_bytes(Index streams) const {
+    return round_up(std::max<Index>(streams * layer_.batch, 2) * layer_.width * sizeof(T), kAlignment);
+  }
+  bool is_lstm() const { return layer_.params.cell == Cell::Lstm; }
+
+  void start(const Call& call, Frames t, T* state) const {
+    const Index part = layer_.batch * layer_.size;
+    for (Index i = 0; i * part < layer_.state_size(); ++i)
+      std::copy_n(call.in<T>(1 + i, t), part, state + i * part);
   }
 
-  void multiply(const T* hidden, Index rows, T* gates, const T* added = nullptr) const {
+  template <class Advance>
+  void run_frame(const Call& call, Frames t, T* state, const Advance& step) const {
+    layer_.walk(call.in<T>(0, t), state, call.out<T>() + (t - call.first) * output_size_, step);
+    if (!layer_.params.along_time) return;
+    const auto initial = [&](Index i) { return call.in<T>(1 + i, t); };
+    for (Index n = layer_.restart_if_ruined(state, initial); n > 0; --n) call.note_restart(t);
+  }
+
+  void multiply(const T* hidden, Index rows, T* gates, const T* added, const Work& work) const {
     const PatchRun<T> patch_run{hidden, layer_.size, 0, layer_.size};
-    packed_.multiply({{&patch_run, 1}, rows, gates, layer_.width, added, layer_.width});
+    packed_.multiply({{&patch_run, 1}, rows, gates, layer_.width, added, layer_.width, work.for_product});
   }
 
-  void advance(const T* x, T* hidden, T* cell, T* gates) const {
-    const Index size = layer_.size;
-    if (layer_.is_usual && layer_.params.cell == Cell::Lstm) {
-      multiply(hidden, layer_.batch, gates, x);
-      kernels_.lstm(gates, hidden, cell, layer_.batch, size);
-    } else if (layer_.is_usual) {
-      multiply(hidden, layer_.batch, gates);
-      kernels_.gru(x, layer_.width, gates, hidden, layer_.batch, size);
-    } else {
-      for (Index row = 0; row < layer_.batch; ++row) {
-        layer_.advance(x + row * layer_.width, hidden + row * size, cell + row * size, gates,
-                       [&](const T* from, T* to) { multiply(from, 1, to); });
-      }
+  /// For a usual cell. An LSTM's `gates` have had `x` added already.
+  void apply_gates(const T* x, const T* gates, T* state) const {
+    if (is_lstm())
+      return kernels_.lstm(gates, state, state + layer_.batch * layer_.size, layer_.batch, layer_.size);
+    kernels_.gru(x, layer_.width, gates, state, layer_.batch, layer_.size);
+  }
+
+  void advance(const T* x, T* state, const Work& work) const {
+    if (layer_.is_usual) {
+      multiply(state, layer_.batch, work.gates, is_lstm() ? x : nullptr, work);
+      return apply_gates(x, work.gates, state);
+    }
+    for (Index row = 0; row < layer_.batch; ++row) {
+      T* const hidden = state + row * layer_.size;
+      layer_.advance(x + row * layer_.width, hidden, hidden + layer_.batch * layer_.size, work.gates,
+                     [&](const T* from, T* to) { multiply(from, 1, to, nullptr, work); });
     }
   }
 
@@ -171,11 +232,13 @@ class RecurrentStep final : public Step {
   PackedWeights<T> packed_;
   GateKernels<T> kernels_ = gate_kernels<T>();
   Index output_size_;
+  bool batches_;
 };
 
 class Recurrent final : public Streamable {
  public:
   explicit Recurrent(RecurrentParams params) : params_(std::move(params)) {}
+  const RecurrentParams& params() const { return params_; }
 
   std::string_view name() const override {
     return params_.cell == Cell::Lstm ? "lstm" : params_.cell == Cell::Gru ? "gru" : "rnn";
@@ -240,5 +303,10 @@ class Recurrent final : public Streamable {
 }  // namespace
 
 OpPtr make_recurrent(RecurrentParams params) { return std::make_shared<Recurrent>(std::move(params)); }
+
+const RecurrentParams* recurrent_params(const Node& node) {
+  const auto* recurrent = node.as<Recurrent>();
+  return recurrent != nullptr ? &recurrent->params() : nullptr;
+}
 
 }  // namespace pl

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/quantize.h"
 #include "ops/kernels/functions.h"
 #include "pulse/plan/streamable.h"
 
@@ -25,10 +26,21 @@ struct RecurrentParams {
   std::vector<double> peepholes;
   /// Whether an LSTM's output has the cell state after the hidden state.
   bool emits_cell = false;
+  /// As for a conv.
+  Quantize quantize = Quantize::None;
+
+  /// Whether it is an LSTM or a GRU as PyTorch defines them, for which there are vector kernels.
+  bool is_usual() const {
+    return activations.empty() && !clip && !input_forget && peepholes.empty() &&
+           (cell == Cell::Lstm || (cell == Cell::Gru && linear_before_reset));
+  }
 };
 
 /// Inputs: the projected input [steps, batch, gates x size], with one step along time; the first hidden
 /// state [batch, size]; and an LSTM's first cell state. The result is [steps, batch, size].
 OpPtr make_recurrent(RecurrentParams params);
+
+/// What a node of that op was made with, or null for any other node.
+const RecurrentParams* recurrent_params(const Node& node);
 
 }  // namespace pl

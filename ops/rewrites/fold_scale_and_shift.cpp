@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/coded_tensor.h"
 #include "ops/conv/conv.h"
 #include "ops/math/arithmetic.h"
 #include "ops/rewrites/pattern.h"
@@ -23,12 +24,12 @@ std::optional<std::vector<double>> per_channel(const Tensor& values, const Shape
   return spread.reshaped({spread.size()}).sliced(0, 0, channels).to_vector();
 }
 
-/// `function(element, factors[its channel])` for each element of weights whose first axis is the channel.
-Tensor by_channel(const Tensor& weights, Binary function, const std::vector<double>& factors) {
-  Tensor result(weights.shape(), DType::Float64);
-  const Index row = weights.size() / std::ssize(factors);
-  for (Index i = 0; i < weights.size(); ++i) result.set(i, apply(function, weights.at(i), factors[i / row]));
-  return result;
+/// The weights, with those of each output channel multiplied or divided by its number. Nothing is copied.
+Tensor scaled_by_channel(const Tensor& weights, Binary function, std::vector<double> numbers) {
+  for (double& number : numbers) number = apply(function, 1, number);
+  Shape shape(weights.rank(), 1);
+  shape[0] = std::ssize(numbers);
+  return scaled(weights, Tensor(shape, numbers));
 }
 
 }  // namespace
@@ -50,8 +51,10 @@ std::optional<NodeId> fold_scale_and_shift(Rewriter& rewriter, const Node& node)
   const auto values = per_channel(*graph[operand].constant, node.type.shape, params.out_channels());
   if (!values || (function == Binary::Div && std::count(values->begin(), values->end(), 0.0) > 0))
     return std::nullopt;
-  params.bias = by_channel(params.bias, function, *values);
-  if (scales) params.weights = by_channel(params.weights, function, *values);
+  params.bias = Tensor({params.out_channels()}, DType::Float64);
+  for (Index i = 0; i < params.out_channels(); ++i)
+    params.bias.set(i, apply(function, conv->params().bias.at(i), (*values)[i]));
+  if (scales) params.weights = scaled_by_channel(params.weights, function, *values);
   params.output_shape = node.type.shape;
   return graph.add(node.name, make_conv(std::move(params)), graph[conv.id].inputs);
 }

@@ -1,3 +1,4 @@
+#include "engine/coded_tensor.h"
 #include "engine/limits.h"
 #include "ops/conv/conv.h"
 #include "ops/rewrites/pattern.h"
@@ -24,7 +25,7 @@ std::optional<NodeId> fold_widening(Rewriter& rewriter, const Node& node) {
   const Index narrow = first.in_channels();
   // With no bias, zeros widen to zeros, so padding means the same on either side.
   if (!first.axes.empty() || !first.is_plain() || first.groups != 1 || params.groups != 1 ||
-      first.out_channels() != wide || narrow >= wide || !is_zero(first.bias) ||
+      first.out_channels() != wide || narrow >= wide || !is_zero(first.bias) || is_narrow(params.weights) ||
       (params.fill && !is_zero(*params.fill))) {
     return std::nullopt;
   }

@@ -1,3 +1,4 @@
+#include "engine/coded_tensor.h"
 #include "ops/conv/conv.h"
 #include "ops/math/activation.h"
 #include "ops/math/arithmetic.h"
@@ -53,6 +54,12 @@ std::optional<NodeId> fuse_side(Rewriter& rewriter, const Node& node) {
   const ConvParams& added = dense->params();
   if (!params.is_plain() || !added.is_plain() || params.groups != 1 || added.groups != 1 ||
       params.out_channels() != added.out_channels()) {
+    return std::nullopt;
+  }
+  // Joining the two matrices copies them, and only small products gain from it.
+  constexpr Index kMostWeights = 1 << 18;
+  if (params.weights.size() + added.weights.size() > kMostWeights || is_narrow(params.weights) ||
+      is_narrow(added.weights) || params.is_learnt != added.is_learnt) {
     return std::nullopt;
   }
   params.side_weights = added.weights;

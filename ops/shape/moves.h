@@ -54,6 +54,14 @@ struct Moves {
     for (const Single& single : singles) input[single.from] += output[single.to];
   }
 
+  /// Roughly, the cycles that `apply` takes for float32.
+  Index cycles() const {
+    Index total = std::ssize(singles) * 3 / 2;
+    for (const Block& block : blocks) total += 10 + block.count / 16;
+    for (const Strip& strip : strips) total += 8 + 2 * strip.count;
+    return total;
+  }
+
   std::vector<Single> singles;
   std::vector<Block> blocks;
   std::vector<Strip> strips;

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "engine/error.h"
+#include "ops/kernels/shuffle.h"
 #include "ops/shape/moves.h"
 #include "ops/spec/backward.h"
 #include "ops/spec/op_spec.h"
@@ -17,13 +18,9 @@ namespace {
 template <class T>
 class RemapStep final : public Step {
  public:
-  RemapStep(const Remap::Sources& sources, const StepContext& context) : size_(std::ssize(sources)) {
-    Shape sizes;
-    for (Index i = 0; i < std::ssize(context.inputs); ++i) {
-      sizes.push_back(context.inputs[i].size());
-      strides_.push_back(context.frame_stride(i));
-    }
-    moves_ = plan_moves(sources, sizes);
+  RemapStep(std::vector<Moves> moves, const StepContext& context)
+      : size_(context.output.size()), moves_(std::move(moves)) {
+    for (Index i = 0; i < std::ssize(context.inputs); ++i) strides_.push_back(context.frame_stride(i));
   }
 
   void run(const Call& call) const noexcept override {
@@ -38,6 +35,26 @@ class RemapStep final : public Step {
   Index size_;
   Shape strides_;
   std::vector<Moves> moves_;
+};
+
+class ShuffleStep final : public Step {
+ public:
+  ShuffleStep(Shuffle shuffle, const StepContext& context)
+      : shuffle_(std::move(shuffle)), inputs_(std::ssize(context.inputs)), size_(context.output.size()) {}
+
+  void run(const Call& call) const noexcept override {
+    const auto** frames = reinterpret_cast<const float**>(call.work);
+    for (Frames t = 0; t < call.count; ++t) {
+      for (Index i = 0; i < inputs_; ++i) frames[i] = call.in<float>(i, call.first + t);
+      shuffle_.kernel(shuffle_.pieces, frames, call.out<float>() + t * size_);
+    }
+  }
+  Index work_bytes(Index /*streams*/) const override { return inputs_ * Index{sizeof(float*)}; }
+
+ private:
+  Shuffle shuffle_;
+  Index inputs_;
+  Index size_;
 };
 
 void check_numbers_fit(const Shape& shape, Index first = 0) {
@@ -139,7 +156,20 @@ Tensor Remap::evaluate(const Clips& clips) const {
 }
 
 std::unique_ptr<Step> Remap::make_step(const StepContext& context) const {
-  return make_typed_step<RemapStep>(context.output.dtype, sources_, context);
+  Shape sizes;
+  for (const FrameType& input : context.inputs) sizes.push_back(input.size());
+  std::vector<Moves> moves = plan_moves(sources_, sizes);
+  // Past this size a shuffle's table would not stay in the cache.
+  constexpr Index kLargestShuffle = 1 << 14;
+  if (context.output.dtype == DType::Float32 && context.output.size() <= kLargestShuffle) {
+    Index cycles = 0;
+    for (const Moves& from_input : moves) cycles += from_input.cycles();
+    Shuffle shuffle = plan_shuffle(sources_, sizes, cycles / Shuffle::kCyclesAPiece);
+    if (shuffle.kernel != nullptr) return std::make_unique<ShuffleStep>(std::move(shuffle), context);
+  }
+  if (context.output.dtype == DType::Float32)
+    return std::make_unique<RemapStep<float>>(std::move(moves), context);
+  return std::make_unique<RemapStep<double>>(std::move(moves), context);
 }
 
 Backward Remap::make_backward(const BackwardContext& context) const {

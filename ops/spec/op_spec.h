@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "engine/graph.h"
+#include "engine/quantize.h"
 #include "ops/spec/padding.h"
 
 namespace pl {
@@ -63,6 +64,8 @@ struct NodeRequest {
   std::map<std::string, AttributeValue, std::less<>> attributes;
   /// The pipeline's precision.
   DType dtype = DType::Float32;
+  /// The pipeline's `quantize`.
+  Quantize quantize = Quantize::None;
   /// For an op with named outputs: those that the pipeline reads ("" is the first), or none for all.
   std::vector<std::string> wanted_outputs;
   /// Such an op lists here the ones that it built.

@@ -34,7 +34,7 @@ NodeId build_mel(NodeRequest& request) {
       request.get<Index>("bins"), request.get<double>("low"), upper_edge(request, rate),
       request.get<std::string>("scale") == "htk" ? MelBank::Scale::Htk : MelBank::Scale::Slaney,
       request.get<bool>("normalize")};
-  return request.add(make_dense(request.input_shape(), bank.weights(size, rate)), request.inputs);
+  return request.add(make_designed_dense(request.input_shape(), bank.weights(size, rate)), request.inputs);
 }
 
 /// What Kaldi does to each window before its transform: removes the mean, emphasises, and tapers.
@@ -75,7 +75,7 @@ Chain fbank(const NodeRequest& request) {
   cut_into_windows(chain, size, hop);
   condition_windows(chain, size);
   take_magnitude(chain.then(fft), 2);
-  return chain.then(make_dense(chain.shape(), bank.weights(padded, rate)))
+  return chain.then(make_designed_dense(chain.shape(), bank.weights(padded, rate)))
       .then(Binary::Max, std::numeric_limits<float>::epsilon())
       .then({Unary::Kind::Log});
 }
@@ -100,7 +100,7 @@ NodeId build_mfcc(NodeRequest& request) {
       matrix.set(row * bins + bin, scale * std::cos(pi * k * (static_cast<double>(bin) + 0.5) / n));
     }
   }
-  return chain.then(make_dense(chain.shape(), matrix)).last();
+  return chain.then(make_designed_dense(chain.shape(), matrix)).last();
 }
 
 }  // namespace

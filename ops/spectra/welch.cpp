@@ -86,7 +86,7 @@ NodeId build_band_power(NodeRequest& request) {
     }
     for (Index k = first_bin_from(low); k < first_bin_from(high); ++k) matrix.set(band * bins + k, width);
   }
-  return request.add(make_dense(request.input_shape(), matrix), request.inputs);
+  return request.add(make_designed_dense(request.input_shape(), matrix), request.inputs);
 }
 
 }  // namespace

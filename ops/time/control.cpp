@@ -35,6 +35,7 @@ class ControlStep final : public Step {
 
   Index state_bytes() const override { return body_.state_bytes() + input_bytes_ + output_bytes_ + 1; }
   void reset(std::byte* state) const noexcept override { body_.reset(state); }
+  Index weight_bytes() const override { return body_.weight_bytes(); }
   Index work_bytes(Index /*streams*/) const override { return body_.work_bytes(1); }
 
  private:

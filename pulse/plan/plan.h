@@ -8,6 +8,7 @@
 
 #include "engine/graph.h"
 #include "engine/limits.h"
+#include "engine/quantize.h"
 #include "pulse/plan/events.h"
 #include "pulse/plan/fingerprint.h"
 #include "pulse/time/ratio.h"
@@ -63,6 +64,8 @@ struct StageSummary {
   double macs_per_pulse = 0;
   /// What each stream holds for the step: its result's delay line, and its state.
   Index stream_bytes = 0;
+  /// Its packed weights, which all streams share.
+  Index weight_bytes = 0;
 };
 
 /// A graph made ready to stream: packed weights, steps, and the layout of a stream's memory. It is
@@ -80,6 +83,8 @@ struct Plan {
   std::map<std::string, Fingerprint> fingerprints;
   /// Those of its load, which also hold for its streams' state files.
   Limits limits;
+  /// What its weights were narrowed to on request.
+  Quantize quantize = Quantize::None;
   /// The frames of the first input after which every stride repeats.
   Frames period = 1;
   /// How many past frames of the first input can still reach an output, other than through a node's state.
@@ -96,6 +101,11 @@ struct Plan {
   double macs_per_pulse() const {
     double total = 0;
     for (const StageSummary& stage : stages) total += stage.macs_per_pulse;
+    return total;
+  }
+  Index weight_bytes() const {
+    Index total = 0;
+    for (const StageSummary& stage : stages) total += stage.weight_bytes;
     return total;
   }
 };

@@ -82,6 +82,7 @@ class Pulsifier {
       const Line& line = program_.lines[stage.line];
       plan_.stages[i].stream_bytes =
           stage.step->state_bytes() + (line.kind == Line::Kind::Scratch ? 0 : line.bytes());
+      plan_.stages[i].weight_bytes = stage.step->weight_bytes();
     }
     for (int i = 0; i < program_.inputs; ++i) {
       if (program_.lines[i].kind != Line::Kind::Scratch)
@@ -129,7 +130,7 @@ class Pulsifier {
   void add_constant(NodeId id) {
     values_[id] = add_line(graph_[id].type, 0);
     program_.lines.back().kind = Line::Kind::Constant;
-    program_.lines.back().fill = graph_[id].constant;
+    program_.lines.back().fill = graph_[id].constant->cast(graph_[id].type.dtype);
   }
 
   void add_op(NodeId id) {

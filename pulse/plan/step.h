@@ -129,6 +129,8 @@ class Step {
   virtual Frames replay_margin() const { return 0; }
 
   virtual Index work_bytes(Index /*streams*/) const { return 0; }
+  /// The packed weights that the step holds for its matrix products, for reports.
+  virtual Index weight_bytes() const { return 0; }
 
   /// Whether the step reads on from its first tap to its last, rather than asking for each tap's frames.
   virtual bool reads_whole_windows() const { return false; }

@@ -19,6 +19,7 @@ class SubPlan {
   Index state_bytes() const { return plan_->stream_bytes; }
   void reset(std::byte* state) const noexcept { reset_state(*plan_->program, state); }
   Index work_bytes(Index streams) const;
+  Index weight_bytes() const { return plan_->weight_bytes(); }
 
   /// Gathers calls from up to `streams` streams, and runs them in batches. `work` has `work_bytes(streams)`.
   class Calls {

@@ -34,6 +34,17 @@ void bind_pipeline(nb::module_& module) {
   nb::class_<LoadOptions>(module, "Options")
       .def(nb::init<>())
       .def_rw("pulse", &LoadOptions::pulse, nb::for_setter(nb::arg().none()))
+      .def_prop_rw(
+          "quantize",
+          [](const LoadOptions& options) {
+            return options.quantize == Quantize::None
+                       ? std::nullopt
+                       : std::optional(std::string(to_string(options.quantize)));
+          },
+          [](LoadOptions& options, const std::optional<std::string>& name) {
+            options.quantize = name ? parse_quantize(*name) : Quantize::None;
+          },
+          nb::for_setter(nb::arg().none()))
       .def("set_limits",
            [](LoadOptions& options, const std::string& settings) { options.limits.set(settings); })
       .def_rw("outputs", &LoadOptions::outputs)

@@ -10,6 +10,7 @@ class Error(ValueError): ...
 
 class Options:
     pulse: int | None
+    quantize: str | None
     outputs: list[str]
     rates: dict[str, float]
     resample: bool

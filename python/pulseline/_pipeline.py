@@ -176,6 +176,7 @@ def load(
     source: str | os.PathLike[str] | Mapping[str, Any],
     *,
     pulse: int | None = None,
+    quantize: str | None = None,
     outputs: str | Sequence[str] | None = None,
     rate: float | Mapping[str, float] | None = None,
     resample: bool = False,
@@ -190,6 +191,7 @@ def load(
 
     Args:
         pulse: Overrides the file's.
+        quantize: "float16" or "int8" narrows the weights, trading accuracy for speed.
         outputs: Those to keep. The rest of the graph is pruned.
         rate: Frames a second, for inputs that state none; a dict names the inputs.
         resample: Whether `rate` also holds for an input that states another, which is then resampled.
@@ -203,6 +205,7 @@ def load(
     rates = {} if rate is None else dict(rate) if isinstance(rate, Mapping) else {"": rate}
     options = {
         "pulse": pulse,
+        "quantize": quantize,
         "outputs": [outputs] if isinstance(outputs, str) else list(outputs or ()),
         "rates": rates,
         "resample": resample,

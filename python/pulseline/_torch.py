@@ -146,6 +146,7 @@ def from_torch(
     *,
     axis: int | None = None,
     pulse: int | None = None,
+    quantize: str | None = None,
     outputs: str | Sequence[str] | None = None,
     rate: float | Mapping[str, float] | None = None,
     window: int | None = None,
@@ -179,7 +180,7 @@ def from_torch(
                 axis = -1 if window else _find_time_axis(module, tensors)
             export = _Export(module, tensors, _input_names(module, len(tensors)), names, axis, bool(window))
             options = {"pulse": pulse, "outputs": outputs, "rate": rate, "window": window, "hop": hop}
-            return export.load(axis=axis, max_frames=max_frames, limits=limits, **options)
+            return export.load(axis=axis, max_frames=max_frames, limits=limits, quantize=quantize, **options)
     finally:
         for part, training in modes.items():
             part.training = training

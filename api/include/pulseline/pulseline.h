@@ -89,11 +89,13 @@ typedef struct pulseline_options {
   const char* limits;
   /** For a bare .onnx: the longest stream, which sizes the cache of attention over all of the past. */
   int64_t max_frames;
+  /** "float16" or "int8" narrows the weights, trading accuracy for speed. */
+  const char* quantize;
 } pulseline_options;
 
 #define PULSELINE_FIND_AXIS INT32_MIN
 #define PULSELINE_OPTIONS_INIT \
-  { sizeof(pulseline_options), 0, 0, 0, PULSELINE_FIND_AXIS, 0, 0, NULL, 0, NULL, 0, NULL, 0 }
+  { sizeof(pulseline_options), 0, 0, 0, PULSELINE_FIND_AXIS, 0, 0, NULL, 0, NULL, 0, NULL, 0, NULL }
 
 /** Loads a pipeline file, or a bare .onnx or .nam. `options` may be null. Thread safe, not real-time safe. */
 pulseline_status pulseline_load(const char* path, const pulseline_options* options,

@@ -60,6 +60,8 @@ struct Options {
   /// Limits to change, as "nodes=1M,file_size=2G".
   std::string limits = {};
   std::int64_t max_frames = 0;
+  /// "float16" or "int8" narrows the weights, trading accuracy for speed.
+  std::string quantize = {};
 };
 
 /// A graph that is ready to stream. It never changes: copies share it, and all of it is thread safe.
@@ -84,7 +86,8 @@ class Pipeline {
                                   files.data(),
                                   files.size(),
                                   options.limits.c_str(),
-                                  options.max_frames};
+                                  options.max_frames,
+                                  options.quantize.c_str()};
     pulseline_pipeline* loaded = nullptr;
     check(pulseline_load(path.c_str(), &plain, &loaded));
     return Pipeline(loaded);

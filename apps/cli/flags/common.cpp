@@ -40,6 +40,12 @@ void add_loading(CLI::App& app, LoadOptions& options) {
       ->type_name("[NAME=]HZ")
       ->allow_extra_args(false);
   app.add_flag("--resample", options.resample, "Bring an input at another rate to the pipeline's");
+  const auto set_quantize = [&](const std::string& name) {
+    options.quantize = at_place("--quantize", [&] { return parse_quantize(name); });
+  };
+  app.add_option_function<std::string>("--quantize", set_quantize,
+                                       "Narrow the weights, trading accuracy for speed")
+      ->type_name("float16|int8");
   const auto set_limits = [&](const std::vector<std::string>& words) {
     for (const std::string& word : words) at_place("--limit", [&] { options.limits.set(word); });
   };

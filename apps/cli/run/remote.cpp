@@ -15,9 +15,10 @@ namespace {
 
 void check_remote_flags(const RunCommand& command) {
   const LoadOptions& options = command.pipeline.options;
-  if (options.pulse || options.axis || options.window || options.hop || options.max_frames) {
+  if (options.pulse || options.quantize != Quantize::None || options.axis || options.window || options.hop ||
+      options.max_frames) {
     throw Error("--remote", "the daemon has already planned the pipeline",
-                "give --pulse, --axis, --window, --hop and --max-frames to 'serve'");
+                "give --pulse, --quantize, --axis, --window, --hop and --max-frames to 'serve'");
   }
   if (!command.save_state.empty() || !command.load_state.empty()) {
     throw Error("--remote", "the stream's state stays in the daemon",

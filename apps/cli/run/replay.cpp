@@ -44,6 +44,7 @@ ExitStatus replay_recording(RunCommand command) {
   keep_recording_whole(folder, manifest, command);
 
   LoadOptions options{.pulse = command.pipeline.options.pulse.value_or(manifest.pulse),
+                      .quantize = manifest.quantize,
                       .rates = manifest.rates,
                       .resample = manifest.resample,
                       .axis = manifest.axis,

@@ -46,6 +46,7 @@ RecordingManifest keep_pipeline(const Served& served, const fs::path& folder) {
   const LoadOptions& options = source.options;
   RecordingManifest manifest{.pipeline = source.path,
                              .pulse = served.plan->pulse,
+                             .quantize = served.plan->quantize,
                              .resample = options.resample || served.resampled_from,
                              .axis = options.axis,
                              .window = options.window,

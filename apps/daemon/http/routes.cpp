@@ -129,7 +129,7 @@ void Routes::get_pipeline(const HttpCall& call) {
 }
 
 void Routes::put_pipeline(const HttpCall& call) {
-  call.expect_keys({"pulse", "rate", "axis", "window", "hop", "max_frames"});
+  call.expect_keys({"pulse", "quantize", "rate", "axis", "window", "hop", "max_frames"});
   const std::string name = call.path()[2];
   const bool exists = hub_.catalogue().contains(name);
   if (!exists && (name != percent_encoded(name) || name.size() > kLongestName)) {

@@ -89,7 +89,7 @@ template <class T>
 PackedWeights<T> pack_depthwise(const Tensor& weights, const Tensor& bias, Epilogue epilogue) {
   PackedWeights<T> packed{.depth = weights.shape()[0], .columns = weights.shape()[1], .epilogue = epilogue};
   PULSELINE_DISPATCH(choose_depthwise<T>)(packed);
-  packed.weights = Buffer(packed.depth * packed.row_width * sizeof(T));
+  packed.allocate_weights(packed.depth * packed.row_width * Index{sizeof(T)});
   packed.bias = Buffer(packed.row_width * sizeof(T));
   for (Index i = 0; i < packed.row_width; ++i) {
     const Index channel = i % packed.columns;

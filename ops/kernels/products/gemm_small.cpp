@@ -12,7 +12,7 @@
 HWY_BEFORE_NAMESPACE();
 namespace pl::HWY_NAMESPACE {
 
-/// For one row of a vector or two.
+/// For one row of a few vectors.
 template <int V, class D, class T>
 void multiply_in_chains(const PackedWeights<T>& packed, const Product<T>& product) {
   const D d;
@@ -162,6 +162,9 @@ void choose_small(PackedWeights<T>& packed, ProductHints hints) {
     if (packed.columns <= kLanes<Narrow>) return choose(&multiply_in_chains<1, Narrow, T>, kLanes<Narrow>);
     if (packed.columns <= kLanes<Full>) return choose(&multiply_in_chains<1, Full, T>, kLanes<Full>);
     if (packed.columns <= 2 * kLanes<Full>) return choose(&multiply_in_chains<2, Full, T>, 2 * kLanes<Full>);
+    // A small GRU's three gates, whose weights are too few to gain from a batch.
+    if (packed.columns <= 3 * kLanes<Full> && packed.depth <= kLanes<Full>)
+      return choose(&multiply_in_chains<3, Full, T>, 3 * kLanes<Full>);
   }
 #if HWY_TARGET != HWY_SCALAR
   if constexpr (sizeof(T) == 4) choose_groups<Narrow, Full>(packed, hints);

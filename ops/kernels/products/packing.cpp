@@ -1,24 +1,51 @@
+#include <algorithm>
+#include <type_traits>
+#include <utility>
+
+#include "engine/coded_tensor.h"
+#include "ops/kernels/products/along_time.h"
 #include "ops/kernels/products/gemm.h"
+#include "ops/kernels/products/narrow.h"
 
 namespace pl {
+namespace {
+
+/// In a group, each weight moves along its diagonal to a lane that gets its input; see groups-inl.h.
+template <class T>
+void move_to_diagonals(T* panel, Index width, Index grouped_depth, Index group) {
+  const Index mask = group - 1;
+  for (Index first = 0; first < grouped_depth; first += group) {
+    T* const rows = panel + first * width;
+    const std::vector<T> plain(rows, rows + group * width);
+    for (Index k = 0; k < group; ++k) {
+      for (Index lane = 0; lane < width; ++lane) {
+        const Index diagonal = (k ^ lane) & mask;
+        rows[diagonal * width + (lane ^ diagonal)] = plain[k * width + lane];
+      }
+    }
+  }
+}
+
+}  // namespace
 
 template <class T>
 void fill_panels(PackedWeights<T>& packed, const Tensor& weights, const Tensor& bias) {
   const Index width = packed.row_width;
   const Index padded_columns = round_up(packed.columns, width);
-  packed.weights = Buffer(packed.depth * padded_columns * sizeof(T));
+  packed.allocate_weights(packed.depth * padded_columns * Index{sizeof(T)});
   // Zeros follow the bias, for the other diagonals to start from.
   packed.bias = Buffer(padded_columns * packed.group * sizeof(T));
-  for (Index column = 0; column < packed.columns; ++column) {
+  for (Index column = 0; column < packed.columns; ++column)
     packed.bias.template data<T>()[column] = static_cast<T>(bias.at(column));
-    T* const panel = packed.weights.template data<T>() + column / width * width * packed.depth;
-    for (Index k = 0, lane = column % width; k < packed.depth; ++k) {
-      // In a group, a weight moves along its diagonal to a lane that gets its input.
-      const Index mask = k < packed.grouped_depth ? packed.group - 1 : 0;
-      const Index diagonal = (k ^ lane) & mask;
-      panel[((k & ~mask) + diagonal) * width + (lane ^ diagonal)] =
-          static_cast<T>(weights.at(k * packed.columns + column));
+  const CodedMatrix matrix(weights);
+  for (Index first = 0; first < packed.columns; first += width) {
+    T* const panel = packed.weights.template data<T>() + first * packed.depth;
+    for (Index row = 0; row < packed.depth; row += kRowsReadAtOnce) {
+      matrix.read({row, std::min(kRowsReadAtOnce, packed.depth - row), first,
+                   std::min(width, packed.columns - first)},
+                  panel + row * width, width);
     }
+    if (packed.group > 1) move_to_diagonals(panel, width, packed.grouped_depth, packed.group);
   }
 }
 
@@ -29,6 +56,10 @@ PackedWeights<T> pack_matrix(const Tensor& weights, const Tensor& bias, Epilogue
                           .columns = weights.shape()[1],
                           .is_square = hints.is_square,
                           .epilogue = epilogue};
+  if constexpr (std::is_same_v<T, float>) {
+    if (pack_narrow(packed, weights, bias, hints) || pack_along_time(packed, weights, bias, hints))
+      return packed;
+  }
   choose_small_kernel(packed, hints);
   if (packed.kernel == nullptr) choose_tiled_kernel(packed, hints);
   fill_panels(packed, weights, bias);

@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "engine/quantize.h"
 #include "engine/tensor.h"
 
 namespace pl {
@@ -26,6 +27,8 @@ struct Product {
   /// Added in the epilogue, unless it is null.
   const T* residual = nullptr;
   Index residual_stride = 0;
+  /// Scratch memory of the weights' `work_bytes`.
+  std::byte* work = nullptr;
 };
 
 /// What happens to each sum while it is still in a register.
@@ -60,6 +63,25 @@ struct PackedWeights {
   /// the depth is cut into runs.
   bool batches = false;
 
+  Index weight_bytes = 0;
+  Index work_bytes = 0;
+
+  /// For vectors along time; see along_time.cpp.
+  Index frames_a_vector = 0;
+  Buffer spreads;
+
+  // For narrow weights; see narrow.h.
+
+  Buffer scales;
+  Buffer column_sums;
+  /// The rows in a block, and for each panel its blocks' scales and offsets.
+  Index block = 0;
+  Buffer blocks;
+
+  void allocate_weights(Index bytes) {
+    weights = Buffer(bytes);
+    weight_bytes = bytes;
+  }
   void multiply(const Product<T>& product) const noexcept { kernel(*this, product); }
 };
 
@@ -67,6 +89,8 @@ struct PackedWeights {
 struct ProductHints {
   Index rows = 1;
   Index patch_run_depth = 1;
+  /// What the user has asked for. Weights that their file stored narrow stay so without it.
+  Quantize quantize = Quantize::None;
 
   // The rest are promises about every product.
 
@@ -76,7 +100,13 @@ struct ProductHints {
   /// It is a layer of a residual stack: each run in turn is whole frames with as many channels as the
   /// output, except perhaps a last one of one channel, and the output's and the residual's rows are packed.
   bool is_square = false;
+  /// Unless it is 0: each run is whole frames of at most so many channels, and moves on by one frame a row.
+  /// The output's and the residual's rows are packed.
+  Index packed_channels = 0;
 };
+
+/// Packing reads so many rows of a panel at a time, so that what it writes stays in the cache.
+constexpr Index kRowsReadAtOnce = 64;
 
 /// For a matrix product. `weights` is [depth, columns], and `bias` is [columns].
 template <class T>

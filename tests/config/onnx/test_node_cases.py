@@ -21,7 +21,8 @@ SUPPORTED = set(onnx_ops())
 
 # The inputs that may be signals. An op that is not here takes a signal at every input.
 FIRST_ONLY = """CausalConvWithState Conv ConvTranspose CumProd CumSum DFT Dropout Expand OneHot Pad Reshape
-    Resize STFT Slice Split Squeeze Tile TopK Trilu Unsqueeze Upsample """
+    Resize STFT Slice Split Squeeze Tile TopK Trilu Unsqueeze Upsample
+    ConvInteger DequantizeLinear QLinearConv QLinearMatMul QuantizeLinear """
 SIGNAL_INPUTS = {
     (): "BlackmanWindow ConstantOfShape HammingWindow HannWindow NonZero Range",
     (0,): FIRST_ONLY + " ".join(op for op in SUPPORTED if op.startswith("Reduce")),

@@ -7,9 +7,9 @@
 #include <cstdlib>
 #include <fstream>
 
-#include "config/tensors/half.h"
 #include "config/tensors/npy.h"
 #include "engine/error.h"
+#include "engine/half.h"
 
 namespace pl {
 namespace {

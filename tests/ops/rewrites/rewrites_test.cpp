@@ -32,7 +32,14 @@ TEST_CASE("rewrites leave the steps that they should, and the same result") {
        R"({"name": "a", WIDE}, {"op": "add", "inputs": ["x", "a"]}, {"op": "tanh"})", "conv"},
       {"a conv with two readers stays",
        R"({"name": "a", WIDE}, {"name": "b", "op": "relu"}, {"op": "mul", "inputs": ["a", "b"]})",
-       "conv relu mul"},
+       "conv formula"},
+      {"elementwise functions are one step, with constants of any shape",
+       R"({"op": "mul", "value": [2, 3]}, {"op": "sin"}, {"op": "pow", "value": 2},
+          {"name": "a", "op": "div", "value": [[1], [2], [3]]}, {"op": "sub", "inputs": ["x", "a"]})",
+       "formula"},
+      {"but for a value that two of them read",
+       R"({"name": "a", "op": "abs"}, {"name": "b", "op": "sqrt"}, {"op": "sub", "inputs": ["a", "b"]})",
+       "abs formula"},
       {"a second product joins the first",
        R"({"name": "a", WIDE}, {"name": "b", "inputs": ["x"], POINT}, {"op": "add", "inputs": ["b", "a"]})",
        "conv"},
@@ -70,7 +77,7 @@ TEST_CASE("rewrites leave the steps that they should, and the same result") {
 TEST_CASE("fused residual layers keep the promises, at every width and on every SIMD target") {
   for_each_simd_target([] {
     Random random(6);
-    for (const Index channels : {3, 4, 8, 12, 16, 32}) {
+    for (const Index channels : {2, 3, 4, 8, 12, 16, 32}) {
       Graph graph;
       const auto add = [&](OpPtr op, std::vector<NodeId> inputs) {
         return graph.add("", std::move(op), std::move(inputs));
@@ -98,6 +105,38 @@ TEST_CASE("fused residual layers keep the promises, at every width and on every 
       for (const Frames pulse : {1, 4, 5, 14, 64}) check_promises(graph, {random.tensor({150, 1})}, pulse);
     }
   });
+}
+
+TEST_CASE("convs of few channels keep the promises, whatever their two widths") {
+  for_each_simd_target([] {
+    Random random(8);
+    for (Index pair = 0; pair < 16; ++pair) {
+      const Index inputs = 1 + pair / 4;
+      const Index outputs = 1 + pair % 4;
+      const Window time{.taps = 5, .dilation = random.between(1, 2), .pad_before = 3};
+      Graph graph;
+      const OpPtr conv =
+          make_conv({random.tensor({outputs, inputs, 5}), random.tensor({outputs}), 1, {time}});
+      graph.add_output("y", graph.add("y", conv, {graph.add_input("x", {{inputs}})}));
+      check_promises(graph, {random.tensor({170, inputs})}, random.between(8, 80));
+    }
+  });
+}
+
+TEST_CASE("a formula's blocks may begin anywhere in its constants' periods") {
+  Random random(9);
+  for (const Shape& frame : {Shape{3}, Shape{7, 5}, Shape{3, 500}}) {
+    Graph graph;
+    NodeId x = graph.add_input("x", {frame});
+    for (const Shape& shape : {Shape{frame.back()}, frame, Shape{}}) {
+      const NodeId constant = graph.add_constant("", random.tensor(shape, DType::Float32));
+      x = graph.add("", make_arithmetic(random.one_in(2) ? Binary::Mul : Binary::Sub), {constant, x});
+    }
+    graph.add_output("y", x);
+    CHECK(plan_pipeline(graph, 1).plan->stages.size() == 1);
+    const Frames pulse = 1 + 2500 / element_count(frame);
+    check_promises(graph, {random.tensor(concatenated({3 * pulse}, frame))}, pulse);
+  }
 }
 
 TEST_CASE("a conv computes only the positions that are kept") {

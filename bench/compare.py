@@ -10,6 +10,7 @@ from pathlib import Path
 from chart import draw_chart
 from contests import Contest, all_contests
 from corpus import Corpus
+from duels import DUELS, Arena
 from engine import Engine, Failure
 from machine import ONE_CORE, describe_hardware, describe_software, running_on
 from peers import Unavailable
@@ -34,11 +35,12 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__, allow_abbrev=False)
     add = parser.add_argument
     add("corpus", type=existing, help="the folder of cases.json, models/, pipelines/ and signals/")
-    add("rows", nargs="*", help="only print the rows whose names start so: a2, a2@64, silero, streams")
+    add("rows", nargs="*", help="only print the rows whose names start so: a2, a2@64, silero, streams, duel")
     add("--quick", action="store_true", help="only print rough figures, from fewer and shorter rounds")
     add("--pulseline", type=existing, metavar="BINARY", default=str(ROOT / "build/release/bin/pulseline"))
     add("--nam-core", type=existing, metavar="BINARY", help="a driver of NeuralAmpModelerCore")
     add("--neuralaudio", type=existing, metavar="BINARY", help="a driver of NeuralAudio")
+    add("--first-release", type=existing, metavar="BINARY", help="pulseline 0.1.0, for the duels against it")
     add("--page", type=existing, default=ROOT / "docs/performance.md", help="the page to rewrite")
     arguments = parser.parse_intermixed_args()
     if not (arguments.corpus / "cases.json").exists():
@@ -71,6 +73,16 @@ def list_rows(engine: Engine, corpus: Corpus, contests: list[Contest], effort: E
         "loading": load_everything,
         "tract-refusals": try_tract,
     }
+
+
+def list_duels(arena: Arena, into: Figures) -> Rows:
+    def run_duel(name: str) -> None:
+        if duel := DUELS[name](arena):
+            into.duels.append(duel)
+        else:
+            print("Left out: it needs --first-release.", file=sys.stderr)
+
+    return {name: partial(run_duel, name) for name in DUELS}
 
 
 def select(rows: Rows, prefixes: list[str]) -> Rows:
@@ -114,7 +126,11 @@ def main() -> None:
     with tempfile.TemporaryDirectory(dir="/dev/shm") as scratch:
         engine = Engine(arguments.pulseline, Path(scratch))
         contests = all_contests(corpus, players, engine.scratch)
-        rows = list_rows(engine, corpus, contests, QUICK if arguments.quick else THOROUGH, figures)
+        effort = QUICK if arguments.quick else THOROUGH
+        rows = list_rows(engine, corpus, contests, effort, figures)
+        if arguments.rows:  # The duels have a page of their own, so a full run leaves them out.
+            first_release = arguments.first_release and Engine(arguments.first_release, engine.scratch)
+            rows |= list_duels(Arena(engine, corpus, effort, first_release), figures)
         faults = measure(select(rows, arguments.rows)) + disagreements(figures)
 
     print(markdown(figures))

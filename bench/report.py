@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from duels import Duel
 from race import Result
 from scaling import Change
 
@@ -15,6 +16,7 @@ END = "<!-- to here -->"
 class Figures:
     results: list[Result] = field(default_factory=list)
     changes: list[Change] = field(default_factory=list)
+    duels: list[Duel] = field(default_factory=list)
     load_seconds: dict[str, float] = field(default_factory=dict)
     tract_refusals: dict[str, str] = field(default_factory=dict)
 
@@ -91,6 +93,25 @@ def against_itself(changes: list[Change]) -> str:
     return "Streams, threads and quiet input, in time for one pulse of one stream.\n\n" + table(columns, rows)
 
 
+def duels(results: list[Duel]) -> str:
+    columns = {"Work": "<", "Pulse": ">", "Against": "<"}
+    columns |= dict.fromkeys(["Our µs", "Its µs", "Ratio", "Target", "Distance"], ">")
+    rows = (
+        [
+            duel.work,
+            str(duel.pulse or ""),
+            duel.rival,
+            time(duel.our_us),
+            time(duel.their_us),
+            ratio(duel.ratio, duel.target),
+            f"{duel.target:g}x",
+            "" if duel.distance is None else f"{duel.distance:.0e}",
+        ]
+        for duel in results
+    )
+    return table(columns, rows)
+
+
 def loading(seconds: dict[str, float]) -> str:
     slowest = max(seconds, key=seconds.__getitem__)
     return (
@@ -112,6 +133,8 @@ def markdown(figures: Figures) -> str:
         parts.append(loading(figures.load_seconds))
     if figures.changes:
         parts.append(against_itself(figures.changes))
+    if figures.duels:
+        parts.append(duels(figures.duels))
     if figures.tract_refusals:
         parts.append(refusals(figures.tract_refusals))
     return "\n\n".join(parts)

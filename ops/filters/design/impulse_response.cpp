@@ -7,12 +7,14 @@
 #include <vector>
 
 #include "engine/limits.h"
+#include "ops/filters/design/gain_fit.h"
 #include "ops/filters/design/windowed_sinc.h"
 
 // Interpolation spreads each tap to both sides, so a response that starts at once, as a cabinet's does, gets
 // a precursor: taps before time zero. Cutting those off changes the gain (a unit impulse taken from 48 to
 // 96 kHz loses a quarter of it), and keeping them adds delay. So the precursor is replaced by the causal taps
-// that are most like it in the passband, by least squares.
+// that are most like it in the passband, by least squares. `fit_gain` then mends what that leaves in the
+// treble.
 
 namespace pl {
 namespace {
@@ -86,10 +88,13 @@ Tensor resample_response(const Tensor& taps, double ratio) {
   }
   for (Index c = 0; c < channels; ++c) {
     double* origin = both.data<double>() + early * channels + c;
-    std::vector<double> precursor(early);
-    for (Index k = 0; k < early; ++k) precursor[k] = origin[(-1 - k) * channels];
-    const std::vector<double> replacement = causal_equivalent(precursor, edge / ratio);
-    for (Index t = 0; t < early; ++t) origin[t * channels] += replacement[t];
+    const std::vector<double> wanted = both.strided({early + length}, {channels}, c).to_vector();
+    const std::vector<double> replacement =
+        causal_equivalent({wanted.rend() - early, wanted.rend()}, edge / ratio);
+    std::vector<double> causal(wanted.begin() + early, wanted.end());
+    for (Index t = 0; t < early; ++t) causal[t] += replacement[t];
+    fit_gain(wanted, early, edge / ratio, causal);
+    for (Index t = 0; t < early; ++t) origin[t * channels] = causal[t];
   }
   return both.sliced(0, early, early + length).copy();
 }

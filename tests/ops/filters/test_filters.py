@@ -158,6 +158,24 @@ def test_a_response_at_another_rate_keeps_its_gain_and_timing(pulseline, recorde
 
 
 @pytest.mark.parametrize(
+    ("recorded", "rate"), [(96000, 48000), (44100, 48000), (48000, 44100), (44100, 96000), (192000, 44100)]
+)
+def test_a_response_that_begins_at_once_keeps_its_gain_in_the_treble(pulseline, recorded, rate):
+    impulses = np.eye(600, 4)
+    shelf = impulses[:, 0] + signal.lfilter(*signal.butter(1, 6000, "highpass", fs=recorded), impulses[:, 0])
+    taps = np.float32(np.c_[impulses, impulses[:, 1] + np.roll(impulses[:, 0], 9) / 2, shelf])
+    wavfile.write("eq.wav", recorded, taps)
+    found = run(pulseline, np.eye(2000, 1), {"op": "fir", "taps": "eq.wav"}, rate=rate)
+    band = np.linspace(20, 0.45 * min(recorded, rate), 200)
+    for old, new in zip(taps.T, found.T, strict=True):
+        wanted = signal.freqz(old, worN=band, fs=recorded)[1]
+        ratio = signal.freqz(new, worN=band, fs=rate)[1] / wanted
+        assert np.abs(20 * np.log10(np.abs(ratio))).max() < 0.25
+        assert np.abs(np.angle(ratio[band < 8000])).max() < 0.05  # A microsecond at 8 kHz.
+        assert np.abs(np.fft.rfft(new)).max() < 1.5 * np.abs(wanted).max()
+
+
+@pytest.mark.parametrize(
     ("b", "a"),
     [
         signal.butter(4, 0.2),

@@ -66,6 +66,8 @@ class RemoteRun {
     setup_.claims.claim_for_reading(command_.token_file);
     setup_.claims.claim_for_reading(command_.pipeline.path);
     files_ = open_files(inputs);
+    reads_pipe_ =
+        std::any_of(files_.begin(), files_.end(), [](const NamedFile& named) { return !named.file.size(); });
     const LoadOptions options = with_stated_rates(command_.pipeline.options, files_, command_.reading);
     if (const auto rate = options.rate_of(inputs.front().name); rate && options.resample) {
       address_.target += "&rate=" + percent_encoded(fmt::to_string(*rate));
@@ -107,6 +109,8 @@ class RemoteRun {
     results_ = std::make_unique<RemoteResults>(*setup_.plan, sources_.channels, *outputs_);
     feed_ = std::make_unique<RemoteFeed>(*setup_.plan, sources_);
     while (std::ssize(links_) < sources_.channels) connect();
+    // What came through a pipe cannot be had again. Until the daemon answers, there is nothing to keep.
+    if (reads_pipe_) let_interruptions_end_capture();
     start_ = now();
     read_more();
   }
@@ -203,6 +207,7 @@ class RemoteRun {
   RemoteAddress address_;
   JobSetup setup_{.options = command_};
   std::vector<NamedFile> files_;
+  bool reads_pipe_ = false;
   Sources sources_;
   std::unique_ptr<JobOutputs> outputs_;
   std::unique_ptr<RemoteResults> results_;
@@ -228,6 +233,10 @@ ExitStatus run_remotely(const RunCommand& command) {
   check_remote_flags(command);
   defer_interruptions();
   RemoteRun(command).run();
+  if (const auto interruption = capture_interruption()) {
+    report("interrupted; the results of the input so far were kept");
+    die_of(*interruption);
+  }
   return ExitStatus::Success;
 }
 

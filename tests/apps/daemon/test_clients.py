@@ -1,3 +1,4 @@
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -55,6 +56,21 @@ def test_remote_is_live_on_a_pipe_and_takes_the_routes_own_url(pulseline, serve)
             assert receive(run, 4) == np.float32([2 * value]).tobytes()
         run.stdin.close()
         assert run.wait(PATIENCE) == 0
+
+
+@pytest.mark.parametrize(("number", "channels"), [(signal.SIGINT, 1), (signal.SIGTERM, 2)])
+def test_remote_flushes_and_keeps_an_interrupted_capture(pulseline, serve, number, channels):
+    x = noise(1002, channels)
+    save("x.wav", x[:-1]), save("whole.wav", x)
+    daemon = serve(write("p.json", centred()))
+    pulseline("run", "p.json", "x.wav", "-o", "local.npy")
+    with pulseline.start("run", "p", "-", "-o", "y.npy", "--remote", daemon.url) as run:
+        send(run, Path("whole.wav").read_bytes()[:-3])  # It stops in the middle of the last frame.
+        until(lambda: any(stream["frames"] for stream in daemon.streams()))
+        run.send_signal(number)
+        assert run.wait(PATIENCE) == -number
+        assert run.stderr.read() == b"pulseline: interrupted; the results of the input so far were kept\n"
+    assert same_bits(np.load("y.npy"), np.load("local.npy"))
 
 
 def test_remote_explains_a_refusal_and_leaves_no_file(pulseline, serve, monkeypatch):

@@ -28,6 +28,8 @@ class ByteSource {
   virtual void read_at(Index offset, void* target, Index bytes) const = 0;
   /// Empty unless it is a file.
   virtual const std::filesystem::path& path() const = 0;
+  /// Its extension may hint at the format, even where there is no file to open.
+  virtual const std::filesystem::path& file_name() const { return path(); }
 
   /// Waits only as long as the bytes that have come match.
   bool starts_with(std::string_view magic) {

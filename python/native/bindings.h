@@ -9,6 +9,7 @@ namespace pl::python {
 
 namespace nb = nanobind;
 
+void bind_audio(nb::module_& module);
 void bind_pipeline(nb::module_& module);
 void bind_stream(nb::module_& module);
 void bind_time_base(nb::module_& module);

@@ -37,6 +37,7 @@ NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param): th
   nb::register_exception_translator(pl::python::translate, error_type);
 
   module.attr("version") = PULSELINE_VERSION;
+  pl::python::bind_audio(module);
   pl::python::bind_pipeline(module);
   pl::python::bind_stream(module);
   pl::python::bind_time_base(module);

@@ -20,7 +20,7 @@ std::unique_ptr<AudioDecoder> open_with_codecs(const ByteSource& source,
   if (start == "fLaC") return open_parts(source, find_flac_streams(source, begin));
   // A recording of a broadcast may begin in the middle of a frame, and then only its name tells what it is.
   const bool has_other_header = start == "RIFF" || start == "FORM";
-  const bool may_be_mpeg = begin > 0 || lower_case_extension(source.path()) == ".mp3";
+  const bool may_be_mpeg = begin > 0 || lower_case_extension(source.file_name()) == ".mp3";
   if (starts_as_mpeg_frame(start) || (may_be_mpeg && !has_other_header)) return open_mpeg(source, {0, size});
   return open_sndfile(source);
 }

@@ -1,15 +1,14 @@
 """Running one audio file through a pipeline, a block at a time, as `pulseline run` does for a folder."""
 
+import io
 import math
-import re
 from collections.abc import Iterable, Iterator
 from typing import IO, Any
 
 import numpy as np
-import soundfile
 from numpy.typing import NDArray
 
-from pulseline._native import Error
+from pulseline._native import AudioFile, Error, wav_header
 from pulseline._pipeline import Pipeline
 from pulseline._ports import without_unit_axes
 from pulseline.spark._parcel import Parcel
@@ -18,34 +17,34 @@ from pulseline.spark._runner import frames_a_push, input_width, output_of
 RESULT_SUFFIXES = (".wav", ".npy", ".csv")
 LEAST_AUDIO_RATE = 4000
 MOST_WAV_CHANNELS = 1024
-# A plain WAV ends at 4 GB.
-MOST_WAV_SAMPLES = 1 << 29
 
 Channels = list[NDArray[Any]]
 
 
-def run_file(parcel: Parcel, source: IO[bytes], target: IO[bytes]) -> tuple[str, list[str]]:
+def run_file(parcel: Parcel, name: str, source: IO[bytes], target: IO[bytes]) -> tuple[str, list[str]]:
     """Writes the result, and returns the suffix of its format and any warnings."""
-    try:
-        with soundfile.SoundFile(source) as sound:
-            pipeline = _pipeline_for(parcel, sound)
-            warnings: list[str] = []
-            return _write(pipeline, sound, _stream(pipeline, sound, warnings), target), warnings
-    except soundfile.LibsndfileError as error:
-        raise Error(
-            f"cannot read the file as audio ({error.error_string.rstrip('.')}); "
-            "copy it again if it is damaged, or convert it to WAV or FLAC"
-        ) from None
+
+    def read_at(offset: int, count: int) -> bytes:
+        try:
+            source.seek(offset)
+            return source.read(count)
+        except OSError as error:
+            raise Error(f"reading failed ({error}); run it again") from None
+
+    sound = AudioFile(read_at, source.seek(0, io.SEEK_END), name)
+    pipeline = _pipeline_for(parcel, sound)
+    warnings: list[str] = []
+    return _write(pipeline, sound, _stream(pipeline, sound, warnings), target), warnings
 
 
-def _pipeline_for(parcel: Parcel, sound: soundfile.SoundFile) -> Pipeline:
+def _pipeline_for(parcel: Parcel, sound: AudioFile) -> Pipeline:
     pipeline = parcel.open()
     (port,), options = pipeline.inputs.values(), pipeline._recipe.options
     if port.rate is None or (options.get("resample") and not options.get("rates")):
-        pipeline = parcel.open(sound.samplerate)
-    elif port.rate != sound.samplerate:
+        pipeline = parcel.open(sound.rate)
+    elif port.rate != sound.rate:
         raise Error(
-            f"its rate is {sound.samplerate} Hz, and the pipeline's is {port.rate:g} Hz; "
+            f"its rate is {sound.rate:g} Hz, and the pipeline's is {port.rate:g} Hz; "
             "load the pipeline with resample=True and no rate"
         )
     if without_unit_axes(port.shape) not in [(), (sound.channels,)]:
@@ -56,16 +55,16 @@ def _pipeline_for(parcel: Parcel, sound: soundfile.SoundFile) -> Pipeline:
     return pipeline
 
 
-def _stream(pipeline: Pipeline, sound: soundfile.SoundFile, warnings: list[str]) -> Iterator[Channels]:
+def _stream(pipeline: Pipeline, sound: AudioFile, warnings: list[str]) -> Iterator[Channels]:
     """A mono pipeline runs once for each channel."""
     streams = [pipeline.stream() for _ in range(sound.channels // input_width(pipeline))]
     block = np.empty((max(1, frames_a_push(pipeline) // len(streams)), sound.channels), pipeline.dtype)
-    while len(frames := sound.read(out=block)):
-        yield [stream.push(part) for stream, part in zip(streams, np.hsplit(frames, len(streams)))]
+    while frames := sound.read(block):
+        yield [stream.push(part) for stream, part in zip(streams, np.hsplit(block[:frames], len(streams)))]
     yield [stream.flush() for stream in streams]
 
-    if _is_truncated(sound, streams[0].position):
-        warnings.append(f"the file is cut short, and only its first {streams[0].position} frames were read")
+    if damage := sound.damage():
+        warnings.append(damage)
     if count := sum(stream.non_finite_count for stream in streams):
         warnings.append(f"{count} of its samples are NaN or infinite; each was read as zero")
     warnings += [message for stream in streams for message in stream._native.warnings()]
@@ -73,39 +72,32 @@ def _stream(pipeline: Pipeline, sound: soundfile.SoundFile, warnings: list[str])
         warnings.append("the file is too short to pad by reflection, so frames are missing")
 
 
-def _is_truncated(sound: soundfile.SoundFile, frames_read: int) -> bool:
-    # libsndfile quietly shortens a chunk that overruns the file, and only its log tells.
-    sizes = re.search(r"(?:data|SSND|Data Size|Riff size) +: (\d+) \(should be (\d+)\)", sound.extra_info)
-    if sizes and int(sizes[1]) > int(sizes[2]):
-        # These sizes are what a program writes when it cannot know the length, as on a pipe.
-        return not (0x7FFF_0000 <= int(sizes[1]) <= 0x8000_0000 or int(sizes[1]) == 0xFFFF_FFFF)
-    return bool(sound.format != "MP3" and frames_read < sound.frames < 2**63 - 1)
-
-
-def _write(
-    pipeline: Pipeline, sound: soundfile.SoundFile, results: Iterable[Channels], target: IO[bytes]
-) -> str:
+def _write(pipeline: Pipeline, sound: AudioFile, results: Iterable[Channels], target: IO[bytes]) -> str:
     output, streams = output_of(pipeline), sound.channels // input_width(pipeline)
     if output.events:
-        _write_events(results, sound.samplerate, target)
+        _write_events(results, sound.rate, target)
         return ".csv"
 
     shape = output.shape if streams == 1 else (streams, *without_unit_axes(output.shape))
     blocks = (np.stack(channels, axis=1).reshape(len(channels[0]), *shape) for channels in results)
     rate, width = output.rate or 0, math.prod(shape)
     is_flat = len(without_unit_axes(shape)) <= 1 and width <= MOST_WAV_CHANNELS
-    if not (is_flat and rate == round(rate) and (rate >= LEAST_AUDIO_RATE or rate == sound.samplerate)):
+    if not (is_flat and rate == round(rate) and (rate >= LEAST_AUDIO_RATE or rate == sound.rate)):
         _write_array(blocks, shape, pipeline.dtype, target)
         return ".npy"
 
-    container = "WAV" if sound.frames * output.ratio * width < MOST_WAV_SAMPLES else "RF64"
-    # By descriptor, since libsndfile overlooks a failure in a Python file's `write`.
-    with soundfile.SoundFile(
-        target.fileno(), "w", round(rate), width, "FLOAT", format=container, closefd=False
-    ) as wav:
-        for block in blocks:
-            wav.write(block.reshape(len(block), width))
+    _write_wav(blocks, round(rate), width, target)
     return ".wav"
+
+
+def _write_wav(blocks: Iterable[NDArray[Any]], rate: int, channels: int, target: IO[bytes]) -> None:
+    """The header is written again at the end, since a file's own header may understate its length."""
+    target.write(wav_header(channels, rate, frames := 0))
+    for block in blocks:
+        target.write(block.astype("<f4", copy=False).tobytes())
+        frames += len(block)
+    target.seek(0)
+    target.write(wav_header(channels, rate, frames))
 
 
 def _write_array(

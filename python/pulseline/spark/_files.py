@@ -84,7 +84,7 @@ class FileBatch:
         with tempfile.TemporaryFile() as draft:
             try:
                 with self._open(name) as source:
-                    suffix, notes = run_file(self.parcel, source, draft)
+                    suffix, notes = run_file(self.parcel, name.name, source, draft)
             except Error as error:
                 return Outcome(path, "failed", message=str(error))
             # A failure to write is no fault of the file. It fails the task, which Spark then tries again.

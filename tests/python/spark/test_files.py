@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import soundfile
 from python.spark.signals import BURSTS, LOWPASS, described, load, noise
+from support.command import tool
 
 import pulseline as pl
 from pulseline.spark._files import prepare
@@ -125,7 +126,7 @@ def test_bad_files_stop_no_other():
     for name, status, message in [
         ("good.wav", "done", ""),
         ("silent.wav", "done", ""),
-        ("short.wav", "done", "cut short, and only its first 1000 frames"),
+        ("short.wav", "done", "truncated after 1000 frames"),
         ("twin.wav", "failed", "the name of another file's"),
         ("mono.wav", "failed", "its frames are [1], and the pipeline takes [2]"),
         ("fast.wav", "failed", "its rate is 44100 Hz, and the pipeline's is 8000 Hz"),
@@ -135,6 +136,29 @@ def test_bad_files_stop_no_other():
     ]:
         assert outcomes[name].status == status and message in (outcomes[name].message or ""), name
     assert sorted(os.listdir("out")) == [".pulseline.json", "good.wav", "short.wav", "silent.wav"]
+
+
+@pytest.mark.parametrize(
+    "name", ["plain.mp3", "cut.mp3", "joined.mp3", "joined.ogg", "joined.flac", "unsized.wav", "a.aiff"]
+)
+def test_audio_is_read_whole(pulseline, name):
+    Path("in").mkdir()
+    path, x = Path("in", name), np.float32(noise(24_000, 1) / 5)
+    x[4000:] = 0  # A variable rate then varies.
+    flags = ["-q:a", 2, "-write_xing", 0, "-id3v2_version", 0] if name in ("plain.mp3", "cut.mp3") else []
+    tool("ffmpeg", "-f", "f32le", "-ar", 8000, "-i", "-", *flags, path, stdin=x.tobytes())
+    content, copies = path.read_bytes(), 2 if name.startswith("joined") else 1
+    if name == "unsized.wav":
+        start = content.index(b"data") + 4
+        content = content[:start] + bytes(4) + content[start + 4 :]
+    path.write_bytes(content[100:] if name == "cut.mp3" else content * copies)
+    load([{"op": "mul", "value": 1}], rate=8000).save("p.json")
+    outcome = run("p.json")[name]
+    assert (outcome.status, outcome.message) == ("done", None)
+    y = soundfile.read(outcome.result, dtype="float32", always_2d=True)[0]
+    assert len(y) >= copies * 24_000  # An MP3 with no header keeps its encoder's padding.
+    pulseline("run", "p.json", path, "-o", "theirs.npy")
+    np.testing.assert_array_equal(y, np.load("theirs.npy"))
 
 
 def test_only_what_is_new_or_changed_runs_again():

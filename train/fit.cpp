@@ -15,6 +15,8 @@ using Ending = FitResult::Ending;
 
 /// An error-to-signal ratio. A millionth of the signal's amplitude is as near as float32 gets.
 constexpr double kExact = 1e-12;
+/// Shares of the target's variance that are left unexplained.
+constexpr double kGoodFit = 0.01, kNoFit = 0.8;
 
 TrainingGraph open_for_training(const Trainable& model, const std::vector<NamedWeights>& chosen) {
   std::vector<NodeId> constants;
@@ -60,6 +62,11 @@ class Training {
       if (!goes_on && ending != Ending::Diverged) ending = Ending::Stopped;
     }
     result_.ending = ending.value_or(Ending::OutOfSteps);
+    result_.unexplained = result_.best.error_to_signal * trainer_.power_over_variance();
+    if (result_.unexplained > kGoodFit) result_.remedy_for_units = trainer_.remedy_for_units();
+    if (result_.ending == Ending::Settled && trainer_.has_physical_units() &&
+        (result_.remedy_for_units || result_.unexplained >= kNoFit))
+      result_.ending = Ending::Stalled;
     return result_;
   }
 
@@ -85,6 +92,7 @@ class Training {
 
   std::optional<Ending> check() {
     constexpr double kHopeless = 1e6;
+    trainer_.restore_offset();
     const Checkpoint point = judge();
     const double best = result_.best.held_out;
     if (!(point.error_to_signal < kHopeless * std::max(result_.curve.front().error_to_signal, 1.0)))
@@ -121,16 +129,19 @@ std::string FitResult::describe_divergence(const FitOptions& options) const {
 }
 
 std::optional<std::string> FitResult::describe_doubt() const {
-  if (ending == Ending::Stopped || steps == 0 || best.error_to_signal < kExact) return std::nullopt;
+  if (ending == Ending::Stopped || steps == 0 || unexplained < kExact) return std::nullopt;
+  // With an offset, the ratio to the signal looks better than the fit is.
+  const std::string error =
+      unexplained > 2 * best.error_to_signal
+          ? fmt::format("the error is still {:.2g} times the target's variance", unexplained)
+          : fmt::format("the error-to-signal ratio is still {:.2g}", best.error_to_signal);
+  if (remedy_for_units) return fmt::format("{}; {}", error, *remedy_for_units);
   if (best.step == 0) {
     return "no step improved on the first weights; check the latency (--align), lower --learning-rate, and "
            "start at most one layer of a chain from zeros";
   }
-  if (best.error_to_signal < 0.8) return std::nullopt;
-  return fmt::format(
-      "the error-to-signal ratio is still {:.2g}; check the latency (--align), the receptive field and "
-      "--steps",
-      best.error_to_signal);
+  if (unexplained < kNoFit) return std::nullopt;
+  return error + "; check the latency (--align), the receptive field and --steps";
 }
 
 FitResult fit(const Trainable& model, std::span<const Recording> recordings, const FitOptions& options,

@@ -25,7 +25,8 @@ struct FitProgress {
 };
 
 struct FitResult {
-  enum class Ending { Settled, OutOfSteps, Stopped, Diverged };
+  /// Stalled is Settled at a poor fit, for which the signals' units may be to blame.
+  enum class Ending { Settled, Stalled, OutOfSteps, Stopped, Diverged };
 
   /// With the best weights that were found.
   PipelineText pipeline;
@@ -36,6 +37,11 @@ struct FitResult {
   Frames latency = 0;
   std::vector<Checkpoint> curve;
   Checkpoint best;
+  /// The best error over the target's variance. An offset does not flatter it, as it does the ratio to the
+  /// signal.
+  double unexplained = 0;
+  /// If that is not small and the weights cannot take up the signals' units, what to change.
+  std::optional<std::string> remedy_for_units;
 
   /// For a loss that diverged: the cause and the remedy.
   std::string describe_divergence(const FitOptions& options) const;

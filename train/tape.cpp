@@ -96,7 +96,8 @@ void Tape::find_ranges(FrameRange segment) {
   }
 }
 
-FrameRun Tape::forward(const GivenSignals& given, FrameRange segment, bool for_backward) {
+FrameRun Tape::forward(const GivenSignals& given, FrameRange segment, bool for_backward,
+                       const Watcher& watch) {
   given_ = &given;
   memory_.give_back_all();
   find_ranges(segment);
@@ -108,9 +109,10 @@ FrameRun Tape::forward(const GivenSignals& given, FrameRange segment, bool for_b
     if (graph_.role(id) == Role::Constant) value.run = {bytes_of(network_.constant(id))};
     if (graph_.role(id) == Role::Given && value.range.count() > 0)
       value.run.values = bytes_of(given.frames.at(id)) + value.range.begin * value.run.frame_bytes;
+    if (graph_.role(id) == Role::Computed && value.range.count() > 0) compute(id);
+    if (watch && graph_.role(id) != Role::Constant) watch(id, value.run, value.range);
     if (graph_.role(id) != Role::Computed) continue;
 
-    if (value.range.count() > 0) compute(id);
     if (!for_backward || !network_.layer(id).backward.reads_inputs)
       memory_.give_back(value.padded.values, value.padded_bytes());
     for (const NodeId input : node.inputs) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <functional>
 
 #include "train/network.h"
 
@@ -24,11 +25,15 @@ struct FrameRange {
 /// layer would drop.
 class Tape {
  public:
+  /// Is shown the frames of each signal as they are ready.
+  using Watcher = std::function<void(NodeId, const FrameRun&, FrameRange)>;
+
   explicit Tape(const Network& network);
 
   /// Computes `segment` of the output, and returns its frames. With `for_backward`, the run also has a
   /// gradient of zeros, to fill in before calling `backward`.
-  FrameRun forward(const GivenSignals& given, FrameRange segment, bool for_backward);
+  FrameRun forward(const GivenSignals& given, FrameRange segment, bool for_backward,
+                   const Watcher& watch = {});
   /// Adds to the gradients of the constants that signals read.
   void backward(Gradients& gradients);
 

@@ -49,35 +49,50 @@ Trainer::Trainer(TrainingGraph graph, std::span<const Recording> recordings, con
                             options.batch)),
       total_(network_.make_gradients(true)),
       random_(options.seed) {
-  const DType dtype = network_.graph().graph()[network_.graph().output()].type.dtype;
+  const FrameType& output = network_.graph().graph()[network_.graph().output()].type;
+  channel_weights_.assign(output.size(), 1);
   for (const Recording& recording : recordings)
-    takes_.push_back({network_.prepare(recording.input_frames()), recording.target.frames.cast(dtype)});
+    takes_.push_back(
+        {network_.prepare(recording.input_frames()), recording.target.frames.cast(output.dtype)});
+  bool skips_padding = false;
   for (const Recording& recording : recordings) {
     for (const RecordedSignal& input : recording.inputs) {
-      const Levels levels = measure_levels(input.frames);
-      needs_whitening_ = needs_whitening_ || !levels.is_like_audio;
-      // Beside a large offset, the zeros before the recording are a step that the device never saw.
-      if (levels.offset > 3 && network_.graph().context() < recording.target.frames.shape()[0] / 4)
-        skips_start = true;
+      const SignalLevels& levels = levels_.emplace_back(measure_levels(input.frames));
+      // Beside a large offset, the zeros around the recording are a step that the device never saw.
+      if (levels.offset() > 3 && network_.graph().context() < recording.target.frames.shape()[0] / 4)
+        skips_padding = true;
     }
   }
-  at_place(recordings.front().target.place, [&] { divide(recordings.front(), skips_start); });
-  for (const Take& take : takes_) {
-    const Levels levels =
-        measure_levels(take.target.sliced(0, training_.begin + latency_, training_.end + latency_));
-    needs_whitening_ = needs_whitening_ || !levels.is_like_audio;
-    variance_ += levels.variance / static_cast<double>(takes_.size());
-  }
-  if (options.pre_emphasis != 0 || variance_ == 0) {
-    variance_ = power_;
-    needs_whitening_ = false;
-  }
+  at_place(recordings.front().target.place,
+           [&] { divide(recordings.front(), skips_start || skips_padding, skips_padding); });
+  measure_target();
   for (Index thread = 0; thread < pool_.size(); ++thread) tapes_.emplace_back(network_);
   for (Index i = 0; i < options.batch; ++i) of_segments_.push_back(network_.make_gradients(false));
   for (const NodeId id : network_.graph().trained()) adams_.emplace_back(network_.constant(id).size());
 }
 
-void Trainer::divide(const Recording& recording, bool skips_start) {
+void Trainer::measure_target() {
+  for (const Take& take : takes_) {
+    const Tensor target = take.target.sliced(0, training_.begin + latency_, training_.end + latency_);
+    const double variance = levels_.emplace_back(measure_levels(target)).variance();
+    variance_ += variance / static_cast<double>(takes_.size());
+    if (options_.pre_emphasis == 0) continue;
+    const Index size = target.size() / target.shape()[0];
+    std::vector<double> emphasised(target.size() - size);
+    for (Index i = 0; i < std::ssize(emphasised); ++i)
+      emphasised[i] = target.at(i + size) - options_.pre_emphasis * target.at(i);
+    emphasised_variance_ += measure_levels(emphasised, size).variance() / static_cast<double>(takes_.size());
+  }
+  if (variance_ == 0) variance_ = power_;
+  if (emphasised_variance_ == 0) emphasised_variance_ = variance_;
+}
+
+bool Trainer::is_like_audio(double quietest) const {
+  return std::all_of(levels_.begin(), levels_.end(),
+                     [&](const SignalLevels& levels) { return levels.is_like_audio(quietest); });
+}
+
+void Trainer::divide(const Recording& recording, bool skips_start, bool skips_end) {
   const Frames produced = takes_.front().given.lengths[network_.graph().output()];
   const Frames recorded = recording.target.frames.shape()[0];
   if (std::abs(produced - recorded) > recording.length_slack && !options_.align && !options_.latency) {
@@ -90,7 +105,8 @@ void Trainer::divide(const Recording& recording, bool skips_start) {
             : R"(give its convs "padding": "causal", or add --align or --latency)");
   }
   const Frames context = network_.graph().context();
-  usable_ = FrameRange{skips_start ? context : 0, produced}.within({-latency_, recorded - latency_});
+  usable_ = FrameRange{skips_start ? context : 0, produced - (skips_end ? context : 0)}.within(
+      {-latency_, recorded - latency_});
   training_ = judged_ = usable_;
   if (options_.held_out > 0 && usable_.count() > 0) {
     Frames end = usable_.begin;
@@ -169,8 +185,9 @@ Errors Trainer::compare(const Segment& segment, const FrameRun* output, double s
       errors.error += error * error;
       errors.signal += signal * signal;
       if (dy == nullptr) continue;
-      dy[i] += static_cast<T>(2 * scale * error);
-      if (i >= first_with_past) dy[i - size] -= static_cast<T>(2 * scale * error * a);
+      const double slope = 2 * scale * error * (size > 1 ? channel_weights_[i % size] : 1);
+      dy[i] += static_cast<T>(slope);
+      if (i >= first_with_past) dy[i - size] -= static_cast<T>(slope * a);
     }
     return errors;
   });
@@ -237,10 +254,10 @@ Errors Trainer::find_gradient() {
 }
 
 Errors Trainer::step(double learning_rate) {
-  if (std::exchange(needs_whitening_, false)) whiten_if_linear();
+  if (!std::exchange(has_stepped_, true) && !is_like_audio(kQuietestForLinear)) whiten();
   const Errors errors = find_gradient();
-  if (whitening_) {
-    take_whitened_step(*whitening_, learning_rate);
+  if (!groups_.empty()) {
+    take_whitened_step(learning_rate);
     return errors;
   }
   const double factor = clip_factor(gradient_norm());
@@ -273,7 +290,7 @@ void Trainer::restore(const std::vector<Tensor>& weights) {
     network_.constant(network_.graph().trained()[i]) = weights[i].copy();
     adams_[i] = Adam(weights[i].size());
   }
-  if (whitening_) start_whitened_steps();
+  if (!groups_.empty()) start_whitened_steps();
   network_.update(pool_);
 }
 

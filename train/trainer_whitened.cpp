@@ -1,7 +1,10 @@
-// The part of Trainer for a model that is linear in its weights, with signals in physical units.
+// The part of Trainer that steps in whitened coordinates, and finds them for a model that is linear in its
+// weights.
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
+#include <utility>
 
 #include "train/trainer.h"
 
@@ -18,12 +21,14 @@ std::vector<double> Trainer::flattened(const Gradients& tensors) const {
 }
 
 void Trainer::move_weights(const std::vector<double>& step) {
+  for (std::size_t i = 0; i < step.size(); ++i) exact_weights_[i] += step[i];
+  apply_exact_weights();
+}
+
+void Trainer::apply_exact_weights() {
   Index next = 0;
   for (const NodeId id : network_.graph().trained()) {
-    for (Index i = 0; i < total_[id].size(); ++i, ++next) {
-      exact_weights_[next] += step[next];
-      network_.constant(id).set(i, exact_weights_[next]);
-    }
+    for (Index i = 0; i < total_[id].size(); ++i) network_.constant(id).set(i, exact_weights_[next++]);
   }
   network_.update(pool_);
 }
@@ -46,7 +51,7 @@ std::vector<double> Trainer::probe(std::span<const Segment> segments,
     with_type(type.dtype, [&]<class T>(T) {
       T* dy = reinterpret_cast<T*>(output.gradient + output.offset(segment.frames.begin));
       for (Index i = 0; i < segment.frames.count() * type.size(); ++i)
-        dy[i] = static_cast<T>(slope(i % type.size()));
+        dy[i] = static_cast<T>(slope(i % type.size()) * std::sqrt(channel_weights_[i % type.size()]));
     });
     tapes_.front().backward(sum);
   }
@@ -98,17 +103,50 @@ Sensitivity Trainer::measure_sensitivity(std::span<const Segment> segments) {
   return sensitivity;
 }
 
-void Trainer::whiten_if_linear() {
-  constexpr Index kSegments = 32, kWidestOutput = 256;
-  if (network_.graph().graph()[network_.graph().output()].type.size() > kWidestOutput) return;
+std::vector<Trainer::Segment> Trainer::survey() const {
+  constexpr Index kSegments = 32;
   std::vector<Segment> segments;
   for (Index i = 0; i < kSegments; ++i) {
     const Frames begin = training_.begin + (training_.count() - segment_) * i / (kSegments - 1);
     segments.push_back({i % std::ssize(takes_), {begin, begin + segment_}});
   }
-  if (!is_linear_in_weights(segments)) return;
-  const Whitening& whitening = whitening_.emplace(measure_sensitivity(segments));
-  start_whitened_steps();
+  return segments;
+}
+
+void Trainer::whiten() {
+  constexpr Index kWidestOutput = 256;
+  const bool is_linear = network_.graph().graph()[network_.graph().output()].type.size() <= kWidestOutput &&
+                         is_linear_in_weights(survey());
+  if (!is_linear && !has_physical_units()) return;
+  // The start is chosen by the plain mean square, since a pre-emphasis hides the offset.
+  const FitOptions asked = std::exchange(options_, {.batch = options_.batch});
+  balance_channels();
+  layers_ = find_layers();
+  is_linear ? whiten_linear() : whiten_layers();
+  remedy_for_units_ = find_remedy_for_units(is_linear);
+  options_ = asked;
+}
+
+/// Beside pascals, a channel of degrees would count for nothing. Many channels are more likely a spectrum, in
+/// one unit.
+void Trainer::balance_channels() {
+  constexpr Index kMostSensors = 16;
+  constexpr double kUnlike = 10;
+  if (std::ssize(channel_weights_) > kMostSensors) return;
+  const std::vector<double> deviations = target_levels(std::ssize(channel_weights_)).deviations;
+  const double largest = *std::max_element(deviations.begin(), deviations.end());
+  const auto is_small = [&](double deviation) { return deviation > 0 && deviation < largest / kUnlike; };
+  if (std::none_of(deviations.begin(), deviations.end(), is_small)) return;
+  for (std::size_t c = 0; c < deviations.size(); ++c) {
+    if (deviations[c] > 0) channel_weights_[c] = variance_ / (deviations[c] * deviations[c]);
+  }
+}
+
+void Trainer::whiten_linear() {
+  std::vector<Index> all(exact_weights_.size());
+  std::iota(all.begin(), all.end(), 0);
+  groups_.push_back({all, Whitening(measure_sensitivity(survey()))});
+  const Whitening& whitening = groups_.front().whitening;
   if (judge().mean_square() < variance_) return;
 
   // Weights that do worse than the target's mean may be any distance away, so start from that mean instead.
@@ -118,24 +156,28 @@ void Trainer::whiten_if_linear() {
   constexpr Index kNewtonSteps = 3;
   for (Index i = 0; i < kNewtonSteps; ++i) {
     find_gradient();
-    move_weights(whitening.weight_step(whitening.step_to_means(whitened_gradient(whitening))));
+    move_weights(whitening.weight_step(whitening.step_to_means(whitened_gradient())));
   }
 }
 
-std::vector<double> Trainer::whitened_gradient(const Whitening& whitening) const {
-  std::vector<double> gradient = whitening.whiten_gradient(flattened(total_));
-  for (double& slope : gradient) slope *= power_over_variance();
+std::vector<double> Trainer::whitened_gradient() const {
+  std::vector<double> gradient = flattened(total_);
+  for (double& slope : gradient) slope *= power_ / variance_;
+  for (const WhitenedGroup& group : groups_)
+    group.put(group.whitening.whiten_gradient(group.take(gradient)), gradient);
   return gradient;
 }
 
-void Trainer::take_whitened_step(const Whitening& whitening, double learning_rate) {
-  const std::vector<double> gradient = whitened_gradient(whitening);
+void Trainer::take_whitened_step(double learning_rate) {
+  const std::vector<double> gradient = whitened_gradient();
   double squares = 0;
   for (const double slope : gradient) squares += slope * slope;
   Tensor step({std::ssize(gradient)}, DType::Float64);
   whitened_adam_.step(step, Tensor(step.shape(), gradient, DType::Float64), clip_factor(std::sqrt(squares)),
                       learning_rate);
-  move_weights(whitening.weight_step(step.to_vector()));
+  std::vector<double> moves = step.to_vector();
+  for (const WhitenedGroup& group : groups_) group.put(group.whitening.weight_step(group.take(moves)), moves);
+  move_weights(moves);
 }
 
 }  // namespace pl

@@ -59,21 +59,14 @@ std::vector<double> Whitening::step_to_means(const std::vector<double>& gradient
   return step;
 }
 
-Levels measure_levels(const Tensor& signal) {
-  const Index frames = signal.shape()[0], channels = signal.size() / frames;
-  Levels levels;
-  for (Index c = 0; c < channels; ++c) {
-    const std::vector<double> x = signal.strided({frames}, {channels}, c).to_vector();
-    const double mean = std::accumulate(x.begin(), x.end(), 0.0) / static_cast<double>(frames);
-    double variance = 0;
-    for (const double value : x) variance += (value - mean) * (value - mean) / static_cast<double>(frames);
-    if (variance == 0) continue;
-    const double deviation = std::sqrt(variance);
-    levels.variance += variance / static_cast<double>(channels);
-    levels.offset = std::max(levels.offset, std::abs(mean) / deviation);
-    if (deviation < 0.03 || deviation > 3 || levels.offset > 0.5) levels.is_like_audio = false;
-  }
-  return levels;
+std::vector<double> WhitenedGroup::take(const std::vector<double>& all) const {
+  std::vector<double> own(places.size());
+  for (std::size_t i = 0; i < places.size(); ++i) own[i] = all[places[i]];
+  return own;
+}
+
+void WhitenedGroup::put(const std::vector<double>& own, std::vector<double>& all) const {
+  for (std::size_t i = 0; i < places.size(); ++i) all[places[i]] = own[i];
 }
 
 }  // namespace pl

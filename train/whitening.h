@@ -46,16 +46,15 @@ class Whitening {
   std::vector<Direction> directions_;
 };
 
-/// The size of a signal, [time, frame...], over its channels.
-struct Levels {
-  /// The mean of the channels' variances.
-  double variance = 0;
-  /// The largest of a channel's mean over its deviation.
-  double offset = 0;
-  /// Whether each channel is about as large as audio is, with little offset. Adam's defaults suit that.
-  bool is_like_audio = true;
-};
+/// Some of the trained weights, which are whitened together.
+struct WhitenedGroup {
+  /// Among all the trained numbers.
+  std::vector<Index> places;
+  Whitening whitening;
 
-Levels measure_levels(const Tensor& signal);
+  /// The group's part of a vector that has a number for each trained weight.
+  std::vector<double> take(const std::vector<double>& all) const;
+  void put(const std::vector<double>& own, std::vector<double>& all) const;
+};
 
 }  // namespace pl

@@ -143,6 +143,7 @@ void print_summary(const FitResult& result, const FitCommand& command) {
   const Checkpoint& first = result.curve.front();
   const std::string part = options.held_out > 0 ? "held-out " : "";
   const std::string_view ending = result.ending == Ending::Settled      ? "until it settled"
+                                  : result.ending == Ending::Stalled    ? "until it stalled"
                                   : result.ending == Ending::OutOfSteps ? "the most allowed"
                                   : result.ending == Ending::Stopped    ? "until interrupted"
                                                                         : "until it diverged";

@@ -11,6 +11,17 @@
 namespace pl {
 namespace {
 
+/// "O1 alpha": each channel of the file, by its label or number, with each label of the plan's output.
+std::vector<std::string> crossed_labels(const std::vector<std::string>& in_file, Index channels,
+                                        const std::vector<std::string>& in_plan) {
+  std::vector<std::string> labels;
+  for (Index channel = 0; channel < channels; ++channel) {
+    const std::string name = channel < std::ssize(in_file) ? in_file[channel] : std::to_string(channel);
+    for (const std::string& label : in_plan) labels.push_back(fmt::format("{} {}", name, label));
+  }
+  return labels;
+}
+
 /// A port's signal as files see it: a mono plan's channels lie side by side.
 SignalLayout layout_of(const Port& port, const Sources& sources) {
   SignalLayout layout{.name = port.name,
@@ -22,7 +33,8 @@ SignalLayout layout_of(const Port& port, const Sources& sources) {
   const SignalInfo& input = sources.signals.front().reader->info();
   if (sources.channels > 1) {
     layout.type.shape = concatenated({sources.channels}, without_unit_axes(port.type.shape));
-    layout.labels = port.channels() == 1 ? input.labels : std::vector<std::string>();
+    layout.labels =
+        port.channels() == 1 ? input.labels : crossed_labels(input.labels, sources.channels, port.labels);
   }
   if (input.start && input.start->has_date() && layout.rate) layout.start = input.start;
   // The header that gave the length may be false, so keep the product in range.

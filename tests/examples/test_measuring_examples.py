@@ -51,8 +51,10 @@ def test_alpha_power_shows_when_the_eyes_close(pulseline):
         ["Fp1", "O1"], sample_frequency=250, physical_min=-500, physical_max=500
     )
     pyedflib.highlevel.write_edf("eeg.edf", eeg, headers)
-    run(pulseline, "eeg-bands.json", "eeg.edf", "-o", "bands.npy")
-    power = np.load("bands.npy").reshape(-1, 2, 5)
+    run(pulseline, "eeg-bands.json", "eeg.edf", "-o", "bands.csv")
+    rows = read_events("bands.csv")
+    assert list(rows[0])[4:8] == ["Fp1 gamma", "O1 delta", "O1 theta", "O1 alpha"]
+    power = np.reshape([list(row.values()) for row in rows], (-1, 2, 5))
     assert power[8:, 1, 2] == pytest.approx(40**2 / 2, rel=0.05)
     widths = np.array([3.5, 4, 5, 17, 15])
     assert power[:, 0].mean(axis=0) == pytest.approx(5**2 * widths / 125, rel=0.25)

@@ -143,12 +143,13 @@ def test_a_long_recording_spreads_over_tasks(spark):
         3: [block for i, block in enumerate(cut(x, rng, longest=700)) if i % 3 != 1],
         4: [Block(0, x[:3000]), Block(3701, x[:3000])],
         5: [Block(5, x[:100])],
+        6: [Block(0, np.where(np.arange(3000)[:, None] // 200 == 4, np.float32(np.nan), x[:3000]))],
     }
     rows = [row for key, each in blocks.items() for row in rows_of(key, each)]
     table = spark.createDataFrame(
         table_of([*rows, (1, 30_000, [1, 2, 3]), (1, -5, [1, 2]), (None, 0, [1, 2])])
     )
-    result = process(table, pipeline, gap="hold", max_gap=700, piece=300, report="note")
+    result = process(table, pipeline, max_gap=700, piece=300, report="note")
     found = result.withColumn("task", sql.spark_partition_id()).collect()
 
     def frames(blocks):
@@ -156,7 +157,7 @@ def test_a_long_recording_spreads_over_tasks(spark):
 
     notes = [(1, 30_000, "it has 3 s"), (1, -5, "its start "), (None, 0, "its key is")]
     for key, each in blocks.items():
-        whole = list(run_whole(pipeline, GapPolicy("hold", 700), each))
+        whole = list(run_whole(pipeline, GapPolicy("bridge", 700), each))
         mine = [
             Block(row.start, np.reshape(row.samples, (-1, 2)))
             for row in found
@@ -172,6 +173,7 @@ def test_a_long_recording_spreads_over_tasks(spark):
         2,
         2,
         2,
+        1,
         1,
         1,
     ]
@@ -244,7 +246,7 @@ def test_an_idle_key_is_flushed_and_a_query_reports_what_was_wrong(spark, tmp_pa
     finally:
         query.stop()
     found = spark.table("idle").collect()
-    x[100:200] = 0
+    x[99:201] = np.linspace(*np.float64(x[[99, 200]]), 102)
     np.testing.assert_equal(signals_in(found), {1: (0, pipeline.run(x))})
     assert {(row.key, row.start, row.note.split(";")[0]) for row in found if row.note} == {
         (1, 200, "a gap of 100 frames from frame 100"),

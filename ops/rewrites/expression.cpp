@@ -24,16 +24,16 @@ class Factoriser {
   /// False if the node is not a product.
   bool take_apart(const Node& node, int levels) {
     const auto* activation = node.as<Activation>();
-    const std::optional<double> second =
-        node.inputs.size() == 2 ? number_of(graph_, node.inputs[1]) : std::nullopt;
+    // NaN unless the second operand is one number.
+    const double second = node.inputs.size() == 2 ? number_of(graph_, node.inputs[1]).value_or(NAN) : NAN;
     const auto take_first = [&](int times) {
       for (; times > 0; --times) take(node.inputs[0], levels);
       return true;
     };
     if (activation != nullptr && activation->function().kind == Unary::Kind::Square) return take_first(2);
     if (is_arithmetic(node, Binary::Pow) && second == 3.0) return take_first(3);
-    if (is_arithmetic(node, Binary::Div) && second) {
-      product_.number /= *second;
+    if (is_arithmetic(node, Binary::Div) && !std::isnan(second)) {
+      product_.number /= second;
       return take_first(1);
     }
     if (!is_arithmetic(node, Binary::Mul)) return false;

@@ -2,17 +2,17 @@
 
 #include "ops/math/activation.h"
 #include "ops/math/arithmetic.h"
-#include "ops/math/formula.h"
+#include "ops/math/fused_elementwise.h"
 #include "ops/rewrites/rewrites.h"
 
 namespace pl {
 namespace {
 
-/// An elementwise node's function as terms, if a formula can read its inputs.
-std::optional<std::vector<Formula::Term>> terms_of(const Graph& graph, const Node& node) {
-  // A formula writes out one period of each constant.
+/// An elementwise node's function as terms, if a fused op can read its inputs.
+std::optional<std::vector<FusedElementwise::Term>> terms_of(const Graph& graph, const Node& node) {
+  // A fused op writes out one period of each constant.
   constexpr Index kLongestPeriod = 1 << 16;
-  if (const auto* formula = node.as<Formula>()) return formula->terms();
+  if (const auto* fused = node.as<FusedElementwise>()) return fused->terms();
   if (const auto* activation = node.as<Activation>()) return {{{activation->function()}}};
   const auto* arithmetic = node.as<Arithmetic>();
   const auto suits = [&](NodeId id) {
@@ -25,26 +25,28 @@ std::optional<std::vector<Formula::Term>> terms_of(const Graph& graph, const Nod
   return {{{arithmetic->function(), {.number = 0}, {.number = 1}}}};
 }
 
-/// A formula under construction, and the nodes that it reads.
-struct GrowingFormula {
-  Formula::Operand read(NodeId id) {
+/// A fused op under construction, and the nodes that it reads.
+struct Fusion {
+  FusedElementwise::Operand read(NodeId id) {
     const Index number = std::find(inputs.begin(), inputs.end(), id) - inputs.begin();
     if (number == std::ssize(inputs)) inputs.push_back(id);
     return {.number = number};
   }
 
   /// Adds the terms of a node whose inputs are `operands`, and returns its result.
-  Formula::Operand append(const std::vector<Formula::Term>& added,
-                          const std::vector<Formula::Operand>& operands) {
+  FusedElementwise::Operand append(const std::vector<FusedElementwise::Term>& added,
+                                   const std::vector<FusedElementwise::Operand>& operands) {
     const Index first = std::ssize(terms);
-    const auto moved = [&](Formula::Operand operand) {
-      return operand.is_term ? Formula::Operand{true, first + operand.number} : operands[operand.number];
+    const auto moved = [&](FusedElementwise::Operand operand) {
+      return operand.is_term ? FusedElementwise::Operand{true, first + operand.number}
+                             : operands[operand.number];
     };
-    for (const Formula::Term& term : added) terms.push_back({term.function, moved(term.x), moved(term.y)});
+    for (const FusedElementwise::Term& term : added)
+      terms.push_back({term.function, moved(term.x), moved(term.y)});
     return {true, std::ssize(terms) - 1};
   }
 
-  std::vector<Formula::Term> terms;
+  std::vector<FusedElementwise::Term> terms;
   std::vector<NodeId> inputs;
 };
 
@@ -55,24 +57,24 @@ std::optional<NodeId> fuse_elementwise(Rewriter& rewriter, const Node& node) {
   constexpr std::size_t kMostTerms = 16;
   Graph& graph = rewriter.graph;
   const auto own = terms_of(graph, node);
-  // A formula that is already made may read one input in several terms.
-  if (!own || node.as<Formula>() || node.type.size() == 0) return std::nullopt;
-  GrowingFormula formula;
-  std::vector<Formula::Operand> operands;
+  // A fused op that is already made may read one input in several terms.
+  if (!own || node.as<FusedElementwise>() || node.type.size() == 0) return std::nullopt;
+  Fusion fused;
+  std::vector<FusedElementwise::Operand> operands;
   for (const NodeId id : node.inputs) {
     const auto inner = rewriter.has_one_reader(id) ? terms_of(graph, graph[id]) : std::nullopt;
-    if (!inner || formula.terms.size() + inner->size() >= kMostTerms) {
-      operands.push_back(formula.read(id));
+    if (!inner || fused.terms.size() + inner->size() >= kMostTerms) {
+      operands.push_back(fused.read(id));
       continue;
     }
-    std::vector<Formula::Operand> sources;
-    for (const NodeId source : graph[id].inputs) sources.push_back(formula.read(source));
-    operands.push_back(formula.append(*inner, sources));
+    std::vector<FusedElementwise::Operand> sources;
+    for (const NodeId source : graph[id].inputs) sources.push_back(fused.read(source));
+    operands.push_back(fused.append(*inner, sources));
   }
-  if (formula.terms.empty()) return std::nullopt;
-  formula.append(*own, operands);
-  return graph.add(node.name, std::make_shared<Formula>(std::move(formula.terms), node.type.shape),
-                   formula.inputs);
+  if (fused.terms.empty()) return std::nullopt;
+  fused.append(*own, operands);
+  return graph.add(node.name, std::make_shared<FusedElementwise>(std::move(fused.terms), node.type.shape),
+                   fused.inputs);
 }
 
 }  // namespace pl

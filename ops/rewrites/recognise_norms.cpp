@@ -1,4 +1,4 @@
-#include "ops/math/formula.h"
+#include "ops/math/fused_elementwise.h"
 #include "ops/math/normalise.h"
 #include "ops/math/reduce.h"
 #include "ops/rewrites/expression.h"

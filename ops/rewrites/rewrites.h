@@ -39,7 +39,7 @@ std::optional<NodeId> fold_widening(Rewriter& rewriter, const Node& node);
 std::optional<NodeId> fuse_into_conv(Rewriter& rewriter, const Node& node);
 /// A chain of additions becomes one sum.
 std::optional<NodeId> fuse_sums(Rewriter& rewriter, const Node& node);
-/// Other elementwise functions that feed one another become one formula.
+/// Other elementwise functions that feed one another become one step.
 std::optional<NodeId> fuse_elementwise(Rewriter& rewriter, const Node& node);
 
 }  // namespace pl

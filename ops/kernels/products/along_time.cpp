@@ -27,6 +27,15 @@ namespace pl::HWY_NAMESPACE {
 using TimeTag = hn::ScalableTag<float>;
 constexpr Index kTimeLanes = kLanes<TimeTag>;
 
+/// These loads straddle cache lines. Left to itself, GCC repeats one in each multiply-add that uses it.
+HWY_INLINE hn::Vec<TimeTag> load_once(const float* input) {
+  auto loaded = hn::LoadU(TimeTag(), input);
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+  asm("" : "+v"(loaded.raw));
+#endif
+  return loaded;
+}
+
 /// Adds runs whose frames have C channels, as the output's do, to R vectors from frame `row` on.
 template <int C, int R>
 HWY_INLINE void sum_diagonals(const PackedWeights<float>& packed, std::span<const PatchRun<float>> patch_runs,
@@ -43,7 +52,7 @@ HWY_INLINE void sum_diagonals(const PackedWeights<float>& packed, std::span<cons
     do {
       PULSELINE_UNROLL
       for (int r = 0; r < R; ++r) {
-        const auto x = hn::LoadU(d, input + r * (kTimeLanes / C * C));
+        const auto x = load_once(input + r * (kTimeLanes / C * C));
         PULSELINE_UNROLL
         for (int s = 0; s < C; ++s)
           diagonals[r][s] = hn::MulAdd(x, hn::Load(d, weights + s * kTimeLanes), diagonals[r][s]);

@@ -71,14 +71,14 @@ SPELLINGS = {
     "RMS norm, by a power": (lambda m, x: m.Mul(m.Pow(variance(m, x), -0.5), x), "rms_norm"),
     "a norm by another signal's power": (
         lambda m, x: m.Div(m.Abs(x), m.Sqrt(variance(m, x))),
-        "abs square reduce formula div",
+        "abs square reduce elementwise div",
     ),
     "Softmax": (lambda m, x: m.Softmax(m.Mul(x, 30.0)), "mul softmax"),
     "LogSoftmax": (lambda m, x: m.LogSoftmax(x), "log_softmax"),
     "GELU, halved last": (lambda m, x: m.Mul(m.Mul(x, erf_gate(m, x)), 0.5), "gelu"),
     "GELU, halved first": (lambda m, x: m.Mul(erf_gate(m, x), m.Mul(0.5, x)), "gelu"),
     "GELU, with its gate halved": (lambda m, x: m.Mul(x, m.Div(erf_gate(m, x), 2.0)), "gelu"),
-    "not quite a GELU": (lambda m, x: m.Mul(m.Mul(x, erf_gate(m, x, 1.41)), 0.5), "formula"),
+    "not quite a GELU": (lambda m, x: m.Mul(m.Mul(x, erf_gate(m, x, 1.41)), 0.5), "elementwise"),
     "GELU by tanh, with a cube": (
         lambda m, x: tanh_gelu(m, x, m.Mul(m.Add(x, m.Mul(m.Pow(x, 3.0), 0.044715)), (2 / np.pi) ** 0.5)),
         "function",
@@ -93,7 +93,7 @@ SPELLINGS = {
     "Mish": (lambda m, x: m.Mul(m.Tanh(m.Softplus(x)), x), "mish"),
     "snake": (
         lambda m, x: m.Add(x, m.Mul(m.Pow(m.Sin(m.Mul(x, m.noise(CHANNELS, scale=3))), 2.0), 0.5)),
-        "formula",
+        "elementwise",
     ),
 }
 

@@ -32,14 +32,14 @@ TEST_CASE("rewrites leave the steps that they should, and the same result") {
        R"({"name": "a", WIDE}, {"op": "add", "inputs": ["x", "a"]}, {"op": "tanh"})", "conv"},
       {"a conv with two readers stays",
        R"({"name": "a", WIDE}, {"name": "b", "op": "relu"}, {"op": "mul", "inputs": ["a", "b"]})",
-       "conv formula"},
+       "conv elementwise"},
       {"elementwise functions are one step, with constants of any shape",
        R"({"op": "mul", "value": [2, 3]}, {"op": "sin"}, {"op": "pow", "value": 2},
           {"name": "a", "op": "div", "value": [[1], [2], [3]]}, {"op": "sub", "inputs": ["x", "a"]})",
-       "formula"},
+       "elementwise"},
       {"but for a value that two of them read",
        R"({"name": "a", "op": "abs"}, {"name": "b", "op": "sqrt"}, {"op": "sub", "inputs": ["a", "b"]})",
-       "abs formula"},
+       "abs elementwise"},
       {"a second product joins the first",
        R"({"name": "a", WIDE}, {"name": "b", "inputs": ["x"], POINT}, {"op": "add", "inputs": ["b", "a"]})",
        "conv"},
@@ -123,7 +123,7 @@ TEST_CASE("convs of few channels keep the promises, whatever their two widths") 
   });
 }
 
-TEST_CASE("a formula's blocks may begin anywhere in its constants' periods") {
+TEST_CASE("a fused step's blocks may begin anywhere in its constants' periods") {
   Random random(9);
   for (const Shape& frame : {Shape{3}, Shape{7, 5}, Shape{3, 500}}) {
     Graph graph;

@@ -13,7 +13,7 @@ namespace pl {
 /// x + sin(a * x), of the inputs x and a, has the terms
 ///
 ///     0: Mul(input 1, input 0)    1: Sin(term 0)    2: Add(input 0, term 1)
-class Formula final : public Streamable {
+class FusedElementwise final : public Streamable {
  public:
   struct Operand {
     bool is_term = false;
@@ -28,10 +28,11 @@ class Formula final : public Streamable {
   };
 
   /// The last term is the result. Each of the others is read by just one later term.
-  Formula(std::vector<Term> terms, Shape shape) : terms_(std::move(terms)), shape_(std::move(shape)) {}
+  FusedElementwise(std::vector<Term> terms, Shape shape)
+      : terms_(std::move(terms)), shape_(std::move(shape)) {}
   const std::vector<Term>& terms() const { return terms_; }
 
-  std::string_view name() const override { return "formula"; }
+  std::string_view name() const override { return "elementwise"; }
   FrameType infer(std::span<const FrameType> inputs) const override { return {shape_, inputs[0].dtype}; }
   Tensor evaluate(const Clips& clips) const override;
   std::unique_ptr<Step> make_step(const StepContext& context) const override;

@@ -1,4 +1,4 @@
-#include "ops/math/formula.h"
+#include "ops/math/fused_elementwise.h"
 
 #include <algorithm>
 
@@ -8,16 +8,16 @@ namespace pl {
 namespace {
 
 template <class T>
-class FormulaStep final : public Step {
+class FusedStep final : public Step {
  public:
-  FormulaStep(const std::vector<Formula::Term>& terms, const StepContext& context)
+  FusedStep(const std::vector<FusedElementwise::Term>& terms, const StepContext& context)
       : size_(context.output.size()),
         block_(std::min(kMostBlock, size_ * std::max<Frames>(context.most_frames, 1))) {
     for (const std::optional<Tensor>& constant : context.constants)
       inputs_.push_back(constant ? repeated(one_period(*constant, context.output.shape)) : Input{});
-    for (const Formula::Term& term : terms) {
+    for (const FusedElementwise::Term& term : terms) {
       // A term's result takes the place of an operand that nothing else will read.
-      const Formula::Operand& spent = term.x.is_term ? term.x : term.y;
+      const FusedElementwise::Operand& spent = term.x.is_term ? term.x : term.y;
       Pass pass{term.x, term.y, spent.is_term ? passes_[spent.number].slot : slots_++};
       if (const auto* function = std::get_if<Unary>(&term.function)) {
         pass.function = *function;
@@ -58,8 +58,8 @@ class FormulaStep final : public Step {
     Index period = 0;
   };
   struct Pass {
-    Formula::Operand x;
-    Formula::Operand y;
+    FusedElementwise::Operand x;
+    FusedElementwise::Operand y;
     /// Which block of the work area holds its result.
     Index slot;
     Unary function{};
@@ -78,7 +78,7 @@ class FormulaStep final : public Step {
     return reinterpret_cast<T*>(call.work + pass.slot * slot_bytes());
   }
 
-  Rows<T> find(const Call& call, Formula::Operand operand, Index at) const {
+  Rows<T> find(const Call& call, FusedElementwise::Operand operand, Index at) const {
     if (operand.is_term) return {slot_of(call, passes_[operand.number])};
     const Input& input = inputs_[operand.number];
     if (input.first == nullptr) return {call.in<T>(operand.number, call.first) + at};
@@ -106,7 +106,7 @@ Tensor one_period(const Tensor& constant, const Shape& frame) {
   return constant.reshaped(own).broadcast_to(axes);
 }
 
-Tensor Formula::evaluate(const Clips& clips) const {
+Tensor FusedElementwise::evaluate(const Clips& clips) const {
   Clips spread = clips;
   for (Index i = 0; i < std::ssize(clips.inputs); ++i) {
     if (clips.is_constant[i])
@@ -129,8 +129,8 @@ Tensor Formula::evaluate(const Clips& clips) const {
   });
 }
 
-std::unique_ptr<Step> Formula::make_step(const StepContext& context) const {
-  return make_typed_step<FormulaStep>(context.output.dtype, terms_, context);
+std::unique_ptr<Step> FusedElementwise::make_step(const StepContext& context) const {
+  return make_typed_step<FusedStep>(context.output.dtype, terms_, context);
 }
 
 }  // namespace pl

@@ -192,7 +192,7 @@ Results quantise_dynamically(const Value& x) {
   };
   const Value least = extreme(Reduction::Min, Binary::Min);
   const Value range = extreme(Reduction::Max, Binary::Max) - least;
-  const Value scale = (range + cast(apply(Binary::Equal, range, 0), Element::Float)) / 255;
+  const Value scale = range / 255 + cast(apply(Binary::Equal, range, 0), Element::Float);  // 1 for silence.
   const Value zero_point = apply(
       Unary::Kind::Round, apply(Unary{Unary::Kind::Clip, 0, 255}, apply(Unary::Kind::Neg, least) / scale));
   return {quantise(x, {scale, zero_point}, Format::UInt8), scale, as_codes(zero_point)};

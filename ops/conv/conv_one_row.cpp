@@ -23,7 +23,7 @@ class OneRowStep final : public Step {
       : OneRowStep(take_tanh(params), params, context) {}
 
   void run(const Call& call) const noexcept override {
-    if (call.count == 1 && !ending_.has_passes()) [[likely]]
+    if (call.count == 1 && !has_passes_) [[likely]]
       return conv_.kernel(conv_, call);
     run_each_frame(call);
   }
@@ -42,6 +42,7 @@ class OneRowStep final : public Step {
   OneRowStep(bool applies_tanh, const Epilogue& epilogue, const ConvParams& params,
              const StepContext& context)
       : ending_(params, context), time_(params.time()) {
+    has_passes_ = ending_.has_passes();
     const Index runs = taps_join(params) ? 1 : time_.taps;
     conv_ = {.stride = time_.stride,
              .pad_before = time_.pad_before,
@@ -62,6 +63,8 @@ class OneRowStep final : public Step {
     ending_.finish(call);
   }
 
+  /// As the ending says. It is here so that a usual call does not touch the ending's cache line.
+  bool has_passes_;
   RowConv conv_;
   ConvEnding<float> ending_;
   Window time_;

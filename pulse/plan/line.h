@@ -70,7 +70,7 @@ struct Line {
   }
 
   /// Completes the pulse's frames, once the real ones are written.
-  void close(LineView& view, const Advance& advance) const noexcept {
+  [[gnu::always_inline]] void close(LineView& view, const Advance& advance) const noexcept {
     const Frames begin = advance.first - view.origin;
     if (advance.count < advance.due && fill) [[unlikely]] {
       write_fill(view.base + (begin + advance.count) * frame_bytes, advance.due - advance.count);

@@ -20,13 +20,14 @@ struct Columns {
   Index first;
 };
 
-/// Wide tiles have few rows, so they wait on weights that come from far down the caches.
+/// Wide tiles have few rows, so they wait on weights that come from far down the caches. A batch's tiles
+/// cover only part of each row of a panel that was packed for one stream, so they look further ahead.
 template <int V, class D, class T>
-HWY_INLINE void prefetch(D /*d*/, const T* weights) {
-  constexpr Index kAhead = 2048;
+HWY_INLINE void prefetch(D /*d*/, const T* weights, Index width) {
+  const Index ahead = V == 8 || width < 8 * kLanes<D> ? 2048 : 8192;
   PULSELINE_UNROLL
   for (Index byte = 0; byte < V * kLanes<D> * Index{sizeof(T)}; byte += kAlignment) {
-    __builtin_prefetch(reinterpret_cast<const char*>(weights) + kAhead + byte);
+    __builtin_prefetch(reinterpret_cast<const char*>(weights) + ahead + byte);
   }
 }
 
@@ -36,7 +37,7 @@ HWY_INLINE void accumulate_patch_run(D d, hn::Vec<D> (&sums)[R][V], const PatchR
   const Index row_stride = patch_run.row_stride;
   const T* input = patch_run.input + row * row_stride;
   for (const T* stop = input + patch_run.depth; input != stop; ++input, weights += width) {
-    if constexpr (R * V >= 8 && V >= 3) prefetch<V>(d, weights);
+    if constexpr (R * V >= 8 && V >= 3) prefetch<V>(d, weights, width);
     accumulate(d, sums, input, row_stride, weights);
   }
 }

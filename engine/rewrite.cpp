@@ -54,7 +54,13 @@ Graph rebuild(const Graph& old, const RewriteRule& rule) {
 
 }  // namespace
 
-Graph rewrite(const Graph& graph, const RewriteRule& rule) { return prune(rebuild(graph, rule)); }
+Graph rewrite(const Graph& graph, const RewriteRule& rule) {
+  Graph result = rebuild(graph, rule);
+  // Most passes replace nothing, and so leave nothing to prune.
+  const std::vector<bool> live = find_live(result);
+  if (std::find(live.begin() + std::ssize(result.inputs()), live.end(), false) == live.end()) return result;
+  return prune(result);
+}
 
 Graph prune(const Graph& graph) { return rebuild(graph, {}); }
 

@@ -156,14 +156,15 @@ Value write_means(const Operands& in) {
   return cast(in[0].element == Element::Integer ? apply(Unary::Kind::Floor, mean) : mean, in[0].element);
 }
 
-Value write(const Operands& in, const Selection& selection) {
+Value write(const Operands& in, const Picking& picking) {
+  require(in[2].rank() <= std::ssize(picking.shape), "its updates have more axes than its indices select");
   if (in.text("reduction", "none") == "mean") return write_means(in);
   const std::map<std::string, std::optional<Binary>> reductions{
       {"none", {}}, {"add", Binary::Add}, {"mul", Binary::Mul}, {"max", Binary::Max}, {"min", Binary::Min}};
   const auto reduction = reductions.find(in.text("reduction", "none"));
   require(reduction != reductions.end(), "its reduction is unknown");
+  const Selection selection = select(picking);
   const Value& data = selection.data;
-  require(in[2].rank() <= selection.index.rank(), "its updates have more axes than its indices select");
   std::vector<Value> aligned{selection.index, with_rank(in[2], selection.index.rank())};
   if (align_time(aligned) && (!data.time || aligned[0].shape != selection.index.shape)) {
     refuse_streaming("it scatters frames into a tensor that is not framed alike");
@@ -330,10 +331,10 @@ void add_indexing(OperatorTable& table) {
                          return read(select_slices(in[0], in[1], in.integer("batch_dims", 0)));
                        }};
   table["ScatterND"] = {kOwnFrame,
-                        [](const Operands& in) { return write(in, select(select_slices(in[0], in[1], 0))); }};
+                        [](const Operands& in) { return write(in, select_slices(in[0], in[1], 0)); }};
   table["Scatter"] = table["ScatterElements"] = {
       kOwnFrame, [](const Operands& in) {
-        return write(in, select(select_elements(in[0], in[1], in[0].axis(in.integer("axis", 0)))));
+        return write(in, select_elements(in[0], in[1], in[0].axis(in.integer("axis", 0))));
       }};
 }
 

@@ -8,6 +8,7 @@
 #include "config/lowering/elementwise.h"
 #include "config/lowering/movement.h"
 #include "engine/evaluate.h"
+#include "ops/attention/attention.h"
 #include "ops/math/cast.h"
 #include "ops/shape/rearrange.h"
 #include "ops/time/counter.h"
@@ -66,6 +67,26 @@ const std::string* Builder::spread_among_signals(bool is_framewise, std::vector<
   return nullptr;
 }
 
+// While a layer waits for its lookahead, its queries and its residual wait with it. To compute those frames
+// again, a restore would run the layer before over them, and the one before that over twice as many: work
+// that grows with the square of the depth. Saving them stops the replay at each layer.
+Index Builder::save_waiting_inputs(const Op& op, std::vector<NodeId>& inputs) {
+  const auto waits_of = [&](NodeId node) { return waits_.contains(node) ? waits_.at(node) : 0; };
+  const auto* attention = dynamic_cast<const Attention*>(&op);
+  Index most = 0;
+  for (const NodeId input : inputs) most = std::max(most, waits_of(input));
+  if (attention != nullptr && attention->params().band.waits()) ++most;
+  if (most == 0 || is_tracing()) return most;
+  // The cache is saved as it is, and what follows from frame numbers is cheap to compute.
+  for (NodeId& input : std::span(inputs).subspan(attention != nullptr ? 1 : 0)) {
+    const bool is_dear = is_signal(input) && !reducers_.contains(input) && !is_first_frame(input) &&
+                         !follows_positions(input) && !stored_tables_.contains(input);
+    if (is_dear && waits_of(input) < most)
+      input = graph().add(fmt::format("{}/saved.{}", name_, graph().size()), make_saved(), {input});
+  }
+  return most;
+}
+
 NodeId Builder::add(OpPtr op, std::vector<NodeId> inputs) {
   const TimeRule rule = dynamic_cast<const Streamable&>(*op).time_rule();
   const std::string* first_frame_of = spread_among_signals(rule.is_framewise(), inputs);
@@ -79,8 +100,10 @@ NodeId Builder::add(OpPtr op, std::vector<NodeId> inputs) {
     }
   }
   if (reducer != nullptr && streams) refuse_waiting_for(*reducer);
+  const Index waits = save_waiting_inputs(*op, inputs);
   std::string name = fmt::format("{}/{}.{}", name_, op->name(), graph().size());
   const NodeId id = add_or_fold(graph(), std::move(name), op, inputs);
+  if (waits > 0) waits_[id] = waits;
   if (trace_ != nullptr && graph()[id].constant) trace_->foldings[id] = {std::move(op), std::move(inputs)};
   if (reducer != nullptr || rule.whole_stream) reducers_[id] = reducer != nullptr ? *reducer : place_;
   if (reducer == nullptr && !streams && !graph()[id].constant) live_.insert(id);

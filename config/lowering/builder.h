@@ -23,6 +23,8 @@ struct ClipTerms {
   std::optional<Frames> most_frames;
 };
 
+class StoredTable;
+
 /// Adds a model's ops to a graph, folding those whose inputs are constant.
 class Builder {
  public:
@@ -94,6 +96,9 @@ class Builder {
   /// which attention takes a few rows while loading, but it cannot stream.
   void refuse_unknown_length(NodeId node) const;
 
+  /// A signal whose frame t is row t of a constant. See positions/stored_tables.h.
+  NodeId add_stored_table(const Tensor& rows, const FrameType& type, const Length& length);
+
   /// A model may count its frames by summing ones. That is a result at the flush like any other sum, but it
   /// is also known in terms of T. This notes that of a node with one number, and arithmetic on it keeps the
   /// knowledge.
@@ -111,6 +116,9 @@ class Builder {
   /// it.
   const std::string* spread_among_signals(bool is_framewise, std::vector<NodeId>& inputs);
   [[noreturn]] void refuse_waiting_for(const std::string& reducer) const;
+  /// Passes each input that would wait for the others through a `saved` node. Returns the result's entry in
+  /// `waits_`.
+  Index save_waiting_inputs(const Op& op, std::vector<NodeId>& inputs);
   NodeId counter_of(const Length& length);
   NodeId add_formulas(const Value& value);
   /// These carry what is known of a new node's inputs over to it.
@@ -139,6 +147,9 @@ class Builder {
   /// For each node that follows positions, whether it also depends on the clip's length.
   std::map<NodeId, bool> positional_;
   std::map<NodeId, Formula> known_values_;
+  std::map<NodeId, std::shared_ptr<StoredTable>> stored_tables_;
+  /// For each node that comes after attention that looks ahead, the most such layers on any path to it.
+  std::map<NodeId, Index> waits_;
 };
 
 }  // namespace pl::lowering

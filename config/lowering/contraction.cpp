@@ -5,6 +5,7 @@
 
 #include "config/lowering/attention/products.h"
 #include "config/lowering/attention/scores.h"
+#include "config/lowering/attention/softmax.h"
 #include "config/lowering/elementwise.h"
 #include "config/lowering/movement.h"
 #include "config/lowering/positions/along_time.h"
@@ -54,7 +55,7 @@ std::optional<Value> reduce_formulas(Reduction reduction, Value x, Shape axes) {
     return reduce(reduction, *rows, axes);
   }
   const Index terms = element_count(permuted(x.shape, axes));
-  if (has_scores(x) || terms == 0 || terms > kMostTerms) return std::nullopt;
+  if (terms == 0 || terms > kMostTerms) return std::nullopt;
   return reduce_symbols(reduction, std::move(x), axes);
 }
 
@@ -127,6 +128,7 @@ Value multiply_and_sum(const Value& a, const Value& b, const Shape& summed,
 }  // namespace
 
 Value reduce(Reduction reduction, const Value& value, const Shape& axes) {
+  if (has_scores(value) && !axes.empty()) return reduce_over_keys(reduction, value, axes);
   if (value.is_symbolic()) return reduce_symbols(reduction, value, axes);
   if (const std::optional<Value> known = reduce_formulas(reduction, value, axes)) return *known;
   Builder& builder = *value.builder;
@@ -189,6 +191,7 @@ Value contract(Labelled a, Labelled b, const Shape& result) {
 
 Value matmul(const Value& a, const Value& b) {
   require(a.rank() > 0 && b.rank() > 0, "it multiplies a scalar as a matrix");
+  if (is_at(Scores::Stage::Powers, a)) return weigh_by_powers(a, b);
   enum : Index { kRow = -1, kDepth = -2, kColumn = -3 };
   const Index batch = std::max<Index>({a.rank() - 2, b.rank() - 2, 0});
   const auto labelled = [&](const Value& x, const Shape& last) {

@@ -3,8 +3,10 @@
 #include <algorithm>
 
 #include "config/lowering/attention/scores.h"
+#include "config/lowering/attention/softmax.h"
 #include "config/lowering/movement.h"
 #include "config/lowering/positions/positional.h"
+#include "config/lowering/positions/stored_tables.h"
 #include "config/lowering/time.h"
 #include "ops/math/activation.h"
 #include "ops/math/arithmetic.h"
@@ -85,6 +87,9 @@ struct Broadcast {
       rank = std::max(rank, value.rank());
     }
     for (Value& value : values) value = with_rank(value, rank);
+    if (values.size() == 2) {
+      for (const int side : {0, 1}) values[side] = read_by_frame(values[side], values[1 - side]);
+    }
     time = align_time(values);
     for (const Value& value : values) shape = broadcast(shape, value.shape);
     order =
@@ -132,6 +137,7 @@ Value apply(Unary function, const Value& x) {
 
 Value apply(Binary function, const Value& x, const Value& y) {
   Builder& builder = *x.builder;
+  if (const std::optional<Value> step = continue_softmax(function, x, y)) return *step;
   if (has_scores(x) || has_scores(y)) return apply_to_scores(function, x, y);
   if (const std::optional<Grid> grid = as_grid({x, y})) return apply_to_formulas(function, *grid, x);
   const Broadcast operands({x, y});

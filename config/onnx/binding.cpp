@@ -63,7 +63,7 @@ Index default_axis(const std::vector<Dimension>& shape, std::optional<Frames> wi
     throw Error(
         fmt::format("its shape {} has no symbolic axis to take for time", describe(shape)),
         fmt::format(
-            R"({}, or if it is not a signal, give it a value under "constants" or "state" in a pipeline)",
+            R"({}, or if it is not a signal, give it a value under "constants" or "state" in a pipeline, or list it under "lengths" if it is the clip's length)",
             kChooseAxis));
   }
   std::vector<std::string> candidates;
@@ -81,7 +81,7 @@ Binding::Signal make_signal(const InputData& input, std::optional<Index> stated_
   if (axis < -rank || axis >= rank) {
     throw Error(
         fmt::format("its shape {} has no axis {}", describe(dimensions), axis),
-        R"(choose another time axis, or if it is not a signal, give it a value under "constants" in a pipeline)");
+        R"(choose another time axis, or if it is not a signal, give it a value under "constants" in a pipeline, or list it under "lengths" if it is the clip's length)");
   }
   axis = (axis + rank) % rank;
   Binding::Signal signal{input.name, input.element, axis, sizes_of(input), dimensions[axis].size};
@@ -102,6 +102,26 @@ Literal fit_constant(const InputData& input, const Tensor& value) {
                       : std::max<Index>(value.size() / std::max<Index>(element_count(shape), 1), 1);
   }
   return {value.size() == 1 ? value.reshaped({}).broadcast_to(shape) : value.reshaped(shape), input.element};
+}
+
+/// An axis holds time if it has the name of a signal's time axis. Exporters often give a padding mask's
+/// another name, so the last axis of integers or booleans is taken for the first signal's time in any case.
+std::map<Index, std::size_t> find_time_axes(const InputData& input, const GraphData& model,
+                                            const std::vector<Binding::Signal>& signals) {
+  std::map<Index, std::size_t> axes;
+  if (!input.shape) return axes;
+  const Index rank = std::ssize(*input.shape);
+  const bool may_be_mask = input.element == Element::Integer || input.element == Element::Bool;
+  for (Index axis = 0; axis < rank; ++axis) {
+    const Dimension& own = (*input.shape)[axis];
+    if (own.size) continue;
+    for (std::size_t i = 0; i < signals.size() && !own.name.empty(); ++i) {
+      if (dimensions_of(find_input(model, signals[i].name))[signals[i].axis].name == own.name)
+        axes.emplace(axis, i);
+    }
+    if (may_be_mask && axis > 0 && axis == rank - 1) axes.emplace(axis, 0);
+  }
+  return axes;
 }
 
 std::vector<std::string> wanted_outputs(const GraphData& model, const NodeRequest& request,
@@ -146,7 +166,7 @@ std::vector<const InputData*> match_inputs(std::vector<const InputData*> free,
   throw Error(
       fmt::format("the node has {} input{}, but the model wants {}: {}", request.inputs.size(),
                   request.inputs.size() == 1 ? "" : "s", names.size(), quoted_list(names)),
-      R"(list a signal for each in "inputs", or give the others values under "constants" or "state")");
+      R"(list a signal for each in "inputs", or give the others values under "constants" (1 for a padding mask) or "state", or list the clip's length under "lengths")");
 }
 
 void connect(Binding::Signal& signal, NodeId node, const Graph& graph) {
@@ -172,6 +192,10 @@ Binding bind(const GraphData& model, const NodeRequest& request, const LoadOptio
       return fit_constant(find_input(model, entry.first), entry.second);
     });
   }
+  for (const std::string& name : request.get_or<std::vector<std::string>>("lengths", {})) {
+    binding.lengths[name] =
+        at_place("'lengths'", [&] { return fit_constant(find_input(model, name), Tensor::filled({}, 0)); });
+  }
   for (const auto& entry : request.get_or<std::map<std::string, std::string>>("state", {})) {
     at_place("'state'", [&] {
       const InputData& input = find_input(model, entry.first);
@@ -188,7 +212,8 @@ Binding bind(const GraphData& model, const NodeRequest& request, const LoadOptio
   for (const InputData& input : model.inputs) {
     const bool is_state = std::any_of(binding.states.begin(), binding.states.end(),
                                       [&](auto& state) { return state.input == input.name; });
-    if (!is_state && !binding.constants.contains(input.name)) free.push_back(&input);
+    if (!is_state && !binding.constants.contains(input.name) && !binding.lengths.contains(input.name))
+      free.push_back(&input);
   }
   const bool is_bare = request.inputs.empty();
   if (is_bare) {
@@ -221,6 +246,10 @@ Binding bind(const GraphData& model, const NodeRequest& request, const LoadOptio
       connect(signal, node, request.graph);
       binding.signals.push_back(std::move(signal));
     });
+  }
+  for (const auto& [name, literal] : binding.constants) {
+    if (literal.tensor.size() == 1)
+      binding.time_axes[name] = find_time_axes(find_input(model, name), model, binding.signals);
   }
   return binding;
 }

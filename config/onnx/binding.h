@@ -27,6 +27,11 @@ struct Binding {
 
   std::vector<Signal> signals;
   std::map<std::string, Literal> constants;
+  /// For a constant that was given as one number, such as a padding mask of ones: the axes that hold time,
+  /// and for each the signal that it is as long as.
+  std::map<std::string, std::map<Index, std::size_t>> time_axes;
+  /// The inputs that are given the first signal's length. Their numbers here mean nothing.
+  std::map<std::string, Literal> lengths;
   std::vector<State> states;
   std::vector<std::string> outputs;
 };

@@ -130,11 +130,46 @@ class ModelNode {
   std::vector<Value> import(Builder& builder, const std::vector<Value>& signals, NamedValues inputs) const {
     for (std::size_t i = 0; i < signals.size(); ++i)
       inputs[binding_.signals[i].name] = cast(signals[i], binding_.signals[i].element);
-    for (const auto& [name, literal] : binding_.constants)
-      if (!inputs.contains(name)) inputs[name] = builder.constant(literal.tensor, literal.element);
+    const auto length_of = [&](std::size_t i) { return signals[i].dimension(binding_.signals[i].axis); };
+    for (const auto& [name, literal] : binding_.constants) {
+      if (inputs.contains(name)) continue;
+      Value& value = inputs[name] = builder.constant(literal.tensor, literal.element);
+      if (!binding_.time_axes.contains(name)) continue;
+      Lengths dimensions = value.dimensions();
+      for (const auto& [axis, signal] : binding_.time_axes.at(name)) dimensions[axis] = length_of(signal);
+      value = expand_to(value, dimensions);
+    }
+    for (const auto& [name, literal] : binding_.lengths) {
+      inputs[name] = builder.from_lengths(Lengths(literal.tensor.size(), length_of(0)),
+                                          literal.tensor.shape(), literal.element);
+    }
     std::vector<std::string> outputs = binding_.outputs;
     for (const Binding::State& state : binding_.states) outputs.push_back(state.output);
-    return import_graph(builder, model_, weights_, std::move(inputs), outputs);
+    try {
+      return import_graph(builder, model_, weights_, std::move(inputs), outputs);
+    } catch (const Error& error) {
+      if (const std::string advice = advise_on_padding(); !advice.empty()) throw Error(error.what(), advice);
+      throw;
+    }
+  }
+
+  /// A padding mask or a length has a symbolic axis, and so is taken for a signal. That is the likeliest
+  /// cause of a refusal.
+  std::string advise_on_padding() const {
+    std::vector<std::string> remedies;
+    for (const Binding::Signal& signal : std::span(binding_.signals).subspan(1)) {
+      const bool is_whole = signal.element == Element::Integer || signal.element == Element::Bool;
+      if (is_whole && signal.shape.size() == 1) {
+        remedies.push_back(fmt::format(
+            R"(or if '{0}' is the clip's length, give a pipeline's model node "lengths": ["{0}"])",
+            signal.name));
+      } else if (is_whole || signal.name.find("mask") != std::string::npos) {
+        remedies.push_back(fmt::format(
+            R"(or if '{0}' is a padding mask, give a pipeline's model node "constants": {{"{0}": 1}}, with 0 if it marks the padding)",
+            signal.name));
+      }
+    }
+    return fmt::to_string(fmt::join(remedies, "; "));
   }
 
   std::vector<Value> import_as_stream(Builder& builder) const {

@@ -27,13 +27,16 @@ void attend_plainly(const AttentionParams& params, const Clips& clips, Index cli
   for (Frames key = first; key < end; ++key) {
     const T* numbers = clips.frame<T>(0, clip, key) + key_head * params.depth;
     double score = params.scale * std::inner_product(query, query + params.depth, numbers, 0.0);
-    if (params.cap) score = *params.cap * std::tanh(score / *params.cap);
     const Index place = key - t + band.farthest_back();
+    const double varying =
+        clips.inputs.size() > 2 ? clips.frame<T>(2, clip, t)[head * band.distances() + place] : 0;
+    if (params.caps_varying_bias) score += varying;
+    if (params.cap) score = *params.cap * std::tanh(score / *params.cap);
+    if (!params.caps_varying_bias) score += varying;
     if (params.bias) {
       const Shape& shape = params.bias->shape();
       score += params.bias->at((t % shape[0] * shape[1] + head % shape[1]) * shape[2] + place);
     }
-    if (clips.inputs.size() > 2) score += clips.frame<T>(2, clip, t)[head * band.distances() + place];
     weights.push_back(score);
   }
   const double greatest = *std::max_element(weights.begin(), weights.end());

@@ -24,6 +24,8 @@ struct Band {
 
   constexpr Frames first(Frames t) const { return t - t % chunk - before; }
   constexpr Frames end(Frames t) const { return t - t % chunk + chunk + after; }
+  /// Whether a query sees frames after its own.
+  constexpr bool waits() const { return after > 0 || chunk > 1; }
   /// The most keys that one query sees.
   constexpr Frames keys() const { return before + chunk + after; }
 
@@ -44,6 +46,8 @@ struct AttentionParams {
   double scale = 1;
   /// With this, a score s becomes cap x tanh(s / cap).
   std::optional<double> cap;
+  /// Whether the bias that is an input is added before the cap.
+  bool caps_varying_bias = false;
   /// [period, heads or 1, distances]. Query t adds row t mod period. Minus infinity is a hole in the band.
   std::optional<Tensor> bias;
 
@@ -72,5 +76,9 @@ inline OpPtr make_attention(AttentionParams params) { return std::make_shared<At
 
 /// Inputs: keys and values. The result is a frame of the one and then of the other.
 OpPtr make_cache();
+
+/// Passes its input on. Saved state holds the frames that its readers have yet to use, so a restore need not
+/// compute them again.
+OpPtr make_saved();
 
 }  // namespace pl

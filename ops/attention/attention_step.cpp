@@ -16,6 +16,7 @@ class AttentionStep final : public Step {
   AttentionStep(const AttentionParams& params, const StepContext& context)
       : band_(params.band),
         has_varying_bias_(context.inputs.size() > 2),
+        caps_varying_bias_(params.caps_varying_bias),
         group_(std::min(kQueriesAtOnce, context.most_frames)),
         heads_{.heads = params.heads,
                .key_heads = params.key_heads,
@@ -62,13 +63,17 @@ class AttentionStep final : public Step {
         query.biases[0] = {bias_->template data<T>() + t % shape[0] * shape[1] * shape[2] + place,
                            shape[1] == 1 ? 0 : shape[2]};
       }
-      if (has_varying_bias_) query.biases[1] = {call.in<T>(2, t) + place, band_.distances()};
+      if (has_varying_bias_) {
+        auto& varying = caps_varying_bias_ ? query.capped_bias : query.biases[1];
+        varying = {call.in<T>(2, t) + place, band_.distances()};
+      }
     }
     attend_(heads_, std::span(queries).first(count), cache, reinterpret_cast<T*>(call.work));
   }
 
   Band band_;
   bool has_varying_bias_;
+  bool caps_varying_bias_;
   Frames group_;
   Heads<T> heads_;
   Index score_bytes_;

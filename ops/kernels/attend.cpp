@@ -130,6 +130,8 @@ HWY_INLINE void weigh_scores(D d, const Heads<T>& heads, const Query<T>& query, 
   for (Index k = 0; k < count; k += kLanes<D>) {
     auto score = hn::Mul(hn::Load(d, scores + k), hn::Set(d, heads.scale));
     if (heads.cap != 0) {
+      if (const auto& bias = query.capped_bias; bias.numbers != nullptr)
+        score = hn::Add(score, hn::LoadU(d, bias.numbers + head * bias.head_stride + k));
       const auto cap = hn::Set(d, heads.cap);
       score = hn::Mul(cap, unary<Unary::Kind::Tanh>(d, hn::Div(score, cap)));
     }

@@ -34,6 +34,8 @@ struct Query {
   const T* numbers;
   Index first;
   Index end;
+  /// One that is added before the cap, and those that are added after it.
+  Bias capped_bias;
   std::array<Bias, 2> biases;
   T* output;
 };

@@ -8,6 +8,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from config.attention import layers
+from config.onnx.models import assert_same_frames, reference
 from scipy import signal
 from support.paths import EXAMPLES
 from support.pipelines import pipeline as described
@@ -175,3 +177,14 @@ def test_a_pickle_holds_the_files_that_were_read(tmp_path):
         copy = pickle.loads(pickle.dumps(pipeline))
         assert copy.pulse == 7
         np.testing.assert_allclose(copy.run(np.eye(40)[0])[:, 0], TAPS, atol=1e-6)
+
+
+def test_max_frames_lets_attention_see_all_of_the_past(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    path, x = layers.model_of(layers.causal), layers.clip(21)
+    with pytest.raises(pl.Error, match="max_frames"):
+        pl.load(path)
+    bounded = pl.load(path, max_frames=20)
+    assert_same_frames(bounded.run(x[0, :20]), reference(path, x=x[:, :20])[0][0])
+    with pytest.raises(pl.Error, match="longer than the 20 frames"):
+        bounded.run(x[0])

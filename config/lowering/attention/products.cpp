@@ -115,6 +115,7 @@ Value attend(const Value& weights, const Value& signal, Index kept) {
                                    .band = band,
                                    .scale = scores.scale,
                                    .cap = scores.cap,
+                                   .caps_varying_bias = scores.caps_relative,
                                    .bias = std::move(bias)});
   const Value result = builder.wrap(builder.add(op, inputs), weights.element, values.shape, queries, order);
   return reshape_frames(result, {values.shape.begin(), values.shape.begin() + kept}, queries);
@@ -128,7 +129,7 @@ bool involves_pairs(const Value& a, const Value& b) {
 
 Value multiply_pairs(const Value& a, const Value& b, Index kept) {
   if (b.pairs && !a.pairs) return multiply_pairs(b, a, kept);
-  if (is_weights(a)) return attend(a, b, kept);
+  if (is_at(Scores::Stage::Weights, a)) return attend(a, b, kept);
   if (has_scores(a) || b.pairs || !b.time) refuse_pairs();
   const Shape summed =
       broadcast({a.shape.begin() + kept, a.shape.end()}, {b.shape.begin() + kept, b.shape.end()});

@@ -106,7 +106,8 @@ const Scores& product_with_table(const Value& x) {
   const Scores& scores = *x.pairs->scores;
   const bool has_bias =
       std::any_of(x.formulas->begin(), x.formulas->end(), [](const Formula& f) { return f != 0; });
-  if (!scores.factors || scores.cap || !scores.relative.empty() || has_bias) refuse_pairs();
+  if (!scores.factors || scores.cap || scores.key_side || !scores.relative.empty() || has_bias)
+    refuse_pairs();
   if (!x.builder->follows_positions((*scores.factors)[1].node)) refuse_pairs();
   return scores;
 }
@@ -217,6 +218,15 @@ Value gather_by_distance(const Value& data, const Value& indices, Index axis) {
     require(data.size() > 0, "it picks from an empty tensor");
   }
   return make_scores(*data.builder, indices.shape, times, data.element, {.relative = {term}});
+}
+
+RelativeTerm term_of_bias(const Value& bias) {
+  return {[bias](Stretch distances) {
+    const Shape shape = concatenated(bias.shape, Shape{distances.count});
+    Value term = bias.builder->constant(by_distance(*bias.formulas, distances).reshaped(shape), bias.element);
+    term.time = bias.time;
+    return bias.builder->signal(term);
+  }};
 }
 
 Value multiply_by_distance(const Value& signal, const Value& table) {

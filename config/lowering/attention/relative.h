@@ -1,6 +1,6 @@
 #pragma once
 
-#include "config/lowering/builder.h"
+#include "config/lowering/attention/scores.h"
 
 // Relative positions: the ways in which a model gives each query a score for each distance. All end as a
 // RelativeTerm.
@@ -23,5 +23,8 @@ Value gather_by_distance(const Value& data, const Value& indices, Index axis);
 /// The product of a signal and `table`, which has a positional vector for each pair of frames, as Shaw's
 /// relative keys are. Both have the result's axes and then the one that is summed.
 Value multiply_by_distance(const Value& signal, const Value& table);
+
+/// A positional tensor with two time axes, as a term for queries along the first.
+RelativeTerm term_of_bias(const Value& bias);
 
 }  // namespace pl::lowering

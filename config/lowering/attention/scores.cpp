@@ -5,6 +5,7 @@
 
 #include "config/lowering/attention/band.h"
 #include "config/lowering/attention/relative.h"
+#include "config/lowering/attention/softmax.h"
 #include "config/lowering/elementwise.h"
 #include "config/lowering/movement.h"
 #include "config/lowering/positions/positional.h"
@@ -67,6 +68,7 @@ Value add_to_scores(const Value& x, const Value& y) {
 
   Scores scores = *sum.pairs->scores;
   const Scores more = *with_bias(right, bias).pairs->scores;
+  if (scores.caps_relative || more.caps_relative || more.key_side) refuse_pairs();
   add_products(scores, more);
   scores.relative.insert(scores.relative.end(), more.relative.begin(), more.relative.end());
   spend_work(static_cast<double>(scores.relative.size()) * cost::kObject);
@@ -88,7 +90,8 @@ Value multiply_scores(const Value& value, const Value& y) {
   const Value x = with_rank(finish_shift(value), y.rank());
   const Value factor = with_rank(y, x.rank());
   const bool keeps_bias = is_positional(y) || has_no_bias(x);
-  if (y.pairs || !keeps_bias || x.pairs->scores->cap || (y.time && !x.pairs->scores->relative.empty()))
+  if (y.pairs || !keeps_bias || x.pairs->scores->key_side || x.pairs->scores->cap ||
+      (y.time && !x.pairs->scores->relative.empty()))
     refuse_pairs();
   for (const TimeAxis& time : time_axes(x)) {
     if (factor.shape[time.axis] != 1) refuse_pairs();
@@ -106,6 +109,30 @@ Value multiply_scores(const Value& value, const Value& y) {
   for (RelativeTerm& term : scores.relative)
     term = term.then([=](const Value& part) { return part * column; });
   return with_scores(result, std::move(scores));
+}
+
+/// A bias that comes before the cap hides no key, so it is not a part of the mask. It becomes a relative
+/// term.
+Value cap_scores(const Value& value) {
+  const Value x = finish_shift(value);
+  Scores scores = *x.pairs->scores;
+  if (scores.cap || scores.key_side) refuse_pairs();
+  if (!has_no_bias(x)) scores.relative.push_back(term_of_bias(bias_of(x)));
+  scores.cap = 1;
+  scores.caps_relative = !scores.relative.empty();
+  return make_scores(*x.builder, x.shape, time_axes(x), x.element, std::move(scores));
+}
+
+Value hide_keys_unless(const Value& seen, const Value& scores, const Shape& shape = {}) {
+  const Value hidden = expand(scores.builder->scalar(-kUnbounded, scores.element), shape);
+  return with_bias(scores, where(seen, bias_of(scores), hidden));
+}
+
+/// Zeroing a power before the powers are summed is one more way to hide its key.
+Value mask_powers(const Value& powers, const Value& mask) {
+  const Formulas factors = formulas_of(mask);
+  if (!std::all_of(factors.begin(), factors.end(), std::mem_fn(&Formula::is_boolean))) refuse_pairs();
+  return hide_keys_unless(mask, powers);
 }
 
 /// Models often zero the weights that their mask has already hidden. `keeps` is 1 where a weight stays as it
@@ -151,11 +178,9 @@ Value apply_to_scores(const Unary& function, const Value& x) {
     return from_formulas(*x.builder, Formulas(x.size()), x.shape, time_axes(x), x.element);
   if (is_weights(x)) refuse_pairs();
   if (function.kind == Unary::Kind::Neg) return scale_scores(x, -1);
-  Scores scores = *x.pairs->scores;
-  const bool is_product_alone = has_no_bias(x) && scores.relative.empty() && !scores.cap && !scores.shift;
-  if (function.kind != Unary::Kind::Tanh || !is_product_alone) refuse_pairs();
-  scores.cap = 1;
-  return with_scores(x, std::move(scores));
+  if (function.kind == Unary::Kind::Exp) return powers_of_scores(x);
+  if (function.kind != Unary::Kind::Tanh) refuse_pairs();
+  return cap_scores(x);
 }
 
 Value apply_to_scores(Binary function, const Value& x, const Value& y) {
@@ -172,6 +197,7 @@ Value apply_to_scores(Binary function, const Value& x, const Value& y) {
   if (function != Binary::Mul && function != Binary::Div) refuse_pairs();
   if (is_weights(x)) {
     if (!is_positional(y)) refuse_mask_from_signal();
+    if (is_at(Scores::Stage::Powers, x) && function == Binary::Mul) return mask_powers(x, y);
     return keep_weights(x, apply(Binary::Equal, y, 1));
   }
   if (number) return with_rank(scale_scores(x, function == Binary::Mul ? *number : 1 / *number), y.rank());
@@ -184,28 +210,14 @@ Value where_with_scores(const Value& condition, const Value& if_true, const Valu
   if (!is_positional(if_false)) refuse_pairs();
   if (is_weights(if_true)) {
     if (!sole_number(if_false) || if_false.number() != 0) refuse_pairs();
-    return keep_weights(if_true, condition);
+    return is_at(Scores::Stage::Powers, if_true) ? hide_keys_unless(condition, if_true)
+                                                 : keep_weights(if_true, condition);
   }
   for (const Formula& fill : formulas_of(if_false)) {
     if (!(fill.range().greatest <= kHidingBias))
       refuse_streaming("it fills scores with a number above -1000, which leaves every key some weight");
   }
-  const Value scores = finish_shift(if_true);
-  const Value hidden = expand(scores.builder->scalar(-kUnbounded, scores.element), if_false.shape);
-  return with_bias(scores, where(condition, bias_of(scores), hidden));
-}
-
-Value softmax_of_pairs(const Value& value, const Shape& axes) {
-  const Value x = finish_shift(value);
-  if (!has_scores(x) || is_weights(x)) refuse_pairs();
-  Scores scores = *x.pairs->scores;
-  for (const Index axis : axes) {
-    if (!x.has_time_on(axis) && x.shape[axis] == 1) continue;
-    if (!x.has_time_on(axis) || scores.key_side) refuse_pairs();
-    scores.key_side = axis == x.time->axis ? 0 : 1;
-  }
-  if (!scores.key_side) refuse_pairs();
-  return with_scores(x, std::move(scores));
+  return hide_keys_unless(condition, finish_shift(if_true), if_false.shape);
 }
 
 }  // namespace pl::lowering

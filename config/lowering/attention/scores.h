@@ -45,20 +45,36 @@ struct Shift {
 /// Ops that keep that form are accepted, and all others refuse. After a softmax the same parts stand for the
 /// weights. When those multiply a signal, the formulas tell the band, and one `attention` op does it all.
 struct Scores {
+  /// How far a softmax has got. A model may write out its steps; see softmax.h.
+  enum class Stage {
+    Raw,
+    Centred,  ///< less the greatest of each query's
+    Powers,   ///< the exponentials of either of those
+    Weights,
+  };
+
   /// Signals with the value's shape and one more axis, which the product sums. Factor n has time on the
   /// value's time axis n. Either may turn out to be the keys.
   std::optional<std::array<Value, 2>> factors;
   double scale = 1;
   std::optional<double> cap;
   std::vector<RelativeTerm> relative;
+  /// Whether the relative terms are inside the cap.
+  bool caps_relative = false;
   std::optional<Shift> shift;
-  /// After a softmax, which of the two time axes it ran along: that of the keys.
+  Stage stage = Stage::Raw;
+  /// Which of the two time axes is that of the keys, once a step of the softmax has run along it.
   std::optional<int> key_side;
 };
 
 inline bool has_scores(const Value& x) { return x.pairs && x.pairs->scores; }
-/// Whether it is scores that have been through a softmax.
-inline bool is_weights(const Value& x) { return has_scores(x) && x.pairs->scores->key_side; }
+inline bool is_at(Scores::Stage stage, const Value& x) {
+  return has_scores(x) && x.pairs->scores->stage == stage;
+}
+/// Whether it is scores that have been through a softmax, or through its exponential.
+inline bool is_weights(const Value& x) {
+  return is_at(Scores::Stage::Powers, x) || is_at(Scores::Stage::Weights, x);
+}
 
 /// `x` with other scores, and the same formulas.
 Value with_scores(Value x, Scores scores);
@@ -73,6 +89,5 @@ Value make_scores(Builder& builder, const Shape& shape, const std::vector<TimeAx
 Value apply_to_scores(const Unary& function, const Value& x);
 Value apply_to_scores(Binary function, const Value& x, const Value& y);
 Value where_with_scores(const Value& condition, const Value& if_true, const Value& if_false);
-Value softmax_of_pairs(const Value& x, const Shape& axes);
 
 }  // namespace pl::lowering

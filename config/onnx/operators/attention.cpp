@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "config/lowering/attention/scores.h"
+#include "config/lowering/attention/softmax.h"
 #include "config/lowering/contraction.h"
 #include "config/lowering/elementwise.h"
 #include "config/lowering/movement.h"

@@ -4,6 +4,7 @@ import numpy as np
 import onnx
 import pytest
 from apps.daemon.pipelines import gain, two_inputs
+from config.attention import layers
 from onnx import TensorProto, helper, numpy_helper
 from support.offline import offline, same_bits
 from support.pipelines import pipeline, write
@@ -65,6 +66,18 @@ def test_an_edit_of_the_last_gain_keeps_the_state_before_it(pulseline, across_ed
     y, stream = across_edit(old, new, x)
     end = stream.wait_for("reload")["outputs"][0]["end"]
     assert end <= CUT + 16 and same_bits(y[end:], offline(pulseline, new, x)[end:])
+
+
+@pytest.mark.parametrize("reach", [{"back": 2000}, {"back": 500, "ahead": 1, "chunk": 4}])
+def test_an_edit_after_attention_keeps_its_caches(pulseline, across_edit, reach):
+    widen = {"op": "conv", "weights": np.linspace(-1, 1, layers.WIDTH).reshape(-1, 1, 1).tolist()}
+    nodes = [widen, {"op": "model", "file": layers.model_of(layers.stack(3, **reach))}]
+    old, new = (pipeline([*nodes, {"op": "mul", "value": value}], rate=100) for value in (3, 2))
+    x = noise(6200)
+    y, stream = across_edit(old, new, x)
+    end = stream.wait_for("reload")["outputs"][0]["end"]
+    wanted = offline(pulseline, new, x).reshape(-1, layers.WIDTH)
+    assert end <= CUT + 16 and same_bits(y.reshape(wanted.shape)[end:], wanted[end:])
 
 
 @pytest.mark.parametrize(

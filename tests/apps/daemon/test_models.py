@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from config.attention import layers
 from config.onnx.models import Model
 from examples.stand_ins import save_linear_amp
 from support.offline import offline, same_bits
@@ -52,6 +53,17 @@ def test_a_model_that_is_put_is_served_and_recorded(pulseline, serve, save, quer
     assert daemon.stop() == 0
     pulseline("run", *Path("record/p").glob("2*"), "-o", "replay.npy")
     assert same_bits(np.load("replay.npy"), y)
+
+
+def test_max_frames_lets_attention_see_all_of_the_past(pulseline, serve):
+    daemon, path, x = serve(), layers.model_of(layers.causal), layers.clip(21)[0]
+    assert "max_frames" in str(daemon.put("p", Path(path).read_bytes(), status=400))
+    daemon.put("p?max_frames=20", Path(path).read_bytes(), status=201)
+    wanted = offline(pulseline, path, x[:20], "--max-frames", 20)
+    assert same_bits(daemon.open().send(x[:20]).finish().ravel(), wanted.ravel())
+    too_long = daemon.open().send(x)
+    too_long.say("flush")
+    assert "longer than the 20 frames" in too_long.wait_for("error")["message"]
 
 
 def test_a_model_that_does_not_load_is_explained(serve):

@@ -4,36 +4,11 @@ import json
 
 import numpy as np
 import pytest
+from config.attention.layers import WIDTH, attend, band, causal, clip, frame_numbers, model_of, stack
 from config.onnx.models import Model, assert_same_frames, check_against_runtime, reference, stream
 from onnx import TensorProto
+from pulse.state.state_files import Saved
 from support.pipelines import save_pipeline
-
-WIDTH = 8
-
-
-def clip(frames):
-    return np.random.default_rng(frames).normal(size=(1, frames, WIDTH)).astype(np.float32)
-
-
-def frame_numbers(m, x):
-    return m.Range(0, m.Squeeze(m.length(x, 1)), 1)
-
-
-def band(m, x, back, ahead=0, chunk=1):
-    chunks = m.Div(frame_numbers(m, x), chunk)
-    distance = m.Sub(m.Unsqueeze(chunks, [1]), chunks)
-    return m.And(m.LessOrEqual(distance, back), m.GreaterOrEqual(distance, -ahead))
-
-
-def attend(m, x, seen, fill=-np.inf, rotate=lambda y: y):
-    queries, keys, values = (m.MatMul(x, m.noise(WIDTH, WIDTH)) for _ in range(3))
-    scores = m.MatMul(rotate(queries), m.Transpose(rotate(keys), perm=[0, 2, 1]))
-    return m.MatMul(m.Softmax(scores if seen is None else m.Where(seen, scores, fill), axis=-1), values)
-
-
-def model_of(build, opset=19, frames="time"):
-    m = Model(opset=opset)
-    return m.save(build(m, m.input([1, frames, WIDTH])))
 
 
 def check(pulseline, path, frames=23, flags=()):
@@ -43,16 +18,6 @@ def check(pulseline, path, frames=23, flags=()):
 def inspect(pulseline, path, *flags):
     report = json.loads(pulseline("inspect", path, "--json", *flags).stdout)
     return report, [node["attention"] for node in report["nodes"] if "attention" in node]
-
-
-def stack(layers, **reach):
-    def build(m, x):
-        seen = band(m, x, **reach)
-        for _ in range(layers):
-            x = m.Add(x, attend(m, x, seen))
-        return x
-
-    return build
 
 
 @pytest.mark.parametrize(
@@ -74,19 +39,35 @@ def test_three_layers_wait_no_longer_than_their_bands_ask(pulseline, reach, laye
     check(pulseline, path)
 
 
-def test_a_saved_stream_resumes_bit_for_bit(pulseline):
-    path, x = model_of(stack(4, back=2, chunk=3)), clip(60)[0]
-    whole = stream(pulseline, path, x)
-    first = stream(pulseline, path, x[:37], "--save-state", "state")
-    second = stream(pulseline, path, x[37:], "--load-state", "state")
-    assert np.concatenate([first, second]).tobytes() == whole.tobytes()
+@pytest.mark.parametrize(
+    "reach", [{"back": 2, "chunk": 3}, {"back": 3, "ahead": 2}, {"back": 1, "ahead": 1, "chunk": 2}]
+)
+def test_a_saved_stream_resumes_bit_for_bit(pulseline, reach):
+    path, x = model_of(stack(4, **reach)), clip(60)[0]
+    whole = stream(pulseline, path, x, "--pulse", 4)
+    for cut in (5, 37):
+        first = stream(pulseline, path, x[:cut], "--pulse", 4, "--save-state", "state")
+        second = stream(pulseline, path, x[cut:], "--pulse", 4, "--load-state", "state")
+        assert np.concatenate([first, second]).tobytes() == whole.tobytes()
+        for pulse in (1, 9):
+            assert_same_frames(
+                stream(pulseline, path, x[cut:], "--pulse", pulse, "--load-state", "state"), second
+            )
+
+
+@pytest.mark.parametrize("reach", [{"back": 3, "ahead": 2}, {"back": 1, "chunk": 8}])
+def test_a_restore_of_twelve_layers_has_no_input_to_run_them_over(pulseline, reach):
+    def saved_bytes(layers):
+        stream(pulseline, model_of(stack(layers, **reach)), clip(61)[0], "--save-state", "state")
+        return {name: len(record.frames) for name, record in Saved.read("state").records.items()}
+
+    deep = saved_bytes(12)
+    # The last frame is kept in any case, to stand in for a NaN.
+    assert deep[b"input/x"] == WIDTH * 4
+    assert max(deep.values()) == max(saved_bytes(1).values())
 
 
 def test_all_of_the_past_is_exact_up_to_its_bound_and_then_stops(pulseline):
-    def causal(m, x):
-        frames = frame_numbers(m, x)
-        return attend(m, x, m.LessOrEqual(frames, m.Unsqueeze(frames, [1])))
-
     path = model_of(causal)
     check(pulseline, path, frames=23, flags=("--max-frames", 23))
     assert "--max-frames" in pulseline("run", path, "in.npy", "-o", "out.npy", status=2).stderr
@@ -170,6 +151,16 @@ def test_the_steady_lookahead_leaves_out_the_start(pulseline):
     path = model_of(lambda m, x: m.Pad(x, [0, 6, 0, 0, 0, 0], mode="reflect"))
     output = inspect(pulseline, path)[0]["outputs"][0]
     assert (output["lookahead"], output["steady_lookahead"]) == (6, 0)
+
+
+def test_an_encoder_like_encodecs_runs_at_its_hop_after_the_start(pulseline):
+    m = Model()
+    y = m.input([1, 1, "time"])
+    for taps, stride in [(7, 1), (4, 2), (8, 4), (10, 5), (16, 8), (7, 1)]:
+        padded = m.Pad(y, [0, 0, taps - stride, 0, 0, 0], mode="reflect")
+        y = m.Elu(m.Conv(padded, m.noise(1, 1, taps), strides=[stride]))
+    output = inspect(pulseline, m.save(y))[0]["outputs"][0]
+    assert (output["lookahead"], output["steady_lookahead"]) == (2239, 319)
 
 
 def test_the_op_of_a_pipeline_file_follows_its_definition(pulseline):

@@ -49,6 +49,13 @@ Index hold_last_finite(FrameQueue& queue, const FrameType& type, Frames frames) 
   });
 }
 
+/// In a port signature, each lookahead is a word that begins with '+'.
+std::string without_lookaheads(std::string signature) {
+  for (std::size_t at = 0; (at = signature.find(" +", at)) != std::string::npos;)
+    signature.erase(at, signature.find(' ', at + 1) - at);
+  return signature;
+}
+
 }  // namespace
 
 ResumableStream::ResumableStream(const std::shared_ptr<const Plan>& plan)
@@ -65,7 +72,11 @@ ResumableStream::ResumableStream(const std::shared_ptr<const Plan>& plan, SavedS
       settings_[name.substr(kSettingPrefix.size())] = std::bit_cast<double>(record.count);
   }
   const SavedState::Record& ports = required_record(saved, kPortsRecord);
-  if (ports.state != port_signature(*plan) || !(saved.identity == plan->identity || can_join_late(*plan))) {
+  // The version that saved this very pipeline may have given it more lookahead.
+  const bool fits = saved.identity == plan->identity
+                        ? without_lookaheads(ports.state) == without_lookaheads(port_signature(*plan))
+                        : ports.state == port_signature(*plan) && can_join_late(*plan);
+  if (!fits) {
     throw Error("the pipeline's shapes, rates or lookahead have changed since the state was saved",
                 "start a new stream");
   }
@@ -76,7 +87,8 @@ ResumableStream::ResumableStream(const std::shared_ptr<const Plan>& plan, SavedS
 
   // A plan that sums up the whole signal cannot be warmed, so it goes on with the parameters that it had.
   if (resumes_unchanged(*plan, saved, settings_) || !can_join_late(*plan)) {
-    state().restore(saved);
+    const std::vector<FrameQueue> owed = state().restore(saved);
+    for (Index i = 0; i < std::ssize(owed); ++i) output(i).append(owed[i].front(), owed[i].size());
     return;
   }
   std::vector<Frames> next_outputs;

@@ -15,7 +15,7 @@ void for_each_term(const InterpolationParams& params, Frames t, const Add& add) 
   const Index row = params.row_of ? params.row_of(t) : t % window.upsample;
   const Frames start = window.start(t);
   for (Frames tap = 0; tap < window.taps; ++tap) {
-    if (const double weight = params.weights.at(row * window.taps + tap); weight != 0)
+    if (const double weight = params.weights.at(row * window.taps + tap); weight != 0 && start + tap >= 0)
       add(start + tap, weight);
   }
 }

@@ -13,7 +13,7 @@ namespace pl {
 /// [1, 0], [1/3, 2/3] and [2/3, 1/3]. Each frame leaves once its own 2 taps are there, however long the
 /// pattern is.
 struct InterpolationParams {
-  /// It has no dilation and no padding.
+  /// It has no dilation, and no padding at the end.
   Window window;
   /// [rows, taps]. A tap whose weight is zero is not read, so a NaN there does not spread.
   Tensor weights;

@@ -112,7 +112,8 @@ void QueuedStream::restore(const SavedState& saved) {
   if (!is_ours) state_.restore(saved);
   std::vector<FrameQueue> inputs = restore_queues(kQueuedInput, plan().inputs, inputs_, saved);
   std::vector<FrameQueue> outputs = restore_queues(kQueuedOutput, plan().outputs, outputs_, saved);
-  state_.restore(saved);
+  const std::vector<FrameQueue> owed = state_.restore(saved);
+  for (std::size_t i = 0; i < owed.size(); ++i) outputs[i].append(owed[i].front(), owed[i].size());
   inputs_ = std::move(inputs);
   outputs_ = std::move(outputs);
   std::fill(ended_.begin(), ended_.end(), false);

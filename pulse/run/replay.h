@@ -6,6 +6,7 @@
 
 #include "pulse/plan/plan.h"
 #include "pulse/run/counters.h"
+#include "pulse/run/frame_queue.h"
 #include "pulse/run/saved_state.h"
 
 // Replay rebuilds a stream's delay lines from its saved state.
@@ -32,11 +33,23 @@
 // looks back on nothing, so b needs no frames. b looks back 4, so a's frames 996 to 999 must be right, and
 // those read x from 994 on. x's record is those 6 frames. Replay from frame 994 gets a's 994 and 995 wrong,
 // as their taps reach the zeros before the record, but b's frame 1,000 reads only from 996.
+//
+// Catching up. The version that saved a state may have waited longer for some frames than this one does. Its
+// nodes and outputs are then behind this plan's clocks, and the input that it had not yet used is in its
+// records. A replay starts early enough for those frames too. Each recorded node repeats its record as far as
+// that goes, and then runs on from its saved state. The output frames that the state had not yet given are
+// owed to the caller.
+//
+// Example: version 0.1.0 resized by 3/5 in runs of 3 frames for every 5. After 14 frames it had given 6, and
+// this version has given 8. A GRU after the resize runs for its frames 6 and 7, and those two are owed.
+//
+// No state can be wound back, so a later version must never wait longer for a frame than a release did.
 
 namespace pl {
 
-/// Throws an Error, and leaves `state` as it was, unless `saved` suits the plan.
-void restore_state(const Plan& plan, const SavedState& saved, std::byte* state);
+/// Returns the frames that each output is owed. Throws an Error, and leaves `state` as it was, unless `saved`
+/// suits the plan.
+std::vector<FrameQueue> restore_state(const Plan& plan, const SavedState& saved, std::byte* state);
 
 // The parts of a replay, which a WarmStart shares.
 

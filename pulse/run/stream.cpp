@@ -68,9 +68,10 @@ SavedState StreamState::save() {
   return save_state(*plan_, memory_.data());
 }
 
-void StreamState::restore(const SavedState& saved) {
-  restore_state(*plan_, saved, memory_.data());
+std::vector<FrameQueue> StreamState::restore(const SavedState& saved) {
+  std::vector<FrameQueue> owed = restore_state(*plan_, saved, memory_.data());
   adopt_ramps();
+  return owed;
 }
 
 void StreamState::adopt_ramps() noexcept {

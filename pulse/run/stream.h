@@ -5,6 +5,7 @@
 
 #include "engine/buffer.h"
 #include "pulse/plan/plan.h"
+#include "pulse/run/frame_queue.h"
 #include "pulse/run/incidents.h"
 #include "pulse/run/mailbox.h"
 #include "pulse/run/saved_state.h"
@@ -69,8 +70,9 @@ class StreamState {
   /// Throws an Error if an input has ended, or after a fault.
   SavedState save();
   /// Carries on from `saved`, at about the cost of pushing a receptive field. Throws an Error, and changes
-  /// nothing, if it is another pipeline's.
-  void restore(const SavedState& saved);
+  /// nothing, if it is another pipeline's. Returns the frames that each output is owed, which come before
+  /// those of the next push. Only an older version's state has any: see replay.h.
+  std::vector<FrameQueue> restore(const SavedState& saved);
 
   const Plan& plan() const { return *plan_; }
   const std::shared_ptr<const Plan>& shared_plan() const { return plan_; }

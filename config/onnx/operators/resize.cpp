@@ -240,6 +240,7 @@ struct SharePeriod {
   Index last = 0;
 };
 
+/// The window also reaches `margin` frames before any that is read.
 template <class Origin>
 SharePeriod read_period(const TimeSampling& sampling, Index least_last, Index margin, const Origin& origin) {
   SharePeriod period{.last = least_last};
@@ -248,7 +249,7 @@ SharePeriod read_period(const TimeSampling& sampling, Index least_last, Index ma
     for (Share& share : period.outputs.emplace_back(sampling.shares(t))) {
       share.input -= origin(t);
       period.first = std::min(period.first, share.input - margin);
-      period.last = std::max(period.last, share.input + margin);
+      period.last = std::max(period.last, share.input);
     }
   }
   for (Shares& shares : period.outputs) {
@@ -257,44 +258,77 @@ SharePeriod read_period(const TimeSampling& sampling, Index least_last, Index ma
   return period;
 }
 
-Value padded_for(const Value& x, const SharePeriod& period) {
-  return pad(x, x.time->axis, static_cast<double>(-period.first), static_cast<double>(period.last),
-             PadMode::Edge, x.builder->scalar(0, x.element));
+/// The period in one window, which begins at input 0 or before it.
+SharePeriod read_whole_period(const TimeSampling& sampling) {
+  return read_period(sampling, sampling.ratio.down - 1, 0, [](Index /*t*/) { return 0; });
+}
+
+Value pad_edges(const Value& x, Index before, Index after) {
+  return pad(x, x.time->axis, static_cast<double>(before), static_cast<double>(after), PadMode::Edge,
+             x.builder->scalar(0, x.element));
 }
 
 /// For a whole factor up or down: a window of inputs gives a run of outputs, with vector arithmetic.
 Value resize_by_runs(const Value& x, const TimeSampling& sampling) {
   const Index axis = x.time->axis;
-  const SharePeriod period = read_period(sampling, sampling.ratio.down - 1, 0, [](Index /*t*/) { return 0; });
+  const SharePeriod period = read_whole_period(sampling);
   const Window window{.taps = period.last - period.first + 1, .stride = sampling.ratio.down};
-  const Value runs = mix(unfold(padded_for(x, period), axis, window), axis + 1, period.outputs);
+  const Value padded = pad_edges(x, -period.first, period.last);
+  const Value runs = mix(unfold(padded, axis, window), axis + 1, period.outputs);
   Lengths dimensions = x.dimensions();
   dimensions[axis] = runs.dimension(axis) * static_cast<double>(sampling.ratio.up);
-  return reshape(runs, dimensions);
+  return slice(reshape(runs, dimensions), axis, 0, sampling.axis.size);
+}
+
+/// Output t waits for input (t * down + lead) / up, rounded down, and this is the least lead that will do.
+/// Linear interpolation by 3/2 reads up to the inputs 0, 1, 2, 2, 3, 4 and so on, which is a lead of 2.
+///
+/// To follow float32's rounding it waits up to a frame more. But it never waits beyond the inputs of its
+/// period, since a state that version 0.1.0 saved has already given the period's outputs by then.
+Index find_lead(const TimeSampling& sampling, bool follows_rounding) {
+  const auto [up, down] = sampling.ratio;
+  const SharePeriod period = read_whole_period(sampling);
+  Index lead = 0;
+  for (Index t = 0; t < up; ++t)
+    lead = std::max(lead, (period.first + period.outputs[t].back().input) * up - t * down);
+  const Index longest = (period.last + 1) * up - 1 - (up - 1) * down;
+  return follows_rounding ? std::max(lead, std::min(lead + up, longest)) : lead;
 }
 
 /// For a fraction, whose period may be hundreds of frames: each output has a short window of its own.
 Value resize_by_frames(const Value& x, const TimeSampling& sampling, bool follows_rounding) {
-  const Ratio ratio = sampling.ratio;
-  const SharePeriod period = read_period(sampling, 0, follows_rounding ? 1 : 0,
-                                         [&](Index t) { return ratio.inverse().floor_of(t); });
-  const Window window{.taps = period.last - period.first + 1, .stride = ratio.down, .upsample = ratio.up};
-  InterpolationParams params{
-      window, Tensor({follows_rounding ? window.taps : ratio.up, window.taps}, DType::Float64)};
+  const Index up = sampling.ratio.up;
+  const Index down = sampling.ratio.down;
+  const Index lead = find_lead(sampling, follows_rounding);
+  const SharePeriod period = read_period(sampling, lead / up, follows_rounding ? 1 : 0,
+                                         [&](Index t) { return (t * down + lead % up) / up; });
+  // A window starts at a whole frame. It gains the lead's fraction over its first few outputs, which are cut.
+  Index skipped = 0;
+  while (skipped * down % up != lead % up) ++skipped;
+  const Window window{.taps = period.last - period.first + 1,
+                      .stride = down,
+                      .pad_before = skipped * down / up,
+                      .upsample = up};
+  InterpolationParams params{window,
+                             Tensor({follows_rounding ? window.taps : up, window.taps}, DType::Float64)};
   if (follows_rounding) {
     // Row k takes tap k.
     for (Index tap = 0; tap < window.taps; ++tap) params.weights.set(tap * window.taps + tap, 1);
-    params.row_of = [sampling, outputs = period.outputs](Frames t) {
-      return outputs[t % sampling.ratio.up].front().input + sampling.rounding_error(t);
+    params.row_of = [sampling, outputs = period.outputs, skipped, last = window.taps - 1](Frames frame) {
+      const Frames t = std::max<Frames>(frame - skipped, 0);
+      return std::min(outputs[t % sampling.ratio.up].front().input + sampling.rounding_error(t), last);
     };
   } else {
-    for (Index t = 0; t < ratio.up; ++t) {
+    for (Index t = 0; t < up; ++t) {
       for (const Share& share : period.outputs[t])
-        params.weights.set(t * window.taps + share.input, share.weight);
+        params.weights.set((t + skipped) % up * window.taps + share.input, share.weight);
     }
   }
-  const Value padded = padded_for(x, period);
-  return along_time(padded, make_interpolation(std::move(params)), padded.time->length.through(window));
+  const Value padded = pad_edges(x, -period.first, period.last + (skipped > 0 ? 1 : 0));
+  const Value frames =
+      along_time(padded, make_interpolation(std::move(params)), padded.time->length.through(window));
+  const Length start(static_cast<double>(skipped));
+  return slice(frames, x.time->axis, start, start + sampling.axis.size);
 }
 
 Value resize_time(const Value& value, Axis resize, const Interpolation& interpolation) {
@@ -307,9 +341,8 @@ Value resize_time(const Value& value, Axis resize, const Interpolation& interpol
   const TimeSampling sampling{interpolation, resize, ratio};
   const bool follows_rounding = sampling.has_rounding_errors();
   const bool is_whole = ratio.up == 1 || ratio.down == 1;
-  return slice(is_whole && !follows_rounding ? resize_by_runs(x, sampling)
-                                             : resize_by_frames(x, sampling, follows_rounding),
-               x.time->axis, 0, resize.size);
+  return is_whole && !follows_rounding ? resize_by_runs(x, sampling)
+                                       : resize_by_frames(x, sampling, follows_rounding);
 }
 
 /// With a fixed aspect ratio, one scale serves every axis.

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "api/pulse_choice.h"
 #include "config/graph_file.h"
 #include "ops/rewrites/bind_parameters.h"
 #include "ops/rewrites/rewrites.h"
@@ -11,19 +12,6 @@
 
 namespace pl {
 namespace {
-
-/// Frames as large as images gain nothing from a long pulse, and 64 of them might not fit in memory.
-Frames default_pulse(const Graph& graph, const Timing& timing) {
-  constexpr double kMostBytes = 64 << 20;
-  Frames pulse = 64;
-  for (NodeId id = 0; id < graph.size(); ++id) {
-    if (timing.clock_of(id) == kNoClock) continue;
-    const double bytes_a_frame =
-        static_cast<double>(graph[id].type.bytes()) * std::min(timing.ratio(id).value(), 1.0);
-    while (pulse > 1 && static_cast<double>(pulse) * bytes_a_frame > kMostBytes) pulse /= 2;
-  }
-  return pulse;
-}
 
 /// Names lead from the graph as written to the plan, since a rewrite keeps a name only with its value. A
 /// model may use one name twice, and such nodes are then taken in order.
@@ -53,7 +41,7 @@ void name_channels(std::vector<Port>& ports, const std::map<std::string, Channel
 }  // namespace
 
 Pipeline plan_pipeline(const Graph& graph, std::optional<Frames> pulse, const GraphFacts& facts,
-                       const Limits& limits) {
+                       const Limits& limits, bool prefers_long_pulse) {
   if (facts.quantize != Quantize::None && graph[graph.inputs().front().node].type.dtype != DType::Float32)
     throw Error("a float64 pipeline cannot be quantized",
                 "leave out `quantize`, or make its `dtype` float32");
@@ -61,8 +49,10 @@ Pipeline plan_pipeline(const Graph& graph, std::optional<Frames> pulse, const Gr
   // Refusals come from the graph as written, so that they name the user's own nodes.
   const Timing timing(pipeline.source);
   pipeline.optimised = optimise(pipeline.source, facts.quantize);
+  const Frames live_pulse = pulse ? *pulse : default_pulse(pipeline.source, timing);
+  pipeline.long_pulse = pulse ? *pulse : long_pulse(pipeline.optimised, live_pulse, limits);
   std::shared_ptr<Plan> plan =
-      pulsify(pipeline.optimised, pulse ? *pulse : default_pulse(pipeline.source, timing));
+      pulsify(pipeline.optimised, prefers_long_pulse ? pipeline.long_pulse : live_pulse);
   plan->identity = facts.identity;
   name_channels(plan->inputs, facts.inputs);
   name_channels(plan->outputs, facts.outputs);
@@ -83,8 +73,8 @@ Pipeline load_pipeline(const std::filesystem::path& path, const LoadOptions& opt
     facts = read_graph(path, options, files, as_read);
     paths = files.paths();
   }
-  Pipeline pipeline =
-      plan_pipeline(as_read, options.pulse ? options.pulse : facts.pulse, facts, options.limits);
+  Pipeline pipeline = plan_pipeline(as_read, options.pulse ? options.pulse : facts.pulse, facts,
+                                    options.limits, options.prefers_long_pulse);
   pipeline.files = std::move(paths);
   return pipeline;
 }

@@ -21,6 +21,8 @@ struct Pipeline {
   std::vector<std::filesystem::path> files;
   /// As in GraphFacts.
   std::map<std::string, std::string> written_ops;
+  /// The pulse for a signal that is all there, such as a file. It is the stated one, if there is one.
+  Frames long_pulse = 0;
 };
 
 /// Loads a `.json` pipeline, or a bare `.onnx` or `.nam`. Throws an Error that begins with the path. To load
@@ -32,6 +34,6 @@ Pipeline load_pipeline(const std::filesystem::path& path, const LoadOptions& opt
 
 /// Rewrites and pulsifies a graph. Without a `pulse`, it chooses one.
 Pipeline plan_pipeline(const Graph& graph, std::optional<Frames> pulse, const GraphFacts& facts = {},
-                       const Limits& limits = {});
+                       const Limits& limits = {}, bool prefers_long_pulse = false);
 
 }  // namespace pl

@@ -97,8 +97,8 @@ def snake_block(net: Network) -> str:
     return x
 
 
-def codec_encoder(net: Network) -> str:
-    """EnCodec's at 24 kHz, 30 MB: strides of 2, 4, 5 and 8, and then two LSTMs of 512."""
+def codec_convs(net: Network) -> str:
+    """EnCodec's encoder at 24 kHz as far as its LSTMs: strides of 2, 4, 5 and 8."""
     x, channels = net.conv("x", 1, 32, 7), 32
     for stride in (2, 4, 5, 8):
         y = net.conv(net.add("Elu", x), channels, channels // 2, 3)
@@ -106,6 +106,12 @@ def codec_encoder(net: Network) -> str:
         x = net.add("Add", net.conv(x, channels, channels, 1), y)
         x = net.conv(net.add("Elu", x), channels, 2 * channels, 2 * stride, stride)
         channels *= 2
+    return x
+
+
+def codec_encoder(net: Network) -> str:
+    """All of that encoder, 30 MB: the convs, and then two LSTMs of 512."""
+    x = codec_convs(net)
     frames = net.transpose(x, 2, 0, 1)
     y = net.add("Add", net.recurrent("LSTM", net.recurrent("LSTM", frames, 512), 512), frames)
     return net.conv(net.add("Elu", net.transpose(y, 1, 2, 0)), 512, 128, 7)
@@ -123,6 +129,7 @@ def two_grus(net: Network) -> str:
 MODELS: dict[str, tuple[int, Callable[[Network], str]]] = {
     "convnext": (100, convnext),
     "snake-block": (32, snake_block),
+    "codec-convs": (1, codec_convs),
     "codec-encoder": (1, codec_encoder),
     "two-grus": (161, two_grus),
 }

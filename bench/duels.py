@@ -11,6 +11,7 @@ import numpy as np
 from built_models import MODELS, build
 from corpus import Corpus
 from engine import Engine, Failure, FileRuns
+from machine import ALL_CORES, running_on
 from onnxruntime.quantization import QuantType, quantize_dynamic
 from peers.onnx_runtime import OnnxRuntime
 from race import distance
@@ -124,6 +125,26 @@ def codec_encoder(arena: Arena) -> Duel:
     )
 
 
+def long_file(arena: Arena) -> Duel:
+    if len(ALL_CORES) < 2:
+        raise Failure("it needs two cores")
+    work = arena.built("codec-convs", 64, 120 * 24_000)
+    signal = arena.engine.scratch / "long.npy"
+    np.save(signal, work.signals[0])
+    results = {threads: signal.with_name(f"long-{threads}.npy") for threads in (1, 2)}
+
+    def run_us(threads: int) -> float:
+        with running_on(ALL_CORES):
+            words = ("run", work.pipeline, signal, "-o", results[threads], "--threads", threads)
+            return 1e6 * arena.engine.wall_seconds(*words)
+
+    labels = ("The encoder's convs: `run` on 2 minutes, two threads", None, "one thread")
+    duel = arena.duel(labels, 1.7, partial(run_us, 2), partial(run_us, 1))
+    if results[1].read_bytes() != results[2].read_bytes():
+        raise Failure("two threads give other bits than one")
+    return duel
+
+
 def two_grus(arena: Arena) -> Duel | None:
     if not arena.first_release:
         return None
@@ -154,6 +175,7 @@ DUELS: dict[str, Callable[[Arena], Duel | None]] = {
     "duel-convnext@32": convnext,
     "duel-snake": snake_block,
     "duel-codec": codec_encoder,
+    "duel-long-file": long_file,
     "duel-grus": two_grus,
     "duel-a2-lite": a2_lite,
     "duel-gtcrn": gtcrn,

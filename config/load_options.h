@@ -41,6 +41,8 @@ struct LoadOptions {
   /// If set, the only folder under which files may be read from disk. An empty path allows none.
   std::optional<std::filesystem::path> root;
   Limits limits;
+  /// If no pulse is stated, plans for Pipeline::long_pulse.
+  bool prefers_long_pulse = false;
 
   std::optional<double> rate_of(const std::string& input) const {
     const auto found = rates.find(rates.contains(input) ? input : "");

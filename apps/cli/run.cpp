@@ -10,6 +10,7 @@
 #include "apps/io/interruption.h"
 #include "apps/io/text.h"
 #include "engine/error.h"
+#include "pulse/run/pieces.h"
 
 namespace pl {
 namespace {
@@ -28,6 +29,21 @@ bool runs_file_by_file(const std::vector<NamedPath>& inputs, const std::vector<N
   return many && std::all_of(outputs.begin(), outputs.end(), could_be_folder);
 }
 
+/// Whether no one waits at the other end of a pipe.
+bool are_all_files(const std::vector<NamedPath>& paths) {
+  return std::none_of(paths.begin(), paths.end(), [](const NamedPath& named) {
+    std::error_code ignored;
+    return named.path == "-" || fs::is_other(named.path, ignored);
+  });
+}
+
+/// Whether only the result matters: not when its frames come, or that a stream could carry on from it.
+bool is_whole_signal_run(const RunCommand& command) {
+  return !command.realtime && !command.delayed && command.save_state.empty() && command.load_state.empty() &&
+         are_all_files(parse_named_paths(command.inputs)) &&
+         are_all_files(parse_named_paths(command.outputs));
+}
+
 /// Loads the pipeline with just the outputs that are asked for. The result takes over `claims`, unless this
 /// throws.
 JobSetup prepare(const RunCommand& command, LoadOptions options, const std::vector<NamedPath>& outputs,
@@ -43,6 +59,7 @@ JobSetup prepare(const RunCommand& command, LoadOptions options, const std::vect
     }
     setup.destinations.push_back({position, output.path, is_folder(output)});
   }
+  options.prefers_long_pulse = is_whole_signal_run(command);
   const Pipeline pipeline = load_pipeline(command.pipeline.path, options);
   setup.plan = pipeline.plan;
   setup.changes = read_changes(command, *setup.plan);
@@ -186,6 +203,10 @@ ExitStatus run_once(const RunCommand& command, const std::vector<NamedPath>& inp
   JobSetup setup = prepare(
       command, with_stated_rates(command.pipeline.options, files, command.reading, plan_as_stated(command)),
       outputs, claims);
+  const bool has_chunks = command.chunking.size || command.chunking.random;
+  if (is_whole_signal_run(command) && !has_chunks && setup.plan->inputs.size() == 1 &&
+      can_be_cut(*setup.plan))
+    setup.pieces = command.threads;
   create_folders(setup.destinations);
   for (const NamedPath& input : inputs) setup.claims.claim_for_reading(input.path);
   // What came through a pipe cannot be had again.

@@ -9,6 +9,7 @@
 #include "apps/io/text.h"
 #include "config/file_contents.h"
 #include "engine/error.h"
+#include "pulse/run/pieces.h"
 #include "pulse/run/state_file.h"
 
 namespace pl {
@@ -20,6 +21,13 @@ Index block_pulses(const Plan& plan, Index channels) {
   constexpr double kBlockMacs = 1e9;
   const auto affordable = static_cast<Index>(kBlockMacs / (plan.macs_per_pulse() + 1));
   return std::max<Index>(2, std::min(pulses_in(plan, kBlockBytes), affordable) / channels);
+}
+
+/// A block with a piece for each thread.
+Index block_pulses_in_pieces(const Plan& plan, Index channels, Index pieces) {
+  constexpr Index kMostBytes = Index{64} << 20;
+  const Index piece = std::max(block_pulses(plan, 1), Pieces::usual_pulses(plan));
+  return std::max<Index>(2, std::min(pieces * piece, pulses_in(plan, kMostBytes) / channels));
 }
 
 void copy_frames(const std::byte* source, Index source_step, std::byte* target, Index target_step,
@@ -58,10 +66,12 @@ void resume(const JobSetup& setup, std::vector<JobStream>& streams) {
   }
 }
 
-std::vector<JobStream> open_streams(const JobSetup& setup, Index channels) {
+std::vector<JobStream> open_streams(const JobSetup& setup, Index channels, bool is_in_pieces) {
+  const Index pulses = is_in_pieces ? block_pulses_in_pieces(*setup.plan, channels, setup.pieces)
+                                    : block_pulses(*setup.plan, channels);
   std::vector<JobStream> streams;
   for (Index channel = 0; channel < channels; ++channel)
-    streams.emplace_back(setup.plan, block_pulses(*setup.plan, channels), setup.options, setup.changes);
+    streams.emplace_back(setup.plan, pulses, setup.options, setup.changes);
   if (!setup.options.load_state.empty()) at_place(setup.options.load_state, [&] { resume(setup, streams); });
   return streams;
 }
@@ -72,7 +82,8 @@ Job::Job(JobSetup& setup, std::vector<NamedFile> files)
     : options_(setup.options),
       plan_(*setup.plan),
       sources_(open_sources(setup, std::move(files))),
-      streams_(open_streams(setup, sources_.channels)),
+      is_in_pieces_(sources_.channels < setup.pieces),
+      streams_(open_streams(setup, sources_.channels, is_in_pieces_)),
       outputs_(setup, sources_, &streams_.front()),
       frames_read_(plan_.inputs.size()),
       is_in_part_(plan_.inputs.size()),
@@ -85,7 +96,11 @@ void Job::read() {
     const bool runs_low = std::all_of(streams_.begin(), streams_.end(), [&](JobStream& stream) {
       return !stream.has_ended(input) && stream.input(input).size() < plan_.inputs[input].most_frames;
     });
-    if (runs_low) at_place(sources_.signals[input].place, [&] { read_input(input); });
+    if (!runs_low) continue;
+    JobStream& first = streams_.front();
+    do {
+      at_place(sources_.signals[input].place, [&] { read_input(input); });
+    } while (is_in_pieces_ && !first.has_ended(input) && first.input(input).room() > 0);
   }
 }
 

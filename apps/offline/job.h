@@ -15,6 +15,8 @@ class Job {
   Job(JobSetup& setup, std::vector<NamedFile> files);
 
   std::vector<JobStream>& streams() { return streams_; }
+  /// Whether its blocks are long, so as to be cut into JobSetup::pieces.
+  bool is_in_pieces() const { return is_in_pieces_; }
 
   /// Refills each input's queue that has less than a pulse.
   void read();
@@ -40,6 +42,7 @@ class Job {
   const JobOptions& options_;
   const Plan& plan_;
   Sources sources_;
+  bool is_in_pieces_;
   std::vector<JobStream> streams_;
   JobOutputs outputs_;
   /// Those that a resumed stream had met before, less those that a restart has made it forget.

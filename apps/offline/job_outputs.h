@@ -14,6 +14,8 @@ struct JobSetup {
   std::vector<Destination> destinations;
   PathClaims claims;
   std::vector<Change> changes;
+  /// The threads among which one file may be cut into pieces.
+  Index pieces = 1;
 };
 
 /// Throws an Error if the files do not suit the plan.

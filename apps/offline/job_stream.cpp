@@ -30,16 +30,17 @@ Frames JobStream::next_chunk_size() {
   return std::uniform_int_distribution<Frames>(1, 2 * plan().pulse + 3)(random_);
 }
 
-void JobStream::begin_chunk() {
-  Frames frames = next_chunk_size();
+Frames JobStream::make_changes() {
   for (; !changes_.empty(); changes_ = changes_.subspan(1)) {
     const Change& change = changes_.front();
-    if (const Frames wait = change.frame.value_or(0) - signal_position(); wait > 0) {
-      frames = std::min(frames, wait);
-      break;
-    }
+    if (const Frames wait = change.frame.value_or(0) - signal_position(); wait > 0) return wait;
     state().set(change.parameter, change.value, change.ramp);
   }
+  return INT64_MAX;
+}
+
+void JobStream::begin_chunk() {
+  const Frames frames = std::min(next_chunk_size(), make_changes());
   is_chunked_ = frames != INT64_MAX;
   set_quota({.frames = frames, .flush_pulses = flushes() ? flush_pulses_ : 0});
 }

@@ -27,6 +27,8 @@ class JobStream : public QueuedStream {
   void set_origin(Frames origin) { origin_ = origin; }
   /// The changes whose frames have not come.
   std::span<const Change> changes_left() const { return changes_; }
+  /// Makes the changes that are due, and returns the frames until the next one.
+  Frames make_changes();
 
   friend void push_queued(Batch& batch, std::span<JobStream* const> streams);
 

@@ -10,6 +10,7 @@
 
 #include "arrays.h"
 #include "bindings.h"
+#include "pulse/run/pieces.h"
 
 namespace pl::python {
 namespace {
@@ -73,6 +74,7 @@ void bind_pipeline(nb::module_& module) {
 
   nb::class_<Pipeline>(module, "Pipeline")
       .def_ro("files", &Pipeline::files)
+      .def_ro("long_pulse", &Pipeline::long_pulse)
       .def_prop_ro("inputs", of_plan(&Plan::inputs))
       .def_prop_ro("outputs", of_plan(&Plan::outputs))
       .def_prop_ro("parameters", of_plan(&Plan::parameters))
@@ -81,7 +83,7 @@ void bind_pipeline(nb::module_& module) {
       .def_prop_ro("identity", of_plan(&Plan::identity))
       .def_prop_ro("period", of_plan(&Plan::period))
       .def_prop_ro("receptive_field", of_plan(&Plan::receptive_field))
-      .def_prop_ro("forgets", of_plan(&Plan::forgets));
+      .def_prop_ro("can_be_cut", [](const Pipeline& pipeline) { return can_be_cut(*pipeline.plan); });
 
   module.def("load", load);
   module.def("suggest", [](const std::string& unknown, const std::vector<std::string>& known) {

@@ -52,11 +52,12 @@ class Pipeline:
     parameters: list[Parameter]
     pulse: int
     stream_bytes: int
-    # pulse/plan/plan.h explains these four.
+    # pulse/plan/plan.h explains these three.
     identity: int
     period: int
     receptive_field: int
-    forgets: bool
+    can_be_cut: bool
+    long_pulse: int
 
 class Stream:
     def __init__(self, pipeline: Pipeline, /) -> None: ...

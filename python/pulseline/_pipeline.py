@@ -3,6 +3,8 @@
 import os
 import warnings
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any
@@ -75,9 +77,12 @@ class Pipeline:
 
         Several inputs come in a dict, and so do several outputs. A pipeline with one mono input runs once for
         each channel of a [time, channels] array.
+
+        If the pipeline has strides and states no pulse, this runs at a longer pulse than a stream, and may
+        round differently. State a pulse to get a stream's bits.
         """
         given = self._for_each_input(signal)
-        stream = self.stream()
+        stream = (self._at_long_pulse or self).stream()
         for name, value in (parameters or {}).items():
             stream.set(name, value)
 
@@ -130,6 +135,14 @@ class Pipeline:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes a pipeline file, with a .safetensors beside it for the trained weights and other arrays."""
         _training.save(self._recipe, Path(path))
+
+    @cached_property
+    def _at_long_pulse(self) -> "Pipeline | None":
+        if self._native.long_pulse == self.pulse:
+            return None
+        return Pipeline(
+            replace(self._recipe, options=self._recipe.options | {"pulse": self._native.long_pulse})
+        )
 
     def _for_each_input(self, signals: Signals) -> Mapping[str, Any]:
         given = by_input(signals, self.inputs)

@@ -8,10 +8,11 @@ from support.pipelines import write
 
 
 def offline(pulseline, description, x, *flags, output=""):
-    """What `pulseline run` makes of the signal."""
+    """What `pulseline run` makes of the signal. From a pipe, it keeps a live stream's pulse."""
     np.save("offline-in.npy", x)
     file = description if isinstance(description, str | Path) else write("offline.json", description)
-    pulseline("run", file, "offline-in.npy", "-o", f"{output}{'=' * bool(output)}offline-out.npy", *flags)
+    result = f"{output}{'=' * bool(output)}offline-out.npy"
+    pulseline("run", file, "-", "-o", result, *flags, stdin=Path("offline-in.npy").read_bytes())
     return np.load("offline-out.npy")
 
 

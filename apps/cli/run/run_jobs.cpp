@@ -6,9 +6,17 @@
 
 #include "api/os/thread_pool.h"
 #include "apps/io/interruption.h"
+#include "pulse/run/pieces.h"
 
 namespace pl {
 namespace {
+
+/// Enough to fill each thread's batches, with few files open and within a bound on memory.
+Index most_open_streams(const Plan& plan, Index threads) {
+  constexpr Index kMostBytes = Index{256} << 20;
+  const Index affordable = std::max(kMostBytes / plan.stream_bytes, threads);
+  return std::min<Index>({16 * threads, 128, affordable});
+}
 
 /// Works in rounds: every open job reads a block, all their streams advance, and every job writes.
 class JobScheduler {
@@ -16,8 +24,8 @@ class JobScheduler {
   JobScheduler(const JobSetup& setup, Index count, Index threads)
       : pool_(threads),
         count_(count),
-        // Enough to fill each thread's batches, with few files open.
-        most_streams_(std::min<Index>(16 * pool_.size(), 128)) {
+        most_streams_(most_open_streams(*setup.plan, pool_.size())),
+        pieces_(setup.plan, setup.pieces) {
     for (Index thread = 0; thread < pool_.size(); ++thread) batches_.emplace_back(setup.plan);
   }
 
@@ -29,6 +37,7 @@ class JobScheduler {
         attempt(slot, [&] { slot.job = open_job(opened_++); });
       }
       for_each_job(&Job::read);
+      for (Slot& slot : open_) attempt(slot, [&] { advance_in_pieces(*slot.job); });
       advance_streams();
       for_each_job(&Job::write);
       retire_jobs();
@@ -61,6 +70,17 @@ class JobScheduler {
       for (JobStream& stream : slot.job->streams()) streams.push_back(&stream);
     }
     return streams;
+  }
+
+  /// What it leaves, such as the flush, advances as usual.
+  void advance_in_pieces(Job& job) {
+    if (!job.is_in_pieces()) return;
+    for (JobStream& stream : job.streams()) {
+      const Index count = pieces_.cut(stream, std::min(stream.input(0).size(), stream.make_changes()));
+      if (count == 0) continue;
+      pool_.for_each(count, [&](Index piece) { pieces_.run(piece); });
+      pieces_.join(stream);
+    }
   }
 
   void advance_streams() {
@@ -98,6 +118,7 @@ class JobScheduler {
   std::vector<Batch> batches_;
   Index count_;
   Index most_streams_;
+  Pieces pieces_;
   Index opened_ = 0;
   Index failed_ = 0;
   std::vector<Slot> open_;

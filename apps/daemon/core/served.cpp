@@ -24,7 +24,9 @@ Pipeline load_unmetered(const PipelineSource& source, LoadOptions options, Serve
   Pipeline pipeline = load_pipeline(source.path, options);
   served.plan = pipeline.plan;
   served.work = estimate_pulse_work(pipeline);
-  if (source.pulse_work_millions) check_pulse_work(served.work, *source.pulse_work_millions);
+  served.long_pulse = pipeline.long_pulse;
+  if (source.pulse_work_millions && !options.prefers_long_pulse)
+    check_pulse_work(served.work, *source.pulse_work_millions);
   served.description = dump_json(to_json(survey_pipeline(pipeline)));
   return pipeline;
 }
@@ -49,6 +51,14 @@ Pipeline load(const PipelineSource& source, const LoadOptions& options, Served& 
   return pipeline;
 }
 
+LoadOptions options_resampling(const Served& served, double rate, bool holds_edges) {
+  LoadOptions options = served.source->options;
+  options.rates[served.plan->inputs.front().name] = rate;
+  options.resample = true;
+  if (holds_edges) options.held_edges.insert(served.plan->inputs.front().name);
+  return options;
+}
+
 }  // namespace
 
 Served load_served(const std::string& name, PipelineSource source, const MemoryBudget* memory) {
@@ -66,16 +76,23 @@ Served load_served(const std::string& name, PipelineSource source, const MemoryB
   return served;
 }
 
-Served resample_served(const Served& served, double rate, const MemoryBudget& memory,
-                       std::optional<bool> holds_edges) {
+Served resample_served(const Served& served, double rate, const MemoryBudget& memory) {
   Served variant{served.name, served.revision, served.source, rate};
-  LoadOptions options = served.source->options;
-  options.rates[served.plan->inputs.front().name] = rate;
-  options.resample = true;
-  if (holds_edges.value_or(rate < kLowestSoundRate))
-    options.held_edges.insert(served.plan->inputs.front().name);
-  load(*served.source, options, variant, &memory);
+  load(*served.source, options_resampling(served, rate, rate < kLowestSoundRate), variant, &memory);
   return variant;
+}
+
+std::shared_ptr<const Plan> plan_for_file(const Served& served, std::optional<double> rate, bool holds_edges,
+                                          const MemoryBudget& memory) {
+  if (!rate && served.long_pulse == served.plan->pulse) return served.plan;
+  LoadOptions options = rate ? options_resampling(served, *rate, holds_edges) : served.source->options;
+  options.prefers_long_pulse = true;
+  Served variant;
+  load(*served.source, options, variant, &memory);
+  // A longer pulse holds up no worker, and may do as much as the live pulses that it stands for.
+  if (const std::optional<Index> millions = served.source->pulse_work_millions)
+    check_pulse_work(variant.work, *millions * ceil_div(variant.plan->pulse, served.plan->pulse));
+  return variant.plan;
 }
 
 }  // namespace pl

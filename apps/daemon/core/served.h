@@ -36,6 +36,8 @@ struct Served {
   /// What `inspect --json` prints.
   std::string description;
   PulseWork work;
+  /// As in Pipeline.
+  Frames long_pulse = 0;
 };
 
 using ServedPtr = std::shared_ptr<const Served>;
@@ -43,8 +45,10 @@ using ServedPtr = std::shared_ptr<const Served>;
 /// These are slow, and throw an Error. A plan that a client asked for is charged to `memory` for as long as
 /// it lives, and is refused as soon as its load would pass the limit.
 Served load_served(const std::string& name, PipelineSource source, const MemoryBudget* memory = nullptr);
-/// `holds_edges` is as in LoadOptions. By default a sensor's signal does, and sound does not.
-Served resample_served(const Served& served, double rate, const MemoryBudget& memory,
-                       std::optional<bool> holds_edges = {});
+/// A sensor's signal holds its edges, as in LoadOptions, and sound does not.
+Served resample_served(const Served& served, double rate, const MemoryBudget& memory);
+/// The plan for a file, at the long pulse, and resampled from `rate` if there is one.
+std::shared_ptr<const Plan> plan_for_file(const Served& served, std::optional<double> rate, bool holds_edges,
+                                          const MemoryBudget& memory);
 
 }  // namespace pl

@@ -121,8 +121,7 @@ std::shared_ptr<const Plan> choose_plan(const Run& run, std::vector<NamedFile>& 
                                                 [&] { return run.served->plan; });
   const std::optional<double> rate = loading.rate_of("");
   const bool resamples = loading.resample && rate && rate != run.served->plan->inputs.front().rate;
-  return resamples ? resample_served(*run.served, *rate, run.memory, !loading.held_edges.empty()).plan
-                   : run.served->plan;
+  return plan_for_file(*run.served, resamples ? rate : std::nullopt, !loading.held_edges.empty(), run.memory);
 }
 
 HttpResponse execute(const Run& run, const std::shared_ptr<TaskQueue>& sweeper) {

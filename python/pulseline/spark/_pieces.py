@@ -29,7 +29,7 @@ class Cutting:
 def cutting_for(pipeline: Pipeline, frames: int | None) -> Cutting | None:
     """None if the pipeline's memory has no end."""
     plan, output = pipeline._native, output_of(pipeline)
-    if not plan.forgets or output.events or output.lookahead is None:
+    if not plan.can_be_cut or output.lookahead is None:
         return None
 
     unit = _alignment(plan.period, plan.receptive_field)

@@ -11,7 +11,8 @@ from pulseline.spark._runner import Event
 
 
 def described(nodes, channels=1, rate=1000, **top):
-    return pipeline(nodes, rate, channels, **top)
+    """With a stated pulse, `run` gives a stream's bits."""
+    return pipeline(nodes, rate, channels, **{"pulse": 64} | top)
 
 
 def load(*args, **top):

@@ -63,17 +63,17 @@ Attribute band_type_attribute() {
   return {.name = "type",
           .kind = AttributeKind::Text,
           .doc = "What a design lets through; by default \"lowpass\".",
-          .choices = {"lowpass", "highpass", "bandpass", "bandstop"}};  // As Band::Type.
+          .choices = {"lowpass", "highpass", "bandpass", "bandstop"}};  // As FilterBand::Type.
 }
 
-Band::Type read_band_type(const NodeRequest& request) {
+FilterBand::Type read_band_type(const NodeRequest& request) {
   const std::vector<std::string> names = band_type_attribute().choices;
   const auto found = std::find(names.begin(), names.end(), request.get_or("type", names.front()));
-  return static_cast<Band::Type>(found - names.begin());
+  return static_cast<FilterBand::Type>(found - names.begin());
 }
 
-Band read_band(const NodeRequest& request) {
-  Band band{read_band_type(request)};
+FilterBand read_band(const NodeRequest& request) {
+  FilterBand band{read_band_type(request)};
   const std::vector<double> edges = read_frequencies(request, band.has_two_edges() ? 2 : 1);
   band.low = edges.front();
   band.high = edges.back();

@@ -22,9 +22,9 @@ Frames read_frames_or_seconds(const NodeRequest& request, std::string_view attri
 std::vector<double> read_frequencies(const NodeRequest& request, std::size_t count);
 
 Attribute band_type_attribute();
-Band::Type read_band_type(const NodeRequest& request);
+FilterBand::Type read_band_type(const NodeRequest& request);
 /// Reads `type` and `frequency`.
-Band read_band(const NodeRequest& request);
+FilterBand read_band(const NodeRequest& request);
 
 /// A node's inputs, and then its `value`, constant or live, if it has one.
 std::vector<NodeId> inputs_and_value(const NodeRequest& request);

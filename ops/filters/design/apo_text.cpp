@@ -85,7 +85,7 @@ class FilterLine {
   /// Its `q` is the default, or zero.
   IirDesign kind() const {
     using enum IirDesign::Family;
-    using enum Band::Type;
+    using enum FilterBand::Type;
     constexpr double kFlat = 1 / std::numbers::sqrt2;
     const IirDesign lowpass{Resonant, {Lowpass}, 2, 0, kFlat}, highpass{Resonant, {Highpass}, 2, 0, kFlat};
     static const std::map<std::string_view, IirDesign> kinds{{"pk", {Peaking}},

@@ -3,7 +3,7 @@
 namespace pl {
 
 /// What a filter lets through. Frequencies are in cycles a frame, so below 0.5.
-struct Band {
+struct FilterBand {
   enum class Type { Lowpass, Highpass, Bandpass, Bandstop };
 
   Type type = Type::Lowpass;

@@ -46,9 +46,10 @@ Complex bilinear(const Root& s) { return s ? (1. + *s) / (1. - *s) : -1.; }
 
 /// The roots in the z plane that one of the prototype becomes: one for each edge, the higher first. With one
 /// edge, the second is at the origin, as it is in a first-order section.
-std::array<Complex, 2> transformed(Root root, const Band& band) {
+std::array<Complex, 2> transformed(Root root, const FilterBand& band) {
   const double low = prewarp(band.low), high = prewarp(band.high);
-  if (band.type == Band::Type::Highpass || band.type == Band::Type::Bandstop) root = root ? 1. / *root : 0.;
+  if (band.type == FilterBand::Type::Highpass || band.type == FilterBand::Type::Bandstop)
+    root = root ? 1. / *root : 0.;
   if (!band.has_two_edges()) return {bilinear(root ? Root(*root * low) : root)};
   if (!root) return {bilinear(root), bilinear(0.)};
   const Complex middle = *root * (high - low) / 2.;
@@ -58,15 +59,15 @@ std::array<Complex, 2> transformed(Root root, const Band& band) {
 }
 
 /// A frequency at which the filter has the gain that its prototype has at zero.
-double passband_frequency(const Band& band) {
-  if (band.type == Band::Type::Bandpass)
+double passband_frequency(const FilterBand& band) {
+  if (band.type == FilterBand::Type::Bandpass)
     return std::atan(std::sqrt(prewarp(band.low) * prewarp(band.high))) / pi;
-  return band.type == Band::Type::Highpass ? 0.5 : 0;
+  return band.type == FilterBand::Type::Highpass ? 0.5 : 0;
 }
 
 /// Each section has unit gain in the passband, so no value inside the cascade is far from the signal's.
 std::span<Section> digitise(const IirDesign& design, IirDesign::Room& room) {
-  const Band& band = design.band;
+  const FilterBand& band = design.band;
   const Complex z = std::polar(1., 2 * pi * passband_frequency(band));
   std::size_t count = 0;
   const auto add = [&](Complex zero1, Complex zero2, Complex pole1, Complex pole2) {
@@ -90,8 +91,8 @@ std::span<Section> digitise(const IirDesign& design, IirDesign::Room& room) {
   return {room.data(), count};
 }
 
-Section resonant(Band::Type type, double frequency, double q) {
-  using enum Band::Type;
+Section resonant(FilterBand::Type type, double frequency, double q) {
+  using enum FilterBand::Type;
   return from_analogue(frequency, type == Lowpass || type == Bandstop ? 1 : 0, type == Bandpass ? 1 / q : 0,
                        type == Highpass || type == Bandstop ? 1 : 0, 1, 1 / q, 1);
 }

@@ -48,7 +48,7 @@ struct IirDesign {
   using Room = std::array<Section, kHighestOrder>;
 
   Family family;
-  Band band;
+  FilterBand band;
   Index order = 2;
   /// The passband's ripple, or the stopband's attenuation, of a Chebyshev filter.
   double ripple = 0;

@@ -55,8 +55,8 @@ std::vector<std::string> window_names() {
 
 WindowFunction window_named(std::string_view name) { return windows().at(name); }
 
-std::vector<double> windowed_sinc(const Band& band, Index size, WindowFunction window) {
-  using enum Band::Type;
+std::vector<double> windowed_sinc(const FilterBand& band, Index size, WindowFunction window) {
+  using enum FilterBand::Type;
   constexpr Index kMostTaps = 1 << 24;
   if (size > kMostTaps) {
     throw Error(fmt::format("'size' is {}", size), fmt::format("use at most {} taps", kMostTaps));

@@ -18,7 +18,7 @@ WindowFunction window_named(std::string_view name);
 std::vector<double> periodic_window(WindowFunction window, Index size);
 
 /// A linear-phase FIR with unit gain in the middle of its first passband, as SciPy's firwin.
-std::vector<double> windowed_sinc(const Band& band, Index size, WindowFunction window);
+std::vector<double> windowed_sinc(const FilterBand& band, Index size, WindowFunction window);
 
 /// A Hilbert transformer of an odd size, under a Kaiser window. Its gain is within 2e-4 of 1 from 3 / size
 /// cycles a frame up to as far below 0.5.

@@ -33,8 +33,12 @@ pulseline_embed(pulseline_config config/json/library_files.h ${library})
 # The kernels hold arrays of vectors, which SVE forbids. The other two would only lengthen the build.
 target_compile_definitions(pulseline_ops PRIVATE EIGEN_MPL2_ONLY
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
-# UBSan triples the time to compile the unrolled kernels, so only the fuzzers' build has it there.
-if(PULSELINE_SANITIZERS AND NOT PULSELINE_SANITIZERS MATCHES fuzzer)
+# The sanitizers' presets are unoptimised, which halves their builds, but the tests spend their time in the lowest
+# layers. UBSan triples the time to compile the unrolled kernels, so only the fuzzers' build has it there.
+if(PULSELINE_SANITIZERS MATCHES address AND NOT PULSELINE_SANITIZERS MATCHES fuzzer)
+  foreach(layer engine pulse ops)
+    target_compile_options(pulseline_${layer} PRIVATE -O1)
+  endforeach()
   file(GLOB_RECURSE kernels CONFIGURE_DEPENDS ops/kernels/*.cpp)
   set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS -fno-sanitize=undefined)
 endif()

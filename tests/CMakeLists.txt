@@ -1,5 +1,8 @@
 find_package(doctest REQUIRED)
 
+# Optimising the tests' own code would take far longer than running it does.
+add_compile_options(-O0)
+
 # One program for each folder of C++ tests. The Python tests beside them drive the built command.
 file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
 add_library(pulseline_test_support OBJECT ${support})

@@ -8,7 +8,7 @@
 #include "apps/daemon/client_command.h"
 #include "apps/daemon/core/refusal.h"
 #include "apps/daemon/mqtt/reading.h"
-#include "apps/io/npy_reader.h"
+#include "apps/io/formats/npy_reader.h"
 #include "apps/io/table/table_reader.h"
 #include "apps/net/url.h"
 #include "engine/error.h"

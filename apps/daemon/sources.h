@@ -1,7 +1,7 @@
 #pragma once
 
-#include "apps/daemon/core/served.h"
-#include "apps/daemon/core/uploads.h"
+#include "apps/daemon/core/pipelines/served.h"
+#include "apps/daemon/core/pipelines/uploads.h"
 #include "apps/daemon/serve_options.h"
 
 namespace pl {

@@ -1,6 +1,6 @@
 #include "apps/io/file_format.h"
 
-#include "apps/io/pcm.h"
+#include "apps/io/formats/pcm.h"
 #include "apps/io/text.h"
 
 namespace pl {

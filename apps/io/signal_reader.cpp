@@ -1,9 +1,9 @@
 #include "apps/io/signal_reader.h"
 
-#include "apps/io/audio_reader.h"
-#include "apps/io/edf_reader.h"
-#include "apps/io/npy_reader.h"
-#include "apps/io/pcm.h"
+#include "apps/io/formats/audio_reader.h"
+#include "apps/io/formats/edf_reader.h"
+#include "apps/io/formats/npy_reader.h"
+#include "apps/io/formats/pcm.h"
 #include "apps/io/table/table_reader.h"
 #include "apps/io/text_file.h"
 #include "config/audio/wav.h"

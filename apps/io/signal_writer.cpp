@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 
-#include "apps/io/audio_writer.h"
 #include "apps/io/events/event_writer.h"
-#include "apps/io/npy_writer.h"
-#include "apps/io/pcm.h"
-#include "apps/io/pcm_writer.h"
+#include "apps/io/formats/audio_writer.h"
+#include "apps/io/formats/npy_writer.h"
+#include "apps/io/formats/pcm.h"
+#include "apps/io/formats/pcm_writer.h"
 #include "apps/io/table/table_writer.h"
 #include "engine/error.h"
 

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "apps/io/pcm.h"
+#include "apps/io/formats/pcm.h"
 
 namespace pl {
 namespace {

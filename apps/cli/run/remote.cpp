@@ -4,7 +4,7 @@
 
 #include "apps/cli/run/remote_files.h"
 #include "apps/cli/run/remote_link.h"
-#include "apps/daemon/core/task_queue.h"
+#include "apps/daemon/core/work/task_queue.h"
 #include "apps/daemon/http/access.h"
 #include "apps/io/interruption.h"
 #include "apps/io/text.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "apps/daemon/core/turn.h"
+#include "apps/daemon/core/work/turn.h"
 
 namespace pl {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "apps/daemon/core/catalogue.h"
+#include "apps/daemon/core/pipelines/catalogue.h"
 #include "apps/daemon/core/reload_queue.h"
 
 namespace pl {

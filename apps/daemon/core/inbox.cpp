@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "apps/io/pcm.h"
+#include "apps/io/formats/pcm.h"
 #include "apps/reload/reload_rules.h"
 
 namespace pl {

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "apps/daemon/core/checkpoint_status.h"
 #include "apps/daemon/core/condition.h"
+#include "apps/daemon/core/disk/checkpoint_status.h"
 #include "apps/daemon/core/services.h"
 #include "apps/daemon/core/stream_reload.h"
-#include "apps/daemon/core/usage.h"
+#include "apps/daemon/core/work/usage.h"
 
 namespace pl {
 

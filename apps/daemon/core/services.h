@@ -1,9 +1,9 @@
 #pragma once
 
-#include "apps/daemon/core/checkpoints.h"
+#include "apps/daemon/core/disk/checkpoints.h"
+#include "apps/daemon/core/disk/recorder.h"
 #include "apps/daemon/core/memory_budget.h"
-#include "apps/daemon/core/recorder.h"
-#include "apps/daemon/core/workers.h"
+#include "apps/daemon/core/work/workers.h"
 #include "apps/daemon/serve_options.h"
 
 namespace pl {

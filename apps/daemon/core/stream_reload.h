@@ -1,7 +1,7 @@
 #pragma once
 
-#include "apps/daemon/core/served.h"
-#include "apps/daemon/core/turn.h"
+#include "apps/daemon/core/pipelines/served.h"
+#include "apps/daemon/core/work/turn.h"
 
 namespace pl {
 

@@ -5,8 +5,8 @@
 #include <regex>
 
 #include "apps/daemon/http/temporary_folder.h"
-#include "apps/io/npy_writer.h"
-#include "apps/io/pcm.h"
+#include "apps/io/formats/npy_writer.h"
+#include "apps/io/formats/pcm.h"
 #include "apps/io/text.h"
 #include "apps/offline/job.h"
 

@@ -4,7 +4,7 @@
 
 #include "apps/daemon/http/access.h"
 #include "apps/daemon/protocol.h"
-#include "apps/io/pcm.h"
+#include "apps/io/formats/pcm.h"
 #include "apps/io/text.h"
 
 namespace pl {

@@ -8,7 +8,7 @@
 #include <map>
 
 #include "apps/io/failure.h"
-#include "apps/io/pcm.h"
+#include "apps/io/formats/pcm.h"
 #include "apps/io/text.h"
 #include "engine/error.h"
 

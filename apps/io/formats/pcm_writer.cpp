@@ -1,6 +1,6 @@
-#include "apps/io/pcm_writer.h"
+#include "apps/io/formats/pcm_writer.h"
 
-#include "apps/io/pcm.h"
+#include "apps/io/formats/pcm.h"
 
 namespace pl {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "apps/daemon/core/memory_budget.h"
-#include "apps/daemon/core/pulse_work.h"
+#include "apps/daemon/core/pipelines/pulse_work.h"
 #include "config/load_options.h"
 #include "pulse/plan/plan.h"
 

@@ -1,4 +1,4 @@
-#include "apps/daemon/core/served.h"
+#include "apps/daemon/core/pipelines/served.h"
 
 #include <fmt/format.h>
 

@@ -1,4 +1,4 @@
-#include "apps/io/npy_writer.h"
+#include "apps/io/formats/npy_writer.h"
 
 #include "config/tensors/npy.h"
 

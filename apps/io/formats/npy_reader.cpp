@@ -1,9 +1,9 @@
-#include "apps/io/npy_reader.h"
+#include "apps/io/formats/npy_reader.h"
 
 #include <algorithm>
 #include <cstring>
 
-#include "apps/io/packed_reader.h"
+#include "apps/io/formats/packed_reader.h"
 #include "config/tensors/npy.h"
 #include "engine/error.h"
 

@@ -1,4 +1,4 @@
-#include "apps/daemon/core/pulse_work.h"
+#include "apps/daemon/core/pipelines/pulse_work.h"
 
 #include <algorithm>
 #include <cmath>

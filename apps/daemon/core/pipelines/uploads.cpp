@@ -1,4 +1,4 @@
-#include "apps/daemon/core/uploads.h"
+#include "apps/daemon/core/pipelines/uploads.h"
 
 #include "api/os/atomic_file.h"
 #include "apps/net/url.h"

@@ -1,4 +1,4 @@
-#include "apps/io/audio_reader.h"
+#include "apps/io/formats/audio_reader.h"
 
 #include "engine/error.h"
 

@@ -1,4 +1,4 @@
-#include "apps/daemon/core/recorder.h"
+#include "apps/daemon/core/disk/recorder.h"
 
 #include <fcntl.h>
 #include <fmt/chrono.h>

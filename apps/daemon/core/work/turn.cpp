@@ -1,4 +1,4 @@
-#include "apps/daemon/core/turn.h"
+#include "apps/daemon/core/work/turn.h"
 
 #include <fmt/format.h>
 

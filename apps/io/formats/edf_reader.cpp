@@ -1,4 +1,4 @@
-#include "apps/io/edf_reader.h"
+#include "apps/io/formats/edf_reader.h"
 
 #include <edflib.h>
 #include <fcntl.h>

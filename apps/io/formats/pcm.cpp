@@ -1,4 +1,4 @@
-#include "apps/io/pcm.h"
+#include "apps/io/formats/pcm.h"
 
 #include <fmt/format.h>
 

@@ -1,4 +1,4 @@
-#include "apps/io/packed_reader.h"
+#include "apps/io/formats/packed_reader.h"
 
 #include <fmt/format.h>
 

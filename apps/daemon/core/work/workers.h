@@ -5,7 +5,7 @@
 #include <thread>
 
 #include "apps/daemon/core/metrics.h"
-#include "apps/daemon/core/turn.h"
+#include "apps/daemon/core/work/turn.h"
 
 namespace pl {
 

@@ -1,4 +1,4 @@
-#include "apps/daemon/core/catalogue.h"
+#include "apps/daemon/core/pipelines/catalogue.h"
 
 #include <fmt/format.h>
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "apps/daemon/core/message.h"
-#include "apps/daemon/core/served.h"
+#include "apps/daemon/core/pipelines/served.h"
 
 namespace pl {
 

@@ -3,7 +3,7 @@
 #include <filesystem>
 
 #include "apps/daemon/core/outbox.h"
-#include "apps/daemon/core/task_queue.h"
+#include "apps/daemon/core/work/task_queue.h"
 
 namespace pl {
 

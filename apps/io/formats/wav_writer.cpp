@@ -1,6 +1,6 @@
-#include "apps/io/wav_writer.h"
+#include "apps/io/formats/wav_writer.h"
 
-#include "apps/io/pcm_writer.h"
+#include "apps/io/formats/pcm_writer.h"
 #include "config/audio/wav_header.h"
 
 namespace pl {

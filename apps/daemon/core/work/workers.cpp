@@ -1,4 +1,4 @@
-#include "apps/daemon/core/workers.h"
+#include "apps/daemon/core/work/workers.h"
 
 #include <algorithm>
 

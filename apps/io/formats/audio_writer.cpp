@@ -1,12 +1,12 @@
-#include "apps/io/audio_writer.h"
+#include "apps/io/formats/audio_writer.h"
 
 #include <fmt/format.h>
 
 #include <cmath>
 
 #include "apps/io/codecs/encoder.h"
-#include "apps/io/pcm.h"
-#include "apps/io/wav_writer.h"
+#include "apps/io/formats/pcm.h"
+#include "apps/io/formats/wav_writer.h"
 #include "engine/error.h"
 
 namespace pl {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "apps/daemon/core/served.h"
-#include "apps/daemon/core/task_queue.h"
-#include "apps/daemon/core/uploads.h"
+#include "apps/daemon/core/pipelines/served.h"
+#include "apps/daemon/core/pipelines/uploads.h"
+#include "apps/daemon/core/work/task_queue.h"
 
 namespace pl {
 

@@ -1,4 +1,4 @@
-#include "apps/daemon/core/checkpoints.h"
+#include "apps/daemon/core/disk/checkpoints.h"
 
 #include "api/os/atomic_file.h"
 #include "apps/net/url.h"

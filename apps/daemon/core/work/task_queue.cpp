@@ -1,4 +1,4 @@
-#include "apps/daemon/core/task_queue.h"
+#include "apps/daemon/core/work/task_queue.h"
 
 namespace pl {
 

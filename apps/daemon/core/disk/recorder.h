@@ -3,8 +3,8 @@
 #include <atomic>
 
 #include "apps/daemon/core/message.h"
-#include "apps/daemon/core/served.h"
-#include "apps/daemon/core/task_queue.h"
+#include "apps/daemon/core/pipelines/served.h"
+#include "apps/daemon/core/work/task_queue.h"
 
 namespace pl {
 

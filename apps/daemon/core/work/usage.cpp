@@ -1,4 +1,4 @@
-#include "apps/daemon/core/usage.h"
+#include "apps/daemon/core/work/usage.h"
 
 #include <algorithm>
 #include <cmath>

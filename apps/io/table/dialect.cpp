@@ -6,10 +6,10 @@
 #include <map>
 #include <regex>
 
+#include "apps/io/table/dates.h"
 #include "apps/io/table/text_decoder.h"
 #include "apps/io/text.h"
 #include "apps/io/text_file.h"
-#include "apps/io/timestamps.h"
 #include "engine/error.h"
 #include "engine/limits.h"
 
@@ -19,7 +19,7 @@ namespace {
 using Rows = std::vector<TableRow>;
 
 /// A cell that belongs in a frame's row, and not in a title or a header.
-bool is_value(std::string_view cell) { return is_number(cell) || parse_timestamp(cell); }
+bool is_value(std::string_view cell) { return is_number(cell) || is_date_or_time(cell); }
 
 bool is_text(std::string_view cell) { return !cell.empty() && !is_value(cell) && !marks_missing_value(cell); }
 

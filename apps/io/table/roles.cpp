@@ -4,7 +4,7 @@
 #include <cmath>
 #include <set>
 
-#include "apps/io/timestamps.h"
+#include "apps/io/table/dates.h"
 
 namespace pl {
 namespace {
@@ -63,7 +63,7 @@ ColumnRole role_of_text(const TableDialect& table, Index column) {
 ColumnRole role_of(const TableDialect& table, Index column) {
   using enum ColumnRole;
   const Claim claim = claim_of(table.columns[column]);
-  if (!table.sample.empty() && parse_timestamp(table.sample.front().cell(column))) return Clock;
+  if (!table.sample.empty() && is_date_or_time(table.sample.front().cell(column))) return Clock;
   std::vector<double> values;
   for (const TableRow& row : table.sample) {
     if (const auto value = parse_number(row.cell(column))) values.push_back(*value);

@@ -1,15 +1,16 @@
 #pragma once
 
 #include "api/time_base/clock_steps.h"
+#include "apps/io/table/dates.h"
 #include "apps/io/table/roles.h"
-#include "apps/io/timestamps.h"
 
 namespace pl {
 
 /// A column of times, and what the table's first rows show of it.
 class TableClock {
  public:
-  /// The steadiest of the table's clocks, if any can be read and moves.
+  /// The steadiest of the table's clocks, if any can be read and moves. Throws an Error if its dates are
+  /// ambiguous.
   static std::optional<TableClock> choose(const TableDialect& table, const std::vector<ColumnRole>& roles);
 
   /// Settles the unit, if the table names none: one that gives the pipeline's rate, or that of a Unix time,
@@ -34,15 +35,17 @@ class TableClock {
     Index column = 0;
     /// Whether the column before holds the date, and this one the time of day.
     bool follows_date = false;
+    DateReader dates{std::span<const std::string>()};
     double last = 0;
     double days = 0;
 
+    std::string text(const TableRow& row) const;
     std::optional<Timestamp> read(const TableRow& row);
   };
 
   static std::optional<TableClock> measure(const TableDialect& table, Index column);
   TableClock(Cells cells, Timestamp first, std::span<const ClockStep> steps)
-      : cells_(cells), first_(first), measured_(steps) {}
+      : cells_(std::move(cells)), first_(first), measured_(steps) {}
 
   Cells cells_;
   Timestamp first_;
@@ -51,6 +54,8 @@ class TableClock {
   /// Zero for a clock that ticks evenly with every row.
   double unsteadiness_ = 0;
   std::optional<Timestamp> wall_start_;
+  /// Of the first rows, as DateReader has it.
+  std::string ambiguous_cell_;
 };
 
 }  // namespace pl

@@ -1,6 +1,7 @@
 """A table's times are the truth: jitter, drift, gaps, other rates, and several files."""
 
 import csv
+import datetime
 import json
 from pathlib import Path
 
@@ -186,3 +187,57 @@ def test_a_long_gap_in_one_input_is_one_in_all(pulseline):
 
 def test_inputs_whose_times_never_meet_are_refused(pulseline):
     assert "--clock none" in two_files(pulseline, np.arange(50) / 100, 1000 + np.arange(50) / 50, status=2)
+
+
+def write_dated(form, start, seconds):
+    moments = [datetime.datetime.fromisoformat(start) + datetime.timedelta(seconds=each) for each in seconds]
+    heading = "date,time" if "," in form and '"' not in form else "time"
+    write_table(
+        [moment.strftime(form) for moment in moments], bumps(seconds, [seconds[-20]]), heading=heading
+    )
+
+
+@pytest.mark.parametrize(
+    ("form", "start", "timestamp"),
+    [
+        ("%m/%d/%Y %H:%M:%S.%f", "2024-03-01T12:00", None),
+        ("%d/%m/%y %H:%M:%S.%f", "2024-03-25T12:00", None),
+        ("%m/%d/%Y %H:%M:%S.%f", "2024-03-03T12:00", "2024-03-03T12:00:20.8"),
+        ("%d-%m-%Y %H:%M:%S.%f", "2024-03-25T12:00", "2024-03-25T12:00:20.8"),
+        ('"%-m/%-d/%Y, %-I:%M:%S.%f %p"', "2024-03-25T13:00", "2024-03-25T13:00:20.8"),
+        ("%m/%d/%Y %H:%M:%S.%f", "2024-03-01T23:59:59.8", "2024-03-02T00:00:20.6"),
+        ("%d/%m/%Y,%H:%M:%S.%f", "2024-03-01T23:59:59.8", "2024-03-02T00:00:20.6"),
+        ("%d.%m.%Y %H:%M:%S.%f", "2024-03-01T12:00", "2024-03-01T12:00:20.8"),
+        ("%-d.%-m.%y,%H:%M:%S.%f", "2024-03-01T12:00", "2024-03-01T12:00:20.8"),
+        ("%Y/%-m/%-d %H:%M:%S.%f", "2024-03-01T12:00", "2024-03-01T12:00:20.8"),
+    ],
+)
+def test_dates_are_read_in_any_order_and_stamped_only_if_it_is_plain(pulseline, form, start, timestamp):
+    write_dated(form, start, np.r_[0:50, 2050:2100] / 100)
+    assert event_times(pulseline) == pytest.approx([20.8])
+    assert rows_of()[0].get("timestamp") == (timestamp and timestamp + "00000")
+
+
+@pytest.mark.parametrize("form", ["%m/%d/%Y %H:%M:%S.%f", "%d/%m/%Y %H:%M:%S.%f"])
+def test_a_midnight_after_the_first_rows_is_passed_in_either_order(pulseline, form):
+    write_dated(form, "2024-03-01T23:59:49", np.arange(1200) / 100)
+    assert event_times(pulseline, "--strict") == pytest.approx([11.8])
+
+
+@pytest.mark.parametrize("form", ["%d.%m.%Y", "%m/%d/%Y"])
+def test_dates_alone_are_a_clock(pulseline, form):
+    days = [1, 2, 3, *range(5, 20)]
+    write_table([datetime.date(2024, 3, day).strftime(form) for day in days], days, heading="day")
+    pulseline("run", identity(rate=1 / 86400), "in.csv", "-o", "out.npy")
+    assert_allclose(np.load("out.npy").ravel(), np.arange(1, 20))
+
+
+@pytest.mark.parametrize("rows", [50, 1100])
+def test_a_pause_that_may_be_a_night_or_a_month_is_refused_with_remedies_that_work(pulseline, rows):
+    seconds = np.r_[np.arange(rows) / 100, 54000 + np.arange(50) / 100]
+    write_dated("%m/%d/%Y %H:%M:%S.%f", "2024-03-01T17:00", seconds)
+    message = frames(pulseline, status=2)
+    assert "which the month in '03/02/2024 08:00" in message and "year first" in message
+    assert len(frames(pulseline, "--clock", "none")[0]) == rows + 50
+    write_dated("%Y-%m-%d %H:%M:%S.%f", "2024-03-01T17:00", seconds)
+    assert event_times(pulseline) == pytest.approx([54000.3])

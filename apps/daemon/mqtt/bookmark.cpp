@@ -17,6 +17,11 @@ void note_removal(Journal& journal, Checkpoints& checkpoints, const std::string&
                            });
 }
 
+Index alarm_id(const Activity& activity) { return activity.output << 32 | activity.channel; }
+
+/// It rises with each change of one alarm, of which the next may begin at the frame where the last ended.
+Index alarm_order(const Activity& activity) { return 2 * activity.frame + (activity.is_active ? 1 : 0); }
+
 }  // namespace
 
 Bookmark::Bookmark(Journal& journal, Recovery& recovery, Checkpoints* checkpoints, const Address& address)
@@ -24,13 +29,14 @@ Bookmark::Bookmark(Journal& journal, Recovery& recovery, Checkpoints* checkpoint
   const auto found = recovery.keys().find(address);
   if (found == recovery.keys().end()) return;
   history_ = found->second;
-  found->second.settings.clear();
+  found->second.inheritance = {};
 }
 
-Settings Bookmark::take_inheritance(const LiveStream& stream) {
-  const std::string text = std::exchange(history_.settings, {});
-  const bool is_new = stream.bookmark().state.empty();
-  return text.empty() || !is_new ? Settings{} : nlohmann::json::parse(text).get<Settings>();
+Settings Bookmark::take_inheritance(LiveStream& stream) {
+  const Inheritance left = std::exchange(history_.inheritance, {});
+  if (!stream.bookmark().state.empty()) return {};
+  if (!left.memo.empty() && stream.inbox().position() == 0) stream.memo().state = left.memo;
+  return left.settings.empty() ? Settings{} : nlohmann::json::parse(left.settings).get<Settings>();
 }
 
 bool Bookmark::is_covered(Index input, const LiveStream& stream) const {
@@ -81,6 +87,18 @@ void Bookmark::note_published(const OutputBlock& block) {
     keep(journal_.append({JournalEntry::Kind::Published, subject_, {}, signal_, block.end, block.output}));
 }
 
+bool Bookmark::was_published(const Activity& activity) const {
+  const auto found = history_.alarms.find(alarm_id(activity));
+  return found != history_.alarms.end() && history_.signal == signal_ &&
+         alarm_order(activity) <= found->second;
+}
+
+void Bookmark::note_published(const Activity& activity) {
+  if (journal_.is_enabled())
+    keep(journal_.append(
+        {JournalEntry::Kind::Alarmed, subject_, {}, signal_, alarm_order(activity), alarm_id(activity)}));
+}
+
 Task Bookmark::note_checkpoint(const LiveStream& stream) {
   journal_.flush();
   // Results that wait in a checkpoint come out only when the stream opens, which a replay makes it do.
@@ -93,14 +111,16 @@ Task Bookmark::note_checkpoint(const LiveStream& stream) {
   };
 }
 
-void Bookmark::note_end(const Settings& inheritance) {
+void Bookmark::note_end(const Settings& settings, std::string_view memo) {
   if (!journal_.is_enabled()) return;
-  const std::string settings = inheritance.empty() ? "" : nlohmann::json(inheritance).dump();
-  journal_.append({JournalEntry::Kind::Ended, subject_, settings, last_input_});
+  const std::string payload = (settings.empty() ? "" : nlohmann::json(settings).dump()).append(memo);
+  journal_.append({JournalEntry::Kind::Ended, subject_, payload, last_input_, std::ssize(memo)});
   // Without this entry, a replay that found no checkpoint would begin a new signal in mid-stream.
   journal_.flush();
   checkpoints_->remove(address_.pipeline, address_.key);
   note_removal(journal_, *checkpoints_, subject_);
+  // One message may begin several streams, which then have the same number.
+  history_ = {};
   signal_ = 0;
   oldest_needed_ = oldest_after_checkpoint_ = std::nullopt;
 }

@@ -17,8 +17,9 @@ class Bookmark {
 
   /// The key's stream has been opened.
   void attach(const LiveStream& stream);
-  /// What the last daemon's signal left for the next one, if it was killed between the two.
-  Settings take_inheritance(const LiveStream& stream);
+  /// What the last daemon's stream left for this one, if it was killed before this one had a checkpoint.
+  /// Returns the settings, and puts the rest in the memo.
+  Settings take_inheritance(LiveStream& stream);
   /// Whether this is replayed input that the stream's checkpoint had already taken in.
   bool is_covered(Index input, const LiveStream& stream) const;
   /// The input is about to go into the stream, perhaps in several steps.
@@ -28,11 +29,15 @@ class Bookmark {
   /// The part of the block that the last daemon had not published, or nothing if it had published all.
   std::optional<OutputBlock> unpublished(const OutputBlock& block) const;
   void note_published(const OutputBlock& block);
+  /// Whether the last daemon had published this, or a later change of the same alarm.
+  bool was_published(const Activity& activity) const;
+  void note_published(const Activity& activity);
 
   /// A checkpoint is about to be written. The result is to be called once it has been, while this lives.
   Task note_checkpoint(const LiveStream& stream);
-  /// The signal's `end` has been published. This removes its checkpoint.
-  void note_end(const Settings& inheritance);
+  /// The signal's `end` has been published. This removes its checkpoint. The key's next stream inherits
+  /// these.
+  void note_end(const Settings& settings, std::string_view memo);
   /// The stream failed, or another client took it. Its input must not be replayed.
   void note_loss();
 

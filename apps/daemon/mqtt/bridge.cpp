@@ -59,8 +59,11 @@ ChannelNames checked(ChannelNames names, const Catalogue& catalogue) {
 
 class Relay final : public StreamClient {
  public:
-  Relay(Publisher& publisher, Tally& tally, Address address)
-      : publisher_(publisher), tally_(tally), address_(std::move(address)) {}
+  Relay(Publisher& publisher, Tally& tally, const LiveStream& stream)
+      : publisher_(publisher),
+        tally_(tally),
+        stream_(stream),
+        address_{stream.request().pipeline, stream.request().key} {}
 
   /// An observer with no room is not told what it misses.
   bool has_room() const override { return true; }
@@ -76,9 +79,14 @@ class Relay final : public StreamClient {
         fmt::format("results of '{}' are dropped, since too many wait for the broker", address_.pipeline));
   }
 
+  void on_input(const InputBlock& /*block*/, Frames /*start*/, const Plan& plan) override {
+    publisher_.correct_alarms(address_, plan, {}, stream_.condition().alarms(), stream_.position());
+  }
+
  private:
   Publisher& publisher_;
   Tally& tally_;
+  const LiveStream& stream_;
   Address address_;
 };
 
@@ -101,7 +109,8 @@ MqttBridge::MqttBridge(EventLoop& loop, Hub& hub, const ServeOptions& options, c
                  }),
       site_{loop, hub, options, tally_, publisher_, *journal_, recovery_, [this] { return displace_idle(); }},
       input_(loop, with_suffix(broker, "in"), journal_,
-             {options.mqtt.prefix + "/+/in/#", queue_sizes_.received, recovery_.take_redeliveries()},
+             {options.mqtt.prefix + "/+/in/#", queue_sizes_.received, recovery_.take_redeliveries(),
+              publisher_.alarm_filters()},
              [this] { take_input(); }) {
   loop.every(std::chrono::milliseconds(100), [this] { tick(); });
   if (!journal_->is_enabled()) return;
@@ -111,8 +120,7 @@ MqttBridge::MqttBridge(EventLoop& loop, Hub& hub, const ServeOptions& options, c
 }
 
 void MqttBridge::relay(LiveStream& stream) {
-  stream.watch(
-      std::make_shared<Relay>(publisher_, tally_, Address{stream.request().pipeline, stream.request().key}));
+  stream.watch(std::make_shared<Relay>(publisher_, tally_, stream));
 }
 
 void MqttBridge::take_input() {
@@ -128,6 +136,7 @@ void MqttBridge::take_input() {
 
 void MqttBridge::route(const Publication& publication) {
   const std::optional<Address> address = parse_topic(publication.topic, options_.mqtt.prefix);
+  if (!address && publication.is_retained) return publisher_.note_retained(publication);
   if (!address || recovery_.is_done(*address, publication.entry)) return;
   // It would come again with every new connection.
   if (publication.is_retained) {

@@ -33,10 +33,14 @@ struct JournalEntry {
     Published = 5,
     /// The key's checkpoint covers its input up to the number `first`.
     Saved = 6,
-    /// The key's signal ended with input `first`. `payload` has the settings that the next one inherits.
+    /// The key's signal ended with input `first`. `payload` has what the next stream inherits: settings, and
+    /// in its last `second` bytes the state of a memo.
     Ended = 7,
     /// The checkpoint of the signal that ended is off the disk.
     Removed = 8,
+    /// The signal that began with input `first` has published an alarm's onset or end, whose `alarm_order` is
+    /// `second`. `third` is the `alarm_id`.
+    Alarmed = 9,
   };
 
   Kind kind;

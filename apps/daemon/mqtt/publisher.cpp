@@ -7,6 +7,7 @@
 
 #include "apps/daemon/log.h"
 #include "apps/daemon/mqtt/broker/frames_message.h"
+#include "apps/daemon/mqtt/retained_alarms.h"
 #include "apps/daemon/protocol.h"
 #include "apps/io/text.h"
 #include "apps/net/url.h"
@@ -66,6 +67,42 @@ std::string Publisher::active_topic(const Address& address, const Plan& plan, In
                is_first ? "active" : "outputs/" + percent_encoded(plan.outputs[output].name) + "/active");
 }
 
+std::vector<std::string> Publisher::alarm_filters() const {
+  return {prefix_ + "/+/active/#", prefix_ + "/+/outputs/+/active/#"};
+}
+
+void Publisher::note_retained(const Publication& publication) {
+  std::string_view rest = publication.topic;
+  if (!rest.starts_with(prefix_ + "/") || !tells_of_alarm(publication.payload)) return;
+  rest.remove_prefix(prefix_.size() + 1);
+  const auto take_level = [&] {
+    const std::string_view level = rest.substr(0, rest.find('/'));
+    rest.remove_prefix(std::min(level.size() + 1, rest.size()));
+    return level;
+  };
+  const std::string_view name = take_level();
+  std::string_view kind = take_level();
+  if (kind == "outputs" && !take_level().empty()) kind = take_level();
+  if (kind == "active")
+    unchecked_alarms_[{std::string(name), std::string(rest)}][publication.topic] = publication.payload;
+}
+
+void Publisher::correct_alarms(const Address& address, const Plan& plan, const Origin& origin,
+                               const Alarms::Open& open, Frames position) {
+  auto key = unchecked_alarms_.extract(address);
+  if (!key) return;
+  for (Index output = 0; output < std::ssize(plan.outputs); ++output) {
+    if (plan.outputs[output].events != EventKind::Spans) continue;
+    const auto retained = key.mapped().extract(active_topic(address, plan, output));
+    if (!retained) continue;
+    for (Activity& activity : corrections_of(retained.mapped(), plan, output, open, position))
+      publish(address, std::move(activity), plan, origin);
+  }
+  // These are of outputs that the pipeline no longer has. An empty message deletes a retained one.
+  for (const auto& retained : key.mapped()) add(address, {retained.first, "", /*is_retained=*/true});
+  send_more();
+}
+
 void Publisher::announce(const Address& address, std::string text) {
   add(address, {topic(address, "status"), std::move(text)});
   send_more();
@@ -80,8 +117,11 @@ void Publisher::publish(const Address& address, const Message& message, const Pl
     add_frames(address, frames_topic(address, plan, block->output), offset + block->start,
                offset + block->end, timestamps_of(port, origin), format_frames(*block, plan));
   } else if (const auto* activity = std::get_if<Activity>(&message)) {
-    add(address, {active_topic(address, plan, activity->output),
-                  format_message(message, plan, origin).front(), /*is_retained=*/true});
+    Publication alarm{active_topic(address, plan, activity->output),
+                      format_message(message, plan, origin).front(), /*is_retained=*/true};
+    if (const auto key = unchecked_alarms_.find(address); key != unchecked_alarms_.end())
+      key->second[alarm.topic] = alarm.payload;
+    add(address, std::move(alarm));
   } else {
     const char* kind = block != nullptr                           ? "events"
                        : std::holds_alternative<Problem>(message) ? "errors"

@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <filesystem>
+#include <map>
 #include <unordered_map>
 
 #include "apps/daemon/mqtt/broker/link.h"
@@ -24,6 +25,15 @@ class Publisher {
   void announce(const Address& address, std::string text);
   /// Publishes it as an error, and counts it. `members` are more for its object, each after a comma.
   void complain(const Address& address, const Refusal& refusal, std::string_view members = "");
+
+  /// The filters that cover all topics of alarms.
+  std::vector<std::string> alarm_filters() const;
+  /// Takes note of a message that the broker had retained under one of those.
+  void note_retained(const Publication& publication);
+  /// Where the broker's alarms for the key are not those `open` at the input frame `position`, publishes the
+  /// difference.
+  void correct_alarms(const Address& address, const Plan& plan, const Origin& origin,
+                      const Alarms::Open& open, Frames position);
 
   bool has_room() const { return !is_full_; }
   bool is_up() const { return link_.is_up(); }
@@ -65,6 +75,8 @@ class Publisher {
   std::deque<Waiting> waiting_;
   /// By topic, the waiting message that more frames may join.
   std::unordered_map<std::string, Waiting*> growing_;
+  /// By topic, the retained messages that have yet to be checked against their key's stream.
+  std::map<Address, std::map<std::string, std::string>> unchecked_alarms_;
   Index waiting_bytes_ = 0;
   /// What the link has, as of its last receipts and since.
   Index sent_count_ = 0;

@@ -39,22 +39,26 @@ void Recovery::note(Index number, const JournalEntry& entry) {
     case Kind::Confirmed:
       while (!results_.empty() && results_.front().entry < entry.first) results_.pop_front();
       break;
-    case Kind::Published: {
+    case Kind::Published:
+    case Kind::Alarmed: {
       KeyHistory& key = history(entry.subject);
-      if (std::exchange(key.signal, entry.first) != entry.first) key.published.clear();
-      key.published[entry.third] = entry.second;
+      if (std::exchange(key.signal, entry.first) != entry.first) key.published = key.alarms = {};
+      (entry.kind == Kind::Published ? key.published : key.alarms)[entry.third] = entry.second;
       break;
     }
     case Kind::Saved: {
       KeyHistory& key = history(entry.subject);
       key.done = std::max(key.done, entry.first);
-      key.settings.clear();
+      key.inheritance = {};
       break;
     }
     case Kind::Ended: {
       KeyHistory& key = history(entry.subject);
+      const auto memo =
+          static_cast<std::size_t>(std::max<Index>(std::ssize(entry.payload) - entry.second, 0));
       key = {.done = std::max(key.done, entry.first),
-             .settings = std::string(entry.payload),
+             .inheritance = {std::string(entry.payload.substr(0, memo)),
+                             std::string(entry.payload.substr(memo))},
              .has_stale_checkpoint = true};
       break;
     }

@@ -14,6 +14,14 @@ namespace pl {
 /// NAME/KEY, as the journal has it.
 inline std::string journal_subject(const Address& address) { return address.pipeline + "/" + address.key; }
 
+/// What a stream that the daemon ends leaves for the key's next.
+struct Inheritance {
+  /// As Bookmark wrote them.
+  std::string settings;
+  /// The state of its memo, if the sensor's clock goes on, as it does across a long gap.
+  std::string memo;
+};
+
 /// What the last daemon had done with one key.
 struct KeyHistory {
   /// Input up to this number needs no replay.
@@ -21,8 +29,9 @@ struct KeyHistory {
   /// The input with which the open signal began, and by output, the frame up to which it was published.
   Index signal = 0;
   std::map<Index, Frames> published;
-  /// What the next signal inherits, as Bookmark wrote it.
-  std::string settings;
+  /// By `alarm_id`, the `alarm_order` of the last that was published.
+  std::map<Index, Index> alarms;
+  Inheritance inheritance;
   /// The signal had ended, but its checkpoint may still be on disk.
   bool has_stale_checkpoint = false;
 };

@@ -66,12 +66,14 @@ void Sensor::pump() {
       stream->detach();
       stream->attach(shared_from_this());
     }
+    const bool is_replayed = site_.journal.is_inherited(waiting_.front().entry);
     try {
       feed_next(*stream);
     } catch (const std::runtime_error& fault) {
       refuse(as_refusal(fault));
     }
     written_ = stream->inbox().position();
+    if (is_replayed || !current_from_) current_from_ = written_;
   }
   is_awake_ = false;
 }
@@ -101,6 +103,7 @@ void Sensor::open() {
     self->stream_ = stream;
     self->written_ = stream->inbox().position();
     self->behind_since_.reset();
+    self->current_from_.reset();
     self->bookmark_.attach(*stream);
     if (!self->inherited_) self->inherited_ = self->bookmark_.take_inheritance(*stream);
     self->load_signal(*stream);
@@ -188,6 +191,8 @@ bool Sensor::place_frames(Waiting& item, LiveStream& stream) {
 
 bool Sensor::write_ready_frames(LiveStream& stream) {
   GapFiller& frames = signal_->frames();
+  for (std::vector<double> written; taken_ < taken_before_ && frames.ready(); written.clear())
+    taken_ += frames.take(written, std::min<Frames>(taken_before_ - taken_, 4096));
   const std::optional<Frames> first = frames.ready();
   if (!first) return true;
   if (stream.inbox().position() == 0) {
@@ -202,10 +207,11 @@ bool Sensor::write_ready_frames(LiveStream& stream) {
   // A message goes in whole, but the filling of a gap may be too much for the queue.
   const Index own_bytes = waiting_.empty() ? 0 : waiting_.front().bytes;
   const Index most_bytes = std::max<Index>(2 * own_bytes, kMebibyte);
-  frames.take(values, 1 + most_bytes / size);
+  taken_ += frames.take(values, 1 + most_bytes / size);
   const std::string_view bytes(reinterpret_cast<const char*>(values.data()), values.size() * sizeof(double));
   start_ = signal_->start();
   stream.memo().frames = bytes.substr(bytes.size() - size);
+  stream.memo().state = memo_state(stream.inbox().position() + std::ssize(bytes) / size);
   stream.write(bytes, kValueType);
   return !frames.ready();
 }
@@ -261,20 +267,34 @@ void Sensor::report_gaps() {
   }
 }
 
-void Sensor::save_signal(LiveStream& stream) {
+void Sensor::settle() {
   Archive archive;
-  Frames position = stream.inbox().position();
-  archive.numbers(position, duplicates_);
   signal_->exchange(archive);
-  stream.memo().state.assign(kMemoMark).append(archive.bytes());
+  settled_signal_ = archive.bytes();
+}
+
+void Sensor::save_signal(LiveStream& stream) {
+  settle();
+  taken_ = taken_before_ = 0;
+  stream.memo().state = memo_state(stream.inbox().position());
+}
+
+std::string Sensor::memo_state(Frames position) {
+  Archive archive;
+  archive.numbers(position, duplicates_, taken_);
+  return std::string(kMemoMark).append(archive.bytes()).append(settled_signal_);
 }
 
 void Sensor::load_signal(LiveStream& stream) {
-  if (std::exchange(is_between_parts_, false)) return;
+  if (std::exchange(is_between_parts_, false)) {
+    stream.memo().state = memo_state(0);
+    return;
+  }
   if (!waiting_.empty()) waiting_.front().is_added = false;
   const Plan& plan = *stream.served()->plan;
   const auto begin = [&] {
     signal_.emplace(frame_type(plan).size(), plan.inputs.front().rate, site_.options.mqtt.gaps);
+    taken_ = taken_before_ = 0;
   };
   begin();
   const SavedState::Record& memo = stream.memo();
@@ -284,20 +304,21 @@ void Sensor::load_signal(LiveStream& stream) {
     try {
       Archive archive(std::string_view(memo.state).substr(kMemoMark.size()));
       Frames position = 0;
-      archive.numbers(position, duplicates_);
+      archive.numbers(position, duplicates_, taken_before_);
       signal_->exchange(archive);
       start_ = signal_->start();
       // Otherwise another client has fed the stream since.
-      if (position == stream.inbox().position()) return;
+      if (position == stream.inbox().position()) return settle();
     } catch (const Error& error) {
       site_.publisher.complain(address_, {reasons::kCheckpoint, error.what()});
     }
     begin();
   }
-  if (stream.inbox().position() == 0) return;
+  if (stream.inbox().position() == 0) return settle();
   std::vector<double> last(memo.frames.size() / sizeof(double));
   std::copy_n(memo.frames.data(), last.size() * sizeof(double), reinterpret_cast<char*>(last.data()));
   signal_->follow(next_frame(stream), std::move(last));
+  settle();
 }
 
 /// A sensor is silent after 10 seconds, or once three messages like its last are overdue.
@@ -327,12 +348,29 @@ void Sensor::publish(const Message& message, const Plan& plan) {
   const auto send = [&](const Message& news) {
     site_.publisher.publish(address_, news, plan, {stream_->memo().count, start_});
   };
+  if (const auto* activity = std::get_if<Activity>(&message)) {
+    if (bookmark_.was_published(*activity)) return;
+    send(message);
+    return bookmark_.note_published(*activity);
+  }
+  if (std::holds_alternative<End>(message))
+    site_.publisher.correct_alarms(address_, plan, {stream_->memo().count, start_}, {}, stream_->position());
   const auto* block = std::get_if<OutputBlock>(&message);
   if (block == nullptr) return send(message);
   if (std::optional<OutputBlock> rest = bookmark_.unpublished(*block)) {
     send(std::move(*rest));
     bookmark_.note_published(*block);
   }
+}
+
+void Sensor::correct_alarms() {
+  const bool replays = site_.recovery.next_input() ||
+                       (!waiting_.empty() && site_.journal.is_inherited(waiting_.front().entry));
+  if (!stream_ || replays || !current_from_ || stream_->position() < *current_from_ ||
+      !stream_->outbox().is_empty())
+    return;
+  site_.publisher.correct_alarms(address_, *stream_->served()->plan, {stream_->memo().count, start_},
+                                 stream_->condition().alarms(), stream_->position());
 }
 
 void Sensor::deliver(const Message& message, const Plan& plan) {
@@ -344,7 +382,7 @@ void Sensor::deliver(const Message& message, const Plan& plan) {
   if (is_put_away) site_.dropped_frames += written_ - stream_->position();
   if (inherited_) inherited_ = stream_->settings();
   if (problem == nullptr) {
-    bookmark_.note_end(inherited_.value_or(Settings{}));
+    bookmark_.note_end(inherited_.value_or(Settings{}), is_between_parts_ ? memo_state(0) : "");
   } else if (!is_put_away) {
     bookmark_.note_loss();
   }
@@ -359,6 +397,7 @@ bool Sensor::is_idle(Moment time) const {
 
 void Sensor::tick(Moment time) {
   if (!stream_ && !is_opening_) wake();
+  correct_alarms();
   const bool is_quiet = is_idle(time);
   if (is_quiet && site_.options.mqtt.idle == "flush") {
     flush();

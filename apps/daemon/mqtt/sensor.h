@@ -16,6 +16,10 @@ FrameType frame_type(const Plan& plan);
 /// has the sensor's number for the stream's first frame, the last frame, and as its state the SensorSignal
 /// and the number of duplicates in a row, since a slow sensor's stream is saved between each message and the
 /// next.
+///
+/// A stream may also be saved or ended in the middle of a message, as at a long gap. The state is then the
+/// signal as it was before that message, and how many frames it has given since. After a crash the message is
+/// replayed, and so many frames are passed over.
 class Sensor final : public StreamClient, public std::enable_shared_from_this<Sensor> {
  public:
   /// What all sensors share.
@@ -96,7 +100,12 @@ class Sensor final : public StreamClient, public std::enable_shared_from_this<Se
   bool end_signal(LiveStream& stream);
 
   void load_signal(LiveStream& stream);
+  /// These two are for between messages.
+  void settle();
   void save_signal(LiveStream& stream);
+  /// For a stream at this position.
+  std::string memo_state(Frames position);
+  void correct_alarms();
   void report_gaps();
   void note_heard(const Reading& reading, const Plan& plan);
   void report_silence(Moment time);
@@ -109,6 +118,11 @@ class Sensor final : public StreamClient, public std::enable_shared_from_this<Se
   std::vector<std::string> channels_;
   /// It goes on through the several streams that long gaps make of it.
   std::optional<SensorSignal> signal_;
+  /// The signal as it was after the last whole message, the frames that it has given since, and how many of
+  /// those the last daemon had written.
+  std::string settled_signal_;
+  Frames taken_ = 0;
+  Frames taken_before_ = 0;
   bool is_between_parts_ = false;
   Index duplicates_ = 0;
   /// The wall-clock time of frame 0, for the results of the present stream.
@@ -127,6 +141,8 @@ class Sensor final : public StreamClient, public std::enable_shared_from_this<Se
   std::optional<Moment> behind_since_;
   /// The stream's position once it has processed all that it was given.
   Frames written_ = 0;
+  /// From this position on, the stream has had a message and all that is replayed, so its alarms are current.
+  std::optional<Frames> current_from_;
   bool is_opening_ = false;
   bool is_being_saved_ = false;
   /// Whether `pump` is running, or is about to.

@@ -49,9 +49,11 @@ Connection& self(void* data) { return *static_cast<Connection*>(data); }
 
 }  // namespace
 
-Connection::Connection(const BrokerSettings& settings, std::string filter, bool is_mqtt5)
+Connection::Connection(const BrokerSettings& settings, std::string filter,
+                       std::vector<std::string> retained_filters, bool is_mqtt5)
     : settings_(settings),
       filter_(std::move(filter)),
+      retained_filters_(std::move(retained_filters)),
       is_mqtt5_(is_mqtt5),
       client_(nullptr, mosquitto_destroy) {}
 
@@ -101,12 +103,15 @@ void Connection::listen() {
       client, [](mosquitto*, void* data, int code, int, const mosquitto_property* properties) {
         self(data).on_connect(code, properties);
       });
-  mosquitto_subscribe_callback_set(client, [](mosquitto*, void* data, int, int count, const int* granted) {
-    Connection& connection = self(data);
-    ++connection.packets_;
-    connection.is_ready_ = count == 1 && granted[0] < kFirstFailureCode;
-    if (!connection.is_ready_) connection.error_text_ = "it refuses a subscription to " + connection.filter_;
-  });
+  mosquitto_subscribe_callback_set(
+      client, [](mosquitto*, void* data, int packet_id, int count, const int* granted) {
+        Connection& connection = self(data);
+        ++connection.packets_;
+        if (packet_id != connection.subscription_id_) return;
+        connection.is_ready_ = count == 1 && granted[0] < kFirstFailureCode;
+        if (!connection.is_ready_)
+          connection.error_text_ = "it refuses a subscription to " + connection.filter_;
+      });
   mosquitto_message_callback_set(client, [](mosquitto*, void* data, const mosquitto_message* message) {
     ++self(data).packets_;
     // The start is enough to refuse a message that is too long.
@@ -144,10 +149,19 @@ void Connection::on_connect(int code, const mosquitto_property* properties) {
     error_text_ = code < kFirstFailureCode ? mosquitto_connack_string(code) : mosquitto_reason_string(code);
   } else if (filter_.empty()) {
     is_ready_ = true;
-  } else if (const int result = mosquitto_subscribe(client_.get(), nullptr, filter_.c_str(), qos_);
-             result != 0) {
-    error_text_ = mosquitto_strerror(result);
+  } else {
+    subscribe();
   }
+}
+
+void Connection::subscribe() {
+  // A broker sends what it retains as it takes a subscription. Input must flow even if it refuses these.
+  for (const std::string& filter : retained_filters_) {
+    mosquitto_subscribe(client_.get(), nullptr, filter.c_str(), /*qos=*/0);
+    mosquitto_unsubscribe(client_.get(), nullptr, filter.c_str());
+  }
+  const int result = mosquitto_subscribe(client_.get(), &subscription_id_, filter_.c_str(), qos_);
+  if (result != 0) error_text_ = mosquitto_strerror(result);
 }
 
 Index Connection::most_packet_bytes() const {

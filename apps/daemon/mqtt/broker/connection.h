@@ -3,6 +3,7 @@
 #include <memory>
 #include <stdexcept>
 #include <utility>
+#include <vector>
 
 #include "apps/daemon/mqtt/publication.h"
 #include "apps/daemon/mqtt/settings.h"
@@ -38,8 +39,10 @@ class Connection {
     std::vector<Answer> answers;
   };
 
-  /// Subscribes to `filter`, if there is one. Nothing is done before `open`.
-  Connection(const BrokerSettings& settings, std::string filter, bool is_mqtt5);
+  /// Subscribes to `filter`, if there is one, and first fetches what is retained under `retained_filters`.
+  /// Nothing is done before `open`.
+  Connection(const BrokerSettings& settings, std::string filter, std::vector<std::string> retained_filters,
+             bool is_mqtt5);
 
   /// These two throw a ConnectionFault. `open` blocks, perhaps for minutes. `exchange` waits up to a second
   /// for the broker or for the descriptor `wake`, and then reads and writes what it can.
@@ -67,11 +70,15 @@ class Connection {
   void configure();
   void listen();
   void on_connect(int code, const mqtt5__property* properties);
+  void subscribe();
   void check(int result);
   void read();
 
   const BrokerSettings& settings_;
   std::string filter_;
+  std::vector<std::string> retained_filters_;
+  /// The packet id of the subscription to `filter_`.
+  int subscription_id_ = 0;
   bool is_mqtt5_;
   bool is_ready_ = false;
   bool was_version_refused_ = false;

@@ -41,6 +41,7 @@ struct Link::Shared : std::enable_shared_from_this<Shared> {
         settings(std::move(broker)),
         journal(std::move(its_journal)),
         filter(std::move(subscription.filter)),
+        retained_filters(std::move(subscription.retained_filters)),
         most_untaken_bytes(subscription.most_untaken_bytes),
         on_news(std::move(listener)),
         redeliveries(std::move(subscription.redeliveries)) {}
@@ -60,6 +61,7 @@ struct Link::Shared : std::enable_shared_from_this<Shared> {
   const BrokerSettings settings;
   const std::shared_ptr<Journal> journal;
   const std::string filter;
+  const std::vector<std::string> retained_filters;
   const Index most_untaken_bytes;
   const Task on_news;
   const Descriptor wake_event{eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC)};
@@ -82,7 +84,7 @@ void Link::Shared::run() {
   Lock lock(mutex);
   for (Clock::duration pause = kFirstPause; !is_closing; pause = std::min(2 * pause, kLongestPause)) {
     const Clock::time_point began = Clock::now();
-    Connection connection(settings, filter, is_mqtt5);
+    Connection connection(settings, filter, retained_filters, is_mqtt5);
     try {
       talk(connection, lock);
     } catch (const std::exception& fault) {

@@ -19,6 +19,8 @@ class Link {
     std::string filter;
     Index most_untaken_bytes = 0;
     Redeliveries redeliveries;
+    /// What the broker retains under these is received too, once on each connection.
+    std::vector<std::string> retained_filters;
   };
 
   /// `on_news` is called on the loop whenever a question below may have a new answer.

@@ -1,7 +1,10 @@
 """Alarms are state: they are told as they begin, on every transport."""
 
+import signal
+
 import numpy as np
 from support.pipelines import pipeline, write
+from support.waiting import until
 
 SHAKING = {"name": "shaking", "op": "segments", "on": "$limit", "min_duration": 0.03}
 
@@ -35,6 +38,42 @@ def test_each_channel_and_each_output_has_its_alarms(site):
     assert told == [("x", True, ["x"]), ("y", True, ["x", "y"]), ("x", False, ["y"])]
     assert key.wait_for("outputs/hard/active")["channels"] == ["y"]
     assert key.flush().wait_for("active", 4)["channels"] == []
+
+
+def test_alarms_that_a_killed_daemon_left_are_corrected_when_their_key_is_heard(site):
+    nodes = [SHAKING, {"name": "hard", "op": "segments", "on": 5, "inputs": ["x"]}]
+    description = watching(["x", "y"], nodes=nodes, outputs=["shaking", "hard"])
+    daemon = site.serve(description)
+    client = site.client()
+    names = {"calm/1": [[0, 0]] * 3, "loose": [[2, 0]] * 3, "brief": [[0, 0]]}
+    for name in names:
+        key = client.key(name).send([[9, 9]] * 3)
+        assert (
+            key.wait_for("active", 2)["channels"]
+            == key.wait_for("outputs/hard/active", 2)["channels"]
+            == ["x", "y"]
+        )
+    daemon.stop(signal.SIGKILL)
+
+    site.serve(description)
+    for name, frames in names.items():
+        client.key(name).send(frames)
+    client.key("brief").flush()
+    client.key("new").send([[0, 0]]).flush()
+
+    def states(observer):
+        keys = [observer.key(name) for name in names]
+        return [
+            last["channels"]
+            for key in keys
+            for kind in ("active", "outputs/hard/active")
+            for last in key.got(kind)[-1:]
+        ]
+
+    for observer in (client, site.client()):
+        until(lambda observer=observer: states(observer) == [[], [], ["x"], [], [], []])
+    assert client.key("calm/1").got("active")[-1]["active"] is False
+    assert client.key("new").got("active") == []
 
 
 def test_a_websocket_hears_of_every_segment_and_the_list_shows_the_open_ones(serve):

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from apps.daemon.pipelines import gain, recurrent
 from support.offline import offline, same_bits
+from support.pipelines import pipeline
 from support.waiting import until
 
 X = np.random.default_rng(0).normal(0, 0.3, (600, 1)).astype(np.float32)
@@ -87,6 +88,44 @@ def test_a_signal_that_ended_stays_ended_and_a_set_outlives_gap_and_kill(site):
     key.send([3])
     until(lambda: (51, [21]) in key.numbered())
     assert dict(key.numbered()) == {0: [7], 50: [14], 51: [21]}
+
+
+@pytest.mark.parametrize(
+    "messages",
+    [[[0, 1], [6000, 6001]], [[0, 1], [2, 6000, 6001]], [[0, 1, 3000, 3001, 3002, 6000, 6001]]],
+    ids=["between messages", "within one", "two within one"],
+)
+def test_a_keys_clock_outlives_kills_just_after_a_long_gap(site, messages):
+    def send(frames):
+        key.send({"uptime_ms": [5000 + 10 * frame for frame in frames], "value": frames})
+        until(lambda: any(value == [frames[-1]] for _, value in key.numbered()))
+
+    echo = pipeline([{"op": "mul", "value": 1}], 100)
+    daemon = site.serve(echo, *NO_CHECKPOINTS)
+    key = site.client().key()
+    for frames in messages:
+        send(frames)
+    for frame in (6002, 6003):
+        daemon.stop(signal.SIGKILL)
+        daemon = site.serve(echo, *NO_CHECKPOINTS)
+        send([frame])
+    sent = [frame for frames in messages for frame in frames] + [6002, 6003]
+    assert {(number, value) for number, [value] in key.numbered()} == {(frame, frame) for frame in sent}
+
+
+def test_a_replay_raises_no_alarm_again(site):
+    watching = pipeline([{"name": "shaking", "op": "segments", "on": 1}], 100)
+    daemon = site.serve(watching, *NO_CHECKPOINTS)
+    key = site.client().key().send([0, 2, 0, 0], [2, 2])
+    key.wait_for("active", 3)
+    until(lambda: daemon.metric("mqtt_published_total") == 4)
+    # This takes the note of the broker's confirmations to the disk.
+    key.send(b"?").wait_for("errors")
+    daemon.stop(signal.SIGKILL)
+    site.serve(watching, *NO_CHECKPOINTS)
+    key.send([2, 0]).flush()
+    told = [(message["active"], message["frame"]) for message in key.got("active")]
+    assert told == [(True, 1), (False, 2), (True, 4), (False, 7)]
 
 
 def test_the_log_is_private_and_shrinks_once_checkpoints_cover_it(site):

@@ -87,6 +87,14 @@ def test_a_lost_message_is_bridged_by_its_time_across_a_save(site, name, time_of
         )
 
 
+def test_of_a_messages_clocks_a_count_with_a_unit_comes_first(site):
+    site.serve(ECHO)
+    key = site.client().key()
+    key.send(*({"timestamp": EPOCH + 60 * (i // 2), "uptime_ms": 10 * i, "value": i} for i in range(4)))
+    assert key.flush().frames().ravel().tolist() == [0, 1, 2, 3]
+    assert key.got("out")[0]["timestamp"] == "2023-11-14T22:13:20.000000Z"
+
+
 def test_a_clock_that_starts_again_begins_a_new_signal(site):
     site.serve(ECHO)
     key = site.client().key().send(*({"uptime_ms": ms, "value": ms} for ms in (90_000, 90_010, 500, 510)))

@@ -238,6 +238,33 @@ TEST_CASE("events are read from their frames") {
   CHECK(bounds == std::vector<std::int64_t>{2, 5});
 }
 
+TEST_CASE("a segment is active in its own channel, from its min_duration to its end") {
+  Stream stream(Pipeline::load_memory("a.json", R"({"pulse": 1, "inputs": {"x": {"channels": 2, "rate": 10}},
+      "nodes": [{"op": "segments", "on": 0.5, "min_duration": 0.2}]})"));
+  pulseline_event segment{};
+  const auto is_active_after = [&](float second_channel) {
+    const Samples frame{0, second_channel};
+    Samples result(64);
+    Input input{frame.data(), 1, false};
+    Output output{result.data(), 2};
+    REQUIRE(stream.push(input, output) == PULSELINE_OK);
+    return pulseline_active(stream.handle(), 0, 1, &segment) != 0;
+  };
+  CHECK_FALSE(is_active_after(0));
+  CHECK_FALSE(is_active_after(1));
+  CHECK(is_active_after(3));
+  CHECK(is_active_after(2));
+  CHECK(segment.start == 1);
+  CHECK(segment.end == 4);
+  CHECK(segment.value == 3);
+  CHECK(pulseline_active(stream.handle(), 0, 1, nullptr) != 0);
+  for (const std::int64_t channel : {-1, 0, 2})
+    CHECK(pulseline_active(stream.handle(), 0, channel, &segment) == 0);
+  CHECK(pulseline_active(stream.handle(), 1, 1, &segment) == 0);
+  CHECK(pulseline_active(nullptr, 0, 1, &segment) == 0);
+  CHECK_FALSE(is_active_after(0));
+}
+
 TEST_CASE("threads: a parameter that another thread sets changes at the frame that is reported") {
   constexpr int kChanges = 40;
   constexpr std::int64_t kBlock = 4;

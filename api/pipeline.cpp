@@ -35,6 +35,7 @@ void name_channels(std::vector<Port>& ports, const std::map<std::string, Channel
     if (found == facts.end()) continue;
     port.labels = found->second.labels;
     port.bin_width = found->second.bin_width;
+    if (port.bin_width) port.spectrum_labels = found->second.rows;
   }
 }
 

@@ -108,6 +108,7 @@ Json to_json(const Port& port) {
                {"ratio", {port.ratio.up, port.ratio.down}}};
   if (!port.labels.empty()) json["labels"] = port.labels;
   if (port.bin_width) json["bin_width"] = *port.bin_width;
+  if (!port.spectrum_labels.empty()) json["spectrum_labels"] = port.spectrum_labels;
   return json;
 }
 

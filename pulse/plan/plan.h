@@ -44,6 +44,8 @@ struct Port {
   std::vector<std::string> labels;
   /// If the frames are spectra, the Hz from one bin to the next. The first bin is at 0 Hz.
   std::optional<double> bin_width;
+  /// A name for each of those spectra, or none.
+  std::vector<std::string> spectrum_labels;
   /// The lookahead once the start-up is over. It is less where a model mirrors the start of the clip, and so
   /// must wait longer for its first frames.
   std::optional<Frames> steady_lookahead;

@@ -9,6 +9,7 @@
  * @property {"points" | "spans" | null} [events]
  * @property {string[]} [labels]
  * @property {number} [bin_width] If the frames are spectra, the Hz from one bin to the next.
+ * @property {string[]} [spectrum_labels] The channels that those spectra are of.
  * @property {number | null} [lookahead]
  * @property {number | null} [delay]
  *

@@ -2,6 +2,7 @@
 
 import {html} from "../dom.js";
 import {formatNumber, formatPace, formatShape} from "../format.js";
+import {spectraOf} from "./signal.js";
 
 export const AXIS_WIDTH = 48;
 const COLOURS = 6;
@@ -29,7 +30,9 @@ export function chartOptions(scales) {
 
 /** The signal's name, and a legend for so many traces: their labels, or else their numbers from 0. */
 export function caption({name, side, port}, traces, reading) {
-  const labels = port.labels?.length === traces ? port.labels : null;
+  const names = port.spectrum_labels ?? port.labels;
+  const count = port.spectrum_labels ? spectraOf(port).channels : traces;
+  const labels = names?.length === count ? names : null;
   const legend = Array.from({length: traces > 1 || labels ? traces : 0}, (_, channel) => {
     const key = html("span.key", {}, labels?.[channel] ?? String(channel));
     key.style.borderColor = traces === 1 && side === "input" ? themed("trace-input") : traceColour(channel);

@@ -70,6 +70,14 @@ def test_a_spectrum_is_drawn_against_hertz_and_a_slow_signal_gets_a_long_window(
     browser.until(lambda: browser.run(AXIS) == pytest.approx(300))
 
 
+def test_the_legend_of_spectra_names_their_channels(serve, browser):
+    nodes = [{"op": "select", "channels": [2, 0]}, {"op": "stft", "size": 100}, {"op": "magnitude"}]
+    daemon = serve(write("p.json", pipeline(nodes, 1000, ["x", "y", "z"])))
+    stream = daemon.open(key="k")
+    browser.open(daemon, f"streams/{stream.wait_for('ready')['id']}").find(".lane", "output")
+    assert browser.texts(".lane .key") == ["x", "y", "z", "z", "x"]
+
+
 def test_a_card_shows_the_op_as_it_was_written(serve, browser):
     daemon = serve(write("p.json", pipeline([{"op": "norm"}, {"op": "delay", "frames": 2}], 100, 3)))
     browser.open(daemon, "pipelines/p").find("span.op", "norm")

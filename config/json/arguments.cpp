@@ -9,7 +9,7 @@
 namespace pl {
 namespace {
 
-const Argument* argument_named_by(const Json& value, const Arguments& arguments) {
+const Argument* argument_named_by(const Json& value, const ArgumentMap& arguments) {
   if (!value.is_string() || !value.get_ref<const std::string&>().starts_with('$')) return nullptr;
   const auto found = arguments.find(value.get_ref<const std::string&>().substr(1));
   return found == arguments.end() ? nullptr : &found->second;
@@ -30,7 +30,7 @@ void spend_on_copy(const Json& value, Index depth) {
 }
 
 /// What an argument brings is not searched again: a "$name" in it is a live parameter.
-void replace_arguments(Json& value, const Arguments& arguments, Index depth) {
+void replace_arguments(Json& value, const ArgumentMap& arguments, Index depth) {
   if (const Argument* argument = argument_named_by(value, arguments)) {
     spend_on_copy(argument->value, depth);
     value = argument->value;
@@ -41,8 +41,8 @@ void replace_arguments(Json& value, const Arguments& arguments, Index depth) {
 
 }  // namespace
 
-Arguments bind_arguments(const Json& file, const std::filesystem::path& folder, const Arguments& given) {
-  Arguments bound = given;
+ArgumentMap bind_arguments(const Json& file, const std::filesystem::path& folder, const ArgumentMap& given) {
+  ArgumentMap bound = given;
   std::vector<std::string> names;
   for (const std::string key : {"arguments", "parameters"}) {
     if (!file.contains(key)) continue;
@@ -61,7 +61,7 @@ Arguments bind_arguments(const Json& file, const std::filesystem::path& folder, 
   return bound;
 }
 
-FilledNode fill_in_arguments(const Json& node, const Arguments& arguments) {
+FilledNode fill_in_arguments(const Json& node, const ArgumentMap& arguments) {
   FilledNode filled{node};
   for (auto attribute = filled.json.begin(); attribute != filled.json.end(); ++attribute) {
     const std::string& key = attribute.key();

@@ -16,11 +16,11 @@ struct Argument {
   std::filesystem::path folder;
 };
 
-using Arguments = std::map<std::string, Argument>;
+using ArgumentMap = std::map<std::string, Argument>;
 
 /// The arguments that `file`, in `folder`, declares, with those that are `given` in place of their defaults.
 /// One of its live parameters may be given too, and is then an argument like the others.
-Arguments bind_arguments(const Json& file, const std::filesystem::path& folder, const Arguments& given);
+ArgumentMap bind_arguments(const Json& file, const std::filesystem::path& folder, const ArgumentMap& given);
 
 /// A node's entry, with the arguments filled in.
 struct FilledNode {
@@ -29,6 +29,6 @@ struct FilledNode {
   std::map<std::string, std::filesystem::path> folders;
 };
 
-FilledNode fill_in_arguments(const Json& node, const Arguments& arguments);
+FilledNode fill_in_arguments(const Json& node, const ArgumentMap& arguments);
 
 }  // namespace pl

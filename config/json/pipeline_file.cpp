@@ -72,7 +72,7 @@ class PipelineReader {
     /// The rest are for an inner file. `outer` is the reader of the file that holds it.
     const PipelineReader* outer = nullptr;
     std::string prefix;
-    Arguments given;
+    ArgumentMap given;
   };
 
   PipelineReader(Assembly& assembly, std::string_view text, Context context, WeightTrace* trace = nullptr)
@@ -303,7 +303,7 @@ class PipelineReader {
   Graph& graph_;
   const Json file_;
   const Context context_;
-  const Arguments arguments_;
+  const ArgumentMap arguments_;
   WeightTrace* trace_;
   DType dtype_;
   Wiring wiring_;

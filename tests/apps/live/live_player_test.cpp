@@ -25,7 +25,7 @@ LivePlan plan_from(std::string_view json, bool prints) {
   LiveGraph live{.plays = true, .prints = prints};
   const LoadOptions options;
   Files files(options);
-  live.fingerprints = read_pipeline(json, ".", options, files, live.graph).fingerprints;
+  live.facts.fingerprints = read_pipeline(json, ".", options, files, live.graph).fingerprints;
   return plan_for_card(live, kCard);
 }
 

@@ -43,6 +43,10 @@ class Archive {
     for (double& value : values) number(value);
   }
 
+  static void require(bool holds) {
+    if (!holds) throw Error("the saved time base does not fit this signal", "start a new stream");
+  }
+
   const std::string& bytes() const { return written_; }
 
  private:
@@ -58,10 +62,6 @@ class Archive {
     unread_.remove_prefix(sizeof value);
     require(std::is_floating_point_v<Number> || std::abs(value) <= 0x1p54);
     target = static_cast<Number>(value);
-  }
-
-  static void require(bool holds) {
-    if (!holds) throw Error("the saved time base does not fit this signal", "start a new stream");
   }
 
   std::string written_;

@@ -23,8 +23,6 @@ double period_of(const ClockStep& sum) { return sum.frames > 0 ? sum.time / sum.
 TimeBase::TimeBase(Index width, GapPolicy policy, Frames longest_gap)
     : width_(width), longest_gap_(longest_gap), filler_(width, policy, longest_gap), between_(width) {}
 
-std::optional<Frames> TimeBase::next_number() const { return row_.empty() ? filler_.end() : next_; }
-
 void TimeBase::add_numbered(Frames start, std::span<const double> frames) {
   if (!row_.empty()) return add_timed(static_cast<double>(start), frames);
   const Frames known =

@@ -32,8 +32,6 @@ class TimeBase {
   /// The source has ended, or begins again: all that waits becomes ready.
   void end_part();
 
-  /// The number that the next frame would have, unless this is the start of a part.
-  std::optional<Frames> next_number() const;
   GapFiller& signal() { return filler_; }
   const GapFiller& signal() const { return filler_; }
 

@@ -17,6 +17,8 @@ constexpr Index kOddRunOfDuplicates = 32;
 
 Index frame_bytes(const Plan& plan) { return frame_type(plan).size() * kValueType.bytes; }
 
+bool resamples(const Served& served) { return served.source->options.resample; }
+
 /// Begins a memo's state. Version 1 had only the number of duplicates, in decimal.
 constexpr std::string_view kMemoMark = "v2";
 
@@ -181,16 +183,20 @@ bool Sensor::place_frames(Waiting& item, LiveStream& stream) {
         reasons::kRate,
         fmt::format("the times advance at about {:.3g} Hz, and the pipeline takes {}", *rate,
                     format_rate(wanted)),
-        fmt::format("serve it with --rate {:.3g} --resample, or correct the sensor's clock", *rate));
+        resamples(*item.served)
+            ? fmt::format("correct the sensor's clock, since --resample changes a rate by at most {} times",
+                          KeyTimeBase::kMostRatio)
+            : "serve it with --resample, or correct the sensor's clock");
   }
   if (!write_ready_frames(stream)) return false;
+  report_gaps();
   save_signal(stream);
   site_.tally.accepted.Increment();
   return true;
 }
 
 bool Sensor::write_ready_frames(LiveStream& stream) {
-  GapFiller& frames = signal_->frames();
+  KeyTimeBase& frames = signal_->frames();
   for (std::vector<double> written; taken_ < taken_before_ && frames.ready(); written.clear())
     taken_ += frames.take(written, std::min<Frames>(taken_before_ - taken_, 4096));
   const std::optional<Frames> first = frames.ready();
@@ -219,6 +225,7 @@ bool Sensor::write_ready_frames(LiveStream& stream) {
 /// True once the stream has the frames that were waiting for a later one, and may be flushed.
 bool Sensor::end_signal(LiveStream& stream) {
   signal_->end();
+  report_gaps();
   while (!write_ready_frames(stream)) {
     if (stream.is_flushed()) return false;
   }
@@ -293,7 +300,8 @@ void Sensor::load_signal(LiveStream& stream) {
   if (!waiting_.empty()) waiting_.front().is_added = false;
   const Plan& plan = *stream.served()->plan;
   const auto begin = [&] {
-    signal_.emplace(frame_type(plan).size(), plan.inputs.front().rate, site_.options.mqtt.gaps);
+    signal_.emplace(frame_type(plan).size(), plan.inputs.front().rate, site_.options.mqtt.gaps,
+                    resamples(*stream.served()));
     taken_ = taken_before_ = 0;
   };
   begin();

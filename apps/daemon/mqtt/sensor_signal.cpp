@@ -23,11 +23,12 @@ double first_time(const Reading& reading) {
 
 }  // namespace
 
-SensorSignal::SensorSignal(Index width, std::optional<double> rate, const GapRule& gaps)
+SensorSignal::SensorSignal(Index width, std::optional<double> rate, const GapRule& gaps, bool resamples)
     : width_(width),
       rate_(rate),
       longest_gap_(gaps.longest_at(rate)),
-      base_(width, gaps.policy, longest_gap_) {}
+      resamples_(resamples),
+      base_(width, gaps.policy, longest_gap_, rate.value_or(1), resamples) {}
 
 void SensorSignal::follow(Frames next, std::vector<double> last) {
   last.resize(width_);
@@ -65,7 +66,8 @@ SensorSignal::Verdict SensorSignal::judge_by_time(const Reading& reading) const 
   return frames_back > static_cast<double>(longest_gap_) ? Verdict::BeginsAgain : Verdict::Repeats;
 }
 
-/// A clock that names no unit is followed from its first step that suits the rate in s, ms, us or ns.
+/// A clock that names no unit is followed from its first step that suits the rate in s, ms, us or ns. If
+/// any rate will do, the unit is the one that comes nearest.
 void SensorSignal::set_clock(const Reading& reading, Frames number) {
   const std::vector<double>& times = reading.clock.times;
   const auto at = static_cast<double>(number);
@@ -77,9 +79,10 @@ void SensorSignal::set_clock(const Reading& reading, Frames number) {
                          : ClockStep{times.front() - clock_time_, at - clock_frame_};
     if ((has_clock_ || times.size() > 1) && step.time > 0 && step.frames > 0) {
       const double unit = nearest_time_unit(step.time / step.frames, *rate_);
-      if (std::abs(std::log2(step.time / step.frames * unit * *rate_)) <= 1.5) unit_ = unit;
+      if (resamples_ || std::abs(std::log2(step.time / step.frames * unit * *rate_)) <= 1.5) unit_ = unit;
       if (unit_ > 0 && times.size() == 1) return;
     }
+    if (resamples_ && has_clock_ && unit_ == 0 && times.front() == clock_time_) return;
   }
   has_clock_ = true;
   clock_time_ = times.front();
@@ -105,6 +108,8 @@ void SensorSignal::add(const Reading& reading) {
       if (position_of(times[t]) >= 0)
         base_.add_timed(position_of(times[t]), fresh.subspan((t - known) * width_, width_));
     }
+  } else if (uses_times(reading) && resamples_) {
+    base_.add_timed(clock_frame_, fresh);  // They must wait for the rate, as later ones do.
   } else if (unit_ > 0) {
     base_.add_next(fresh);
   } else {

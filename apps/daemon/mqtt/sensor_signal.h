@@ -1,6 +1,6 @@
 #pragma once
 
-#include "api/time_base/time_base.h"
+#include "api/time_base/key_time_base.h"
 #include "apps/daemon/mqtt/reading.h"
 
 namespace pl {
@@ -12,8 +12,8 @@ class SensorSignal {
  public:
   enum class Verdict { Follows, Repeats, BeginsAgain };
 
-  /// Without a `rate`, times are not used.
-  SensorSignal(Index width, std::optional<double> rate, const GapRule& gaps);
+  /// Without a `rate`, times are not used. If it `resamples`, they may be at any other.
+  SensorSignal(Index width, std::optional<double> rate, const GapRule& gaps, bool resamples);
 
   /// Carries on from a stream whose past is otherwise unknown. `last` is its last frame, or empty.
   void follow(Frames next, std::vector<double> last);
@@ -23,7 +23,7 @@ class SensorSignal {
   void add(const Reading& reading);
   void end() { base_.end_part(); }
 
-  GapFiller& frames() { return base_.signal(); }
+  KeyTimeBase& frames() { return base_; }
   /// The `start` that the next message should have.
   Frames next_start() const { return next_start_; }
   /// The wall-clock time of frame 0, if the messages tell.
@@ -43,7 +43,8 @@ class SensorSignal {
   Index width_;
   std::optional<double> rate_;
   Frames longest_gap_;
-  TimeBase base_;
+  bool resamples_;
+  KeyTimeBase base_;
 
   bool has_begun_ = false;
   Frames next_start_ = 0;

@@ -29,7 +29,7 @@ class Joiner:
 
     def __init__(self, policy: GapPolicy, width: int) -> None:
         self.policy = policy
-        self.base = _native.TimeBase(width, policy.gap, policy.max_gap)
+        self.base = _native.TimeBase(width, policy.gap, policy.max_gap, policy.rate or 1, policy.resamples)
         self._width = width
         self.epoch: int | None = None
         """For rows with times, that of the first."""
@@ -41,6 +41,11 @@ class Joiner:
     def frame_length(self) -> float:
         """In the unit of the rows' starts."""
         return MICROSECONDS / self.policy.rate if self.policy.rate else 1
+
+    @property
+    def source_frame_length(self) -> float:
+        """Likewise, before resampling. It is 0 while the key's rate is being measured."""
+        return self.frame_length * (self.base.source_period() or 0) if self.policy.rate else 1
 
     def add(self, row: Block) -> Iterator[Step]:
         if self.policy.rate:
@@ -75,18 +80,20 @@ class Joiner:
             return
         if self.epoch is None:
             self.epoch = row.start
-        self.last_start, self.next_start = row.start, row.start + round(len(row.frames) * self.frame_length)
         position = (row.start - self.epoch) / self.frame_length
         was_wrong = self.base.wrong_rate()
         self.base.add_timed(position, _flat(row))
+        self.last_start = row.start
+        self.next_start = row.start + round(len(row.frames) * self.source_frame_length)
         yield Epoch(self.epoch)
         yield from self._non_finite_in(row, round(position))
         wrong = self.base.wrong_rate()
         if wrong and not was_wrong:
             cause = f"its times advance at about {wrong * rate:.3g} Hz, and the pipeline takes {rate:g} Hz"
-            yield Notice(
-                round(position), f"{cause}; load it with that rate, and resample=True", is_fault=True
-            )
+            remedy = "load it with resample=True"
+            if self.policy.resamples:
+                remedy = "correct the times, since resample=True changes a rate by at most 1000 times"
+            yield Notice(round(position), f"{cause}; {remedy}", is_fault=True)
             yield Reset()
         yield from (step for step in self._ready() if not wrong)
 
@@ -103,14 +110,18 @@ class Joiner:
             yield Notice(frame, f"{samples} null, NaN or infinite; each was {outcome}")
 
     def _ready(self) -> Iterator[Step]:
-        for frame, missing, policy in self.base.take_gaps():
-            frames = "1 frame" if missing == 1 else f"{missing} frames"
-            yield Notice(frame + missing, f"a gap of {frames} from frame {frame}; {FILLINGS[policy]}")
+        yield from self._gaps()
         while taken := self.base.take(self._most_frames):
             start, begins_part, values = taken
             if begins_part:
                 yield Reset()
             yield Block(start, np.frombuffer(values).reshape(-1, self._width))
+        yield from self._gaps()  # Those among rows that waited for a new rate.
+
+    def _gaps(self) -> Iterator[Notice]:
+        for frame, missing, policy in self.base.take_gaps():
+            frames = "1 frame" if missing == 1 else f"{missing} frames"
+            yield Notice(frame + missing, f"a gap of {frames} from frame {frame}; {FILLINGS[policy]}")
 
 
 def _flat(block: Block) -> NDArray[np.float64]:

@@ -60,9 +60,9 @@ class LiveKey:
 
     def _release(self, waited_until: int) -> Iterator[Result]:
         blocks, self._held = self._held, []
-        # Times jitter, so a row follows the last if no other would fit between them.
-        slack = int(self._joiner.frame_length / 2)
         for block in blocks:
+            # Times jitter, so a row follows the last if no other would fit between them.
+            slack = int(self._joiner.source_frame_length / 2)
             if block.start > max((self._joiner.next_start or 0) + slack, waited_until):
                 self._hold(block)
                 continue

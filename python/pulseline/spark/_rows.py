@@ -69,6 +69,8 @@ class GapPolicy:
     max_gap: int
     rate: float | None = None
     """If the rows have times and not numbers, the rate of the grid on which they are put."""
+    resamples: bool = False
+    """Whether those times may be at any rate."""
 
     @property
     def longest_filled(self) -> int:

@@ -52,6 +52,7 @@ def process(
         samples: The column with a row's frames, flattened.
         time: In place of `start`, the column with the time of a row's first frame: a timestamp, or seconds.
             The result then has `time`, in seconds from the key's first frame, and perhaps `timestamp`.
+            If the pipeline was loaded with `resample=True`, each key may have its own rate.
         report: A column to add, for rows that tell of gaps and bad rows. Without it, a gap is logged and a
             bad row is an error.
         gap: What stands in for missing frames and NaNs: a line between their neighbours ("bridge"),
@@ -77,7 +78,8 @@ def process(
     if time and not stated_rate:
         raise Error("time: the pipeline states no rate; give it one, as in pulseline.load(path, rate=100)")
     rate = stated_rate or ASSUMED_RATE
-    policy = GapPolicy(gap, _frames("max_gap", max_gap, MAX_GAP_SECONDS * rate), rate if time else None)
+    max_gap = _frames("max_gap", max_gap, MAX_GAP_SECONDS * rate)
+    policy = GapPolicy(gap, max_gap, rate if time else None, bool(loaded._recipe.options.get("resample")))
     reorder = _frames("reorder", reorder, REORDER_SECONDS * rate)
     piece = None if piece is None else _frames("piece", piece, 0)
 

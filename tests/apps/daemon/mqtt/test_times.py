@@ -108,10 +108,11 @@ def test_times_at_another_rate_are_refused_with_a_remedy_that_works(site):
     error = site.client().key().send(*messages).wait_for("errors")
     assert (
         error["reason"] == "rate"
+        and "70 Hz" in error["message"]
         and "100 Hz" in error["message"]
-        and "--rate 70 --resample" in error["message"]
+        and "with --resample" in error["message"]
     )
     daemon.stop()
-    site.serve(ECHO, "--rate", "70", "--resample")
+    site.serve(ECHO, "--resample")
     key = site.client().key("other").send(*messages).flush()
     assert key.frames().ravel() == pytest.approx([9.81] * 100, rel=1e-4) and key.got("errors") == []

@@ -27,6 +27,7 @@ std::string format_manifest(const RecordingManifest& manifest) {
                {"max_frames", or_null(manifest.max_frames)},
                {"inputs", manifest.inputs},
                {"first_frame", manifest.first_frame}};
+  if (!manifest.held_edges.empty()) json["held_edges"] = manifest.held_edges;
   if (manifest.quantize != Quantize::None) json["quantize"] = to_string(manifest.quantize);
   return dump_json(json, 2) + "\n";
 }
@@ -44,6 +45,7 @@ RecordingManifest parse_manifest(std::string_view text) try {
   if (json.contains("quantize")) manifest.quantize = parse_quantize(json.at("quantize").get<std::string>());
   json.at("rates").get_to(manifest.rates);
   json.at("resample").get_to(manifest.resample);
+  if (json.contains("held_edges")) json.at("held_edges").get_to(manifest.held_edges);
   json.at("inputs").get_to(manifest.inputs);
   json.at("first_frame").get_to(manifest.first_frame);
   return manifest;

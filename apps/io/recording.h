@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -26,6 +27,7 @@ struct RecordingManifest {
   Quantize quantize = Quantize::None;
   std::map<std::string, double> rates;
   bool resample = false;
+  std::set<std::string> held_edges;
   std::optional<Index> axis;
   std::optional<Frames> window;
   std::optional<Frames> hop;

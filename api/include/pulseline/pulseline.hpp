@@ -113,17 +113,21 @@ class Pipeline {
   std::shared_ptr<pulseline_pipeline> handle_;
 };
 
-/// The event, if any, in a channel of frame number `index` of an output of events. Real-time safe, thread
-/// safe.
+/// The event, if any, in frame number `index` of an output of events. Real-time safe, thread safe.
 template <class Sample>
-std::optional<Event> read_event(const Port& output, const Sample* frame, std::int64_t index,
-                                std::int64_t channel = 0) noexcept {
+std::optional<Event> read_event(const Port& output, const Sample* frame, std::int64_t index) noexcept {
   static_assert(std::is_same_v<Sample, float> || std::is_same_v<Sample, double>);
   const pulseline_dtype dtype = std::is_same_v<Sample, float> ? PULSELINE_FLOAT32 : PULSELINE_FLOAT64;
   Event event{};
-  if (!frame || channel < 0 || channel >= output.channels) return std::nullopt;
-  frame += channel * output.frame_size / output.channels;
   return pulseline_read_event(&output, dtype, frame, index, &event) ? std::optional(event) : std::nullopt;
+}
+
+/// The same for one channel of a detector that watches several.
+template <class Sample>
+std::optional<Event> read_event(const Port& output, const Sample* frame, std::int64_t index,
+                                std::int64_t channel) noexcept {
+  if (!frame || channel < 0 || channel >= output.channels) return std::nullopt;
+  return read_event(output, frame + channel * output.frame_size / output.channels, index);
 }
 
 /// What a Stream and a PacedStream have in common. One thread at a time may use one, except where noted.

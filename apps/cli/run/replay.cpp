@@ -47,6 +47,7 @@ ExitStatus replay_recording(RunCommand command) {
                       .quantize = manifest.quantize,
                       .rates = manifest.rates,
                       .resample = manifest.resample,
+                      .held_edges = manifest.held_edges,
                       .axis = manifest.axis,
                       .window = manifest.window,
                       .hop = manifest.hop,

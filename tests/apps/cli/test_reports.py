@@ -33,7 +33,8 @@ def test_inspect_lists_each_node(pulseline):
 
 def test_inspect_json_has_each_outputs_timing(pulseline):
     report = json.loads(pulseline("inspect", smoother(), "--json", "--pulse", 1).stdout)
-    assert report["outputs"] == [{"name": "y", "shape": [1], "rate": 8000, "lookahead": 2, "delay": 2}]
+    timing = {"lookahead": 2, "steady_lookahead": 2, "delay": 2}
+    assert report["outputs"] == [{"name": "y", "shape": [1], "rate": 8000, **timing}]
     assert [(node["name"], node["inputs"]) for node in report["nodes"]] == [("x", []), ("y", ["x"])]
     assert (report["pulse"], report["obstacle"]) == (1, None)
 

@@ -43,11 +43,12 @@ class GrowingFile {
 /// The copies lie beside the recordings, which share them.
 RecordingManifest keep_pipeline(const Served& served, const fs::path& folder) {
   const PipelineSource& source = *served.source;
-  const LoadOptions& options = source.options;
+  const LoadOptions options = options_of(served);
   RecordingManifest manifest{.pipeline = source.path,
                              .pulse = served.plan->pulse,
                              .quantize = served.plan->quantize,
-                             .resample = options.resample || served.resampled_from,
+                             .resample = options.resample,
+                             .held_edges = options.held_edges,
                              .axis = options.axis,
                              .window = options.window,
                              .hop = options.hop,

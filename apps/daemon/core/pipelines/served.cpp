@@ -59,6 +59,10 @@ LoadOptions options_resampling(const Served& served, double rate, bool holds_edg
   return options;
 }
 
+LoadOptions options_for_stream(const Served& served, double rate) {
+  return options_resampling(served, rate, rate < kLowestSoundRate);
+}
+
 }  // namespace
 
 Served load_served(const std::string& name, PipelineSource source, const MemoryBudget* memory) {
@@ -78,8 +82,12 @@ Served load_served(const std::string& name, PipelineSource source, const MemoryB
 
 Served resample_served(const Served& served, double rate, const MemoryBudget& memory) {
   Served variant{served.name, served.revision, served.source, rate};
-  load(*served.source, options_resampling(served, rate, rate < kLowestSoundRate), variant, &memory);
+  load(*served.source, options_for_stream(served, rate), variant, &memory);
   return variant;
+}
+
+LoadOptions options_of(const Served& served) {
+  return served.resampled_from ? options_for_stream(served, *served.resampled_from) : served.source->options;
 }
 
 std::shared_ptr<const Plan> plan_for_file(const Served& served, std::optional<double> rate, bool holds_edges,

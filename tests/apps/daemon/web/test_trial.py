@@ -68,7 +68,7 @@ def test_a_sensors_table_gives_its_events_and_a_bad_one_is_explained(pulseline, 
     rows = [f"{time};7;0;0;{9.8 + 2 * np.sin(4 * np.pi * time):.4f}".replace(".", ",") for time in t]
     Path("walk.csv").write_text("\ufeffTime (s);battery;x;y;z\r\n" + "\r\n".join(rows), newline="")
     browser.drop("walk.csv")
-    browser.find(".notice", "using 3 of its 4 columns")
+    browser.find(".notice.error", "4 channels")
     browser.find("label", "Columns").click()
     browser.type("x,y,z", Keys.TAB, "50", Keys.ENTER)
     browser.find(".files", "10 s at 50 Hz")

@@ -180,6 +180,10 @@ HttpResponse decode(const Run& run, const Port& port, const std::shared_ptr<Task
                         .file = deleted_in_background(new InputFile(run.folder / "signal.npy"), sweeper)};
   if (const auto stated = reader->info().rate)
     response.headers.emplace("pulseline-rate", fmt::to_string(*stated));
+  InputFile body(run.folder / "body");
+  const FileFormat::Kind kind = recognise_format(body, run.options.reading).kind;
+  if (kind == FileFormat::Kind::Table || kind == FileFormat::Kind::Edf)
+    response.headers.emplace("pulseline-table", "true");
   add_warnings(response, reader->warnings());
   return response;
 }

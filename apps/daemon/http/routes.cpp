@@ -48,7 +48,8 @@ void Routes::handle(const std::shared_ptr<HttpExchange>& exchange) {
     access_.check_site(call.request());
     if (const std::string origin = call.request().header("origin"); !origin.empty()) {
       exchange->add_header("access-control-allow-origin", origin);
-      exchange->add_header("access-control-expose-headers", "pulseline-warning, pulseline-rate");
+      exchange->add_header("access-control-expose-headers",
+                           "pulseline-warning, pulseline-rate, pulseline-table");
     }
     if (hub_.is_shutting_down())
       throw Refusal(reasons::kShutdown, "the daemon is shutting down", "try again when it is back");

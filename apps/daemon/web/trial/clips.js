@@ -9,12 +9,11 @@ import {frameSize} from "../scope/signal.js";
  * @typedef {object} Clip
  * @property {Float32Array} values
  * @property {number[]} shape Of a frame.
- * @property {number | null} rate Only audio files state one.
+ * @property {number | null} rate That of audio, or of a table's clock.
  * @property {boolean} isTable
  * @property {string[]} notes
  */
 
-const NPY_MAGIC = "NUMPY";
 const BROWSER_RATE = 48000;
 
 export const lengthOf = (clip) => clip.values.length / frameSize(clip.shape);
@@ -38,7 +37,7 @@ async function decodeHere(file) {
     const samples = sound.getChannelData(channel);
     for (let i = 0; i < kept; ++i) values[i * size + channel] = samples[i];
   }
-  return {values, shape: [size], isCut: kept < sound.length, rate: BROWSER_RATE, notes: []};
+  return {values, shape: [size], isCut: kept < sound.length, rate: BROWSER_RATE, isTable: false, notes: []};
 }
 
 async function decode(file, name, query, signal) {
@@ -46,7 +45,7 @@ async function decode(file, name, query, signal) {
     const response = await request(`${pipelinePath(name)}/read`, {method: "POST", body: file, query, signal});
     const notes = [response.headers.get("pulseline-warning")].filter(Boolean);
     const rate = Number(response.headers.get("pulseline-rate")) || null;
-    return {...await parseNpy(await response.blob()), rate, notes};
+    return {...await parseNpy(await response.blob()), rate, isTable: response.headers.has("pulseline-table"), notes};
   } catch (refusal) {
     if (refusal.status !== 400 || !/^(audio|video)\//.test(file.type)) throw refusal;
     return decodeHere(file).catch(() => Promise.reject(refusal));
@@ -63,7 +62,7 @@ export async function readClip(file, pipelineName, query, signal) {
   if (clip.values.length === 0) throw new Error("it has no frames");
   const length = formatSpan(lengthOf(clip), clip.rate);
   if (isCut) clip.notes.push(`only its first ${length} fit in the page; “pulseline run” takes any length`);
-  return {...clip, isTable: !clip.rate && (await file.slice(1, 6).text()) !== NPY_MAGIC};
+  return clip;
 }
 
 /** Makes frames of `size` values, each from the position of an old frame and a channel. */
@@ -74,7 +73,7 @@ function remap(clip, size, valueAt) {
 }
 
 /**
- * Mixes, copies or leaves out channels until the frames fit, and adds a note if it did.
+ * Mixes or copies the channels of sound until the frames fit. Only the user can choose among a table's columns.
  * @param {Clip} clip
  * @param {import("../api.js").Port} port
  * @returns {Clip}
@@ -85,7 +84,8 @@ export function fitClip(clip, port) {
   const fitted = (values, ...notes) => ({...clip, values, shape: port.shape, notes: [...clip.notes, ...notes]});
   const {values} = clip;
   if (String(axes(clip.shape)) === String(axes(port.shape))) return fitted(values);
-  if (clip.rate && wants === 1) {
+  const isSound = clip.rate && !clip.isTable;
+  if (isSound && wants === 1) {
     const mean = (at) => {
       let sum = 0;
       for (let channel = 0; channel < has; ++channel) sum += values[at + channel];
@@ -93,14 +93,11 @@ export function fitClip(clip, port) {
     };
     return fitted(remap(clip, 1, mean), `its ${has} channels were mixed into one`);
   }
-  if (clip.rate && has === 1 && wants === 2) return fitted(remap(clip, 2, (at) => values[at]));
-  if (clip.isTable && has > wants && axes(port.shape).length <= 1) {
-    return fitted(remap(clip, wants, (at, channel) => values[at + channel]),
-      `using ${wants} of its ${has} columns, from the left; choose others under Columns`);
-  }
+  if (isSound && has === 1 && wants === 2) return fitted(remap(clip, 2, (at) => values[at]));
   const frames = (shape) =>
     (axes(shape).length > 1 ? `frames of ${formatShape(shape)}` : countOf(frameSize(shape), "channel"));
-  throw new Error(`it has ${frames(clip.shape)}, and the input “${port.name}” takes ${frames(port.shape)}`);
+  const remedy = clip.isTable && has > wants ? "; choose them under Columns" : "";
+  throw new Error(`it has ${frames(clip.shape)}, and the input “${port.name}” takes ${frames(port.shape)}${remedy}`);
 }
 
 /** Only a stream's first input can be resampled. */

@@ -68,12 +68,12 @@ def test_a_sensors_table_gives_its_events_and_a_bad_one_is_explained(pulseline, 
     rows = [f"{time};7;0;0;{9.8 + 2 * np.sin(4 * np.pi * time):.4f}".replace(".", ",") for time in t]
     Path("walk.csv").write_text("\ufeffTime (s);battery;x;y;z\r\n" + "\r\n".join(rows), newline="")
     browser.drop("walk.csv")
-    browser.find(".notice.error", "4 channels")
+    browser.find(".notice.error", "takes 3 channels; choose them under Columns")
     browser.find("label", "Columns").click()
-    browser.type("x,y,z", Keys.TAB, "50", Keys.ENTER)
+    browser.type("x,y,z", Keys.ENTER)
     browser.find(".files", "10 s at 50 Hz")
     found = np.loadtxt(browser.save("step.csv"), delimiter=",", skiprows=1)
-    flags = ["--columns", "x,y,z", "--rate", 50, "--resample"]
+    flags = ["--columns", "x,y,z", "--resample"]
     pulseline("run", EXAMPLES / "steps.json", "walk.csv", *flags, "-o", "expected.csv")
     assert len(found) == 20 and np.allclose(found, np.loadtxt("expected.csv", delimiter=",", skiprows=1))
     browser.find(".events", "20 events")

@@ -48,7 +48,7 @@ bool is_frame_number(const Value& coordinate) {
   return std::count(coordinate.formulas->begin(), coordinate.formulas->end(), frame) == coordinate.size();
 }
 
-Selection select(Picking picking) {
+Selection select(Picking picking) {  // NOLINT(performance-unnecessary-value-param): its parts are changed.
   auto& [data, shape, time, coordinates] = picking;
   if (data.pairs) refuse_pairs();
   Builder& builder = *data.builder;

@@ -94,7 +94,8 @@ std::optional<double> KeyTimeBase::measured_ratio() const {
       reading = held.position;
       frames = 0;
     }
-    frames += static_cast<double>(std::ssize(held.frames) / width_);
+    const Frames count = std::ssize(held.frames) / width_;
+    frames += static_cast<double>(count);
     const bool is_enough =
         held.frames.empty() || steps.size() == kSteps || ++rows == kMostRows || values > kMostValues ||
         (steps.size() >= kFewestSteps && reading - held_.front().position >= kSeconds * rate_);

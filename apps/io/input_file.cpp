@@ -77,7 +77,7 @@ bool InputFile::read_more() {
   throw_if_interrupted();
   // With nothing captured, there is no reason to replace an older file.
   if (const auto stop = capture_interruption(); stop && got == 0 && !size_ && position_ + end_ == 0)
-    throw Interruption{*stop};
+    throw Interruption{stop->signal};
   end_ += std::max<Index>(got, 0);
   ended_ = got == 0;
   return !ended_;

@@ -24,7 +24,14 @@ std::string to_string(const Authority& authority) {
 
 std::optional<Resource> parse_resource(std::string_view target) {
   // Browsers and curl send such letters as '[', '|' and 'é' as they are typed, which RFC 3986 does not allow.
-  const std::string escaped = urls::encode(target, urls::pchars + "/?%");
+  // The escapes that are already there must stay, so what lies between the '%' signs is encoded.
+  std::string escaped;
+  for (std::size_t begin = 0; begin <= target.size();) {
+    const std::size_t end = std::min(target.find('%', begin), target.size());
+    escaped += urls::encode(target.substr(begin, end - begin), urls::pchars + "/?");
+    if (end < target.size()) escaped += '%';
+    begin = end + 1;
+  }
   const auto url =
       target.starts_with('/') ? urls::parse_origin_form(escaped) : urls::parse_absolute_uri(escaped);
   if (!url) return std::nullopt;

@@ -55,8 +55,10 @@ void MemoryBudget::trim() const {
   malloc_trim(0);
 }
 
+// The other keeps its budget, to which its destructor returns nothing.
 Reservation::Reservation(Reservation&& other) noexcept
-    : budget_(other.budget_), bytes_(std::exchange(other.bytes_, 0)) {}
+    : budget_(other.budget_),  // NOLINT(performance-move-constructor-init)
+      bytes_(std::exchange(other.bytes_, 0)) {}
 
 Reservation& Reservation::operator=(Reservation&& other) noexcept {
   std::swap(budget_, other.budget_);

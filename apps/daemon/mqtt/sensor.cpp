@@ -335,7 +335,8 @@ void Sensor::note_heard(const Reading& reading, const Plan& plan) {
   if (reading.values.empty()) return;
   if (site_.silent.erase(address_) > 0) site_.publisher.announce(address_, R"({"type":"heard"})");
   const std::optional<double> rate = plan.inputs.front().rate;
-  const auto frames = static_cast<double>(std::ssize(reading.values) / frame_type(plan).size());
+  const Frames count = std::ssize(reading.values) / frame_type(plan).size();
+  const auto frames = static_cast<double>(count);
   const double idle = site_.options.idle_seconds;
   silent_after_ =
       rate ? std::max(std::min(kLeastSeconds, idle), std::min(3 * frames / *rate, std::max(idle, 3 / *rate)))

@@ -57,8 +57,8 @@ SensorSignal::Verdict SensorSignal::judge_by_time(const Reading& reading) const 
   const double time = first_time(reading);
   if (time > last_time_) return Verdict::Follows;
   // A clock in whole seconds gives many messages one time, and those of a sensor at rest are all alike.
-  const bool is_coarse =
-      time == std::floor(time) && unit_ * *rate_ > static_cast<double>(std::ssize(reading.values) / width_);
+  const Frames frames = std::ssize(reading.values) / width_;
+  const bool is_coarse = time == std::floor(time) && unit_ * *rate_ > static_cast<double>(frames);
   if (time == last_time_ && (is_coarse || reading.start)) return Verdict::Follows;
   if (std::count(digests_.begin(), digests_.end(), digest_of(reading)) > 0) return Verdict::Repeats;
   if (time == last_time_) return Verdict::Follows;

@@ -243,6 +243,7 @@ def test_quantize_leaves_filter_banks_alone_and_refuses_what_it_cannot_do(pulsel
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.int8])
+@pytest.mark.slow
 def test_a_load_holds_the_weights_only_twice(pulseline, dtype):
     m = Model()
     x = m.input([1, "T", 1024])

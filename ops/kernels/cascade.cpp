@@ -130,14 +130,20 @@ void run_pass(const Cascade& cascade, const Cascade::Pass& pass, const double* i
     for (int i = 0; i < kTableRows; ++i)
       table[v][i] = hn::LoadU(d, pass.table.data() + (v * kTableRows + i) * kWidth);
   }
-  const auto step = [&](Index t, bool is_full) HWY_ATTR __attribute__((always_inline)) {
+  // GCC keeps these arrays in registers only if nothing takes a reference into them, as a lambda would.
+  const Index lag = pass.stages - 1;
+  for (Index t = 0; t < frames + lag; ++t) {
+    const bool is_full = t >= lag && t < frames;
     x[0] = hn::IfThenElse(front, hn::LoadU(d, input + t * group), x[0]);
     hn::Vec<Doubles> y[V];
     PULSELINE_UNROLL
     for (int v = 0; v < V; ++v) {
       const auto old0 = z0[v], old1 = z1[v];
-      y[v] = biquad(x[v], z0[v], z1[v], [&](int i) HWY_ATTR { return table[v][i]; });
-      if (is_full) continue;
+      auto new0 = old0, new1 = old1;
+      y[v] = biquad(x[v], new0, new1, [&](int i) HWY_ATTR { return table[v][i]; });
+      z0[v] = new0;
+      z1[v] = new1;
+      if (HWY_LIKELY(is_full)) continue;
       const auto frame = hn::Sub(hn::Set(d, static_cast<double>(t)), table[v][kTableRows - 1]);
       const auto has_frame =
           hn::And(hn::Ge(frame, hn::Zero(d)), hn::Lt(frame, hn::Set(d, static_cast<double>(frames))));
@@ -148,12 +154,7 @@ void run_pass(const Cascade& cascade, const Cascade::Pass& pass, const double* i
     for (int v = 1; v < V; ++v) x[v] = y[v - 1];
     x[0] = hn::TableLookupLanes(y[V - 1], rotation);
     hn::StoreU(x[0], d, output + t * group);
-  };
-  const Index lag = pass.stages - 1;
-  Index t = 0;
-  for (; t < lag; ++t) step(t, false);
-  for (; t < frames; ++t) step(t, true);
-  for (; t < frames + lag; ++t) step(t, false);
+  }
 
   PULSELINE_UNROLL
   for (int v = 0; v < V; ++v) {

@@ -9,6 +9,7 @@
 #include "apps/cli/text_table.h"
 #include "apps/io/file_watch.h"
 #include "apps/io/interruption.h"
+#include "apps/io/text.h"
 #include "apps/offline/changes.h"
 
 namespace pl {

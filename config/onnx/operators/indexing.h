@@ -1,6 +1,6 @@
 #pragma once
 
-#include "config/lowering/value.h"
+#include "config/onnx/operator.h"
 
 namespace pl::onnx {
 

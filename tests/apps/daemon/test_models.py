@@ -62,7 +62,6 @@ def test_max_frames_lets_attention_see_all_of_the_past(pulseline, serve):
     wanted = offline(pulseline, path, x[:20], "--max-frames", 20)
     assert same_bits(daemon.open().send(x[:20]).finish().ravel(), wanted.ravel())
     too_long = daemon.open().send(x)
-    too_long.say("flush")
     assert "longer than the 20 frames" in too_long.wait_for("error")["message"]
 
 

@@ -27,7 +27,8 @@ const ModelImporter* find_model_importer(const std::filesystem::path& path) {
       {".onnx", "an ONNX model", {"size", "loudness", "input_level", "output_level"}, add_onnx_model},
       {".nam",
        "a .nam model",
-       {"axis", "window", "hop", "max_frames", "output_axis", "state", "constants", "lengths", "outputs"},
+       {"axis", "window", "hop", "max_frames", "output_axis", "state", "constants", "lengths", "outputs",
+        "seed"},
        add_nam_model},
   };
   for (const ModelImporter& importer : importers) {

@@ -79,6 +79,12 @@ OpSpec model_op() {
         .kind = Kind::NameMap,
         .doc =
             "For each input that holds state, the output that feeds it on the next call. It starts at zero."},
+       {.name = "seed",
+        .kind = Kind::Integer,
+        .doc =
+            "For its random ops; by default, 0. A value depends only on the seed, the node and the frame's "
+            "number.",
+        .minimum = 0},
        {.name = "size",
         .kind = Kind::Number,
         .doc = "Which size of a slimmable .nam, from 0 to 1; by default, 1.",

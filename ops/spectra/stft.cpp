@@ -87,6 +87,14 @@ NodeId build_decibels(NodeRequest& request) {
 
 }  // namespace
 
+Attribute window_attribute() {
+  return {.name = "window",
+          .kind = AttributeKind::Text,
+          .doc = "A periodic window.",
+          .fallback = R"("hann")",
+          .choices = window_names()};
+}
+
 void cut_into_windows(Chain& chain, Frames size, Frames hop) {
   const Shape channels = chain.shape();
   chain.then(make_frame({.taps = size, .stride = hop}));
@@ -129,11 +137,7 @@ void add_stft_ops(std::vector<OpSpec>& table) {
        .kind = Integer,
        .doc = "The frames from one transform to the next; by default size / 4.",
        .minimum = 1},
-      {.name = "window",
-       .kind = Text,
-       .doc = "A periodic window.",
-       .fallback = R"("hann")",
-       .choices = window_names()},
+      window_attribute(),
       {.name = "window_size",
        .kind = Integer,
        .doc = "A window shorter than `size`: PyTorch's win_length.",

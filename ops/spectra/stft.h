@@ -4,6 +4,9 @@
 
 namespace pl {
 
+/// `window`, which names the weights of each transform's frames.
+Attribute window_attribute();
+
 /// Cuts a signal into windows: frames [size] for one channel, and [channels..., size] for more.
 void cut_into_windows(Chain& chain, Frames size, Frames hop);
 

@@ -106,11 +106,7 @@ void add_welch_ops(std::vector<OpSpec>& table) {
                        .kind = Integer,
                        .doc = "The frames from one segment to the next; by default size / 2.",
                        .minimum = 1},
-                      {.name = "window",
-                       .kind = Text,
-                       .doc = "A periodic window.",
-                       .fallback = R"("hann")",
-                       .choices = window_names()},
+                      window_attribute(),
                       {.name = "averages",
                        .kind = Integer,
                        .doc = "The segments in each spectrum. By default all of them, in one spectrum at the "

@@ -6,12 +6,12 @@
 #include "engine/error.h"
 
 namespace pl::python {
-namespace {
 
-/// A message may quote a name that is not UTF-8.
 nb::object text_of(const std::exception& fault) {
   return nb::steal(PyUnicode_DecodeUTF8(fault.what(), std::strlen(fault.what()), "replace"));
 }
+
+namespace {
 
 void translate(const std::exception_ptr& thrown, void* error_type) {
   try {
@@ -38,6 +38,7 @@ NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param): th
 
   module.attr("version") = PULSELINE_VERSION;
   pl::python::bind_audio(module);
+  pl::python::bind_batch(module);
   pl::python::bind_pipeline(module);
   pl::python::bind_stream(module);
   pl::python::bind_time_base(module);

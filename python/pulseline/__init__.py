@@ -7,6 +7,7 @@ stream.push(chunk); stream.flush()   # each returns the frames that are ready
 """
 
 from pulseline import _native
+from pulseline._batch import Batch
 from pulseline._native import Error
 from pulseline._pipeline import Pipeline, load
 from pulseline._ports import Port
@@ -14,5 +15,5 @@ from pulseline._stream import Stream
 from pulseline._torch import from_torch
 from pulseline._training import Training
 
-__all__ = ["Error", "Pipeline", "Port", "Stream", "Training", "from_torch", "load"]
+__all__ = ["Batch", "Error", "Pipeline", "Port", "Stream", "Training", "from_torch", "load"]
 __version__ = _native.version

@@ -13,6 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pulseline import _training
+from pulseline._batch import Batch
+from pulseline._dtypes import DTypes
 from pulseline._native import Error
 from pulseline._ports import (
     EVENT,
@@ -22,6 +24,7 @@ from pulseline._ports import (
     as_numbers,
     by_input,
     ports_of,
+    time_first,
     unknown_name,
     without_unit_axes,
 )
@@ -68,21 +71,32 @@ class Pipeline:
         )
         return f"<pulseline.Pipeline {self._recipe.path.name}: {inputs} -> {outputs}, pulse {self.pulse}>"
 
-    def stream(self) -> Stream:
-        """A new stream, at the start of a signal."""
-        return Stream(self)
+    def stream(self, *, dtype: DTypes = None) -> Stream:
+        """A new stream, at the start of a signal.
 
-    def run(self, signal: Signals, parameters: Mapping[str, float] | None = None) -> Any:
+        Args:
+            dtype: The type of its results, such as `int` for tokens; a dict names the outputs. A value that
+                an integer type cannot hold exactly raises Error.
+        """
+        return Stream(self, dtype=dtype)
+
+    def batch(self) -> Batch:
+        """A new batch, which pushes to many of this pipeline's streams at once."""
+        return Batch(self)
+
+    def run(
+        self, signal: Signals, parameters: Mapping[str, float] | None = None, *, dtype: DTypes = None
+    ) -> Any:
         """Streams a whole signal, time first, and returns the whole result.
 
         Several inputs come in a dict, and so do several outputs. A pipeline with one mono input runs once for
-        each channel of a [time, channels] array.
+        each channel of a [time, channels] array. `dtype` is as for `stream`.
 
         If the pipeline has strides and states no pulse, this runs at a longer pulse than a stream, and may
         round differently. State a pulse to get a stream's bits.
         """
         given = self._for_each_input(signal)
-        stream = (self._at_long_pulse or self).stream()
+        stream = (self._at_long_pulse or self).stream(dtype=dtype)
         for name, value in (parameters or {}).items():
             stream.set(name, value)
 
@@ -115,7 +129,7 @@ class Pipeline:
         [(output, signal)] = targets.items()
         if output not in self.outputs:
             raise unknown_name("output", output, self.outputs)
-        target = as_numbers("y", signal)
+        target = time_first(as_numbers("y", signal), self.outputs[output])
         channels = self._channels_of(self._for_each_input(x))
         if len(channels) > 1 and target.shape[1:2] != (len(channels),):
             raise Error(
@@ -125,8 +139,8 @@ class Pipeline:
         for number, channel in enumerate(channels):
             given = by_input(channel, self.inputs)
             take = [
-                ("x" if len(given) == 1 else f"x[{name!r}]", as_numbers(name, given[name]))
-                for name in self.inputs
+                ("x" if len(given) == 1 else f"x[{name!r}]", time_first(as_numbers(name, given[name]), port))
+                for name, port in self.inputs.items()
             ]
             take.append(("y", target[:, number] if len(channels) > 1 else target))
             takes.append([(place, np.ascontiguousarray(frames, self.dtype)) for place, frames in take])
@@ -155,7 +169,7 @@ class Pipeline:
         (name, port), *others = self.inputs.items()
         if others or without_unit_axes(port.shape):
             return [given]
-        array = as_numbers(name, given[name])
+        array = time_first(as_numbers(name, given[name]), port)
         # An array with time last would pass for a few frames of very many channels.
         if array.ndim == 2 and 1 < array.shape[1] <= min(max(len(array), 32), 1024):
             return list(array.T)

@@ -74,6 +74,14 @@ def without_unit_axes(shape: tuple[int, ...]) -> tuple[int, ...]:
     return tuple(size for size in shape if size != 1)
 
 
+def time_first(array: NDArray[Any], port: Port) -> NDArray[Any]:
+    """Drops axes of size 1 before time, such as a batch of one. For 3 channels, [1, 3] stays as one frame."""
+    frame = without_unit_axes(port.shape)
+    while array.ndim > 1 and len(array) == 1 and without_unit_axes(array.shape) != frame:
+        array = array[0]
+    return array
+
+
 def unknown_name(kind: str, name: str, known: Iterable[str]) -> Error:
     return Error(f"there is no {kind} {name!r}; {_native.suggest(str(name), list(known))}")
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from numpy.typing import NDArray
 
 from pulseline import _native
+from pulseline._dtypes import DTypes, converted, dtypes_by_output
 from pulseline._native import Error
 from pulseline._ports import Signals, as_events, as_numbers, by_input, unknown_name
 
@@ -21,12 +22,13 @@ class Stream:
     `changed_at`.
     """
 
-    def __init__(self, pipeline: "Pipeline") -> None:
+    def __init__(self, pipeline: "Pipeline", *, dtype: DTypes = None) -> None:
         self._native = _native.Stream(pipeline._native)
         self._inputs = pipeline.inputs
         self._names = list(pipeline.inputs)
         self._outputs = list(pipeline.outputs)
         self._events = {i: port for i, port in enumerate(pipeline.outputs.values()) if port.events}
+        self._dtypes = dtypes_by_output(dtype, pipeline.outputs)
         self._parameters = list(pipeline.parameters)
 
     def push(self, chunk: Signals) -> Any:
@@ -122,13 +124,18 @@ class Stream:
         return self._parameters.index(name)
 
     def _push(self, signals: Any, last: bool) -> Any:
+        return self._result_of(self._native.push(self._arrays_of(signals), last))
+
+    def _arrays_of(self, signals: Any) -> list[NDArray[Any]]:
         # Testing for a Mapping would cost more than a frame of many a model.
         if len(self._names) > 1 or hasattr(signals, "keys"):
             given = by_input(signals, self._inputs)
-            arrays = [as_numbers(name, given.get(name, ())) for name in self._names]
-        else:
-            arrays = [as_numbers(self._names[0], signals)]
-        results = self._native.push(arrays, last)
+            return [as_numbers(name, given.get(name, ())) for name in self._names]
+        return [as_numbers(self._names[0], signals)]
+
+    def _result_of(self, results: list[Any]) -> Any:
         for output, port in self._events.items():
             results[output] = as_events(results[output], port)
+        for output, dtype in self._dtypes.items():
+            results[output] = converted(self._outputs[output], results[output], dtype)
         return results[0] if len(results) == 1 else dict(zip(self._outputs, results))

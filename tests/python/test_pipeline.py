@@ -60,6 +60,7 @@ LAYOUTS = {
     "float16": lambda x: x.astype(np.float16),
     "int16": lambda x: x.astype(np.int16),
     "unit axes": lambda x: x[:, None, :, None],
+    "a batch of one": lambda x: x[None, None],
     "lists": lambda x: x.tolist(),
     "memoryview": memoryview,
 }
@@ -101,6 +102,49 @@ def test_a_mono_pipeline_runs_once_for_each_channel():
     np.testing.assert_allclose(pipeline.run(x), signal.lfilter(TAPS, 1, x, axis=0), atol=1e-5)
     with pytest.raises(pl.Error, match="put time first"):
         pipeline.run(x.T)
+
+
+@pytest.mark.parametrize("frames", [0, 1, 2, 32, 500])
+def test_axes_of_size_one_may_come_before_time(frames):
+    pipeline = pl.load(graph({"op": "fir", "taps": TAPS}))
+    x = RANDOM.normal(size=(frames, 2))
+    wanted = pipeline.run(x[:, 0])
+    for shape in (1, frames), (1, 1, frames), (1, frames, 1):
+        for call in pipeline.run, pipeline.stream().push:
+            np.testing.assert_array_equal(call(x[:, 0].reshape(shape)), wanted, strict=True)
+    np.testing.assert_array_equal(pipeline.run(x[None]), pipeline.run(x), strict=True)
+
+
+def test_one_frame_of_several_channels_is_no_batch():
+    pipeline = pl.load(graph({"op": "mul", "value": [1, 2, 3]}, channels=3))
+    assert pipeline.run([[1, 1, 1]]).tolist() == pipeline.run([[[1, 1, 1]]]).tolist() == [[1, 2, 3]]
+
+
+def test_tokens_come_back_as_integers_on_request():
+    nodes = [{"name": "scores", "op": "mul", "value": 0.5}, {"name": "token", "op": "argmax"}]
+    pipeline = pl.load(graph(*nodes, channels=3, outputs=["scores", "token"]))
+    x = [[1, 5, 2], [0, 1, 3]]
+    for result in pipeline.run(x, dtype={"token": int}), pipeline.stream(dtype={"token": int}).push(x):
+        np.testing.assert_array_equal(result["token"], np.array([[1], [2]]), strict=True)
+        assert result["scores"].dtype == np.float32
+    assert pipeline.stream(dtype=np.uint8).flush()["token"].dtype == np.uint8
+
+
+@pytest.mark.parametrize(
+    ("value", "dtype", "message"),
+    [
+        (0.5, int, "output 'output': int64 cannot hold its value 0.5"),
+        (300, np.uint8, "uint8 cannot hold its value 300"),
+        (-1, np.uint64, "cannot hold its value -1"),
+        (2, bool, "cannot hold its value 2"),
+        (2**24 + 1, int, 'where float32 rounds integers; give the pipeline "dtype": "float64"'),
+        (1, str, "ask for integers, floats or booleans"),
+        (1, {"outptu": int}, "did you mean 'output'"),
+    ],
+)
+def test_a_token_is_never_rounded_or_wrapped(value, dtype, message):
+    with pytest.raises(pl.Error, match=message):
+        pl.load(graph({"op": "mul", "value": 1})).run([1, value], dtype=dtype)
 
 
 def test_several_inputs_and_outputs_are_dicts():

@@ -36,7 +36,7 @@ def test_the_result_is_the_commands(pulseline):
     y = save("y.npy", filtered(save("x.npy", X)))
     flags = ["--steps", 50, "--seed", 5, "--loss", "esr", "--pre-emphasis", 0.5]
     pulseline("fit", pipeline, "--input", "x.npy", "--target", "y.npy", "-o", "command.json", *flags)
-    pl.load(pipeline).fit(X, y, steps=50, seed=5, loss="esr", pre_emphasis=0.5).save("python.json")
+    pl.load(pipeline).fit(X.T, y.T, steps=50, seed=5, loss="esr", pre_emphasis=0.5).save("python.json")
     assert Path("python.safetensors").read_bytes() == Path("command.safetensors").read_bytes()
 
 

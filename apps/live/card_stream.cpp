@@ -1,7 +1,6 @@
 #include "apps/live/card_stream.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "apps/reload/reload_rules.h"
 
@@ -160,10 +159,7 @@ void CardStream::advance(const FrameRing& input) noexcept {
   }
   if (live_.prints) record_printed(printed);
   note_open_segments();
-  // A filter that has blown up must not poison whatever the card feeds.
-  const auto is_not_finite = [](float sample) { return !std::isfinite(sample); };
-  for (const Index speaker : speakers_)
-    std::replace_if(outputs_[speaker], outputs_[speaker] + block_, is_not_finite, 0.0F);
+  for (const Index speaker : speakers_) silence_non_finite(std::span(outputs_[speaker], block_));
 }
 
 void CardStream::throw_if_faulted() const {

@@ -1,11 +1,9 @@
 #pragma once
 
-// From a pipeline as written to a plan whose sound is at a card's rate on both sides.
+// What a sound card plays and prints of a pipeline, and how their channels meet.
 
+#include "api/sound_graph.h"
 #include "apps/io/card/card_format.h"
-#include "config/files.h"
-#include "config/graph_facts.h"
-#include "pulse/plan/plan.h"
 
 namespace pl {
 
@@ -17,18 +15,10 @@ struct OutputChoice {
 };
 
 /// A graph with an output to play, one to print, or both in that order.
-struct LiveGraph {
-  Graph graph;
+struct LiveGraph : SoundGraph {
   bool plays = false;
   bool prints = false;
-  /// What planning it may ask for.
-  Limits limits;
-  /// Only those that hold for the card's plan too: `quantize`, the fingerprints, and the outputs' labels.
-  GraphFacts facts;
 
-  double rate() const { return graph.inputs().front().rate.value_or(0); }
-  /// Those of all the inputs together.
-  Index input_channels() const;
   Index played_channels() const { return plays ? graph[graph.outputs().front().node].type.size() : 0; }
 };
 
@@ -40,8 +30,7 @@ struct LivePlan {
   Index copies = 1;
 };
 
-/// Inputs with no rate in the file or in `options` get `card_rate`. Even after an Error, `files_read` lists
-/// what was read.
+/// As `read_sound_graph`, with only the chosen outputs.
 LiveGraph read_live_graph(const std::filesystem::path& path, LoadOptions options, const OutputChoice& choice,
                           double card_rate, std::vector<std::filesystem::path>& files_read);
 

@@ -17,10 +17,10 @@ namespace pl {
 /// version.
 class Archive {
  public:
-  /// To save.
-  Archive() = default;
+  /// To save, after what `written` holds. A string that is used again keeps its memory.
+  static Archive saving(std::string written = {}) { return {std::move(written), {}, false}; }
   /// To restore. Each call throws an Error if the bytes do not suit it.
-  explicit Archive(std::string_view bytes) : unread_(bytes), is_restoring_(true) {}
+  static Archive restoring(std::string_view bytes) { return {{}, bytes, true}; }
 
   template <class... Numbers>
   void numbers(Numbers&... each) {
@@ -40,6 +40,10 @@ class Archive {
     values.resize(count(values.size()));
     const Frames whole = std::ssize(values) / width;
     require(std::ssize(values) % width == 0 && whole >= least && whole <= most);
+    if (!is_restoring_) {
+      written_.append(reinterpret_cast<const char*>(values.data()), values.size() * sizeof(double));
+      return;
+    }
     for (double& value : values) number(value);
   }
 
@@ -47,9 +51,12 @@ class Archive {
     if (!holds) throw Error("the saved time base does not fit this signal", "start a new stream");
   }
 
-  const std::string& bytes() const { return written_; }
+  std::string bytes() && { return std::move(written_); }
 
  private:
+  Archive(std::string written, std::string_view unread, bool is_restoring)
+      : written_(std::move(written)), unread_(unread), is_restoring_(is_restoring) {}
+
   template <class Number>
   void number(Number& target) {
     auto value = static_cast<double>(target);
@@ -66,7 +73,7 @@ class Archive {
 
   std::string written_;
   std::string_view unread_;
-  bool is_restoring_ = false;
+  bool is_restoring_;
 };
 
 }  // namespace pl

@@ -51,12 +51,13 @@ void bind_time_base(nb::module_& module) {
       .def("take_gaps", take_gaps)
       .def("save",
            [](KeyTimeBase& self) {
-             Archive archive;
+             Archive archive = Archive::saving();
              self.exchange(archive);
-             return nb::bytes(archive.bytes().data(), archive.bytes().size());
+             const std::string bytes = std::move(archive).bytes();
+             return nb::bytes(bytes.data(), bytes.size());
            })
       .def("restore", [](KeyTimeBase& self, const nb::bytes& bytes) {
-        Archive archive({bytes.c_str(), bytes.size()});
+        Archive archive = Archive::restoring({bytes.c_str(), bytes.size()});
         self.exchange(archive);
       });
 }

@@ -57,6 +57,24 @@ ChannelNames checked(ChannelNames names, const Catalogue& catalogue) {
               "name each channel once; for a pipeline that will be PUT, give NAME=A,B");
 }
 
+FrameFormat frame_format(const Served& served, const ChannelNames& channel_names) {
+  const Plan& plan = *served.plan;
+  if (input_group(plan) > 1) {
+    throw Error("the pipeline's other inputs have no whole number of frames for each of the first",
+                "put the slowest input first, or use a WebSocket");
+  }
+  const FrameType type = frame_type(plan);
+  if (const auto named = channel_names.find(served.name); named != channel_names.end())
+    return {type, named->second};
+  const auto fits = [&](const std::vector<std::string>& names) { return std::ssize(names) == type.size(); };
+  if (const auto usual = channel_names.find(""); usual != channel_names.end() && fits(usual->second))
+    return {type, usual->second};
+  std::vector<std::string> labels;
+  for (const Port& port : plan.inputs) labels.insert(labels.end(), port.labels.begin(), port.labels.end());
+  if (fits(labels) && std::set(labels.begin(), labels.end()).size() == labels.size()) return {type, labels};
+  return {type};
+}
+
 class Relay final : public StreamClient {
  public:
   Relay(Publisher& publisher, Tally& tally, const LiveStream& stream)
@@ -149,10 +167,16 @@ void MqttBridge::route(const Publication& publication) {
     // Two bytes of JSON can make a value of 16, in an array that doubles as it grows.
     if (const Index bytes = 16 * std::ssize(publication.payload); bytes > kMebibyte)
       site_.hub.memory().check(bytes, "decoding the message");
-    Reading reading = parse_reading(publication.payload, format_for(*address, *served->plan));
+    const auto known = sensors_.find(*address);
+    const FrameFormat& format = format_for(served);
+    const bool keeps_own = format.channels.empty() && known != sensors_.end() &&
+                           std::ssize(known->second->channels()) == format.type.size();
+    Reading reading = keeps_own ? parse_reading(publication.payload, {format.type, known->second->channels()})
+                                : parse_reading(publication.payload, format);
     check_start(reading.start.value_or(0), *served->plan);
-    std::shared_ptr<Sensor>& sensor = sensors_[*address];
-    if (!sensor) sensor = std::make_shared<Sensor>(site_, *address);
+    const std::shared_ptr<Sensor>& sensor =
+        known != sensors_.end() ? known->second
+                                : sensors_[*address] = std::make_shared<Sensor>(site_, *address);
     sensor->take(std::move(reading), served, publication.entry);
   } catch (const std::exception& fault) {
     journal_->append({.kind = JournalEntry::Kind::Refused, .first = publication.entry});
@@ -161,23 +185,13 @@ void MqttBridge::route(const Publication& publication) {
   }
 }
 
-FrameFormat MqttBridge::format_for(const Address& address, const Plan& plan) const {
-  if (input_group(plan) > 1) {
-    throw Error("the pipeline's other inputs have no whole number of frames for each of the first",
-                "put the slowest input first, or use a WebSocket");
+const FrameFormat& MqttBridge::format_for(const ServedPtr& served) {
+  auto& [revision, format] = formats_[served->name];
+  if (revision.lock() != served) {
+    format = frame_format(*served, channel_names_);
+    revision = served;
   }
-  const FrameType type = frame_type(plan);
-  if (const auto named = channel_names_.find(address.pipeline); named != channel_names_.end())
-    return {type, named->second};
-  const auto fits = [&](const std::vector<std::string>& names) { return std::ssize(names) == type.size(); };
-  if (const auto usual = channel_names_.find(""); usual != channel_names_.end() && fits(usual->second))
-    return {type, usual->second};
-  std::vector<std::string> labels;
-  for (const Port& port : plan.inputs) labels.insert(labels.end(), port.labels.begin(), port.labels.end());
-  if (fits(labels) && std::set(labels.begin(), labels.end()).size() == labels.size()) return {type, labels};
-  const auto known = sensors_.find(address);
-  if (known != sensors_.end() && fits(known->second->channels())) return {type, known->second->channels()};
-  return {type};
+  return format;
 }
 
 StreamPtr MqttBridge::displace_idle() {
@@ -197,6 +211,7 @@ void MqttBridge::tick() {
 
   std::set<std::string> pipelines;
   for (const ServedPtr& served : site_.hub.catalogue().list()) pipelines.insert(served->name);
+  std::erase_if(formats_, [&](const auto& entry) { return !pipelines.contains(entry.first); });
   std::erase_if(sensors_, [](const auto& entry) { return entry.second->is_unused(); });
   idle_.clear();
   const Moment time = now();

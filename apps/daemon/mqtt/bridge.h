@@ -30,7 +30,7 @@ class MqttBridge {
 
   void take_input();
   void route(const Publication& publication);
-  FrameFormat format_for(const Address& address, const Plan& plan) const;
+  const FrameFormat& format_for(const ServedPtr& served);
   StreamPtr displace_idle();
   void tick();
   Index oldest_needed() const;
@@ -42,6 +42,8 @@ class MqttBridge {
   std::shared_ptr<Journal> journal_;
   Recovery recovery_;
   ChannelNames channel_names_;
+  /// For each pipeline, the revision that its last message was read for, and that revision's format.
+  std::map<std::string, std::pair<std::weak_ptr<const Served>, FrameFormat>> formats_;
   Tally tally_;
   Publisher publisher_;
   Sensor::Site site_;

@@ -86,9 +86,9 @@ Paths plain_channels(const Paths& paths, Index count) {
   return found.size() == 1 ? found.front() : Paths{};
 }
 
-/// Nothing, unless the value is a time or a list of them.
+/// No times, unless the value is a time or a list of them.
 MessageClock read_times(const std::string& name, const Member& value) {
-  MessageClock clock;
+  MessageClock clock{name};
   std::optional<double> unit = time_unit(name);
   for (const Member& item : value) {
     const std::optional<Timestamp> text =
@@ -161,25 +161,24 @@ Paths choose_channels(const Member& object, Index count) {
       std::ssize(paths) > count ? kNameTheChannels : "send a number for each, or an array as 'frames'");
 }
 
-MessageClock read_clock(const Member& object, const Paths& channels) {
-  // A sensor's own counter is steadier than a wall clock, which is set now and then. One with no unit is the
-  // last resort.
-  const auto rank = [](const MessageClock& clock) {
-    return clock.times.empty() ? 0 : !clock.has_unit ? 1 : clock.wall ? 2 : 3;
-  };
-  MessageClock best;
-  std::optional<Timestamp> wall;
+std::vector<MessageClock> read_clocks(const Member& object, const Paths& channels) {
+  constexpr std::size_t kMostClocks = 8;
+  std::vector<MessageClock> clocks;
   for (const auto& member : object.items()) {
     const auto is_this = [&](const std::string& channel) {
       return lower_case(channel) == lower_case(member.key());
     };
-    if (std::any_of(channels.begin(), channels.end(), is_this) || !is_time_heading(member.key())) continue;
+    if (!is_time_heading(member.key()) || std::any_of(channels.begin(), channels.end(), is_this)) continue;
     MessageClock clock = read_times(member.key(), member.value());
-    if (clock.wall) wall = clock.wall;
-    if (rank(clock) > rank(best)) best = std::move(clock);
+    if (!clock.times.empty()) clocks.push_back(std::move(clock));
   }
-  if (!best.wall) best.wall = wall;
-  return best;
+  // A sensor's own counter is usually steadier than a wall clock, which is set now and then. One with no unit
+  // is the last resort.
+  const auto rank = [](const MessageClock& clock) { return !clock.has_unit ? 2 : clock.wall ? 1 : 0; };
+  std::stable_sort(clocks.begin(), clocks.end(),
+                   [&](const MessageClock& a, const MessageClock& b) { return rank(a) < rank(b); });
+  if (clocks.size() > kMostClocks) clocks.resize(kMostClocks);
+  return clocks;
 }
 
 }  // namespace pl

@@ -23,7 +23,7 @@ const nlohmann::json* find_channel(const nlohmann::json& object, const std::stri
 /// ch1, ch2 do.
 std::vector<std::string> choose_channels(const nlohmann::json& object, Index count);
 
-/// The object's times, from a member that is named as a time and is none of the `channels`.
-MessageClock read_clock(const nlohmann::json& object, const std::vector<std::string>& channels);
+/// The times of each member that is named as a time and is none of the `channels`, in a Reading's order.
+std::vector<MessageClock> read_clocks(const nlohmann::json& object, const std::vector<std::string>& channels);
 
 }  // namespace pl

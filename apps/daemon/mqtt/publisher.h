@@ -30,6 +30,7 @@ class Publisher {
   std::vector<std::string> alarm_filters() const;
   /// Takes note of a message that the broker had retained under one of those.
   void note_retained(const Publication& publication);
+  bool has_unchecked_alarms(const Address& address) const { return unchecked_alarms_.contains(address); }
   /// Where the broker's alarms for the key are not those `open` at the input frame `position`, publishes the
   /// difference.
   void correct_alarms(const Address& address, const Plan& plan, const Origin& origin,

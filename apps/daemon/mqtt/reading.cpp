@@ -111,7 +111,7 @@ class FrameReader {
     for (std::size_t t = 0; t < length_of(members.front()); ++t) {
       for (const Json* member : members) read_array(member->is_array() ? (*member)[t] : *member, {}, 1);
     }
-    add_times(read_clock(object, channels));
+    add_times(read_clocks(object, channels));
   }
 
   static const Json& channel_of(const Json& object, const std::string& name) {
@@ -121,12 +121,16 @@ class FrameReader {
                 fmt::format("send a number for it, or {}", kNameTheChannels));
   }
 
-  void add_times(MessageClock clock) {
-    std::vector<double>& times = reading_.clock.times;
-    if (times.empty()) {
-      reading_.clock = std::move(clock);
-    } else {
-      times.insert(times.end(), clock.times.begin(), clock.times.end());
+  void add_times(std::vector<MessageClock> clocks) {
+    std::vector<MessageClock>& known = reading_.clocks;
+    if (known.empty()) {
+      known = std::move(clocks);
+      return;
+    }
+    for (MessageClock& clock : known) {
+      const auto more = std::find_if(clocks.begin(), clocks.end(),
+                                     [&](const MessageClock& its) { return its.name == clock.name; });
+      if (more != clocks.end()) clock.times.insert(clock.times.end(), more->times.begin(), more->times.end());
     }
   }
 
@@ -173,13 +177,17 @@ Reading parse_reading(std::string_view message, const FrameFormat& format) {
   if (const Json* start = find_member(json, "start")) reading.start = parse_start(*start);
   const Json* frames = find_member(json, "frames");
   FrameReader(format, reading).read_frames(frames != nullptr ? *frames : json);
-  if (frames != nullptr && reading.clock.times.empty()) reading.clock = read_clock(json, {});
-  const Index times = std::ssize(reading.clock.times);
+  if (frames != nullptr && reading.clocks.empty()) reading.clocks = read_clocks(json, {});
   const Frames count = std::ssize(reading.values) / format.type.size();
-  if (times > 1 && times != count) {
-    throw Error(fmt::format("the message has {} times for {}", times, count_of(count, "frame")),
+  const auto misfits = [&](const MessageClock& clock) {
+    return clock.times.size() > 1 && std::ssize(clock.times) != count;
+  };
+  if (!reading.clocks.empty() && misfits(reading.clocks.front())) {
+    throw Error(fmt::format("the message has {} times for {}", reading.clocks.front().times.size(),
+                            count_of(count, "frame")),
                 "send one for the first frame, or one for each");
   }
+  std::erase_if(reading.clocks, misfits);
   return reading;
 }
 

@@ -21,19 +21,21 @@ struct FrameFormat {
   std::vector<std::string> channels;
 };
 
-/// The times in a message.
+/// The times that one member of a message gives.
 struct MessageClock {
-  /// One for the first frame, or one for each, or none. They are in seconds if the unit is known.
+  std::string name;
+  /// One for the first frame, or one for each. They are in seconds if the unit is known.
   std::vector<double> times;
   bool has_unit = false;
-  /// The time of the first frame by a wall clock, which need not be the same clock.
+  /// The first of them, if this is a wall clock.
   std::optional<Timestamp> wall;
 };
 
 struct Reading {
   /// The sensor's number for the first frame.
   std::optional<Frames> start;
-  MessageClock clock;
+  /// Those that are usually the steadier come first.
+  std::vector<MessageClock> clocks;
   /// Whole frames, finite in the format's precision, but with NaN for what is missing.
   std::vector<double> values;
   /// The channels that were chosen, if the format named none and a frame was an object.

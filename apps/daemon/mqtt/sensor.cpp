@@ -15,7 +15,14 @@ constexpr ElementType kValueType = ElementType::of(DType::Float64);
 /// More than a broker or a sensor repeats after a lost connection.
 constexpr Index kOddRunOfDuplicates = 32;
 
-Index frame_bytes(const Plan& plan) { return frame_type(plan).size() * kValueType.bytes; }
+Index frame_size(const Plan& plan) {
+  if (plan.inputs.size() == 1) return plan.inputs.front().type.size();
+  Index size = 0;
+  for (const Port& port : plan.inputs) size += port.ratio.floor_of(1) * port.type.size();
+  return size;
+}
+
+Index frame_bytes(const Plan& plan) { return frame_size(plan) * kValueType.bytes; }
 
 bool resamples(const Served& served) { return served.source->options.resample; }
 
@@ -28,10 +35,8 @@ Frames next_frame(LiveStream& stream) { return stream.memo().count + stream.inbo
 }  // namespace
 
 FrameType frame_type(const Plan& plan) {
-  if (plan.inputs.size() == 1) return plan.inputs.front().type;
-  Index size = 0;
-  for (const Port& port : plan.inputs) size += port.ratio.floor_of(1) * port.type.size();
-  return {{size}, plan.inputs.front().type.dtype};
+  const FrameType& first = plan.inputs.front().type;
+  return plan.inputs.size() == 1 ? first : FrameType{{frame_size(plan)}, first.dtype};
 }
 
 void Sensor::take(Reading reading, ServedPtr served, Index entry) {
@@ -217,7 +222,7 @@ bool Sensor::write_ready_frames(LiveStream& stream) {
   const std::string_view bytes(reinterpret_cast<const char*>(values.data()), values.size() * sizeof(double));
   start_ = signal_->start();
   stream.memo().frames = bytes.substr(bytes.size() - size);
-  stream.memo().state = memo_state(stream.inbox().position() + std::ssize(bytes) / size);
+  write_memo(stream.memo().state, stream.inbox().position() + std::ssize(bytes) / size);
   stream.write(bytes, kValueType);
   return !frames.ready();
 }
@@ -275,32 +280,31 @@ void Sensor::report_gaps() {
 }
 
 void Sensor::settle() {
-  Archive archive;
+  settled_signal_.clear();
+  Archive archive = Archive::saving(std::move(settled_signal_));
   signal_->exchange(archive);
-  settled_signal_ = archive.bytes();
+  settled_signal_ = std::move(archive).bytes();
 }
 
 void Sensor::save_signal(LiveStream& stream) {
   settle();
   taken_ = taken_before_ = 0;
-  stream.memo().state = memo_state(stream.inbox().position());
+  write_memo(stream.memo().state, stream.inbox().position());
 }
 
-std::string Sensor::memo_state(Frames position) {
-  Archive archive;
+void Sensor::write_memo(std::string& state, Frames position) {
+  Archive archive = Archive::saving(std::move(state.assign(kMemoMark)));
   archive.numbers(position, duplicates_, taken_);
-  return std::string(kMemoMark).append(archive.bytes()).append(settled_signal_);
+  state = std::move(archive).bytes();
+  state += settled_signal_;
 }
 
 void Sensor::load_signal(LiveStream& stream) {
-  if (std::exchange(is_between_parts_, false)) {
-    stream.memo().state = memo_state(0);
-    return;
-  }
+  if (std::exchange(is_between_parts_, false)) return write_memo(stream.memo().state, 0);
   if (!waiting_.empty()) waiting_.front().is_added = false;
   const Plan& plan = *stream.served()->plan;
   const auto begin = [&] {
-    signal_.emplace(frame_type(plan).size(), plan.inputs.front().rate, site_.options.mqtt.gaps,
+    signal_.emplace(frame_size(plan), plan.inputs.front().rate, site_.options.mqtt.gaps,
                     resamples(*stream.served()));
     taken_ = taken_before_ = 0;
   };
@@ -310,7 +314,7 @@ void Sensor::load_signal(LiveStream& stream) {
   start_.reset();
   if (memo.state.starts_with(kMemoMark)) {
     try {
-      Archive archive(std::string_view(memo.state).substr(kMemoMark.size()));
+      Archive archive = Archive::restoring(std::string_view(memo.state).substr(kMemoMark.size()));
       Frames position = 0;
       archive.numbers(position, duplicates_, taken_before_);
       signal_->exchange(archive);
@@ -335,7 +339,7 @@ void Sensor::note_heard(const Reading& reading, const Plan& plan) {
   if (reading.values.empty()) return;
   if (site_.silent.erase(address_) > 0) site_.publisher.announce(address_, R"({"type":"heard"})");
   const std::optional<double> rate = plan.inputs.front().rate;
-  const Frames count = std::ssize(reading.values) / frame_type(plan).size();
+  const Frames count = std::ssize(reading.values) / frame_size(plan);
   const auto frames = static_cast<double>(count);
   const double idle = site_.options.idle_seconds;
   silent_after_ =
@@ -373,6 +377,7 @@ void Sensor::publish(const Message& message, const Plan& plan) {
 }
 
 void Sensor::correct_alarms() {
+  if (!site_.publisher.has_unchecked_alarms(address_)) return;
   const bool replays = site_.recovery.next_input() ||
                        (!waiting_.empty() && site_.journal.is_inherited(waiting_.front().entry));
   if (!stream_ || replays || !current_from_ || stream_->position() < *current_from_ ||
@@ -391,7 +396,9 @@ void Sensor::deliver(const Message& message, const Plan& plan) {
   if (is_put_away) site_.dropped_frames += written_ - stream_->position();
   if (inherited_) inherited_ = stream_->settings();
   if (problem == nullptr) {
-    bookmark_.note_end(inherited_.value_or(Settings{}), is_between_parts_ ? memo_state(0) : "");
+    std::string state;
+    if (is_between_parts_) write_memo(state, 0);
+    bookmark_.note_end(inherited_.value_or(Settings{}), state);
   } else if (!is_put_away) {
     bookmark_.note_loss();
   }

@@ -104,7 +104,7 @@ class Sensor final : public StreamClient, public std::enable_shared_from_this<Se
   void settle();
   void save_signal(LiveStream& stream);
   /// For a stream at this position.
-  std::string memo_state(Frames position);
+  void write_memo(std::string& state, Frames position);
   void correct_alarms();
   void report_gaps();
   void note_heard(const Reading& reading, const Plan& plan);

@@ -9,16 +9,19 @@
 namespace pl {
 namespace {
 
+/// The messages for which a sensor's clocks are compared.
+constexpr Index kClockTrialMessages = 32;
+
+double first_time(const Reading& reading) {
+  return reading.clocks.empty() ? 0 : reading.clocks.front().times.front();
+}
+
 /// As a float64 holds it.
 double digest_of(const Reading& reading) {
   Digest digest;
-  digest.add_number(reading.clock.times.front());
+  digest.add_number(first_time(reading));
   for (const double value : reading.values) digest.add_number(value);
   return static_cast<double>(digest.value() >> 12);
-}
-
-double first_time(const Reading& reading) {
-  return reading.clock.times.empty() ? 0 : reading.clock.times.front();
 }
 
 }  // namespace
@@ -50,80 +53,101 @@ SensorSignal::Verdict SensorSignal::judge(const Reading& reading) const {
   if (reading.start == 0 && !repeats_opening(reading)) return Verdict::BeginsAgain;
   if (reading.start && *reading.start + std::ssize(reading.values) / width_ <= next_start_)
     return Verdict::Repeats;
-  return uses_times(reading) && unit_ > 0 ? judge_by_time(reading) : Verdict::Follows;
+  if (!uses_times(reading) || clocks_.empty()) return Verdict::Follows;
+  return judge_by_time(reading, clocks_[choose_clock(reading)]);
 }
 
-SensorSignal::Verdict SensorSignal::judge_by_time(const Reading& reading) const {
-  const double time = first_time(reading);
-  if (time > last_time_) return Verdict::Follows;
+/// The reading itself counts, so that a time which is far out does not place it.
+std::size_t SensorSignal::choose_clock(const Reading& reading) const {
+  // Less than this may be only the rounding of a time.
+  constexpr double kPlainUnsteadiness = 0.1;
+  if (clocks_.size() < 2) return 0;
+  std::vector<double> unsteadiness;
+  for (SensorClock clock : clocks_) {
+    clock.follow(reading, reading.start.value_or(next_start_));
+    unsteadiness.push_back(clock.has_unit() ? clock.unsteadiness() : INFINITY);
+  }
+  const auto least = std::min_element(unsteadiness.begin(), unsteadiness.end());
+  return unsteadiness.front() > 2 * *least + kPlainUnsteadiness ? least - unsteadiness.begin() : 0;
+}
+
+SensorSignal::Verdict SensorSignal::judge_by_time(const Reading& reading, const SensorClock& clock) const {
+  const MessageClock* told = clock.find(reading);
+  if (told == nullptr || !clock.has_unit()) return Verdict::Follows;
+  const double time = told->times.front();
+  const double last = clock.last_time();
+  if (time > last) return Verdict::Follows;
   // A clock in whole seconds gives many messages one time, and those of a sensor at rest are all alike.
   const Frames frames = std::ssize(reading.values) / width_;
-  const bool is_coarse = time == std::floor(time) && unit_ * *rate_ > static_cast<double>(frames);
-  if (time == last_time_ && (is_coarse || reading.start)) return Verdict::Follows;
+  const bool is_coarse = time == std::floor(time) && clock.frames_in(1) > static_cast<double>(frames);
+  if (time == last && (is_coarse || reading.start)) return Verdict::Follows;
   if (std::count(digests_.begin(), digests_.end(), digest_of(reading)) > 0) return Verdict::Repeats;
-  if (time == last_time_) return Verdict::Follows;
-  const double frames_back = position_of(last_time_) - position_of(time);
-  return frames_back > static_cast<double>(longest_gap_) ? Verdict::BeginsAgain : Verdict::Repeats;
+  if (time == last) return Verdict::Follows;
+  const bool is_far_back = clock.frames_in(last - time) > static_cast<double>(longest_gap_);
+  return is_far_back ? Verdict::BeginsAgain : Verdict::Repeats;
 }
 
-/// A clock that names no unit is followed from its first step that suits the rate in s, ms, us or ns. If
-/// any rate will do, the unit is the one that comes nearest.
-void SensorSignal::set_clock(const Reading& reading, Frames number) {
-  const std::vector<double>& times = reading.clock.times;
-  const auto at = static_cast<double>(number);
-  if (reading.clock.has_unit) {
-    unit_ = 1;
-  } else {
-    const ClockStep step =
-        times.size() > 1 ? ClockStep{times.back() - times.front(), static_cast<double>(times.size() - 1)}
-                         : ClockStep{times.front() - clock_time_, at - clock_frame_};
-    if ((has_clock_ || times.size() > 1) && step.time > 0 && step.frames > 0) {
-      const double unit = nearest_time_unit(step.time / step.frames, *rate_);
-      if (resamples_ || std::abs(std::log2(step.time / step.frames * unit * *rate_)) <= 1.5) unit_ = unit;
-      if (unit_ > 0 && times.size() == 1) return;
-    }
-    if (resamples_ && has_clock_ && unit_ == 0 && times.front() == clock_time_) return;
+std::vector<SensorClock> SensorSignal::clocks_after(const Reading& reading) const {
+  std::vector<SensorClock> clocks = clocks_;
+  if (!uses_times(reading)) return clocks;
+  if (clocks.empty()) {
+    for (const MessageClock& clock : reading.clocks)
+      clocks.emplace_back(reading.clocks.size() > 1 ? clock.name : "", *rate_, resamples_);
   }
-  has_clock_ = true;
-  clock_time_ = times.front();
-  clock_frame_ = at;
+  std::swap(clocks.front(), clocks[choose_clock(reading)]);
+  if (timed_messages_ >= kClockTrialMessages) clocks.erase(clocks.begin() + 1, clocks.end());
+  for (SensorClock& clock : clocks) clock.follow(reading, reading.start.value_or(next_start_));
+  return clocks;
 }
 
-void SensorSignal::add(const Reading& reading) {
+/// Gives the time base the frames that it has not had, and returns the position of the reading's first.
+double SensorSignal::place(const Reading& reading, const std::vector<SensorClock>& clocks) {
   const Frames start = reading.start.value_or(next_start_);
   const Frames count = std::ssize(reading.values) / width_;
   const Frames known = has_begun_ ? std::clamp<Frames>(next_start_ - start, 0, count) : 0;
   const std::span<const double> fresh = std::span(reading.values).subspan(known * width_);
-  const std::vector<double>& times = reading.clock.times;
-  if (uses_times(reading) && unit_ == 0) set_clock(reading, start);
+  const MessageClock* told = clocks.empty() ? nullptr : clocks.front().find(reading);
+  const bool has_unit = !clocks.empty() && clocks.front().has_unit();
 
-  double position = static_cast<double>(start);
-  if (uses_times(reading) && unit_ > 0) {
-    const auto is_absurd = [&](double time) { return !(std::abs(position_of(time)) < 0x1p51); };
+  if (told != nullptr && has_unit) {
+    const SensorClock& clock = clocks.front();
+    const std::vector<double>& times = told->times;
+    const auto is_absurd = [&](double time) { return !(std::abs(clock.position_of(time)) < 0x1p51); };
     if (std::any_of(times.begin(), times.end(), is_absurd))
       throw Error("the time is too far from the first", "send times from one clock");
-    position = position_of(times.front());
+    const double position = clock.position_of(times.front());
     if (times.size() == 1) base_.add_timed(position + static_cast<double>(known), fresh);
     for (Frames t = known; times.size() > 1 && t < count; ++t) {
-      if (position_of(times[t]) >= 0)
-        base_.add_timed(position_of(times[t]), fresh.subspan((t - known) * width_, width_));
+      if (clock.position_of(times[t]) >= 0)
+        base_.add_timed(clock.position_of(times[t]), fresh.subspan((t - known) * width_, width_));
     }
-  } else if (uses_times(reading) && resamples_) {
-    base_.add_timed(clock_frame_, fresh);  // They must wait for the rate, as later ones do.
-  } else if (unit_ > 0) {
+    return position;
+  }
+  if (told != nullptr && resamples_) {
+    base_.add_timed(clocks.front().anchor_frame(), fresh);  // They must wait for the rate, as later ones do.
+  } else if (has_unit) {
     base_.add_next(fresh);
   } else {
     base_.add_numbered(start + known, fresh);
   }
+  return static_cast<double>(start);
+}
+
+void SensorSignal::add(const Reading& reading) {
+  std::vector<SensorClock> clocks = clocks_after(reading);
+  const double position = place(reading, clocks);
+  clocks_ = std::move(clocks);
 
   if (uses_times(reading)) {
     constexpr std::size_t kMostDigests = 64;
     if (digests_.size() == kMostDigests) digests_.erase(digests_.begin() + 1);
     digests_.push_back(digest_of(reading));
-    last_time_ = times.back();
+    ++timed_messages_;
   }
-  if (rate_ && reading.clock.wall && !start_.has_date())
-    start_ = reading.clock.wall->after(-position / *rate_);
+  for (const MessageClock& clock : reading.clocks) {
+    if (rate_ && clock.wall && !start_.has_date()) start_ = clock.wall->after(-position / *rate_);
+  }
+  const Frames start = reading.start.value_or(next_start_);
   if (start == 0 && opening_.empty()) {
     constexpr Index kMostValues = 64;
     opening_.assign(reading.values.begin(),
@@ -131,7 +155,7 @@ void SensorSignal::add(const Reading& reading) {
     opening_time_ = first_time(reading);
   }
   has_begun_ = true;
-  next_start_ = start + count;
+  next_start_ = start + std::ssize(reading.values) / width_;
 }
 
 std::optional<Timestamp> SensorSignal::start() const {
@@ -146,9 +170,10 @@ std::optional<double> SensorSignal::wrong_rate() const {
 void SensorSignal::exchange(Archive& archive) {
   base_.exchange(archive);
   auto kind = static_cast<Index>(start_.kind);
-  archive.numbers(has_begun_, next_start_, opening_time_, has_clock_, clock_time_, clock_frame_, unit_,
-                  last_time_, start_.seconds, kind);
+  archive.numbers(has_begun_, next_start_, opening_time_, timed_messages_, start_.seconds, kind);
   start_.kind = static_cast<Timestamp::Kind>(kind);
+  clocks_.resize(archive.count(clocks_.size()), SensorClock("", rate_.value_or(1), resamples_));
+  for (SensorClock& clock : clocks_) clock.exchange(archive);
   archive.frames(opening_, 1);
   archive.frames(digests_, 1);
 }

@@ -1,13 +1,16 @@
 #pragma once
 
 #include "api/time_base/key_time_base.h"
-#include "apps/daemon/mqtt/reading.h"
+#include "apps/daemon/mqtt/sensor_clock.h"
 
 namespace pl {
 
 /// One signal of a sensor, from its first message to a flush or a restart: where each message belongs in it,
 /// by its time or else by its `start`. It depends on nothing but the messages, so replaying them gives the
 /// same frames.
+///
+/// Of several clocks it begins with the one that is usually the steadiest. For the first messages it follows
+/// them all, and changes to one that proves plainly steadier. After those the choice stands.
 class SensorSignal {
  public:
   enum class Verdict { Follows, Repeats, BeginsAgain };
@@ -34,11 +37,12 @@ class SensorSignal {
   void exchange(Archive& archive);
 
  private:
-  bool uses_times(const Reading& reading) const { return rate_ && !reading.clock.times.empty(); }
+  bool uses_times(const Reading& reading) const { return rate_ && !reading.clocks.empty(); }
   bool repeats_opening(const Reading& reading) const;
-  Verdict judge_by_time(const Reading& reading) const;
-  void set_clock(const Reading& reading, Frames number);
-  double position_of(double time) const { return clock_frame_ + (time - clock_time_) * unit_ * *rate_; }
+  std::size_t choose_clock(const Reading& reading) const;
+  Verdict judge_by_time(const Reading& reading, const SensorClock& clock) const;
+  std::vector<SensorClock> clocks_after(const Reading& reading) const;
+  double place(const Reading& reading, const std::vector<SensorClock>& clocks);
 
   Index width_;
   std::optional<double> rate_;
@@ -52,12 +56,9 @@ class SensorSignal {
   std::vector<double> opening_;
   double opening_time_ = 0;
 
-  /// The sensor's clock read `clock_time_` at frame `clock_frame_`. `unit_` is zero until it is known.
-  bool has_clock_ = false;
-  double clock_time_ = 0;
-  double clock_frame_ = 0;
-  double unit_ = 0;
-  double last_time_ = 0;
+  /// The first is in use. The others are kept only while they may still take its place.
+  std::vector<SensorClock> clocks_;
+  Index timed_messages_ = 0;
   /// Of the first message that had a time, and then of the latest.
   std::vector<double> digests_;
   Timestamp start_;

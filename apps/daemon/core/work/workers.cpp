@@ -88,12 +88,18 @@ Workers::~Workers() {
 }
 
 void Workers::submit(Turn& turn) {
-  const Plan* plan = turn.stream->plan().get();
+  if (gathered_.empty()) loop_.post([this] { hand_over(); });
+  gathered_.push_back({&turn, turn.stream->plan().get()});
+}
+
+void Workers::hand_over() {
+  const Index turns = std::ssize(gathered_);
   {
     const std::lock_guard lock(mutex_);
-    waiting_.push_back({&turn, plan});
+    waiting_.insert(waiting_.end(), gathered_.begin(), gathered_.end());
   }
-  wake_.notify_one();
+  gathered_.clear();
+  for (Index i = 0; i < std::min(turns, thread_count_); ++i) wake_.notify_one();
 }
 
 Index Workers::count_stuck() const {

@@ -16,7 +16,8 @@ class Workers {
   Workers(EventLoop& loop, Metrics& metrics, Index threads);
   ~Workers();
 
-  /// `turn.done` is later called on the event loop.
+  /// Call this on the event loop, where `turn.done` is later called. The threads get the turn once the loop's
+  /// present tasks are done, so that input which came together is computed together.
   void submit(Turn& turn);
 
   /// A batch of turns takes milliseconds, so a worker that has been on one for this long counts as stuck.
@@ -29,6 +30,7 @@ class Workers {
     const Plan* plan;
   };
 
+  void hand_over();
   /// Waits for turns, but not for long. Nothing means that it is time to stop.
   std::optional<std::vector<Turn*>> take_batch(Index thread);
   void serve(Index thread);
@@ -36,6 +38,8 @@ class Workers {
   EventLoop& loop_;
   Metrics& metrics_;
   Index thread_count_;
+  /// Only the event loop touches these.
+  std::vector<Waiting> gathered_;
   mutable std::mutex mutex_;
   std::condition_variable wake_;
   std::deque<Waiting> waiting_;

@@ -223,7 +223,9 @@ std::optional<Index> Link::oldest_untaken() const {
 
 void Link::send(Publication publication) {
   const Lock lock(shared_->mutex);
-  if (shared_->outgoing.is_all_sent()) shared_->wake();
+  // The thread is woken once the event loop's present tasks are done, and then sends all their results at
+  // once.
+  if (shared_->outgoing.is_all_sent()) shared_->loop.post([shared = shared_] { shared->wake(); });
   shared_->outgoing.add(std::move(publication));
 }
 

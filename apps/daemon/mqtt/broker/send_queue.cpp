@@ -20,16 +20,16 @@ void SendQueue::add(Publication publication) {
 }
 
 void SendQueue::send(Connection& connection) {
-  for (std::size_t i = 0; i < items_.size();) {
-    if (items_[i].packet_id == 0) {
-      cut(i, connection.most_packet_bytes());
-      if (has_precedent(items_[i].publication)) {
-        finish(i, kHangsUp);
-        continue;
-      }
+  const auto is_sent = [](const Item& item) { return item.packet_id != 0; };
+  std::size_t i = std::partition_point(items_.begin(), items_.end(), is_sent) - items_.begin();
+  while (i < items_.size() && (i == 0 || items_[i - 1].hang_ups == 0)) {
+    cut(i, connection.most_packet_bytes());
+    if (has_precedent(items_[i].publication)) {
+      finish(i, kHangsUp);
+    } else {
       items_[i].packet_id = connection.publish(items_[i].publication);
+      ++i;
     }
-    if (items_[i++].hang_ups > 0) return;
   }
 }
 

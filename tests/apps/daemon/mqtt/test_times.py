@@ -95,6 +95,25 @@ def test_of_a_messages_clocks_a_count_with_a_unit_comes_first(site):
     assert key.got("out")[0]["timestamp"] == "2023-11-14T22:13:20.000000Z"
 
 
+JITTER = [0, 8, -7, 9, -9, 6, -8, 7]
+UNSTEADY_CLOCKS = {
+    "a counter that jitters": lambda i: {"uptime_ms": 10 * i + JITTER[i % 8], "timestamp": EPOCH + i / 100},
+    "a counter that stands still": lambda i: {"uptime_ms": 77, "timestamp": EPOCH + i / 100},
+    "a counter that wraps": lambda i: {"time_ms": 10 * i % 100, "timestamp": EPOCH + i / 100},
+    "a wall clock in whole seconds": lambda i: {"timestamp": EPOCH + i // 100, "time": 10 * i},
+    "a wall clock that is set": lambda i: {"timestamp": EPOCH + i / 100 + 60 * (i > 4), "time": 10 * i},
+}
+
+
+@pytest.mark.parametrize("clocks", UNSTEADY_CLOCKS.values(), ids=UNSTEADY_CLOCKS)
+def test_the_steadiest_clock_places_the_frames(site, clocks):
+    site.serve(ECHO)
+    sent = [i for i in range(60) if i not in (20, 50, 51)]
+    key = site.client().key().send(*(clocks(i) | {"value": i} for i in sent))
+    assert key.flush().frames().ravel().tolist() == list(range(60))
+    assert [(gap["frame"], gap["missing"]) for gap in key.got("errors")] == [(20, 1), (50, 2)]
+
+
 def test_a_clock_that_starts_again_begins_a_new_signal(site):
     site.serve(ECHO)
     key = site.client().key().send(*({"uptime_ms": ms, "value": ms} for ms in (90_000, 90_010, 500, 510)))

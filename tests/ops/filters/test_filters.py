@@ -3,7 +3,7 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from ops.running import assert_close, noise, run
+from ops.running import assert_close, noise, run, save_nodes
 from scipy import signal
 from scipy.io import wavfile
 from support.pipelines import save_pipeline
@@ -121,6 +121,15 @@ def test_resample_stops_what_would_alias(pulseline, old, new):
     x = tones(np.linspace(new / 2, old / 2, 200), 2000, old)
     found = run(pulseline, x, {"op": "resample", "rate": new}, rate=old, dtype="float32")
     assert np.abs(found[40:-40]).max() < 1e-5
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize(("old", "new"), [*RATES, (48000, 24000), (48000, 1000), (48000, 32000)])
+def test_resample_gives_the_same_bits_in_long_pulses_as_in_short_ones(pulseline, old, new, dtype):
+    x, node = noise(20_000, 2), {"op": "resample", "rate": new}
+    expected = run(pulseline, x, node, rate=old, dtype=dtype)
+    pulseline("run", save_nodes(x, [node], old, dtype), "x.npy", "-o", "long.npy", "--pulse", 9000)
+    assert np.array_equal(np.load("long.npy"), expected)
 
 
 def test_resample_agrees_with_resample_poly(pulseline):

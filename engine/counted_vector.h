@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <vector>
 
@@ -11,16 +12,19 @@ namespace pl {
 template <class T>
 struct CountingAllocator {
   using value_type = T;
+  /// Where `size_t` has 32 bits, a length of 2^32 + 1 from a file must not arrive here as 1.
+  using size_type = std::uint64_t;
+  using difference_type = std::int64_t;
 
   CountingAllocator() = default;
   template <class Other>
   explicit CountingAllocator(const CountingAllocator<Other>& /*other*/) {}
 
-  T* allocate(std::size_t count) {
+  T* allocate(size_type count) {
     spend_on_table(static_cast<double>(count), sizeof(T));
     return std::allocator<T>().allocate(count);
   }
-  void deallocate(T* entries, std::size_t count) { std::allocator<T>().deallocate(entries, count); }
+  void deallocate(T* entries, size_type count) { std::allocator<T>().deallocate(entries, count); }
   bool operator==(const CountingAllocator&) const = default;
 };
 

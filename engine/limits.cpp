@@ -21,7 +21,7 @@ struct Known {
   std::string_view unit;
   Index usual;
   /// Beyond this, sums of sizes could overflow, or recursion could exhaust the stack.
-  Index highest = Index{1} << 36;
+  Index highest = Index{1} << (sizeof(std::size_t) == 4 ? 31 : 36);
 };
 
 /// As Limit.

@@ -64,7 +64,7 @@ Frames PcmDecoder::read(DType dtype, void* target, Frames most) {
   if (most == 0) return 0;
   const Index frame_bytes = info_.channels * sample_.element.bytes;
   const std::string_view bytes = source_.peek((source_.size() ? most : 1) * frame_bytes);
-  const Frames frames = std::min(most, std::ssize(bytes) / frame_bytes);
+  const Frames frames = std::min<Frames>(most, std::ssize(bytes) / frame_bytes);
   if (frames == 0 && end_) {
     note(AudioDamage::truncated(frames_read_));
   } else if (frames == 0 && !bytes.empty()) {

@@ -124,7 +124,7 @@ class WavDecoder final : public PcmDecoder {
 
   bool ends_with_chunks(std::string_view bytes) const {
     while (is_chunk(bytes, sample_.element.order, std::ssize(bytes)))
-      bytes.remove_prefix(std::min(chunk_bytes(bytes), std::ssize(bytes)));
+      bytes.remove_prefix(std::min<Index>(chunk_bytes(bytes), std::ssize(bytes)));
     return bytes.empty();
   }
 
@@ -169,7 +169,7 @@ class WavDecoder final : public PcmDecoder {
 
   bool begin_joined_part(Index offset) {
     while (source_.position() < offset && !source_.peek(1).empty())
-      source_.skip(std::min(offset - source_.position(), std::ssize(source_.peek(1))));
+      source_.skip(std::min<Index>(offset - source_.position(), std::ssize(source_.peek(1))));
     const WavHeader header = peek_wav_header(source_);
     check_continues({header.channels, header.rate}, frames_read_);
     if (!header.sample) throw Error("a compressed WAV is joined to this one", "run the parts one by one");

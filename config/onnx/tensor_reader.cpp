@@ -11,7 +11,7 @@
 namespace pl::onnx {
 namespace {
 
-std::size_t read_byte_count(const std::string& key, const std::string& text) {
+Index read_byte_count(const std::string& key, const std::string& text) {
   Index count = 0;
   const auto [end, fault] = std::from_chars(text.data(), text.data() + text.size(), count);
   if (fault == std::errc{} && end == text.data() + text.size() && count >= 0) return count;
@@ -81,9 +81,9 @@ StoredTensor TensorReader::read(const Message& tensor) {
   return lists_floats ? read_listed_floats(tensor, type, shape) : read_listed_integers(tensor, type, shape);
 }
 
-std::string_view TensorReader::external_bytes(const Message& tensor, std::size_t length) {
+std::string_view TensorReader::external_bytes(const Message& tensor, Index length) {
   std::string location;
-  std::size_t offset = 0;
+  Index offset = 0;
   tensor.for_each(schema::tensor::kExternalData, [&](const Message& entry) {
     const std::string key = entry.text(schema::entry::kKey);
     const std::string value = entry.text(schema::entry::kValue);
@@ -96,7 +96,8 @@ std::string_view TensorReader::external_bytes(const Message& tensor, std::size_t
     const std::string path = locate_external_file(model_, location);
     file->second = at_place(path, [&] { return read_file_(path); });
   }
-  return file->second.substr(std::min(offset, file->second.size()), length);
+  const Index size = std::ssize(file->second);
+  return file->second.substr(std::min(offset, size), std::min(length, size));
 }
 
 }  // namespace pl::onnx

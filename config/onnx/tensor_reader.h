@@ -23,7 +23,7 @@ class TensorReader {
   StoredTensor read(const Message& tensor);
 
  private:
-  std::string_view external_bytes(const Message& tensor, std::size_t length);
+  std::string_view external_bytes(const Message& tensor, Index length);
 
   std::filesystem::path model_;
   const ReadFile& read_file_;

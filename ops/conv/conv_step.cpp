@@ -107,7 +107,7 @@ class StripStep final : public Step {
         if (!joins) pieces.push_back({taps[i].offset * channels_, taps[i].index * group_inputs_, 0});
         pieces.back().depth += group_inputs_;
       }
-      most_pieces_ = std::max(most_pieces_, std::ssize(pieces));
+      most_pieces_ = std::max<Index>(most_pieces_, std::ssize(pieces));
     }
     const bool pointwise = params.axes.size() == 2 && params.axes[1].is_identity();
     runs_on_ = pointwise && (positions_ == 1 || time_.stride == 1);

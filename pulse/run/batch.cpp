@@ -16,7 +16,7 @@ void Batch::push(std::span<BatchItem> items, std::span<double> stage_seconds) no
   const FlushToZero flush_to_zero;
   std::array<Lane, kMostLanes> lanes;
   while (!items.empty()) {
-    const std::span<BatchItem> group = items.first(std::min(lanes_, std::ssize(items)));
+    const std::span<BatchItem> group = items.first(std::min<Index>(lanes_, std::ssize(items)));
     for (std::size_t i = 0; i < group.size(); ++i) {
       const BatchItem& item = group[i];
       lanes[i] = {item.state->begin_push(), item.inputs, item.outputs, item.status, item.flush_pulses};

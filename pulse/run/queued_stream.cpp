@@ -162,7 +162,8 @@ void QueuedStream::advance() noexcept {
 void QueuedStream::advance_together(Batch& batch, std::span<QueuedStream* const> streams) noexcept {
   std::array<BatchItem, kMostLanes> items;
   while (!streams.empty()) {
-    const std::span<BatchItem> group = std::span(items).first(std::min(batch.lanes(), std::ssize(streams)));
+    const std::span<BatchItem> group =
+        std::span(items).first(std::min<Index>(batch.lanes(), std::ssize(streams)));
     for (std::size_t i = 0; i < group.size(); ++i) group[i] = streams[i]->begin_advance();
     batch.push(group);
     for (std::size_t i = 0; i < group.size(); ++i) streams[i]->end_advance(group[i].status);

@@ -53,7 +53,7 @@ class Reader {
   }
 
  private:
-  std::string_view take(std::size_t size) {
+  std::string_view take(std::uint64_t size) {
     if (size > rest_.size()) throw damaged("the saved state is truncated");
     const std::string_view part = rest_.substr(0, size);
     rest_.remove_prefix(size);

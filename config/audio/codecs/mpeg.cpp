@@ -43,7 +43,7 @@ class MpegDecoder final : public AudioDecoder {
   Frames read(DType dtype, void* target, Frames most) override {
     Frames frames = 0;
     while (frames < most && (!decoded_.empty() || decode_packet())) {
-      const Index samples = std::min((most - frames) * info_.channels, std::ssize(decoded_));
+      const Index samples = std::min<Index>((most - frames) * info_.channels, std::ssize(decoded_));
       with_type(dtype, [&]<class T>(T) {
         std::copy_n(decoded_.begin(), samples, static_cast<T*>(target) + frames * info_.channels);
       });

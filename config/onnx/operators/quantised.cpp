@@ -241,7 +241,8 @@ Tensor unpack_codes(const Value& packed, Index rows, Index bits) {
     const int two = static_cast<int>(bytes.at(i / 2)) >> i % 2 * 4;
     wider[i] = static_cast<char>((two & 3) | (two & 12) << 2);
   }
-  return make_deferred(Format::UInt4, {rows, 4 * bytes.shape()[1]}, {wider.data(), wider.size()});
+  return make_deferred(Format::UInt4, {rows, 4 * bytes.shape()[1]},
+                       std::string_view(wider.data(), wider.size()));
 }
 
 Results matmul_in_blocks(const Operands& in) {

@@ -141,13 +141,13 @@ Value along(const Value& x, Index axis, const std::vector<double>& numbers, Elem
 /// Output i along `axis` is the sum of `outputs[i]`.
 Value mix(const Value& x, Index axis, const CountedVector<Shares>& outputs) {
   std::size_t most = 1;
-  for (const Shares& shares : outputs) most = std::max(most, shares.size());
+  for (const Shares& shares : outputs) most = std::max<std::size_t>(most, shares.size());
   Value sum;
   for (std::size_t term = 0; term < most; ++term) {
     Shape indices;
     std::vector<double> weights;
     for (const Shares& shares : outputs) {
-      indices.push_back(shares.empty() ? 0 : shares[std::min(term, shares.size() - 1)].input);
+      indices.push_back(shares.empty() ? 0 : shares[std::min<std::size_t>(term, shares.size() - 1)].input);
       weights.push_back(term < shares.size() ? shares[term].weight : 0);
     }
     if (most == 1) return take(x, axis, indices);

@@ -44,7 +44,7 @@ void add_wave(Gain factor, Gain turn, std::vector<double>& sums) {
 /// The taps from time `first` on, faded out by time `end`. A few taps cannot follow the fine detail that a
 /// long tail gives the gain.
 std::vector<double> faded_head(std::span<const double> taps, Index first, Index end) {
-  std::vector<double> head(taps.begin(), taps.begin() + std::min(std::ssize(taps), end - first));
+  std::vector<double> head(taps.begin(), taps.begin() + std::min<Index>(std::ssize(taps), end - first));
   for (Index t = end / 2; t < std::ssize(head) + first; ++t)
     head[t - first] *=
         std::pow(std::sin(std::numbers::pi * static_cast<double>(t) / static_cast<double>(end)), 2);

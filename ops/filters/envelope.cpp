@@ -15,7 +15,7 @@ struct Follower {
   double operator()(std::byte* state, Frames /*t*/, double x) const noexcept {
     double& level = *reinterpret_cast<double*>(state);
     const double target = std::abs(finite_or_zero(x));
-    level = target + (level - target) * (target > level ? attack : release);
+    level = unless_faint(target + (level - target) * (target > level ? attack : release));
     return level;
   }
 };

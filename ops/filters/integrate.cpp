@@ -6,6 +6,7 @@
 #include "ops/spec/recurrence.h"
 #include "ops/spec/signal_attributes.h"
 #include "ops/spec/stateful_op.h"
+#include "pulse/run/faint.h"
 
 namespace pl {
 namespace {
@@ -29,8 +30,8 @@ class Integrate final : public StatefulOp<Integrate> {
     for (Index i = 0; i < channels_; ++i) {
       State& state = reinterpret_cast<State*>(states)[i];
       const double x = finite_or_zero(inputs[0][i]);
-      const double y = t == 0 ? 0 : kept_ * state.y + weight_ * (x + state.x);
-      output[i] = static_cast<T>(y);
+      const double y = t == 0 ? 0 : unless_faint(kept_ * state.y + weight_ * (x + state.x));
+      output[i] = unless_faint(static_cast<T>(y));
       state = std::isfinite(y) ? State{x, y} : State{};
       is_finite = is_finite && std::isfinite(y);
     }

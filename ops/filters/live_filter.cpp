@@ -15,6 +15,7 @@
 #include "ops/spec/settings.h"
 #include "ops/spec/signal_attributes.h"
 #include "ops/spec/stateful_op.h"
+#include "pulse/run/faint.h"
 
 namespace pl {
 namespace {
@@ -93,8 +94,9 @@ class LiveFilter final : public StatefulOp<LiveFilter> {
       for (Index i = 0; i < sections_; ++i) {
         if (t == 0 && starts_steady_) integrators[2 * i + 1] = x;
         x = sections[i](x, integrators + 2 * i);
+        flush_faint_state(integrators + 2 * i, 2);
       }
-      output[channel] = static_cast<T>(x);
+      output[channel] = unless_faint(static_cast<T>(x));
       if (std::isfinite(x)) continue;
       std::fill_n(integrators, 2 * sections_, 0.);
       is_finite = false;

@@ -32,9 +32,20 @@ class SosStep final : public Step {
       for (Index i = 0; i < cascade_.channels; ++i)
         settle(cascade_.sections, state + i * cascade_.state_size(), finite_or_zero(input[i]));
     }
-    const Restarts restarts =
-        kernel_(cascade_, input, call.out<T>(), call.count, state, reinterpret_cast<double*>(call.work));
-    for (Index i = 0; i < restarts.count; ++i) call.note_restart(call.first + restarts.first);
+    // Faint state is flushed at fixed frames, so that the bits do not depend on the chunks.
+    constexpr Frames kFlushPeriod = 256;
+    for (Frames t = call.first, end = t + call.count; t < end;) {
+      const Frames stop = kFlushesFaintNumbers ? std::min(end, round_up(t + 1, kFlushPeriod)) : end;
+      const Index at = (t - call.first) * cascade_.channels;
+      const Restarts restarts = kernel_(cascade_, input + at, call.out<T>() + at, stop - t, state,
+                                        reinterpret_cast<double*>(call.work));
+      for (Index i = 0; i < restarts.count; ++i) call.note_restart(t + restarts.first);
+      t = stop;
+      if (!kFlushesFaintNumbers || t % kFlushPeriod != 0) continue;
+      for (Index z = 0; z < cascade_.channels * cascade_.state_size(); z += 2)
+        flush_faint_state(state + z, 2);
+    }
+    flush_faint(call.out<T>(), call.count * cascade_.channels);
   }
   Index state_bytes() const override {
     return checked_product(cascade_.channels, cascade_.state_size() * Index{sizeof(double)});

@@ -14,6 +14,7 @@
 #include "ops/spec/stateful_op.h"
 #include "ops/time/crop.h"
 #include "ops/time/pad.h"
+#include "pulse/run/faint.h"
 
 namespace pl {
 namespace {
@@ -41,7 +42,7 @@ class CompressorGain final : public StatefulOp<CompressorGain> {
       double reduction =
           target + (reductions[i] - target) * (target > reductions[i] ? curve.attack : curve.release);
       is_finite = is_finite && std::isfinite(reduction);
-      reductions[i] = reduction = finite_or_zero(reduction);
+      reductions[i] = reduction = unless_faint(finite_or_zero(reduction));
       // An exponential attack never quite arrives, so a limiter makes up the rest on the peak itself.
       if (inputs[2] != nullptr && curve.slope == 1 && reduction < target)
         reduction = std::max(reduction, curve.reduction(finite_or_zero(inputs[2][i])));

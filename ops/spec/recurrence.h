@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "pulse/plan/streamable.h"
+#include "pulse/run/faint.h"
 
 namespace pl {
 
@@ -43,7 +44,7 @@ class Recurrence final : public Streamable {
   static void filter_frame(const Filter& filter, std::byte* state, Frames t, const T* input, T* output,
                            Index size) {
     for (Index i = 0; i < size; ++i)
-      output[i] = static_cast<T>(filter(state + i * filter.state_bytes(), t, input[i]));
+      output[i] = unless_faint(static_cast<T>(filter(state + i * filter.state_bytes(), t, input[i])));
   }
 
   template <class T>

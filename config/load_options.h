@@ -15,6 +15,17 @@
 
 namespace pl {
 
+/// Attributes of the `model` op by name, each as JSON text. See model_settings.h.
+using ModelSettings = std::map<std::string, std::string>;
+
+/// A file that is about to be fed to a bare model.
+struct FedFile {
+  /// The input that it is for, or empty for the next that has none.
+  std::string input;
+  /// The shape of its frames, if that can be told beforehand.
+  std::optional<Shape> frame;
+};
+
 /// What a caller may choose about a pipeline, beyond what its file says.
 struct LoadOptions {
   /// Overrides the file's pulse.
@@ -29,11 +40,11 @@ struct LoadOptions {
   bool resample = false;
   /// The inputs, named as in `rates`, that are resampled with `edges: hold`, as tables and messages are.
   std::set<std::string> held_edges;
-  /// For a bare `.onnx`: the attributes of `model` with these names.
-  std::optional<Index> axis;
-  std::optional<Frames> window;
-  std::optional<Frames> hop;
-  std::optional<Frames> max_frames;
+  /// For a bare model. Paths in them are from the working directory.
+  ModelSettings model;
+  /// These settle what a bare model leaves open: which inputs are signals, and whether a leading axis is
+  /// time.
+  std::vector<FedFile> fed_files;
   /// Bytes that stand for the files with these paths. They need last only until the load is done.
   std::map<std::filesystem::path, std::string_view> files;
   /// Arrays that a pipeline may name in place of a tensor file.

@@ -4,6 +4,9 @@
 
 #include "config/foreign_file.h"
 #include "config/importers.h"
+#include "config/json/attributes.h"
+#include "config/json/identity.h"
+#include "config/model_settings.h"
 
 namespace pl {
 namespace {
@@ -25,6 +28,21 @@ NodeId add_model(NodeRequest& request, const LoadOptions& bare) {
       throw Error(fmt::format("'{}' does not apply to {}", name, importer->kind), "remove it");
   }
   return importer->add(request, bare);
+}
+
+/// Saved states hold it, so a setting adds to it only where it is given. A stream may resume under another
+/// `max_frames`.
+std::uint64_t bare_model_identity(Json settings, const NodeRequest& request, Files& files) {
+  Digest digest;
+  for (const std::filesystem::path& path : std::vector(files.paths())) digest.add_bytes(files.read(path));
+  const Shape axes = request.get_or("axis", Shape{INT64_MAX});
+  for (const Index axis : axes) digest.add_word(axis);
+  const auto window = request.get_or<Index>("window", 0);
+  digest.add_word(window);
+  digest.add_word(request.get_or("hop", window));
+  for (const char* name : {"file", "axis", "window", "hop", "max_frames"}) settings.erase(name);
+  add_settings(digest, settings, model_op(), request);
+  return digest.value();
 }
 
 }  // namespace
@@ -104,26 +122,21 @@ OpSpec model_op() {
       }};
 }
 
-void read_bare_model(const std::filesystem::path& path, const LoadOptions& options, Files& files,
-                     Graph& graph, WeightTrace* trace) {
-  NodeRequest request{.graph = graph,
-                      .attributes = {{"file", path.string()}},
-                      .quantize = options.quantize,
-                      .wanted_outputs = options.outputs,
-                      .trace = trace};
+std::uint64_t read_bare_model(const std::filesystem::path& path, const LoadOptions& options, Files& files,
+                              Graph& graph, WeightTrace* trace) {
+  NodeRequest request{
+      .graph = graph, .quantize = options.quantize, .wanted_outputs = options.outputs, .trace = trace};
   request.read_file = [&](const std::string& file) { return files.read(file); };
-  if (options.axis) request.attributes["axis"] = Shape{*options.axis};
-  for (const auto& [name, frames] : {std::pair("window", options.window), std::pair("hop", options.hop),
-                                     std::pair("max_frames", options.max_frames)}) {
-    if (!frames) continue;
-    if (*frames < 1 || *frames > INT32_MAX)
-      throw Error(fmt::format("the {} is {}", name, *frames), "give a number of frames from 1 to 2147483647");
-    request.attributes[name] = *frames;
-  }
+  // The model is the first of the files, before any that its settings name.
+  files.read(path);
+  Json node = parse_json(format_settings(options.model));
+  node["file"] = path.string();
+  read_attributes(node, model_op(), {.options = options, .files = files}, request);
   const NodeId result = add_model(request, options);
   if (request.named_outputs.empty()) request.named_outputs = {{"output", result}};
   for (const GraphOutput& output : select_outputs(request.named_outputs, options.outputs))
     graph.add_output(output.name, output.node);
+  return bare_model_identity(std::move(node), request, files);
 }
 
 }  // namespace pl

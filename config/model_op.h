@@ -14,8 +14,8 @@ OpSpec model_op();
 bool is_model_file(const std::filesystem::path& path);
 bool is_nam_file(const std::filesystem::path& path);
 
-/// Builds a model by itself, with inputs of its own.
-void read_bare_model(const std::filesystem::path& path, const LoadOptions& options, Files& files,
-                     Graph& graph, WeightTrace* trace);
+/// Builds a model by itself, with inputs of its own. Returns its identity, as in Plan.
+std::uint64_t read_bare_model(const std::filesystem::path& path, const LoadOptions& options, Files& files,
+                              Graph& graph, WeightTrace* trace);
 
 }  // namespace pl

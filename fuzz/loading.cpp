@@ -112,8 +112,7 @@ bool load_onnx(std::string_view bytes) {
   LoadOptions options = with_file("fuzzed.onnx", bytes);
   options.pulse = 5;
   if (load("fuzzed.onnx", options)) return true;
-  options.window = 8;
-  options.hop = 4;
+  options.model = {{"window", "8"}, {"hop", "4"}};
   return load("fuzzed.onnx", options);
 }
 

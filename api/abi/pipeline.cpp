@@ -1,6 +1,7 @@
 #include "api/pipeline.h"
 
 #include "api/abi/handles.h"
+#include "config/model_settings.h"
 
 namespace pl::abi {
 namespace {
@@ -21,14 +22,15 @@ pulseline_options known_options(const pulseline_options* given) {
 }
 
 LoadOptions load_options(const pulseline_options& given) {
-  const auto unless_zero = [](Frames number) { return number == 0 ? std::nullopt : std::optional(number); };
-  LoadOptions options{.pulse = unless_zero(given.pulse),
-                      .resample = given.resample != 0,
-                      .window = unless_zero(given.window),
-                      .hop = unless_zero(given.hop),
-                      .max_frames = unless_zero(given.max_frames)};
+  LoadOptions options{.resample = given.resample != 0};
+  if (given.pulse != 0) options.pulse = given.pulse;
   if (given.rate != 0) options.rates[""] = given.rate;
-  if (given.axis != PULSELINE_FIND_AXIS) options.axis = given.axis;
+  if (given.model && *given.model != '\0')
+    options.model = at_place("the options' model", [&] { return parse_settings(given.model); });
+  if (given.axis != PULSELINE_FIND_AXIS) options.model["axis"] = std::to_string(given.axis);
+  if (given.window != 0) options.model["window"] = std::to_string(given.window);
+  if (given.hop != 0) options.model["hop"] = std::to_string(given.hop);
+  if (given.max_frames != 0) options.model["max_frames"] = std::to_string(given.max_frames);
   if (given.quantize && *given.quantize != '\0') options.quantize = parse_quantize(given.quantize);
   if (given.limits) options.limits.set(given.limits);
 

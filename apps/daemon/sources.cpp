@@ -7,7 +7,7 @@
 #include "apps/daemon/embedded_files.h"
 #include "apps/daemon/http/request_target.h"
 #include "apps/daemon/log.h"
-#include "config/model_op.h"
+#include "config/model_settings.h"
 
 namespace pl {
 namespace {
@@ -26,9 +26,8 @@ LoadOptions options_for(const fs::path& path, const ServeOptions& serving) {
   for (const auto& [input, rate] : options.rates) {
     if (rate < kLowestSoundRate) options.held_edges.insert(input);
   }
-  // Other pipelines may be served beside a bare .onnx, whose flags are not for them.
-  if (!is_model_file(path) || is_nam_file(path))
-    options.axis = options.window = options.hop = options.max_frames = std::nullopt;
+  // Other pipelines may be served beside a bare model, whose flags are not for them.
+  options.model = settings_for(path, options.model);
   // The card may not be plugged in yet. If its rate turns out to be another, the pipeline is planned again.
   const auto is_this = [&](const std::string& word) {
     return captured_pipeline(word) == path.stem().string();
@@ -46,15 +45,18 @@ std::string extension_for(std::string_view bytes) {
 }
 
 /// The keys of a PUT are the flags of `pulseline serve`, and override them.
-void apply_query(const RequestTarget& put, LoadOptions& options) {
+void apply_query(const RequestTarget& put, const fs::path& models, LoadOptions& options) {
   constexpr Frames kMostFrames = Frames{1} << 30;
   if (const auto pulse = put.number("pulse", 1, kMostFrames)) options.pulse = pulse;
   if (const std::string name = put.text("quantize"); !name.empty()) options.quantize = parse_quantize(name);
   if (const auto rate = put.rate()) options.rates = {{"", *rate}};
-  if (const auto axis = put.number("axis", -32, 32)) options.axis = axis;
-  if (const auto window = put.number("window", 1, kMostFrames)) options.window = window;
-  if (const auto hop = put.number("hop", 1, kMostFrames)) options.hop = hop;
-  if (const auto most = put.number("max_frames", 1, kMostFrames)) options.max_frames = most;
+  for (const ModelFlag& flag : model_flags()) {
+    const std::string key(flag.key);
+    const std::vector<std::string> words = put.values(key);
+    if (!words.empty()) options.model.erase(std::string(flag.attribute));
+    for (const std::string& word : words)
+      at_place(key, [&] { add_flag_value(options.model, flag, word, models); });
+  }
 }
 
 }  // namespace
@@ -80,7 +82,7 @@ PipelineSource source_from_text(const std::string& name, std::string text, const
 
 PipelineSource source_from_upload(Upload upload, const ServeOptions& options) {
   PipelineSource source = source_from_text(upload.name, std::move(upload.body), options);
-  apply_query(RequestTarget(upload.target), source.options);
+  apply_query(RequestTarget(upload.target), options.models, source.options);
   source.pulse_work_millions = options.pulse_work_millions;
   source.put_target = std::move(upload.target);
   return source;

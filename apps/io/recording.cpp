@@ -1,6 +1,7 @@
 #include "apps/io/recording.h"
 
 #include "apps/io/json_output.h"
+#include "config/model_settings.h"
 #include "engine/error.h"
 
 namespace pl {
@@ -8,25 +9,14 @@ namespace {
 
 constexpr int kVersion = 1;
 
-std::optional<Index> optional_number(const Json& json) {
-  return json.is_null() ? std::nullopt : std::optional(json.get<Index>());
-}
-
 }  // namespace
 
 std::string format_manifest(const RecordingManifest& manifest) {
-  Json json = {{"version", kVersion},
-               {"pipeline", manifest.pipeline},
-               {"copies", manifest.copies},
-               {"pulse", manifest.pulse},
-               {"rates", manifest.rates},
-               {"resample", manifest.resample},
-               {"axis", or_null(manifest.axis)},
-               {"window", or_null(manifest.window)},
-               {"hop", or_null(manifest.hop)},
-               {"max_frames", or_null(manifest.max_frames)},
-               {"inputs", manifest.inputs},
-               {"first_frame", manifest.first_frame}};
+  Json json = {{"version", kVersion},       {"pipeline", manifest.pipeline},
+               {"copies", manifest.copies}, {"pulse", manifest.pulse},
+               {"rates", manifest.rates},   {"resample", manifest.resample},
+               {"inputs", manifest.inputs}, {"first_frame", manifest.first_frame}};
+  for (const auto& [attribute, text] : manifest.model) json[attribute] = Json::parse(text);
   if (!manifest.held_edges.empty()) json["held_edges"] = manifest.held_edges;
   if (manifest.quantize != Quantize::None) json["quantize"] = to_string(manifest.quantize);
   return dump_json(json, 2) + "\n";
@@ -35,10 +25,11 @@ std::string format_manifest(const RecordingManifest& manifest) {
 RecordingManifest parse_manifest(std::string_view text) try {
   const Json json = Json::parse(text);
   if (json.at("version") != kVersion) throw Error("it is of a newer version", "update pulseline");
-  RecordingManifest manifest{.axis = optional_number(json.at("axis")),
-                             .window = optional_number(json.at("window")),
-                             .hop = optional_number(json.at("hop")),
-                             .max_frames = optional_number(json.value("max_frames", Json()))};
+  RecordingManifest manifest;
+  for (const ModelFlag& flag : model_flags()) {
+    const std::string attribute(flag.attribute);
+    if (!json.value(attribute, Json()).is_null()) manifest.model[attribute] = json.at(attribute).dump();
+  }
   json.at("pipeline").get_to(manifest.pipeline);
   json.at("copies").get_to(manifest.copies);
   json.at("pulse").get_to(manifest.pulse);

@@ -4,13 +4,11 @@
 
 #include <filesystem>
 #include <map>
-#include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
-#include "engine/op.h"
-#include "engine/quantize.h"
+#include "config/load_options.h"
 
 namespace pl {
 
@@ -28,10 +26,7 @@ struct RecordingManifest {
   std::map<std::string, double> rates;
   bool resample = false;
   std::set<std::string> held_edges;
-  std::optional<Index> axis;
-  std::optional<Frames> window;
-  std::optional<Frames> hop;
-  std::optional<Frames> max_frames;
+  ModelSettings model;
   /// The file of each input, in order.
   std::vector<std::string> inputs;
   /// The stream's number for the first frame.

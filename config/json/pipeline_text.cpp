@@ -82,15 +82,19 @@ PipelineText describe_bare_model(const fs::path& path, const LoadOptions& option
     if (input.rate) port["rate"] = *timing.rate(is_resampled ? input.node + 1 : input.node);
   }
   Json node{{"name", kBareModelName}, {"op", "model"}, {"file", path.filename().string()}};
-  for (const auto& [name, value] :
-       {std::pair("axis", options.axis), std::pair("window", options.window), std::pair("hop", options.hop),
-        std::pair("max_frames", options.max_frames)}) {
-    if (value) node[name] = *value;
+  for (const auto& [name, text] : options.model) node[name] = parse_json(text);
+  // The settings' paths are from the working directory, and the pipeline's from the model's folder.
+  for (const char* name : {"constants", "weights"}) {
+    if (!node.contains(name)) continue;
+    for (Json& value : node[name]) {
+      if (value.is_string() && !options.tensors.contains(as_text(value)))
+        value = relocated(as_text(value), "", path.parent_path(), {});
+    }
   }
   file["nodes"] = Json::array({node});
   // An ONNX model's outputs have names of their own.
   if (is_nam_file(path)) file["outputs"] = {{"output", kBareModelName}};
-  return {path.parent_path(), dump(file)};
+  return {path.parent_path(), dump(file), options.tensors};
 }
 
 PipelineText with_weights(PipelineText pipeline, const Graph& graph, const WeightTrace& trace,

@@ -52,10 +52,7 @@ void bind_pipeline(nb::module_& module) {
       .def_rw("rates", &LoadOptions::rates)
       .def_rw("resample", &LoadOptions::resample)
       .def_rw("held_edges", &LoadOptions::held_edges)
-      .def_rw("axis", &LoadOptions::axis, nb::for_setter(nb::arg().none()))
-      .def_rw("window", &LoadOptions::window, nb::for_setter(nb::arg().none()))
-      .def_rw("max_frames", &LoadOptions::max_frames, nb::for_setter(nb::arg().none()))
-      .def_rw("hop", &LoadOptions::hop, nb::for_setter(nb::arg().none()));
+      .def_rw("model", &LoadOptions::model);
 
   nb::class_<Port>(module, "Port")
       .def_ro("name", &Port::name)

@@ -24,10 +24,7 @@ class Options:
     rates: dict[str, float]
     resample: bool
     held_edges: set[str]
-    axis: int | None
-    window: int | None
-    hop: int | None
-    max_frames: int | None
+    model: dict[str, str]
     def set_limits(self, settings: str) -> None: ...
 
 class Port:

@@ -28,7 +28,7 @@ from pulseline._ports import (
     unknown_name,
     without_unit_axes,
 )
-from pulseline._recipe import Recipe, recipe_of_dict
+from pulseline._recipe import Recipe, make_recipe
 from pulseline._stream import Stream
 
 
@@ -207,14 +207,26 @@ def load(
     outputs: str | Sequence[str] | None = None,
     rate: float | Mapping[str, float] | None = None,
     resample: bool = False,
-    axis: int | None = None,
+    axis: int | Sequence[int] | None = None,
+    constants: Mapping[str, Any] | None = None,
+    lengths: str | Sequence[str] | None = None,
     window: int | None = None,
     hop: int | None = None,
+    output_axis: int | None = None,
+    state: Mapping[str, str] | None = None,
     max_frames: int | None = None,
+    seed: int | None = None,
+    weights: Mapping[str, Any] | None = None,
+    size: float | None = None,
+    loudness: float | None = None,
+    input_level: float | None = None,
+    output_level: float | None = None,
     files: Mapping[str, bytes] | None = None,
     limits: Mapping[str, int | str] | None = None,
 ) -> Pipeline:
     """Loads a pipeline file, a bare .onnx or .nam, or a dict like a pipeline file with arrays for tensors.
+
+    The keywords from `axis` to `output_level` are for a bare model. They are attributes of the `model` op.
 
     Args:
         pulse: Overrides the file's.
@@ -222,10 +234,20 @@ def load(
         outputs: Those to keep. The rest of the graph is pruned.
         rate: Frames a second, for inputs that state none; a dict names the inputs.
         resample: Whether `rate` also holds for an input that states another, which is then resampled.
-        axis: For a bare .onnx, the time axis of its input.
-        window: For a bare .onnx, calls it on each window of this many frames.
+        axis: The time axis of the inputs, or of each.
+        constants: A number, an array or a file for each input that is not a signal.
+        lengths: Inputs that are given the length of the clip.
+        window: Calls the model on each window of this many frames.
         hop: The frames from one window to the next.
-        max_frames: For a bare .onnx, the longest stream. Attention over all of the past needs it.
+        output_axis: Each call gives a run of frames along this axis of its outputs.
+        state: For each input that holds state, the output that feeds it on the next call.
+        max_frames: The longest stream. Attention over all of the past needs it.
+        seed: For random ops.
+        weights: Arrays that replace the model's own of the same names.
+        size: Which size of a slimmable .nam, from 0 to 1.
+        loudness: Brings a .nam to this loudness, in dB.
+        input_level: The dBu that full scale stands for at a .nam's input.
+        output_level: The same at its output, in place of `loudness`.
         files: Bytes that stand for the files with these paths, `source` among them if you like.
         limits: Those to change, such as {"nodes": 1_000_000, "file_size": "2G"}.
     """
@@ -236,18 +258,26 @@ def load(
         "outputs": [outputs] if isinstance(outputs, str) else list(outputs or ()),
         "rates": rates,
         "resample": resample,
-        "axis": axis,
-        "window": window,
-        "hop": hop,
-        "max_frames": max_frames,
         "limits": dict(limits or {}),
     }
+    model = {
+        "axis": axis,
+        "constants": constants or None,
+        "lengths": lengths or None,
+        "window": window,
+        "hop": hop,
+        "output_axis": output_axis,
+        "state": state or None,
+        "max_frames": max_frames,
+        "seed": seed,
+        "weights": weights or None,
+        "size": size,
+        "loudness": loudness,
+        "input_level": input_level,
+        "output_level": output_level,
+    }
     held = {Path(name): bytes(memoryview(data)) for name, data in (files or {}).items()}
-    pipeline = Pipeline(
-        recipe_of_dict(source, options, held)
-        if isinstance(source, Mapping)
-        else Recipe(Path(source), options, held)
-    )
+    pipeline = Pipeline(make_recipe(source, options, model, held))
     for name in rates.keys() - {"", *pipeline.inputs}:
         raise unknown_name("input", name, pipeline.inputs)
     return pipeline

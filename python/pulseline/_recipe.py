@@ -46,8 +46,24 @@ class Recipe:
         return replace(self, files={p: self.files[p] if p in self.files else p.read_bytes() for p in paths})
 
 
-def recipe_of_dict(pipeline: Mapping[str, Any], options: dict[str, Any], files: dict[Path, bytes]) -> Recipe:
+def make_recipe(
+    source: str | os.PathLike[str] | Mapping[str, Any],
+    options: dict[str, Any],
+    model: Mapping[str, Any],
+    files: dict[Path, bytes],
+) -> Recipe:
+    """`model` has the attributes of the `model` op for a bare model, with None for those not given."""
     tensors: dict[str, NDArray[Any]] = {}
+    settings = {name: _to_json(name, value, tensors) for name, value in model.items() if value is not None}
+    options = options | {"model": settings}
+    if not isinstance(source, Mapping):
+        return Recipe(Path(source), options, files, tensors)
+    text = _to_json(str(DICT_PATH), source, tensors)
+    return Recipe(DICT_PATH, options, files | {DICT_PATH: text.encode()}, tensors)
+
+
+def _to_json(place: str, whole: Any, tensors: dict[str, NDArray[Any]]) -> str:
+    """Large arrays go into `tensors`, and the text has their names."""
 
     def encode(value: Any) -> Any:
         """What stands in the JSON for a value that is not JSON's own."""
@@ -59,12 +75,11 @@ def recipe_of_dict(pipeline: Mapping[str, Any], options: dict[str, Any], files: 
         array = np.asarray(value.detach() if hasattr(value, "detach") else value)
         if array.dtype.kind not in "fiub":
             held = type(value).__name__ if array.dtype.kind == "O" else array.dtype
-            raise Error(f"{DICT_PATH}: it holds a value of type {held}; give numbers, text, lists or arrays")
+            raise Error(f"{place}: it holds a value of type {held}; give numbers, text, lists or arrays")
         if array.size <= LARGEST_INLINE and np.isfinite(array).all():
             return array.tolist()
         name = f"<array {len(tensors) + 1}>"
         tensors[name] = np.array(array, np.float32 if array.dtype == np.float32 else np.float64, order="C")
         return name
 
-    text = json.dumps(pipeline, default=encode)
-    return Recipe(DICT_PATH, options, files | {DICT_PATH: text.encode()}, tensors)
+    return json.dumps(whole, default=encode)

@@ -115,8 +115,8 @@ def fit(
         name: np.frombuffer(data, dtype).reshape(shape)
         for name, (shape, dtype, data) in result.arrays.items()
     }
-    in_the_file = dict.fromkeys(["axis", "window", "hop", "max_frames"])
-    return Recipe(path, recipe.options | in_the_file, recipe.files | {path: result.text}, arrays), training
+    # A bare model's settings are now in the file.
+    return Recipe(path, recipe.options | {"model": {}}, recipe.files | {path: result.text}, arrays), training
 
 
 def save(recipe: Recipe, path: Path) -> None:

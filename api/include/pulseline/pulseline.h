@@ -91,11 +91,14 @@ typedef struct pulseline_options {
   int64_t max_frames;
   /** "float16" or "int8" narrows the weights, trading accuracy for speed. */
   const char* quantize;
+  /** For a bare model: any attributes of the `model` op, as a JSON object, such as
+   * {"constants": {"speaker": 3}, "window": 400}. A tensor's file may be one of `files`. */
+  const char* model;
 } pulseline_options;
 
 #define PULSELINE_FIND_AXIS INT32_MIN
 #define PULSELINE_OPTIONS_INIT \
-  { sizeof(pulseline_options), 0, 0, 0, PULSELINE_FIND_AXIS, 0, 0, NULL, 0, NULL, 0, NULL, 0, NULL }
+  { sizeof(pulseline_options), 0, 0, 0, PULSELINE_FIND_AXIS, 0, 0, NULL, 0, NULL, 0, NULL, 0, NULL, NULL }
 
 /** Loads a pipeline file, or a bare .onnx or .nam. `options` may be null. Thread safe, not real-time safe. */
 pulseline_status pulseline_load(const char* path, const pulseline_options* options,

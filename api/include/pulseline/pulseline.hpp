@@ -62,6 +62,8 @@ struct Options {
   std::int64_t max_frames = 0;
   /// "float16" or "int8" narrows the weights, trading accuracy for speed.
   std::string quantize = {};
+  /// For a bare model: any attributes of the `model` op, as JSON, such as {"constants": {"speaker": 3}}.
+  std::string model = {};
 };
 
 /// A graph that is ready to stream. It never changes: copies share it, and all of it is thread safe.
@@ -87,7 +89,8 @@ class Pipeline {
                                   files.size(),
                                   options.limits.c_str(),
                                   options.max_frames,
-                                  options.quantize.c_str()};
+                                  options.quantize.c_str(),
+                                  options.model.c_str()};
     pulseline_pipeline* loaded = nullptr;
     check(pulseline_load(path.c_str(), &plain, &loaded));
     return Pipeline(loaded);

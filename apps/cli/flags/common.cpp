@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "apps/io/formats/pcm.h"
+#include "config/model_settings.h"
 
 namespace pl {
 namespace {
@@ -53,15 +54,16 @@ void add_loading(CLI::App& app, LoadOptions& options) {
                                                     "Raise the limit that a refusal names")
       ->type_name("NAME=N")
       ->allow_extra_args(false);
-  const std::string group = "For a bare .onnx";
-  add_number(app, "--axis", options.axis, -32, 32, "The input's time axis")->group(group);
-  add_number(app, "--window", options.window, 1, kMostFlagFrames, "Call the model on windows of N frames")
-      ->group(group);
-  add_number(app, "--hop", options.hop, 1, kMostFlagFrames, "The frames from one window to the next")
-      ->group(group);
-  add_number(app, "--max-frames", options.max_frames, 1, kMostFlagFrames,
-             "The longest stream, for attention over all of the past")
-      ->group(group);
+  for (const ModelFlag& flag : model_flags()) {
+    const auto set = [&](const std::vector<std::string>& words) {
+      for (const std::string& word : words)
+        at_place(flag.name(), [&] { add_flag_value(options.model, flag, word); });
+    };
+    app.add_option_function<std::vector<std::string>>(flag.name(), set, std::string(flag.help))
+        ->type_name(std::string(flag.value))
+        ->allow_extra_args(false)
+        ->group("For a bare model");
+  }
 }
 
 void add_pipeline(CLI::App& app, PipelineChoice& pipeline) {

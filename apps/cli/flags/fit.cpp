@@ -55,6 +55,7 @@ void add_training(CLI::App& app, FitOptions& options) {
 void describe(CLI::App& app, FitCommand& command) {
   app.description("Train a pipeline's weights on recordings of a device's input and output");
   add_pipeline(app, command.pipeline);
+  app.remove_option(app.get_option("--seed"));  // Here it is the training's.
   app.add_option("--input", command.inputs, "What went into the device")
       ->type_name("[NAME=]FILE")
       ->allow_extra_args(false)

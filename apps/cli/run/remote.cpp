@@ -15,10 +15,9 @@ namespace {
 
 void check_remote_flags(const RunCommand& command) {
   const LoadOptions& options = command.pipeline.options;
-  if (options.pulse || options.quantize != Quantize::None || options.axis || options.window || options.hop ||
-      options.max_frames) {
+  if (options.pulse || options.quantize != Quantize::None || !options.model.empty()) {
     throw Error("--remote", "the daemon has already planned the pipeline",
-                "give --pulse, --quantize, --axis, --window, --hop and --max-frames to 'serve'");
+                "give --pulse, --quantize and the flags for a bare model to 'serve'");
   }
   if (!command.save_state.empty() || !command.load_state.empty()) {
     throw Error("--remote", "the stream's state stays in the daemon",

@@ -48,10 +48,7 @@ ExitStatus replay_recording(RunCommand command) {
                       .rates = manifest.rates,
                       .resample = manifest.resample,
                       .held_edges = manifest.held_edges,
-                      .axis = manifest.axis,
-                      .window = manifest.window,
-                      .hop = manifest.hop,
-                      .max_frames = manifest.max_frames,
+                      .model = manifest.model,
                       .root = "",
                       .limits = limits};
   std::map<std::string, std::string> contents;

@@ -9,6 +9,7 @@
 #include "apps/daemon/protocol.h"
 #include "apps/daemon/sources.h"
 #include "apps/io/text.h"
+#include "config/model_settings.h"
 
 namespace pl {
 namespace {
@@ -130,7 +131,9 @@ void Routes::get_pipeline(const HttpCall& call) {
 }
 
 void Routes::put_pipeline(const HttpCall& call) {
-  call.expect_keys({"pulse", "quantize", "rate", "axis", "window", "hop", "max_frames"});
+  std::vector<std::string> keys{"pulse", "quantize", "rate"};
+  for (const ModelFlag& flag : model_flags()) keys.emplace_back(flag.key);
+  call.expect_keys(keys);
   const std::string name = call.path()[2];
   const bool exists = hub_.catalogue().contains(name);
   if (!exists && (name != percent_encoded(name) || name.size() > kLongestName)) {

@@ -49,10 +49,7 @@ RecordingManifest keep_pipeline(const Served& served, const fs::path& folder) {
                              .quantize = served.plan->quantize,
                              .resample = options.resample,
                              .held_edges = options.held_edges,
-                             .axis = options.axis,
-                             .window = options.window,
-                             .hop = options.hop,
-                             .max_frames = options.max_frames};
+                             .model = options.model};
   for (const Port& port : served.plan->inputs) {
     if (port.rate) manifest.rates[port.name] = *port.rate;
   }

@@ -23,7 +23,7 @@ from pulseline.spark._live import LiveKey
 from pulseline.spark._rows import Block, GapPolicy
 from pulseline.spark._runner import run_whole
 
-SAMPLE = Path(__file__).parent / "samples/version-1.state"
+SAMPLES = Path(__file__).parent / "samples"
 HOLD = GapPolicy("hold", 100)
 RAMP = np.arange(400, dtype=np.float32)[:, None]
 
@@ -103,10 +103,11 @@ def test_repeats_of_held_rows_take_no_room(key):
     assert key.state == state
 
 
-def test_the_stored_sample_carries_on():
+@pytest.mark.parametrize("version", [1, 2])
+def test_the_stored_sample_carries_on(version):
     """It has had the frames 5 to 100, and holds 110 to 120."""
     pipeline = load([{"op": "fir", "taps": [1, 2, 3]}, *LOWPASS])
-    key = Key(pipeline, 50, state=SAMPLE.read_bytes())
+    key = Key(pipeline, 50, state=(SAMPLES / f"version-{version}.state").read_bytes())
     start, y = joined(key.add((100, 110), (120, 400)) + key("flush"))
     assert start == 100
     np.testing.assert_allclose(y, pipeline.run(RAMP[5:])[95:], rtol=1e-6)

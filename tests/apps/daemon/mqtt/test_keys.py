@@ -179,3 +179,14 @@ def test_the_state_folder_of_version_1_still_opens(site):
     key = site.client().key()
     site.serve(gain(), "--state", "state", "--gap", "hold")
     assert key.send_at(103, [4]).frames(4, start=100).ravel().tolist() == [1, 2, 2, 4]
+
+
+def test_the_state_folder_of_version_2_still_opens(site):
+    """It has an uploaded y[t] = x[t] + y[t - 1] / 2, and a key with two clocks that had sent 16, 0, 0 before
+    its checkpoint. The log has one more frame, 1, whose result the broker had not confirmed."""
+    shutil.copytree(SAMPLES / "state-2", "state")
+    key = site.client().key(name="sum")
+    site.serve(gain(), "--state", "state", "--gap", "zeros")
+    key.send({"uptime_ms": 5050, "timestamp": 1_700_000_000.05, "value": 0})
+    assert key.frames(3, start=3).ravel().tolist() == [3, 1.5, 0.75]
+    assert key.got("out")[-1]["timestamp"].startswith("2023-11-14T22:13:20.0")

@@ -3,12 +3,29 @@
 #include <algorithm>
 
 #include "config/lowering/builder.h"
+#include "config/lowering/positions/course.h"
 #include "config/lowering/positions/evaluation.h"
 #include "ops/math/activation.h"
 #include "ops/math/arithmetic.h"
 #include "ops/shape/rearrange.h"
 
 namespace pl::lowering {
+namespace {
+
+/// Formulas that repeat are read from a table, if it is small. Null otherwise.
+OpPtr as_cycle(const Formulas& formulas, const FrameType& type) {
+  constexpr Index kMostEntries = 1 << 16;
+  // A short period is written out several times, so that each copy is long.
+  constexpr Index kFewestEntries = 256;
+  std::optional<Course> course = course_of(formulas);
+  if (!course || course->drift != 0 || course->frames() * type.size() > kMostEntries) return nullptr;
+  course->period *= ceil_div(kFewestEntries, course->period * type.size());
+  const Tensor table = tabulate(formulas, {0, course->frames()}).cast(type.dtype);
+  return make_cycle(table.reshaped(concatenated({course->frames()}, type.shape)),
+                    {course->start, course->period});
+}
+
+}  // namespace
 
 NodeId Builder::add_formulas(const Value& value) {
   // Every layer of a transformer asks for the same sines and cosines.
@@ -18,12 +35,19 @@ NodeId Builder::add_formulas(const Value& value) {
         storage(earlier.element) == storage(value.element) && *earlier.formulas == *value.formulas;
     if (is_alike && earlier.time->length == value.time->length) return node;
   }
-  const NodeId counter = counter_of(value.time->length);
-  const NodeId node =
-      add(make_positions(compile(*value.formulas, clip_.input_length), {value.shape, storage(value.element)}),
-          {counter});
+  const Formulas& formulas = *value.formulas;
+  const Length& count = value.time->length;
+  const FrameType type{value.shape, storage(value.element)};
+  const std::optional<Interior> interior =
+      value.reads_length() && count.is_monotone() ? interior_of(formulas, count) : std::nullopt;
+  OpPtr op =
+      interior ? make_settling_positions(compile(formulas), type,
+                                         {Ratio::nearest(count.slope()), in_pipeline(count), interior->wait})
+               : as_cycle(formulas, type);
+  if (!op) op = make_positions(compile(formulas, clip_.input_length), type);
+  const NodeId node = add(std::move(op), {counter_of(interior ? Length::variable() : count)});
   formula_nodes_.emplace(node, value);
-  positional_[node] = value.reads_length();
+  positional_[node] = value.reads_length() && !interior;
   return node;
 }
 

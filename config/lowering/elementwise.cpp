@@ -36,7 +36,7 @@ Length truncated(const Length& x) {
 }
 
 Length quotient(const Length& x, const Length& y) {
-  if (const auto divisor = y.constant(); divisor && *divisor != 0) return x / *divisor;
+  if (const auto divisor = y.constant(); divisor && *divisor != 0) return x / as_simple_fraction(*divisor);
   if (y.slope() == 0 || x != y * (x.slope() / y.slope())) refuse_length_arithmetic();
   return x.slope() / y.slope();
 }
@@ -48,7 +48,7 @@ Length apply_to_lengths(const Builder& builder, Binary function, const Length& x
     case Binary::Sub: return x - y;
     case Binary::Mul:
       if (!x.constant() && !y.constant()) refuse_length_arithmetic();
-      return x.constant() ? y * *x.constant() : x * *y.constant();
+      return x.constant() ? y * as_simple_fraction(*x.constant()) : x * as_simple_fraction(*y.constant());
     case Binary::Div: return quotient(x, y);
     case Binary::Mod: return x - apply_to_lengths(builder, Binary::Mul, quotient(x, y).floor(), y);
     case Binary::Fmod: return x - apply_to_lengths(builder, Binary::Mul, truncated(quotient(x, y)), y);

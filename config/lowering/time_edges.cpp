@@ -80,7 +80,8 @@ Bounds bounds_in_window(const Bounds& given, const Length& size, Frames window) 
   return {position(given.start), size - (frames - position(given.end))};
 }
 
-/// Resolves the two ways in which a model names the end of the clip: a huge number, and a negative one.
+/// Resolves the two ways in which a model names the end of the clip: a huge number, and a negative one. The
+/// latter may follow the length, as in x[-n:] where n is the length of a shorter branch.
 Bounds resolve_bounds(const Value& x, Index axis, Bounds bounds) {
   const Length size = x.dimension(axis);
   const ClipTerms& clip = x.builder->clip();
@@ -88,7 +89,7 @@ Bounds resolve_bounds(const Value& x, Index axis, Bounds bounds) {
   const double farthest = clip.fixed_length ? size.at(*clip.fixed_length) : kToTheEnd;
   if (bounds.end.constant() >= farthest) bounds.end = size;
   for (Length* bound : {&bounds.start, &bounds.end}) {
-    if (bound->slope() == 0 && bound->range().second < 0) *bound = *bound + size;
+    if (bound->slope() < 0 || (bound->slope() == 0 && bound->range().second < 0)) *bound = *bound + size;
   }
   return bounds;
 }
@@ -117,6 +118,8 @@ Value slice_time(const Value& value, Index axis, const Bounds& given, Index step
   if (size - start == Length(1) && reaches_end)
     return along_time(x, make_global_pool(Reduction::Last), 1).framewise();
 
+  if (start.slope() == 0 && !start.constant())
+    refuse_streaming("the first frame that it keeps depends on the length of the clip, by way of a stride");
   const Index first =
       bounded(whole(start,
                     "it takes frames counted from the end of the clip, as a cache does. If no output that "

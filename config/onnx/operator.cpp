@@ -55,9 +55,9 @@ Value Operands::import_as(const std::string& type, std::vector<std::optional<Val
 const OperatorTable& operator_table() {
   static const OperatorTable table = [] {
     OperatorTable all;
-    for (const auto add : {add_attention, add_compounds, add_convolutions, add_elementwise, add_generators,
-                           add_indexing, add_normalisations, add_products, add_recurrent, add_reductions,
-                           add_resize, add_shapes, add_spectra, add_quantised}) {
+    for (const auto add : {add_attention, add_col2im, add_compounds, add_convolutions, add_elementwise,
+                           add_generators, add_indexing, add_normalisations, add_products, add_recurrent,
+                           add_reductions, add_resize, add_shapes, add_spectra, add_quantised}) {
       add(all);
     }
     return all;

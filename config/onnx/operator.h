@@ -77,6 +77,7 @@ std::string describe_operators();
 // Each file in operators/ adds its own.
 void add_compounds(OperatorTable& table);
 void add_attention(OperatorTable& table);
+void add_col2im(OperatorTable& table);
 void add_convolutions(OperatorTable& table);
 void add_elementwise(OperatorTable& table);
 void add_generators(OperatorTable& table);

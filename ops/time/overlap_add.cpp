@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <optional>
 
 #include "engine/error.h"
 #include "engine/gradient.h"
@@ -31,11 +32,8 @@ double least_divisor(const std::vector<double>& window, Frames hop) {
 template <class T>
 class OverlapAddStep final : public Step {
  public:
-  OverlapAddStep(const std::vector<double>& window, Frames hop, Index channels)
-      : window_(window.begin(), window.end()),
-        hop_(hop),
-        channels_(channels),
-        least_(static_cast<T>(least_divisor(window, hop))) {}
+  OverlapAddStep(const std::vector<double>& window, Frames hop, Index channels, std::optional<double> least)
+      : window_(window.begin(), window.end()), hop_(hop), channels_(channels), least_(least) {}
 
   void run(const Call& call) const noexcept override {
     T* output = call.out<T>();
@@ -59,14 +57,17 @@ class OverlapAddStep final : public Step {
       if (offset >= size) break;
       const Index overlap = std::min(count, size - offset);
       const T* window = window_.data() + offset;
-      for (Index i = 0; i < overlap; ++i) weights[i] += window[i] * window[i];
+      if (least_) {
+        for (Index i = 0; i < overlap; ++i) weights[i] += window[i] * window[i];
+      }
       for (Index channel = 0; channel < channels_; ++channel) {
         const T* samples = call.in<T>(0, source) + channel * size + offset;
         for (Index i = 0; i < overlap; ++i) output[i * channels_ + channel] += window[i] * samples[i];
       }
     }
+    if (!least_) return;
     for (Index i = 0; i < count; ++i) {
-      const T scale = 1 / std::max(weights[i], least_);
+      const T scale = 1 / std::max(weights[i], static_cast<T>(*least_));
       for (Index channel = 0; channel < channels_; ++channel) output[i * channels_ + channel] *= scale;
     }
   }
@@ -74,13 +75,14 @@ class OverlapAddStep final : public Step {
   std::vector<T> window_;
   Frames hop_;
   Index channels_;
-  T least_;
+  std::optional<double> least_;
 };
 
 class OverlapAdd final : public Streamable, public Differentiable {
  public:
-  OverlapAdd(std::vector<double> window, Frames hop)
-      : window_(std::move(window)), hop_(hop), least_(least_divisor(window_, hop)) {}
+  /// Without a least divisor, the sums are not divided.
+  OverlapAdd(std::vector<double> window, Frames hop, std::optional<double> least)
+      : window_(std::move(window)), hop_(hop), least_(least) {}
 
   std::string_view name() const override { return "overlap_add"; }
   FrameType infer(std::span<const FrameType> inputs) const override {
@@ -105,13 +107,14 @@ class OverlapAdd final : public Streamable, public Differentiable {
           sum += window_[i] * clips.frame<T>(0, clip, (t - i) / hop_)[channel * size() + i];
           weight += window_[i] * window_[i];
         }
-        output[channel] = static_cast<T>(sum / std::max(weight, least_));
+        output[channel] = static_cast<T>(least_ ? sum / std::max(weight, *least_) : sum);
       }
     });
   }
 
   std::unique_ptr<Step> make_step(const StepContext& context) const override {
-    return make_typed_step<OverlapAddStep>(context.output.dtype, window_, hop_, context.output.size());
+    return make_typed_step<OverlapAddStep>(context.output.dtype, window_, hop_, context.output.size(),
+                                           least_);
   }
 
   Backward make_backward(const BackwardContext& context) const override {
@@ -124,7 +127,7 @@ class OverlapAdd final : public Streamable, public Differentiable {
         double weight = 0;
         for (Index i = begin; i < end; i += hop) weight += window[i] * window[i];
         for (Index i = begin; i < end; i += hop) {
-          const auto share = static_cast<T>(window[i] / std::max(weight, least));
+          const auto share = static_cast<T>(least ? window[i] / std::max(weight, *least) : window[i]);
           for (Index channel = 0; channel < channels; ++channel)
             call.in_gradient<T>(0, (t - i) / hop)[channel * size + i] +=
                 share * call.out_gradient<T>(t)[channel];
@@ -139,13 +142,18 @@ class OverlapAdd final : public Streamable, public Differentiable {
 
   std::vector<double> window_;
   Frames hop_;
-  double least_;
+  std::optional<double> least_;
 };
 
 }  // namespace
 
 OpPtr make_overlap_add(std::vector<double> window, Frames hop) {
-  return std::make_shared<OverlapAdd>(std::move(window), hop);
+  const double least = least_divisor(window, hop);
+  return std::make_shared<OverlapAdd>(std::move(window), hop, least);
+}
+
+OpPtr make_overlap_sum(Index size, Frames hop) {
+  return std::make_shared<OverlapAdd>(std::vector<double>(size, 1), hop, std::nullopt);
 }
 
 }  // namespace pl

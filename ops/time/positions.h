@@ -3,6 +3,7 @@
 #include "engine/counted_vector.h"
 #include "ops/kernels/functions.h"
 #include "pulse/plan/streamable.h"
+#include "pulse/time/ratio.h"
 
 namespace pl {
 
@@ -58,5 +59,29 @@ struct PositionProgram {
 /// Its input is a counter, and its frames are the program's results for that frame number. It cannot stream
 /// if the program reads the clip's length. A frame that is past the end of a table is a fault of the stream.
 OpPtr make_positions(PositionProgram program, FrameType type);
+
+/// When the frames of a program are certain, if it reads the clip's length only to find the end.
+struct Settling {
+  /// Its frames for each of the clip's, and its length.
+  Ratio ratio;
+  Length length;
+  /// The frames of the clip that it stays behind by, until the flush.
+  Frames wait = 0;
+};
+
+/// The same for such a program, which then can stream. Its input is a counter of the clip's frames.
+OpPtr make_settling_positions(PositionProgram program, FrameType type, Settling settling);
+
+/// The rows of a table that is read by frame number: the first `start` once, then `period` more over and
+/// over.
+struct CyclicRows {
+  Frames start = 0;
+  Frames period = 1;
+
+  Index of(Frames t) const { return t < start ? t : start + (t - start) % period; }
+};
+
+/// Its input is a counter, and frame t is row `rows.of(t)` of the table.
+OpPtr make_cycle(const Tensor& table, CyclicRows rows);
 
 }  // namespace pl

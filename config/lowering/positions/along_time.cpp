@@ -59,13 +59,20 @@ class Resampled {
   std::array<Formula, 2> frames_;
 };
 
-std::optional<Value> first_position(const Value& x) {
-  Formulas formulas = formulas_of(x);
-  for (Formula& formula : formulas) {
-    formula = formula.at(0);
-    if (!formula.as_length()) return std::nullopt;
+/// A fixed number of positions, as a tensor with no time axis.
+std::optional<Value> few_positions(const Value& x, const Length& start, Index count, Index step) {
+  if (count < 1 || count > kMostFormulas || x.pairs) return std::nullopt;
+  const Formulas elements = formulas_of(x);
+  Formulas formulas;
+  for (Index n = 0; n < count; ++n) {
+    for (const Formula& element : elements) {
+      formulas.push_back(element.at(Formula(start + static_cast<double>(n * step))));
+      if (!formulas.back().as_length()) return std::nullopt;
+    }
   }
-  return from_formulas(*x.builder, std::move(formulas), x.shape, {}, x.element);
+  const Value stacked =
+      from_formulas(*x.builder, std::move(formulas), concatenated({count}, x.shape), {}, x.element);
+  return move_axis(squeeze(stacked, {x.time->axis + 1}), 0, x.time->axis);
 }
 
 }  // namespace
@@ -73,8 +80,11 @@ std::optional<Value> first_position(const Value& x) {
 std::optional<Value> slice_positions(const Value& x, Index axis, const Length& start, const Length& end,
                                      Index step) {
   if (!has_plain_positions(x, axis)) return std::nullopt;
-  if (start == Length(0) && end == Length(1) && !x.pairs) return first_position(x);
+  if (start == Length(0) && end == Length(1) && !x.pairs) return few_positions(x, 0, 1, 1);
   const Length count = ((min(end, x.dimension(axis)) - start) / static_cast<double>(step)).ceil();
+  const bool is_near_an_end = start.constant() >= 0.0 || (x.dimension(axis) - start).constant() > 0.0;
+  if (count.constant() && is_near_an_end && !x.builder->clip().fixed_length)
+    return few_positions(x, start, as_setting(*count.constant()), step);
   // A start that follows the clip's length may be negative for a short clip, and would then count from its
   // end.
   if (!(start.constant() >= 0.0) || count.slope() <= 0) return std::nullopt;

@@ -147,6 +147,9 @@ Formula select(const Formula& condition, const Formula& if_true, const Formula& 
 /// A position that is out of range stands for the nearest end.
 Formula look_up(const std::shared_ptr<const Table>& table, const Formula& position);
 
+/// The small fraction that is within float32's rounding of `x`, or else `x`.
+double as_simple_fraction(double x);
+
 /// Whether `x` is provably zero or more, for every frame number of every clip.
 bool is_never_negative(const Formula& x);
 

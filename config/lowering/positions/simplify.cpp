@@ -39,11 +39,14 @@ std::optional<Formula> by_cases(const Formula& x, const Function& function) {
                 function(choice->operands[2].offset()));
 }
 
-/// The least whole number that makes a whole number of `x`, to within float32's rounding. Zero if none is
-/// small.
-Index denominator_of(double x) {
+/// The least whole number that makes a whole number of `x`, to within float32's rounding and `slack`. Zero if
+/// none is small.
+Index denominator_of(double x, double slack = 0) {
   constexpr Index kGreatest = 1024;
-  const auto is_nearly_whole = [](double y) { return std::abs(y - std::round(y)) <= 0x1p-23 * std::abs(y); };
+  const double tolerance = 0x1p-23 + (x == 0 ? 0 : slack / std::abs(x));
+  const auto is_nearly_whole = [&](double y) {
+    return std::abs(y - std::round(y)) <= tolerance * std::abs(y);
+  };
   if (is_huge(x)) return 0;
   for (Index denominator = 1; denominator <= kGreatest; ++denominator) {
     if (is_nearly_whole(x * static_cast<double>(denominator))) return denominator;
@@ -59,12 +62,18 @@ struct Fraction {
 
 std::optional<Fraction> as_fraction(const Formula& x) {
   if (x.is_whole()) return Fraction{x, 1};
-  Index common = denominator_of(x.offset());
+  Index common = 1;
   const auto include = [&](Index denominator) {
     common = common > INT32_MAX ? 0 : std::lcm(common, denominator);
   };
   for (const Formula::Term& term : x.terms()) include(term.atom->is_whole ? denominator_of(term.factor) : 0);
   if (x.length()) include(denominator_of(x.length()->slope()));
+  if (common == 0 || common > INT32_MAX) return std::nullopt;
+  // The offset of (i + 0.5) * scale - 0.5 may be small, but it carries the error of the scale.
+  const auto scaled = [&](double number) { return number * static_cast<double>(common); };
+  double slack = 0;
+  for (const Formula::Term& term : x.terms()) slack += std::abs(std::remainder(scaled(term.factor), 1));
+  common *= denominator_of(scaled(x.offset()), slack);
   if (common == 0 || common > INT32_MAX) return std::nullopt;
 
   const auto denominator = static_cast<double>(common);
@@ -157,12 +166,29 @@ Formula compare(Binary function, const Formula& x, const Formula& y) {
   return binary_atom(function, difference, 0, {0, 1}, true);
 }
 
+Formula extreme(Binary function, const Formula& x, const Formula& y);
+
+/// The extreme of two fractions is a fraction, so a position that is clamped can still be rounded exactly.
+std::optional<Formula> extreme_of_fractions(Binary function, const Formula& x, const Formula& y) {
+  if ((x.is_whole() && y.is_whole()) || has_huge_part(x) || has_huge_part(y)) return std::nullopt;
+  const std::optional<Fraction> a = as_fraction(x);
+  const std::optional<Fraction> b = a ? as_fraction(y) : std::nullopt;
+  if (!b) return std::nullopt;
+  const auto common =
+      static_cast<double>(std::lcm(std::llround(a->denominator), std::llround(b->denominator)));
+  if (common > INT32_MAX) return std::nullopt;
+  return extreme(function, a->numerator * (common / a->denominator),
+                 b->numerator * (common / b->denominator)) *
+         (1 / common);
+}
+
 Formula extreme(Binary function, const Formula& x, const Formula& y) {
   const Range a = x.range();
   const Range b = y.range();
   const Range gap = has_huge_part(x) || has_huge_part(y) ? a + b * -1 : tight_range(x - y);
   if (gap.greatest <= 0) return function == Binary::Min ? x : y;
   if (gap.least >= 0) return function == Binary::Min ? y : x;
+  if (const auto fraction = extreme_of_fractions(function, x, y)) return *fraction;
   const Range range{pl::apply(function, a.least, b.least), pl::apply(function, a.greatest, b.greatest)};
   return binary_atom(function, x, y, range, x.is_whole() && y.is_whole());
 }
@@ -213,6 +239,14 @@ Formula floor_of(const Formula& x) {
   const std::optional<Fraction> fraction = as_fraction(x);
   return fraction ? quotient_of(fraction->numerator, fraction->denominator)
                   : unary_atom({Unary::Kind::Floor}, x);
+}
+
+/// A position less its own floor must not drift, as it would if only the floor took the scale for a fraction.
+Formula exact_beside_floors(const Formula& sum) {
+  const auto is_floor = [](const Formula::Term& term) { return term.atom->kind == AtomKind::Quotient; };
+  if (sum.is_whole() || std::none_of(sum.terms().begin(), sum.terms().end(), is_floor)) return sum;
+  const std::optional<Fraction> fraction = as_fraction(sum);
+  return fraction ? fraction->numerator * (1 / fraction->denominator) : sum;
 }
 
 /// For a test that is the same from some early frame on, such as i > 0: that frame, or else nothing.
@@ -273,8 +307,8 @@ Formula apply(Binary function, const Formula& x, const Formula& y) {
 
   const bool has_whole_divisor = right && *right >= 1 && !is_huge(*right) && y.is_whole() && x.is_whole();
   switch (function) {
-    case Binary::Add: return x + y;
-    case Binary::Sub: return x - y;
+    case Binary::Add: return exact_beside_floors(x + y);
+    case Binary::Sub: return exact_beside_floors(x - y);
     case Binary::Mul: return product(x, y);
     case Binary::Div:
       if (right && !is_huge(*right) && !is_huge(1 / *right)) return x * (1 / *right);
@@ -323,6 +357,11 @@ Formula look_up(const std::shared_ptr<const Table>& table, const Formula& positi
                       .range = table->range,
                       .is_whole = table->is_whole && !is_huge(table->range.least),
                       .table = table});
+}
+
+double as_simple_fraction(double x) {
+  const auto denominator = static_cast<double>(denominator_of(x));
+  return denominator == 0 ? x : std::round(x * denominator) / denominator;
 }
 
 bool is_never_negative(const Formula& x) { return compare(Binary::LessOrEqual, 0, x) == 1; }

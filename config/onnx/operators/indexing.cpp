@@ -10,11 +10,14 @@
 #include "config/lowering/attention/relative.h"
 #include "config/lowering/checks.h"
 #include "config/lowering/elementwise.h"
+#include "config/lowering/indexing/gather.h"
+#include "config/lowering/indexing/scatter.h"
 #include "config/lowering/movement.h"
 #include "config/lowering/positions/positional.h"
 #include "config/lowering/positions/tables.h"
 #include "config/lowering/time.h"
 #include "config/onnx/operator.h"
+#include "engine/limits.h"
 #include "ops/shape/indexing.h"
 #include "ops/shape/rearrange.h"
 
@@ -41,11 +44,31 @@ struct Selection {
   Value index;
 };
 
-/// Whether a coordinate is each frame's own number, as exporters write `x[:, a:b] = y`.
-bool is_frame_number(const Value& coordinate) {
-  if (!coordinate.formulas || coordinate.shape[coordinate.time->axis] != 1) return false;
-  const Formula frame = Formula::frame(0, coordinate.time->length);
-  return std::count(coordinate.formulas->begin(), coordinate.formulas->end(), frame) == coordinate.size();
+/// The coordinate along time, unless that is just each frame's own number, as exporters write `x[:, a:b] =
+/// y`.
+const Value* other_frames(const Picking& picking) {
+  const Value& data = picking.data;
+  if (!data.time || data.pairs) return nullptr;
+  const auto* along = std::get_if<Value>(&picking.coordinates[data.time->axis]);
+  if (along == nullptr || !along->formulas || along->pairs) return along;
+  const Formula own = Formula::frame(0, along->time->length);
+  const bool is_own = along->shape[along->time->axis] == 1 &&
+                      along->time->length == data.dimension(data.time->axis) &&
+                      std::count(along->formulas->begin(), along->formulas->end(), own) == along->size();
+  return is_own ? nullptr : along;
+}
+
+/// The same picking as though it had one frame, of `frames`, and took the positions `along` its time axis.
+Picking within_frame(Picking picking, const Value& frames, const Value& along) {
+  for (const Coordinate& coordinate : picking.coordinates) {
+    const auto* own = std::get_if<Index>(&coordinate);
+    if (own != nullptr && picking.time && *own == picking.time->axis)
+      refuse_streaming("its indices run along time on another axis than its data does");
+  }
+  picking.coordinates[picking.data.time->axis] = along;
+  picking.data = frames;
+  picking.time.reset();
+  return picking;
 }
 
 Selection select(Picking picking) {  // NOLINT(performance-unnecessary-value-param): its parts are changed.
@@ -54,9 +77,8 @@ Selection select(Picking picking) {  // NOLINT(performance-unnecessary-value-par
   Builder& builder = *data.builder;
   if (data.time) {
     Coordinate& along = coordinates[data.time->axis];
-    if (const auto* value = std::get_if<Value>(&along)) {
-      if (!is_frame_number(*value))
-        refuse_streaming("it picks frames by an index that is not their own number");
+    if (std::holds_alternative<Value>(along)) {
+      if (other_frames(picking) != nullptr) refuse_streaming("it picks single frames out of the clip");
       data = with_plain_time(data);
       along = Index{time->axis};
     }
@@ -124,8 +146,36 @@ std::optional<Value> read_positions(const Picking& picking) {
   return pick_positions(data, coordinates);
 }
 
+Value read(const Picking& picking);
+
+/// Gathers the few frames that each frame of the selection reads, and then picks within those.
+Value read_other_frames(const Picking& picking, const Value& along) {
+  const Value& data = picking.data;
+  Builder& builder = *data.builder;
+  if (!along.formulas || along.pairs)
+    refuse_streaming("it picks frames by indices that do not advance steadily");
+  Formulas distinct;
+  CountedVector<double> which;
+  for (const Formula& formula : *along.formulas) {
+    spend_work(static_cast<double>(distinct.size()) * cost::kLookUp);
+    which.push_back(
+        static_cast<double>(std::find(distinct.begin(), distinct.end(), formula) - distinct.begin()));
+    if (which.back() == static_cast<double>(distinct.size())) distinct.push_back(formula);
+  }
+  const Index count = std::ssize(distinct);
+  const Value frames =
+      gather_along_time(data, from_formulas(builder, std::move(distinct), {count},
+                                            {{0, along.time->length, count}}, Element::Integer));
+  Value result = read(within_frame(picking, frames.framewise(),
+                                   builder.constant(Tensor(along.shape, which), Element::Integer)));
+  result.time = TimeAxis{picking.time->axis, frames.time->length, picking.time->inner};
+  return result;
+}
+
 Value read(const Picking& picking) {
   if (const std::optional<Value> known = read_positions(picking)) return *known;
+  if (const Value* along = other_frames(picking); along != nullptr && along->time)
+    return read_other_frames(picking, *along);
   const Selection selection = select(picking);
   const auto& [data, index] = selection;
   Builder& builder = *data.builder;
@@ -156,6 +206,20 @@ Value write_means(const Operands& in) {
   return cast(in[0].element == Element::Integer ? apply(Unary::Kind::Floor, mean) : mean, in[0].element);
 }
 
+Value write_other_frames(const Picking& picking, const Value& along, const Value& updates,
+                         std::optional<Binary> combine) {
+  Builder& builder = *along.builder;
+  if (along.pairs || updates.pairs) refuse_pairs();
+  const bool is_plain = picking.data.shape[picking.data.time->axis] == 1;
+  const Value data = is_plain ? picking.data : with_plain_time(picking.data);
+  const Value frame = builder.constant(Tensor::filled(data.shape, 0), data.element);
+  const Selection places = select(within_frame(picking, frame, builder.scalar(0, Element::Integer)));
+  if (!places.index.is_constant())
+    refuse_streaming("it writes to other frames, and to places in them that change from frame to frame");
+  positions_of(places);
+  return scatter_along_time({data, updates, expand(along, picking.shape), places.index, combine});
+}
+
 Value write(const Operands& in, const Picking& picking) {
   require(in[2].rank() <= std::ssize(picking.shape), "its updates have more axes than its indices select");
   if (in.text("reduction", "none") == "mean") return write_means(in);
@@ -163,6 +227,8 @@ Value write(const Operands& in, const Picking& picking) {
       {"none", {}}, {"add", Binary::Add}, {"mul", Binary::Mul}, {"max", Binary::Max}, {"min", Binary::Min}};
   const auto reduction = reductions.find(in.text("reduction", "none"));
   require(reduction != reductions.end(), "its reduction is unknown");
+  if (const Value* along = other_frames(picking))
+    return write_other_frames(picking, *along, in[2], reduction->second);
   const Selection selection = select(picking);
   const Value& data = selection.data;
   std::vector<Value> aligned{selection.index, with_rank(in[2], selection.index.rank())};
@@ -190,7 +256,8 @@ Picking select_elements(const Value& data, const Value& indices, Index axis) {
   require(indices.rank() == data.rank(), "its indices and its data differ in rank");
   // These indices do not broadcast: an axis of size 1 means the first frame alone.
   const std::optional<Frames> fixed = data.builder->clip().fixed_length;
-  if (data.time && !indices.time && !(fixed && data.time->length.frames_at(*fixed) == 1))
+  if (data.time && data.time->axis != axis && !indices.time &&
+      !(fixed && data.time->length.frames_at(*fixed) == 1))
     refuse_streaming("its indices are fixed along time");
   std::vector<Coordinate> coordinates;
   for (Index i = 0; i < data.rank(); ++i)
@@ -220,52 +287,18 @@ Picking select_slices(const Value& data, const Value& indices, Index batch) {
   return {data, shape, indices.time, coordinates};
 }
 
-/// Indices that are t x stride + offsets in frame t.
-struct SteadyRise {
-  Index stride = 0;
-  Shape offsets;
-};
-
-SteadyRise as_steady_rise(const Value& indices) {
-  constexpr std::string_view kUnsteady = "it picks frames by indices that do not advance steadily";
-  if (!indices.formulas || indices.pairs || indices.size() == 0) refuse_streaming(kUnsteady);
-  const Formula& first = indices.formulas->front();
-  SteadyRise rise{as_setting((first.at(1) - first.at(0)).offset())};
-  const Formula advance = Formula::frame(0, indices.time->length) * static_cast<double>(rise.stride);
-  for (const Formula& index : *indices.formulas) {
-    const std::optional<double> offset = (index - advance).constant();
-    if (!offset || rise.stride < 1) refuse_streaming(kUnsteady);
-    rise.offsets.push_back(as_setting(*offset));
-  }
-  return rise;
-}
-
-/// Frames picked by t x stride + offsets: an identity, a crop, or how exporters write a sliding window.
-Value gather_frames(const Value& data, const Value& indices, Index axis) {
-  if (!indices.time) {
-    if (indices.size() != 1 || !(indices.is_constant() || indices.is_symbolic()))
-      refuse_streaming("it picks single frames out of the clip");
-    const Length at = indices.lengths().front();
-    const bool is_last = at == Length(-1) || at == data.dimension(axis) - 1;
-    const bool is_early = at.constant().value_or(-1) >= 0 && !data.builder->clip().fixed_length;
-    if (!is_last && !is_early) refuse_streaming("it picks a single frame out of the clip");
-    const Value frame = is_last ? slice(data, axis, -1, INT32_MAX) : slice(data, axis, at, at + 1);
-    Shape added(indices.rank());
-    std::iota(added.begin(), added.end(), axis);
-    return unsqueeze(squeeze(frame, {axis}), added);
-  }
-  auto [stride, offsets] = as_steady_rise(indices);
-  const Index first = *std::min_element(offsets.begin(), offsets.end());
-  if (first < 0) refuse_streaming("it picks frames counted from the end of the clip");
-  for (Index& offset : offsets) offset -= first;
-  const Window window{
-      .taps = *std::max_element(offsets.begin(), offsets.end()) + 1, .stride = stride, .pad_before = -first};
-  const Value frames =
-      take(slice(unfold(data, axis, window), axis, 0, indices.time->length), axis + 1, offsets);
-  Shape shape = concatenated(concatenated({data.shape.begin(), data.shape.begin() + axis}, indices.shape),
-                             std::span(data.shape).subspan(axis + 1));
-  return reshape_frames(frames, shape,
-                        TimeAxis{axis + indices.time->axis, frames.time->length, indices.time->inner});
+/// Only the last frame, or one of the first, can be had without the rest of the clip.
+Value gather_one_frame(const Value& data, const Value& indices, Index axis) {
+  if (indices.size() != 1 || !(indices.is_constant() || indices.is_symbolic()))
+    refuse_streaming("it picks single frames out of the clip");
+  const Length at = indices.lengths().front();
+  const bool is_last = at == Length(-1) || at == data.dimension(axis) - 1;
+  const bool is_early = at.constant().value_or(-1) >= 0 && !data.builder->clip().fixed_length;
+  if (!is_last && !is_early) refuse_streaming("it picks a single frame out of the clip");
+  const Value frame = is_last ? slice(data, axis, -1, INT32_MAX) : slice(data, axis, at, at + 1);
+  Shape added(indices.rank());
+  std::iota(added.begin(), added.end(), axis);
+  return unsqueeze(squeeze(frame, {axis}), added);
 }
 
 Value gather(const Value& data, const Value& indices, Index axis) {
@@ -293,7 +326,8 @@ Value gather(const Value& data, const Value& indices, Index axis) {
   picking.coordinates.insert(picking.coordinates.begin() + axis, spread);
   if (!data.has_time_on(axis)) return read(picking);
   const std::optional<Value> known = read_positions(picking);
-  return known ? *known : gather_frames(data, indices, axis);
+  if (known) return *known;
+  return indices.time ? gather_along_time(data, indices) : gather_one_frame(data, indices, axis);
 }
 
 }  // namespace
@@ -320,20 +354,24 @@ Value take_along_axis(const Value& data, const Value& indices, Index axis) {
 Value take_rows(const Value& table, const Value& indices) { return gather(table, indices, table.axis(0)); }
 
 void add_indexing(OperatorTable& table) {
-  constexpr std::string_view kOwnFrame = "each frame may index itself; other frames need a window";
+  constexpr std::string_view kReads =
+      "indices that keep pace with time give a crop, a sliding window or a resampling; Gather's -1 is the "
+      "last frame, at flush";
+  constexpr std::string_view kWrites =
+      "indices that advance steadily give an overlap-add or a write in place; so do a few frames at either "
+      "end";
   table["Gather"] = {
-      "a steadily rising index is a crop, a stride or a sliding window; -1 is the last frame, at flush",
-      [](const Operands& in) { return gather(in[0], in[1], in[0].axis(in.integer("axis", 0))); }};
-  table["GatherElements"] = {kOwnFrame, [](const Operands& in) {
+      kReads, [](const Operands& in) { return gather(in[0], in[1], in[0].axis(in.integer("axis", 0))); }};
+  table["GatherElements"] = {kReads, [](const Operands& in) {
                                return take_along_axis(in[0], in[1], in[0].axis(in.integer("axis", 0)));
                              }};
-  table["GatherND"] = {kOwnFrame, [](const Operands& in) {
+  table["GatherND"] = {kReads, [](const Operands& in) {
                          return read(select_slices(in[0], in[1], in.integer("batch_dims", 0)));
                        }};
-  table["ScatterND"] = {kOwnFrame,
+  table["ScatterND"] = {kWrites,
                         [](const Operands& in) { return write(in, select_slices(in[0], in[1], 0)); }};
   table["Scatter"] = table["ScatterElements"] = {
-      kOwnFrame, [](const Operands& in) {
+      kWrites, [](const Operands& in) {
         return write(in, select_elements(in[0], in[1], in[0].axis(in.integer("axis", 0))));
       }};
 }

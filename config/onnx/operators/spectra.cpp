@@ -35,12 +35,33 @@ Value conjugate(const Value& x) {
   return x * x.builder->constant(Tensor({2}, std::vector{1., -1.}), x.element);
 }
 
-/// The DFT of [..., n, 1 or 2] along its last axis but one.
-Value spectrum(const Value& x, Index size, bool one_sided) {
+void check_transform(const Value& x, Index size) {
   const Index last = x.rank() - 1;
   require(size > 0 && size < INT32_MAX && (x.shape[last] == 1 || x.shape[last] == 2),
           "its length is out of range, or its input is neither real nor complex");
   if (x.has_time_on(last) || x.has_time_on(last - 1)) refuse_streaming("it transforms the whole clip");
+}
+
+/// The real signals [..., size, 1] whose spectra begin with the bins [..., n, 1 or 2].
+Value real_signal(Value x, Index size) {
+  check_transform(x, size);
+  Builder& builder = *x.builder;
+  const Index axis = x.rank() - 2;
+  for (const auto& [padded, wanted] : {std::pair(axis, size / 2 + 1), std::pair(axis + 1, Index{2})}) {
+    x = pad(x, padded, 0, static_cast<double>(wanted - x.shape[padded]), PadMode::Constant,
+            builder.scalar(0, x.element));
+  }
+  Shape shape = x.shape;
+  shape[axis] = size;
+  shape.back() = 1;
+  return builder.wrap(builder.add(make_inverse_real_fft(size), {builder.stored(x)}), x.element, shape,
+                      x.time);
+}
+
+/// The DFT of [..., n, 1 or 2] along its last axis but one.
+Value spectrum(const Value& x, Index size, bool one_sided) {
+  check_transform(x, size);
+  const Index last = x.rank() - 1;
   Value of_real = real_spectrum(part(x, last, 0, 1), size, one_sided);
   if (x.shape[last] == 1) return of_real;
   const Value times_i =
@@ -58,15 +79,9 @@ Results dft(const Operands& in) {
   const Index size = in.has(1) ? in[1].integer() : from_half ? 2 * (x.shape[inner] - 1) : x.shape[inner];
   if (!in.flag("inverse")) return move_axis(spectrum(x, size, in.flag("onesided")), inner, axis);
 
-  if (from_half) {
-    // Each bin between the first and the middle one stands for its mirror image too.
-    std::vector<double> counts;
-    for (Index bin = 0; bin < x.shape[inner]; ++bin)
-      counts.push_back(bin == 0 || 2 * bin == size ? 1 : 2 * bin < size ? 2 : 0);
-    x = x * in.builder.constant(Tensor({x.shape[inner], 1}, counts), x.element);
-  }
+  if (from_half) return move_axis(real_signal(x, size), inner, axis);
   x = conjugate(spectrum(x.shape.back() == 2 ? conjugate(x) : x, size, false)) / static_cast<double>(size);
-  return move_axis(from_half ? part(x, inner + 1, 0, 1) : x, inner, axis);
+  return move_axis(x, inner, axis);
 }
 
 Results stft(const Operands& in) {

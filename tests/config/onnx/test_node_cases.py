@@ -20,8 +20,8 @@ pytestmark = pytest.mark.slow
 SUPPORTED = set(onnx_ops())
 
 # The inputs that may be signals. An op that is not here takes a signal at every input.
-FIRST_ONLY = """CausalConvWithState Conv ConvTranspose CumProd CumSum DFT Dropout Expand OneHot Pad Reshape
-    Resize STFT Slice Split Squeeze Tile TopK Trilu Unsqueeze Upsample
+FIRST_ONLY = """CausalConvWithState Col2Im Conv ConvTranspose CumProd CumSum DFT Dropout Expand OneHot Pad
+    Reshape Resize STFT Slice Split Squeeze Tile TopK Trilu Unsqueeze Upsample
     ConvInteger DequantizeLinear QLinearConv QLinearMatMul QuantizeLinear """
 SIGNAL_INPUTS = {
     (): "BlackmanWindow ConstantOfShape HammingWindow HannWindow NonZero Range",

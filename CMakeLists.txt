@@ -3,8 +3,6 @@ project(pulseline VERSION 0.1.0 DESCRIPTION "Runs whole-clip signal models live"
 
 option(PULSELINE_APPS "Build the pulseline command" ${PROJECT_IS_TOP_LEVEL})
 option(PULSELINE_ONNX "Import ONNX models" ON)
-option(PULSELINE_AUDIO_FILES "Read and write audio other than plain WAV" ON)
-option(PULSELINE_SOUND_CARDS "Let the command use sound cards, through RtAudio" ON)
 option(PULSELINE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 set(PULSELINE_PYTHON "" CACHE FILEPATH "An interpreter, with nanobind, for which to build the Python module")
 option(PULSELINE_WERROR "Treat warnings as errors" OFF)
@@ -12,27 +10,29 @@ set(PULSELINE_SANITIZERS "" CACHE STRING "The value of -fsanitize=, such as addr
 
 include(cmake/embed.cmake)
 include(cmake/layers.cmake)
-
-find_package(Threads REQUIRED)
-find_package(fmt REQUIRED)
-find_package(Eigen3 3.4 REQUIRED NO_MODULE)
-find_package(hwy REQUIRED)
-find_package(nlohmann_json REQUIRED)
+include(cmake/fetch.cmake)
+include(cmake/system.cmake)
+include(cmake/libraries.cmake)
+include(cmake/parts.cmake)
 
 pulseline_layer(engine PUBLIC fmt::fmt)
 pulseline_layer(pulse ABOVE engine)
-pulseline_layer(ops ABOVE pulse PRIVATE Eigen3::Eigen hwy::hwy)
+pulseline_layer(ops ABOVE pulse PRIVATE ${PULSELINE_EIGEN} hwy::hwy)
 pulseline_layer(config ABOVE ops EXCEPT "^config/(onnx|audio/codecs)/" PRIVATE nlohmann_json::nlohmann_json)
 include(cmake/importers.cmake)
-pulseline_layer(api ABOVE config EXCEPT ^api/abi/ PUBLIC Threads::Threads)
+pulseline_layer(api ABOVE config EXCEPT "^api/(abi|os/${PULSELINE_OTHER_SYSTEM})/" PUBLIC Threads::Threads)
 pulseline_layer(train ABOVE api)
 
 file(GLOB library CONFIGURE_DEPENDS config/json/library/*.json)
 pulseline_embed(pulseline_config config/json/library_files.h ${library})
 
-# The kernels hold arrays of vectors, which SVE forbids. The other two would only lengthen the build.
-target_compile_definitions(pulseline_ops PRIVATE EIGEN_MPL2_ONLY
-  "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
+# The kernels hold arrays of vectors, which SVE forbids, and further x86 targets would only lengthen the build. Each
+# release of Highway adds targets, so for the later ones we name those that we want.
+set(disabled "(HWY_SSSE3|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
+if(hwy_VERSION VERSION_GREATER 1.0.3)
+  set(disabled "(~(HWY_AVX3|HWY_AVX2|HWY_SSE4|HWY_NEON|HWY_NEON_WITHOUT_AES|HWY_EMU128|HWY_SCALAR))")
+endif()
+target_compile_definitions(pulseline_ops PRIVATE EIGEN_MPL2_ONLY "HWY_DISABLED_TARGETS=${disabled}")
 # The sanitizers' presets are unoptimised, which halves their builds, but the tests spend their time in the lowest
 # layers. UBSan triples the time to compile the unrolled kernels, so only the fuzzers' build has it there.
 if(PULSELINE_SANITIZERS MATCHES address AND NOT PULSELINE_SANITIZERS MATCHES fuzzer)
@@ -53,12 +53,12 @@ endif()
 if(PULSELINE_TESTS)
   enable_testing()
   add_subdirectory(tests)
-  if(PULSELINE_APPS AND PULSELINE_ONNX)
+  if(PULSELINE_APPS AND PULSELINE_MQTT AND PULSELINE_ONNX)
     add_subdirectory(fuzz)
   endif()
   add_subdirectory(bench EXCLUDE_FROM_ALL)
 endif()
 include(cmake/unity.cmake)
-if(PROJECT_IS_TOP_LEVEL)
+if(PROJECT_IS_TOP_LEVEL AND NOT SKBUILD)
   include(cmake/install.cmake)
 endif()

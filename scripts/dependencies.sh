@@ -31,6 +31,10 @@ HEAVY_TEST_FOLDERS=(tests/apps/live tests/apps/daemon/web tests/python/spark)
 BENCH_PACKAGES=(python3-venv)
 LINT_PACKAGES=("${PYTHON_PACKAGES[@]}" git clang-format clang-tidy eslint shellcheck)
 CI_PACKAGES=(clang libclang-rt-dev nginx)
+PORTABLE_CHECK_PACKAGES=(clang libprotozero-dev libstdc++-12-dev-i386-cross)
+
+# Where the scripts for other platforms keep their compilers, libraries and clean roots.
+TOOLCHAINS=${PULSELINE_TOOLCHAINS:-$PWD/build/toolchains}
 
 # Installs those of the named packages that are missing on Debian 12. Elsewhere it only names them.
 need_packages() {
@@ -91,3 +95,17 @@ with_python() { echo "-DPULSELINE_PYTHON=$(command -v python3)"; }
 
 # The jobs to run at once: $CMAKE_BUILD_PARALLEL_LEVEL, or one a core.
 job_count() { echo "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc 2>/dev/null || getconf _NPROCESSORS_ONLN)}"; }
+
+# need_conda FOLDER [OPTION | PACKAGE]...
+# Makes an environment of conda-forge's packages, unless FOLDER was already made with the same arguments.
+need_conda() {
+  local folder=$1 stamp=$1/conda-meta/pulseline-arguments
+  shift
+  [[ ! -f $stamp || $(<"$stamp") != "$*" ]] || return 0
+  if ! command -v micromamba >/dev/null; then
+    echo "This step takes packages from conda-forge. Install micromamba, and run it again" >&2
+    return 1
+  fi
+  micromamba create --yes --quiet --prefix "$folder" --override-channels --channel conda-forge "$@"
+  echo "$*" >"$stamp"
+}

@@ -26,7 +26,7 @@ endforeach()
 target_link_libraries(api_tests PRIVATE pulseline::pulseline)
 target_link_libraries(train_tests PRIVATE pulseline_train)
 if(PULSELINE_APPS)
-  target_link_libraries(apps_tests PRIVATE pulseline_daemon)
+  target_link_libraries(apps_tests PRIVATE pulseline_live pulseline_offline $<TARGET_NAME_IF_EXISTS:pulseline_daemon>)
 endif()
 
 # A program for the Python test that compares gradients with PyTorch's.

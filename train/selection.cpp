@@ -1,7 +1,6 @@
 #include "train/selection.h"
 
 #include <fmt/format.h>
-#include <fnmatch.h>
 
 #include <algorithm>
 #include <set>
@@ -20,13 +19,28 @@ std::vector<std::string> names_of(const NamedWeights& tensor) {
   return names;
 }
 
+/// Whether all of `name` fits `pattern`, in which * stands for any run of characters.
+bool fits_pattern(std::string_view pattern, std::string_view name) {
+  const std::size_t first = pattern.find('*');
+  if (first == pattern.npos) return name == pattern;
+  if (!name.starts_with(pattern.substr(0, first))) return false;
+  name.remove_prefix(first);
+  pattern.remove_prefix(first + 1);
+  // Taking each piece between two stars as early as possible leaves the most for the rest.
+  for (std::size_t star = pattern.find('*'); star != pattern.npos; star = pattern.find('*')) {
+    const std::size_t found = name.find(pattern.substr(0, star));
+    if (found == name.npos) return false;
+    name.remove_prefix(found + star);
+    pattern.remove_prefix(star + 1);
+  }
+  return name.ends_with(pattern);
+}
+
 bool matches(const std::string& pattern, const NamedWeights& tensor) {
-  std::string glob;
-  for (const char letter : pattern) glob += letter == '*' ? std::string("*") : std::string{'\\', letter};
   const std::vector<std::string> names = names_of(tensor);
   return std::any_of(names.begin(), names.end(), [&](const std::string& name) {
-    return fnmatch(glob.c_str(), name.c_str(), 0) == 0 ||
-           fnmatch((glob + "[./]*").c_str(), name.c_str(), 0) == 0;
+    return fits_pattern(pattern, name) || fits_pattern(pattern + ".*", name) ||
+           fits_pattern(pattern + "/*", name);
   });
 }
 

@@ -1,11 +1,10 @@
 #include "api/os/atomic_file.h"
 
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/stat.h>
 
 #include <random>
-#include <tuple>
+
+#include "api/os/file.h"
 
 namespace pl {
 
@@ -17,7 +16,10 @@ WriteFault::WriteFault(std::string_view place, std::string_view problem, int num
       message_(fmt::format("{}: {}; {}", place, cause_, remedy())) {}
 
 bool WriteFault::is_full_disk() const {
-  return code().value() == ENOSPC || code().value() == EDQUOT || code().value() == EFBIG;
+#ifdef EDQUOT  // Windows has none.
+  if (code().value() == EDQUOT) return true;
+#endif
+  return code().value() == ENOSPC || code().value() == EFBIG;
 }
 
 std::string_view WriteFault::remedy() const {
@@ -25,17 +27,18 @@ std::string_view WriteFault::remedy() const {
   switch (code().value()) {
     case ENOENT: return "create its folder first";
     case EPIPE: return "check the program that reads it";
+    case EBUSY: return "close the program that has it open";
     case EIO: return "check the disk";
     default: return "choose a place where you may write";
   }
 }
 
 AtomicFile::AtomicFile(const fs::path& path) : name_(path.string()) {
-  if (struct stat status = {}; stat(path.c_str(), &status) != 0 || S_ISREG(status.st_mode)) {
+  if (const auto status = file_status(path); !status || status->kind == FileStatus::Kind::Regular) {
     create_draft(path);
     return;
   }
-  descriptor_ = Descriptor(open(path.c_str(), O_WRONLY | O_CLOEXEC));
+  descriptor_ = open_to_write(path);
   if (!descriptor_) throw WriteFault(name_, "cannot write the file");
 }
 
@@ -43,28 +46,20 @@ AtomicFile::AtomicFile(std::string name, Descriptor descriptor)
     : name_(std::move(name)), descriptor_(std::move(descriptor)) {}
 
 AtomicFile::~AtomicFile() {
-  if (is_draft()) unlink(draft_.c_str());
+  if (std::error_code ignored; is_draft()) fs::remove(draft_, ignored);
 }
 
 void AtomicFile::create_draft(const fs::path& path) {
-  struct stat older = {};
-  const bool replaces = stat(path.c_str(), &older) == 0;
-  if (replaces ? access(path.c_str(), W_OK) != 0 : errno != ENOENT)
-    throw WriteFault(name_, "cannot write the file");
+  const bool replaces = file_status(path).has_value();
+  if (replaces ? !may_write(path) : errno != ENOENT) throw WriteFault(name_, "cannot write the file");
   target_ = follow_links(path);
   const fs::path draft =
       target_.parent_path() / fmt::format(".pulseline-{:08x}.part", std::random_device{}());
-  const mode_t mode = replaces ? older.st_mode & 0777 : 0666;
-  descriptor_ = Descriptor(open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
+  descriptor_ = create_file(draft, /*like=*/path);
   if (!descriptor_) throw WriteFault(name_, "cannot write in the file's folder");
   draft_ = draft;
-  if (!replaces) return;
-  // Only root may give a file away, and some file systems have neither owners nor modes.
-  if (fchown(descriptor(), older.st_uid, older.st_gid) != 0)
-    std::ignore = fchown(descriptor(), -1, older.st_gid);
-  fchmod(descriptor(), mode);
   // A power cut must not leave the old file gone and the new one unwritten.
-  make_durable();
+  if (replaces) make_durable();
 }
 
 void AtomicFile::write(std::string_view bytes) {
@@ -72,12 +67,12 @@ void AtomicFile::write(std::string_view bytes) {
 }
 
 void AtomicFile::close() {
-  if ((syncs_ && fsync(descriptor()) != 0) || !descriptor_.close()) throw WriteFault(name_, "writing failed");
+  if ((syncs_ && !sync_file(descriptor())) || !descriptor_.close()) throw WriteFault(name_, "writing failed");
 }
 
 void AtomicFile::commit() {
   if (!is_draft()) return;
-  if (rename(draft_.c_str(), target_.c_str()) != 0) throw WriteFault(name_, "cannot replace the file");
+  if (!rename_over(draft_, target_)) throw WriteFault(name_, "cannot replace the file");
   draft_.clear();
 }
 

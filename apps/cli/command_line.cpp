@@ -38,7 +38,7 @@ void check_spelling(const CLI::App& program) {
 
 }  // namespace
 
-ExitStatus execute_command_line(int argc, char** argv) {
+ExitStatus execute_command_line(const std::vector<std::string>& words) {
   CLI::App program("Streams convolutional models and filters pulse by pulse, with their whole-clip result.",
                    "pulseline");
   program.set_version_flag("--version", "pulseline " PULSELINE_VERSION);
@@ -59,12 +59,13 @@ ExitStatus execute_command_line(int argc, char** argv) {
   program.footer(R"(See 'pulseline COMMAND --help' for each one's flags.
 Exit status: 0; 1 for a failure while running, or a mismatch; 2 for a bad call, pipeline or input.)");
 
-  if (argc < 2) {
+  if (words.size() < 2) {
     fmt::print(stderr, "{}", program.help());
     return ExitStatus::BadInput;
   }
   try {
-    program.parse(argc, argv);
+    // CLI11 takes them from the back.
+    program.parse(std::vector(words.rbegin(), words.rend() - 1));
   } catch (const CLI::Success& help_or_version) {
     program.exit(help_or_version);
   } catch (const CLI::ParseError& fault) {

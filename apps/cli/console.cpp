@@ -6,7 +6,9 @@
 #include <algorithm>
 #include <cstdio>
 #include <new>
+#include <utility>
 
+#include "api/os/file.h"
 #include "apps/io/text.h"
 #include "engine/error.h"
 
@@ -40,7 +42,7 @@ ExitStatus report_fault(const std::exception& fault) {
   return error != nullptr && !error->is_of_stream() ? ExitStatus::BadInput : ExitStatus::Failed;
 }
 
-ProgressBar::ProgressBar() : on_terminal_(isatty(STDERR_FILENO) == 1), next_drawing_(start_ + 250ms) {}
+ProgressBar::ProgressBar() : on_terminal_(is_terminal(STDERR_FILENO)), next_drawing_(start_ + 250ms) {}
 
 ProgressBar::~ProgressBar() { wipe(); }
 

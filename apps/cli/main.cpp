@@ -1,8 +1,8 @@
-#include <unistd.h>
-
 #include <cstdio>
+#include <cstdlib>
 
 #include "api/os/atomic_file.h"
+#include "api/os/process.h"
 #include "apps/cli/commands.h"
 #include "apps/io/interruption.h"
 
@@ -10,8 +10,8 @@ namespace pl {
 namespace {
 
 /// A report counts as written only once it has left the buffer.
-ExitStatus execute_and_flush(int argc, char** argv) try {
-  const ExitStatus status = execute_command_line(argc, argv);
+ExitStatus execute_and_flush(const std::vector<std::string>& words) try {
+  const ExitStatus status = execute_command_line(words);
   if (std::fflush(stdout) == 0 && std::ferror(stdout) == 0) return status;
   throw std::system_error(errno, std::generic_category());
 } catch (const std::system_error& fault) {
@@ -23,14 +23,14 @@ ExitStatus execute_and_flush(int argc, char** argv) try {
 /// broker, may still be using what a library's handler would free.
 [[noreturn]] void end_process(ExitStatus status) {
   std::fflush(nullptr);
-  _exit(static_cast<int>(status));
+  std::_Exit(static_cast<int>(status));
 }
 
 }  // namespace
 }  // namespace pl
 
 int main(int argc, char** argv) try {
-  pl::end_process(pl::execute_and_flush(argc, argv));
+  pl::end_process(pl::execute_and_flush(pl::start_process(argc, argv)));
 } catch (const std::exception& fault) {
   pl::end_process(pl::report_fault(fault));
 } catch (const pl::Interruption& interruption) {

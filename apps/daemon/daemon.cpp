@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 #include <sys/resource.h>
+#ifndef PULSELINE_WITHOUT_SYSTEMD
 #include <systemd/sd-daemon.h>
+#endif
 
 #include <csignal>
 #include <cstdlib>
@@ -103,7 +105,9 @@ bool Daemon::run() {
   std::vector<std::string> names;
   for (const ServedPtr& served : hub_.catalogue().list()) names.push_back(served->name);
   log_info(fmt::format("serving {} at http://{}", quoted_list(names), to_string(server_.address())));
+#ifndef PULSELINE_WITHOUT_SYSTEMD
   sd_notify(/*unset_environment=*/0, "READY=1");
+#endif
   while (true) {
     try {
       loop_.run();

@@ -2,7 +2,12 @@
 
 #include "apps/daemon/card/card_source.h"
 #include "apps/daemon/http/routes.h"
+
+#ifdef PULSELINE_WITHOUT_MQTT
+#include "apps/daemon/absent/mqtt_bridge.h"
+#else
 #include "apps/daemon/mqtt/bridge.h"
+#endif
 
 namespace pl {
 

@@ -1,16 +1,16 @@
 #include "apps/io/file_watch.h"
 
-#include <sys/stat.h>
-
 #include <utility>
+
+#include "api/os/file.h"
 
 namespace pl {
 
 FileWatch::Stamp FileWatch::stamp_of(const std::filesystem::path& path) {
-  struct stat status = {};
-  if (stat(path.c_str(), &status) != 0) return {};
+  const std::optional<FileStatus> status = file_status(path);
+  if (!status) return {};
   std::error_code ignored;
-  return {status.st_ino, status.st_size, std::filesystem::last_write_time(path, ignored), status.st_ctime};
+  return {status->id.second, status->size, std::filesystem::last_write_time(path, ignored), status->changed};
 }
 
 void FileWatch::watch(const std::vector<std::filesystem::path>& paths) {

@@ -1,11 +1,8 @@
 #include "apps/io/input_file.h"
 
-#include <fcntl.h>
-#include <poll.h>
-#include <sys/stat.h>
-
 #include <cstring>
 
+#include "api/os/file.h"
 #include "apps/io/failure.h"
 #include "apps/io/interruption.h"
 #include "engine/error.h"
@@ -24,15 +21,15 @@ Failure read_failure(std::string_view name, std::string_view cause) {
 InputFile::InputFile(const std::filesystem::path& path)
     : path_(path == "-" ? "/dev/stdin" : path),
       name_(path == "-" ? "standard input" : path.string()),
-      descriptor_(path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC)) {
+      descriptor_(path == "-" ? Descriptor(dup(STDIN_FILENO)) : open_to_read(path)) {
   throw_if_interrupted();  // opening a FIFO waits for its other end
-  struct stat status = {};
-  if (!descriptor_ || fstat(descriptor_.get(), &status) != 0) {
+  const std::optional<FileStatus> status = descriptor_ ? file_status(descriptor_.get()) : std::nullopt;
+  if (!status) {
     throw Error(name_, fmt::format("cannot read the file ({})", describe_errno()),
                 "check its path and permissions");
   }
-  if (S_ISDIR(status.st_mode)) throw Error(name_, "this is a folder", "name a file");
-  if (S_ISREG(status.st_mode)) size_ = status.st_size;
+  if (status->kind == FileStatus::Kind::Folder) throw Error(name_, "this is a folder", "name a file");
+  if (status->kind == FileStatus::Kind::Regular) size_ = status->size;
 }
 
 std::string_view InputFile::peek(Index least) {
@@ -46,7 +43,7 @@ void InputFile::skip(Index bytes) {
 }
 
 void InputFile::read_at(Index offset, void* target, Index bytes) const {
-  const Index got = pread(descriptor_.get(), target, bytes, offset);
+  const Index got = read_at_offset(descriptor_.get(), offset, target, bytes);
   if (got != bytes) throw read_failure(name_, got < 0 ? describe_errno() : "the file has shrunk");
 }
 
@@ -55,8 +52,8 @@ void InputFile::read_at(Index offset, void* target, Index bytes) const {
 bool InputFile::wait_for_pipe() {
   using Clock = std::chrono::steady_clock;
   constexpr std::chrono::milliseconds kLook(100), kGrace(250);
-  for (pollfd request{.fd = descriptor_.get(), .events = POLLIN};;) {
-    const bool is_ready = poll(&request, 1, kLook.count()) > 0;
+  while (true) {
+    const bool is_ready = wait_to_read(descriptor_.get(), kLook);
     throw_if_interrupted();
     if (!last_call_ && capture_interruption()) last_call_ = Clock::now() + kGrace;
     if (last_call_ && Clock::now() > *last_call_) return false;

@@ -1,12 +1,12 @@
 #include "apps/io/interruption.h"
 
-#include <poll.h>
-#include <unistd.h>
-
 #include <atomic>
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
 #include <thread>
+
+#include "api/os/process.h"
 
 namespace pl {
 namespace {
@@ -17,16 +17,7 @@ std::atomic<bool> is_capturing = false;
 }  // namespace
 
 void defer_interruptions() {
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
-    struct sigaction action = {};
-    sigaction(signal, nullptr, &action);
-    if (action.sa_handler == SIG_IGN) continue;  // as under nohup
-    action.sa_handler = [](int number) { noted_signal = number; };
-    action.sa_flags = SA_RESETHAND;
-    sigaction(signal, &action, nullptr);
-  }
-  std::signal(SIGPIPE, SIG_IGN);
-  std::signal(SIGXFSZ, SIG_IGN);
+  catch_stop_signals([](int number) { noted_signal = number; });
 }
 
 void let_interruptions_end_capture() { is_capturing = true; }
@@ -50,14 +41,7 @@ void die_of(Interruption interruption) {
   std::signal(interruption.signal, SIG_DFL);
   std::raise(interruption.signal);
   // A container's first process survives that, and exits with the status that a shell would show.
-  _exit(128 + interruption.signal);
-}
-
-void wait_until_ready(int descriptor, short events) {
-  // The signal may go to another thread, or come just before the wait, so look up now and then.
-  constexpr int kMilliseconds = 100;
-  pollfd request{.fd = descriptor, .events = events};
-  while (poll(&request, 1, kMilliseconds) <= 0) throw_if_interrupted();
+  std::_Exit(128 + interruption.signal);
 }
 
 void wait_until(std::chrono::steady_clock::time_point start, double seconds) {

@@ -27,9 +27,6 @@ std::optional<Interruption> take_interruption();
 /// Dying of the signal tells a calling script to stop too.
 [[noreturn]] void die_of(Interruption interruption);
 
-/// Waits until `descriptor` is ready for the poll(2) `events`, or throws an Interruption.
-void wait_until_ready(int descriptor, short events);
-
 /// Waits until `seconds` after `start`, or throws an Interruption.
 void wait_until(std::chrono::steady_clock::time_point start, double seconds);
 

@@ -1,10 +1,6 @@
 #include "apps/io/output_file.h"
 
-#include <poll.h>
-#include <sys/stat.h>
-
-#include <cstdlib>
-
+#include "api/os/file.h"
 #include "apps/io/failure.h"
 #include "apps/io/interruption.h"
 #include "engine/error.h"
@@ -28,14 +24,9 @@ AtomicFile open_output(const fs::path& path) try {
   throw Failure(name, fault.cause(), fault.remedy());
 }
 
-std::string temporary_folder() {
-  const char* folder = std::getenv("TMPDIR");
-  return folder != nullptr && *folder != '\0' ? folder : "/tmp";
-}
-
 Failure spool_failure(std::string_view name) {
   const std::string reason = describe_errno();
-  return {name, fmt::format("cannot write its temporary file in {} ({})", temporary_folder(), reason),
+  return {name, fmt::format("cannot write its temporary file in {} ({})", scratch_folder().string(), reason),
           "set TMPDIR to a folder that has room, and where you may write"};
 }
 
@@ -44,20 +35,23 @@ Failure spool_failure(std::string_view name) {
 OutputFile::OutputFile(const fs::path& path) : file_(open_output(path)) {}
 
 bool OutputFile::is_pipe() const {
-  struct stat status = {};
-  return fstat(file_.descriptor(), &status) != 0 || !S_ISREG(status.st_mode);
+  const std::optional<FileStatus> status = file_status(file_.descriptor());
+  return !status || status->kind != FileStatus::Kind::Regular;
 }
+
+bool OutputFile::is_terminal() const { return pl::is_terminal(file_.descriptor()); }
 
 void OutputFile::write(std::string_view bytes) {
   while (!bytes.empty()) {
     throw_if_interrupted();
-    const Index written = ::write(descriptor(), bytes.data(), bytes.size());
+    const Index written = write_some(descriptor(), bytes);
     if (written >= 0) {
       bytes.remove_prefix(written);
     } else if (errno == EPIPE && capture_interruption()) {
       return;  // Ctrl-C ended the reader too, and the other outputs must still be completed.
     } else if (errno == EAGAIN || errno == EINTR) {
-      wait_until_ready(descriptor(), POLLOUT);
+      // A signal may go to another thread, or come just before the wait, so look up now and then.
+      while (!wait_to_write(descriptor(), std::chrono::milliseconds(100))) throw_if_interrupted();
     } else {
       fail();
     }
@@ -66,10 +60,8 @@ void OutputFile::write(std::string_view bytes) {
 
 void OutputFile::allow_seeking() {
   if (file_.is_draft()) return;
-  std::string path = temporary_folder() + "/pulseline-XXXXXX";
-  spool_ = Descriptor(mkstemp(path.data()));
+  spool_ = create_scratch_file();
   if (!spool_) throw spool_failure(name());
-  unlink(path.c_str());
 }
 
 void OutputFile::write_at(Index offset, std::string_view bytes) {
@@ -92,7 +84,7 @@ void OutputFile::copy_spool() {
   const Descriptor spool = std::exchange(spool_, {});
   std::string block(std::size_t{1} << 16, '\0');
   for (Index offset = 0, got = 1; got > 0; offset += got) {
-    got = pread(spool.get(), block.data(), block.size(), offset);
+    got = read_at_offset(spool.get(), offset, block.data(), std::ssize(block));
     if (got < 0) fail();
     write(std::string_view(block).substr(0, got));
   }

@@ -19,7 +19,7 @@ class OutputFile {
   const std::string& name() const { return file_.name(); }
   /// Whether something may be reading the bytes as they come.
   bool is_pipe() const;
-  bool is_terminal() const { return isatty(file_.descriptor()) == 1; }
+  bool is_terminal() const;
 
   void write(std::string_view bytes);
 

@@ -1,10 +1,10 @@
 #include "apps/offline/destinations.h"
 
 #include <fmt/format.h>
-#include <sys/stat.h>
 
 #include <cmath>
 
+#include "api/os/file.h"
 #include "apps/io/card/card_format.h"
 #include "apps/io/text.h"
 #include "engine/error.h"
@@ -33,9 +33,9 @@ FileFormat default_format(const SignalLayout& layout, const Source& source) {
 
 /// What tells a file from all others, under any of its names. Absent unless it is a regular file.
 std::optional<PathClaims::FileId> id_of(const fs::path& path) {
-  struct stat status = {};
-  if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
-  return PathClaims::FileId{status.st_dev, status.st_ino};
+  const std::optional<FileStatus> status = file_status(path);
+  if (!status || status->kind != FileStatus::Kind::Regular) return std::nullopt;
+  return status->id;
 }
 
 }  // namespace
@@ -106,9 +106,9 @@ void PathClaims::check_unread(const fs::path& path) const {
 void PathClaims::claim_for_writing(const fs::path& path) {
   check_unread(path);
   const fs::path place = path == "-" ? "/dev/stdout" : path;
-  std::error_code ignored;
   // Any number may share a pipe or a device.
-  if (fs::is_other(place, ignored)) return;
+  if (const auto status = file_status(place); status && status->kind == FileStatus::Kind::Stream) return;
+  std::error_code ignored;
   const fs::path real = fs::weakly_canonical(fs::absolute(follow_links(place)), ignored);
   if (written_->paths.emplace(real.string()).second) return;
   throw Error(path.string(), "two results would go to this one file", "give each its own name or folder");

@@ -1,6 +1,7 @@
 #include "apps/offline/inputs.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,7 @@
 #include "config/json/op_catalogue.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

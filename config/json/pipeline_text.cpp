@@ -1,6 +1,7 @@
 #include "config/json/pipeline_text.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "config/json/json_values.h"
 #include "config/json/op_catalogue.h"

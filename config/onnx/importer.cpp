@@ -1,6 +1,7 @@
 #include "config/onnx/importer.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <exception>

@@ -3,6 +3,7 @@
 #include "config/onnx/onnx_model.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <utility>

@@ -1,6 +1,7 @@
 #include "config/onnx/operator.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace pl::onnx {
 

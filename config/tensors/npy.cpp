@@ -1,6 +1,7 @@
 #include "config/tensors/npy.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <charconv>

@@ -1,6 +1,7 @@
 #include "array_stream.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <nanobind/ndarray.h>
 
 #include <algorithm>

@@ -16,7 +16,7 @@ def parse_header(name):
     """The header's declarations, as a C compiler's preprocessor would leave them, and its text."""
     text = (ROOT / "api/include/pulseline" / name).read_text()
     plain = re.sub(r"^#ifdef .*?^#endif|^#(?:\\\n|[^\n])*", "", text, flags=re.MULTILINE | re.DOTALL)
-    return parse_string(plain).namespace, text
+    return parse_string(plain.replace("PULSELINE_API ", "")).namespace, text
 
 
 def signature(function, scope=""):

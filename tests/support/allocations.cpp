@@ -2,6 +2,8 @@
 
 #include <cerrno>
 #include <cstddef>
+#include <cstdlib>
+#include <new>
 
 #include "support/signals.h"
 
@@ -17,6 +19,22 @@ std::int64_t pl::test::allocation_count() { return allocations; }
 #define PULSELINE_HAS_FEATURE(name) 0
 #endif
 
+#ifdef _WIN32
+// The C runtime's malloc cannot be replaced here, so only operator new is counted.
+void* operator new(std::size_t size) {
+  ++allocations;
+  if (void* memory = std::malloc(size)) return memory;
+  throw std::bad_alloc();
+}
+void* operator new(std::size_t size, std::align_val_t alignment) {
+  ++allocations;
+  if (void* memory = _aligned_malloc(size, static_cast<std::size_t>(alignment))) return memory;
+  throw std::bad_alloc();
+}
+void operator delete(void* memory) noexcept { std::free(memory); }
+void operator delete(void* memory, std::size_t /*size*/) noexcept { std::free(memory); }
+void operator delete(void* memory, std::align_val_t /*alignment*/) noexcept { _aligned_free(memory); }
+#else
 // NOLINTBEGIN(bugprone-reserved-identifier,readability-*,cert-dcl*): these names are the runtime's own.
 extern "C" {
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__) || \
@@ -46,3 +64,4 @@ int posix_memalign(void** result, std::size_t alignment, std::size_t size) noexc
 #endif
 }
 // NOLINTEND(bugprone-reserved-identifier,readability-*,cert-dcl*)
+#endif

@@ -1,12 +1,13 @@
 #include "apps/cli/live/status_line.h"
 
 #include <fmt/format.h>
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cmath>
 
+#include "api/os/file.h"
+#include "api/os/process.h"
 #include "apps/io/text.h"
 
 namespace pl {
@@ -22,10 +23,7 @@ std::string meter(float level) {
 }
 
 /// A line that wrapped could not be drawn over.
-std::size_t terminal_width() {
-  winsize size = {};
-  return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
-}
+std::size_t terminal_width() { return terminal_columns().value_or(80); }
 
 double load_between(const CardCounters& before, const CardCounters& after, double rate) {
   const double seconds = static_cast<double>(std::max<Frames>(after.frames - before.frames, 1)) / rate;
@@ -40,7 +38,7 @@ double milliseconds(Frames frames, const CardFormat& card) {
 
 void StatusLine::update() {
   if (bar_.is_due()) draw();
-  if (isatty(STDERR_FILENO) == 1) return;
+  if (is_terminal(STDERR_FILENO)) return;
   if (const auto warning = alarm_.check(card_)) report_warning("the sound card", *warning);
 }
 

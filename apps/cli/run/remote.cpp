@@ -1,6 +1,7 @@
 #include "apps/cli/run/remote.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "apps/cli/run/remote_files.h"
 #include "apps/cli/run/remote_link.h"

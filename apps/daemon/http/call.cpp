@@ -1,6 +1,7 @@
 #include "apps/daemon/http/call.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "apps/daemon/log.h"
 #include "apps/daemon/protocol.h"

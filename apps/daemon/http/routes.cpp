@@ -1,6 +1,7 @@
 #include "apps/daemon/http/routes.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

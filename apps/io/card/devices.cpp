@@ -1,6 +1,7 @@
 #include "apps/io/card/devices.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <numeric>

@@ -1,6 +1,7 @@
 #include "apps/io/events/event_writer.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cmath>
 

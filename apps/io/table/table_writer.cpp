@@ -2,6 +2,7 @@
 
 #include <csv.h>
 #include <fmt/compile.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <cstdlib>
 #include <fstream>
+#include <random>
 
 #include "config/tensors/npy.h"
 #include "engine/error.h"
@@ -44,11 +45,12 @@ std::string wav(const std::string& data, std::size_t stated_bytes) {
 /// Reads `reference` from a new folder in which its file holds `bytes`.
 Tensor read_saved(const std::string& reference, const std::string& bytes) {
   struct Folder {
-    std::string path = std::filesystem::temp_directory_path() / "pulseline-XXXXXX";
-    Folder() { REQUIRE(mkdtemp(path.data()) != nullptr); }
+    std::filesystem::path path =
+        std::filesystem::temp_directory_path() / ("pulseline-" + std::to_string(std::random_device{}()));
+    Folder() { REQUIRE(std::filesystem::create_directory(path)); }
     ~Folder() { std::filesystem::remove_all(path); }
   } const folder;
-  std::ofstream(folder.path + "/" + reference.substr(0, reference.find('#')), std::ios::binary) << bytes;
+  std::ofstream(folder.path / reference.substr(0, reference.find('#')), std::ios::binary) << bytes;
   const LoadOptions options;
   Files files(options);
   return read_tensor_file(reference, folder.path, files).tensor;

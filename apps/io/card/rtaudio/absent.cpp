@@ -7,8 +7,8 @@ namespace pl {
 namespace {
 
 [[noreturn]] void refuse() {
-  throw Error("this build cannot use sound cards",
-              "install RtAudio, and build with -DPULSELINE_SOUND_CARDS=ON");
+  throw Error("this pulseline was built without sound cards",
+              "build it on Linux with RtAudio installed, as scripts/build does");
 }
 
 }  // namespace

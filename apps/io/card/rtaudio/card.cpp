@@ -1,4 +1,3 @@
-#include <RtAudio.h>
 #include <fmt/format.h>
 #include <pthread.h>
 
@@ -11,6 +10,7 @@
 #include <utility>
 
 #include "apps/io/card/dropout_clock.h"
+#include "apps/io/card/rtaudio/version.h"
 #include "apps/io/card/sound_card.h"
 #include "apps/io/failure.h"
 
@@ -64,20 +64,6 @@ struct CardStream {
 
 /// RtAudio does not say which stream an error is about, but it reports each on a thread of that stream's.
 thread_local CardStream* this_threads_stream = nullptr;
-
-void on_error(RtAudioError::Type type, const std::string& message) {
-  CardStream* stream = this_threads_stream;
-  if (stream == nullptr || stream->has_failed) return;
-  // A lost device is only a warning to RtAudio, like an interrupted read, but it comes again with every
-  // block. JACK warns once, and then calls no more.
-  constexpr int kPatience = 16;
-  stream->has_warned = true;
-  if (type == RtAudioError::WARNING && stream->audio.getCurrentApi() != RtAudio::UNIX_JACK &&
-      stream->bad_blocks_in_a_row < kPatience)
-    return;
-  stream->fault = cause_in(message);
-  stream->has_failed = true;
-}
 
 void count_faults(CardStream& stream, Frames block, RtAudioStreamStatus status, Clock::duration since_last) {
   const bool has_warned = std::exchange(stream.has_warned, false);
@@ -139,64 +125,45 @@ std::optional<std::string> ask_for_real_time(pthread_t thread) {
 /// PulseAudio cannot skip channels, so all up to the last chosen one are opened.
 RtAudio::StreamParameters parameters_of(const CardSide& side) {
   RtAudio::StreamParameters parameters;
-  parameters.deviceId = side.device.id;
   for (const Index channel : side.channels)
     parameters.nChannels = std::max<unsigned>(parameters.nChannels, channel + 1);
   return parameters;
-}
-
-/// JACK's devices are numbered by their ports, and RtAudio looks for the input only after it has made the
-/// output's. Those may fill a gap that another program left, and so move the input's number.
-unsigned number_beside_output(const CardSetup& setup, RtAudio::StreamParameters output,
-                              RtAudio::StreamOptions options) {
-  RtAudio rehearsal(RtAudio::UNIX_JACK);
-  unsigned block = 0;
-  rehearsal.showWarnings(false);
-  rehearsal.openStream(&output, nullptr, RTAUDIO_FLOAT32, setup.rate, &block, on_block, nullptr, &options);
-  for (unsigned id = setup.input.device.id;; ++id) {
-    const RtAudio::DeviceInfo info = rehearsal.getDeviceInfo(id);
-    if (!info.probed || info.name == setup.input.device.name) return id;
-  }
 }
 
 /// RtAudio starts both sides of the hardware together, and so writes each block just after its place in the
 /// ring was played. It is heard a whole turn later, though ALSA says that nothing is queued. What a plugin
 /// adds is not known.
 std::optional<Frames> alsa_latency(const CardSetup& setup, Frames ring) {
-  const auto is_hardware = [](const CardSide& side) { return side.device.name.starts_with("hw:"); };
-  if (!is_hardware(setup.input)) return std::nullopt;
+  if (!is_alsa_hardware(setup.input.device)) return std::nullopt;
   if (setup.output.channels.empty()) return 0;
-  return is_hardware(setup.output) ? std::optional(ring) : std::nullopt;
+  return is_alsa_hardware(setup.output.device) ? std::optional(ring) : std::nullopt;
 }
 
 class RtAudioCard final : public SoundCard {
  public:
   explicit RtAudioCard(const CardSetup& setup)
       : stream_(std::make_unique<CardStream>(RtAudio::getCompiledApiByName(setup.backend))) {
-    RtAudio::StreamParameters input = parameters_of(setup.input);
-    RtAudio::StreamParameters output = parameters_of(setup.output);
+    StreamRequest request{.input = parameters_of(setup.input),
+                          .output = parameters_of(setup.output),
+                          .block = static_cast<unsigned>(setup.buffer),
+                          .on_block = on_block,
+                          .user = stream_.get()};
     stream_->setup = setup;
-    stream_->opened_outputs = output.nChannels;
+    stream_->opened_outputs = request.output.nChannels;
     stream_->inputs.resize(setup.input.channels.size());
     stream_->outputs.resize(setup.output.channels.size());
 
-    RtAudio::StreamOptions options;
+    RtAudio::StreamOptions& options = request.options;
     options.flags = RTAUDIO_NONINTERLEAVED;
     options.streamName = "pulseline";
     const RtAudio::Api api = stream_->audio.getCurrentApi();
-    const bool plays_on_pulse = api == RtAudio::LINUX_PULSE && output.nChannels > 0;
+    const bool plays_on_pulse = api == RtAudio::LINUX_PULSE && request.output.nChannels > 0;
     if (plays_on_pulse) options.numberOfBuffers = kPulseBlocks;
-    unsigned block = setup.buffer;
-    try {
-      stream_->audio.showWarnings(false);
-      if (api == RtAudio::UNIX_JACK && output.nChannels > 0 && input.deviceId > 0)
-        input.deviceId = number_beside_output(setup, output, options);
-      stream_->audio.openStream(output.nChannels > 0 ? &output : nullptr, &input, RTAUDIO_FLOAT32, setup.rate,
-                                &block, on_block, stream_.get(), &options, on_error);
-    } catch (const RtAudioError& error) {
-      throw Failure(place(), fmt::format("it cannot be opened ({})", cause_in(error.getMessage())),
+    if (const std::optional<std::string> fault = open_stream(stream_->audio, setup, request)) {
+      throw Failure(place(), fmt::format("it cannot be opened ({})", cause_in(*fault)),
                     "close whatever else uses it, or try another --buffer or --device-rate");
     }
+    const unsigned block = request.block;
     format_ = {static_cast<double>(setup.rate), block, std::ssize(stream_->inputs),
                std::ssize(stream_->outputs)};
     stream_->block_time = Clock::duration(1s) * block / setup.rate;
@@ -278,6 +245,20 @@ class RtAudioCard final : public SoundCard {
 };
 
 }  // namespace
+
+void note_stream_fault(bool is_warning, const std::string& message) {
+  CardStream* stream = this_threads_stream;
+  if (stream == nullptr || stream->has_failed) return;
+  // A lost device is only a warning to RtAudio, like an interrupted read, but it comes again with every
+  // block. JACK warns once, and then calls no more.
+  constexpr int kPatience = 16;
+  stream->has_warned = true;
+  if (is_warning && stream->audio.getCurrentApi() != RtAudio::UNIX_JACK &&
+      stream->bad_blocks_in_a_row < kPatience)
+    return;
+  stream->fault = cause_in(message);
+  stream->has_failed = true;
+}
 
 std::unique_ptr<SoundCard> open_sound_card(const CardSetup& setup) {
   // RtAudio writes there from a thread that JACK is about to cancel; see `on_block`. We report through stdio.

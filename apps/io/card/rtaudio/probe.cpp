@@ -1,10 +1,10 @@
-#include <RtAudio.h>
 #include <alsa/asoundlib.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
-#include "apps/io/card/devices.h"
+#include "apps/io/card/rtaudio/version.h"
 #include "apps/io/failure.h"
 #include "engine/error.h"
 
@@ -18,16 +18,15 @@ std::vector<Device> probe(RtAudio::Api api) {
   // ALSA would print several lines for each device that is not there.
   snd_lib_error_set_handler(ignore_alsa_message);
   RtAudio audio(api);
-  audio.showWarnings(false);
   std::vector<Device> devices;
-  for (unsigned id = 0, count = audio.getDeviceCount(); id < count; ++id) {
-    const RtAudio::DeviceInfo info = audio.getDeviceInfo(id);
+  for (const auto& entry : probe_devices(audio)) {
+    const RtAudio::DeviceInfo& info = entry.second;
     // A JACK client comes up once for each run of its ports.
     const auto is_same = [&](const Device& known) {
       return api == RtAudio::UNIX_JACK && known.name == info.name;
     };
-    if (!info.probed || std::any_of(devices.begin(), devices.end(), is_same)) continue;
-    devices.push_back({info.name, id, info.inputChannels, info.outputChannels,
+    if (std::any_of(devices.begin(), devices.end(), is_same)) continue;
+    devices.push_back({info.name, entry.first, info.inputChannels, info.outputChannels,
                        std::vector<Index>(info.sampleRates.begin(), info.sampleRates.end()),
                        info.preferredSampleRate, info.isDefaultInput, info.isDefaultOutput});
   }

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "engine/error.h"
-#include "ops/kernels/adaptation.h"
+#include "ops/kernels/recurrences/adaptation.h"
 #include "ops/spec/op_spec.h"
 #include "pulse/plan/streamable.h"
 

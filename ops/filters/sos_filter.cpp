@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "ops/kernels/cascade.h"
+#include "ops/kernels/recurrences/cascade.h"
 #include "ops/spec/recurrence.h"
 
 namespace pl {

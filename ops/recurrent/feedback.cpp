@@ -97,24 +97,18 @@ class Feedback final : public Enclosing {
   }
 
   double macs(std::span<const FrameType> /*inputs*/, const FrameType& /*output*/) const override {
-    double total = 0;
-    for (const Node& node : body().nodes())
-      total += node.op ? node.op->macs(body().types_of(node.inputs), node.type) : 0;
-    return total;
+    return body_macs();
   }
 
   TimeRule time_rule() const override { return {.recurrent = true}; }
 
   Tensor evaluate(const Clips& clips) const override {
     const Index signals = std::ssize(clips.inputs);
-    std::vector<Tensor> inputs;
-    for (const GraphInput& input : body().inputs())
-      inputs.emplace_back(concatenated({1, 1}, body()[input.node].type.shape), clips.output.dtype);
+    std::vector<Tensor> inputs = blank_inputs();
     const std::vector<Tensor> at_rest = inputs;
     return clips.for_each_frame(clips.shortest(), [&]<class T>(Index clip, Frames t, T* output) {
       if (t == 0) inputs = at_rest;
-      for (Index i = 0; i < signals; ++i)
-        std::copy_n(clips.frame<T>(i, clip, t), inputs[i].size(), inputs[i].data<T>());
+      for (Index i = 0; i < signals; ++i) copy_frame(clips, i, clip, t, inputs[i]);
       const std::vector<Tensor> outputs = pl::evaluate(body(), inputs);
       for (Index i = 0; i < results(); ++i)
         output = std::copy_n(outputs[i].data<T>(), outputs[i].size(), output);

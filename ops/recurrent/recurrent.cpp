@@ -4,8 +4,8 @@
 
 #include "engine/finite.h"
 #include "ops/conv/im2col.h"
-#include "ops/kernels/gates.h"
 #include "ops/kernels/products/product.h"
+#include "ops/kernels/recurrences/gates.h"
 
 namespace pl {
 namespace {

@@ -52,7 +52,7 @@ OpPtr finished_op(const Node& node, Quantize quantize) {
 
 Graph optimise(const Graph& graph, Quantize quantize) {
   Graph result = fold_constants(rewrite_fully(graph, {lower}));
-  result = merge_duplicate_moves(result);
+  result = merge_duplicate_moves(rewrite(result, recognise_linear_scan));
   // Padding and scales fold only into a conv that nothing has been fused into yet, so they go first.
   result = rewrite_fully(
       result, {compose_remaps, simplify_arithmetic, recognise_norms, recognise_activations, simplify_conv,

@@ -31,6 +31,8 @@ std::optional<NodeId> fold_scale_and_shift(Rewriter& rewriter, const Node& node)
 std::optional<NodeId> recognise_norms(Rewriter& rewriter, const Node& node);
 /// Likewise a GELU, a SiLU or a Mish.
 std::optional<NodeId> recognise_activations(Rewriter& rewriter, const Node& node);
+/// A scan whose next state is linear in the last, element by element or in pairs, gets the vector kernel.
+std::optional<NodeId> recognise_linear_scan(Rewriter& rewriter, const Node& node);
 /// Small recurrent cells that step across a frame side by side become one.
 std::optional<NodeId> merge_recurrent(Rewriter& rewriter, const Node& node);
 /// A conv reads the few channels that a matrix product widened, not the many that came of it.

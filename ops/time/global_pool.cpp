@@ -60,6 +60,7 @@ class TimeReduceStep final : public Step {
 class TimeReduce final : public Streamable, public Differentiable {
  public:
   TimeReduce(Reduction reduction, bool every_frame) : reduction_(reduction), every_frame_(every_frame) {}
+  std::optional<Reduction> running() const { return every_frame_ ? std::optional(reduction_) : std::nullopt; }
 
   std::string_view name() const override { return every_frame_ ? "running" : "global_pool"; }
   FrameType infer(std::span<const FrameType> inputs) const override { return inputs[0]; }
@@ -112,6 +113,11 @@ NodeId build_global_pool(NodeRequest& request, Reduction reduction) {
 
 OpPtr make_global_pool(Reduction reduction) { return std::make_shared<TimeReduce>(reduction, false); }
 OpPtr make_running(Reduction reduction) { return std::make_shared<TimeReduce>(reduction, true); }
+
+std::optional<Reduction> running_reduction(const Node& node) {
+  const auto* reduce = node.as<TimeReduce>();
+  return reduce != nullptr ? reduce->running() : std::nullopt;
+}
 
 void add_global_pool_ops(std::vector<OpSpec>& table) {
   table.push_back({"global_average_pool",

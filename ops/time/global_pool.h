@@ -10,4 +10,7 @@ OpPtr make_global_pool(Reduction reduction);
 /// The same, but the result so far comes with every frame.
 OpPtr make_running(Reduction reduction);
 
+/// What a node of that op was made with, or nothing for any other node.
+std::optional<Reduction> running_reduction(const Node& node);
+
 }  // namespace pl

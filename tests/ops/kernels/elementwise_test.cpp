@@ -7,7 +7,7 @@
 #include <limits>
 
 #include "engine/finite.h"
-#include "ops/kernels/gates.h"
+#include "ops/kernels/recurrences/gates.h"
 #include "ops/kernels/targets.h"
 #include "support/signals.h"
 

@@ -1,7 +1,7 @@
-#include "ops/kernels/adaptation.h"
+#include "ops/kernels/recurrences/adaptation.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "ops/kernels/adaptation.cpp"
+#define HWY_TARGET_INCLUDE "ops/kernels/recurrences/adaptation.cpp"
 #include <hwy/foreach_target.h>
 
 #include "ops/kernels/vector-inl.h"

@@ -1,7 +1,7 @@
-#include "ops/kernels/gates.h"
+#include "ops/kernels/recurrences/gates.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "ops/kernels/gates.cpp"
+#define HWY_TARGET_INCLUDE "ops/kernels/recurrences/gates.cpp"
 #include <hwy/foreach_target.h>
 
 #include "ops/kernels/math-inl.h"

@@ -14,7 +14,7 @@
 // The pipeline fills and drains within each block, with the stages that have no frame masked off. The state
 // between calls is thus that of the plain loop, which does the same arithmetic and gives the same bits.
 
-#include "ops/kernels/cascade.h"
+#include "ops/kernels/recurrences/cascade.h"
 
 #include <algorithm>
 #include <array>
@@ -24,7 +24,7 @@
 #include <utility>
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "ops/kernels/cascade.cpp"
+#define HWY_TARGET_INCLUDE "ops/kernels/recurrences/cascade.cpp"
 #include <hwy/foreach_target.h>
 
 #include "ops/kernels/vector-inl.h"

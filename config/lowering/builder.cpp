@@ -113,6 +113,14 @@ NodeId Builder::add(OpPtr op, std::vector<NodeId> inputs) {
   return id;
 }
 
+NodeId Builder::replace(NodeId old, std::vector<NodeId> inputs) {
+  const NodeId id = add(graph()[old].op, std::move(inputs));
+  graph().rename(id, graph()[old].name);
+  graph().rename(old, graph()[old].name + "/unused");
+  if (trace_ != nullptr && trace_->copies.contains(old)) trace_->copies[id] = trace_->copies.at(old);
+  return id;
+}
+
 Value Builder::wrap(NodeId node, Element element, Shape shape, std::optional<TimeAxis> time, Shape order) {
   // `add` refuses a result of the whole clip that meets a signal. This catches one that meets a constant with
   // a time axis, as in `zeros_like(x) + x.sum()`.

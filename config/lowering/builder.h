@@ -53,6 +53,10 @@ class Builder {
   void end(const Value& result);
 
   NodeId add(OpPtr op, std::vector<NodeId> inputs);
+  /// Adds a node's op again with other inputs. The new node takes over its name and its weights.
+  NodeId replace(NodeId old, std::vector<NodeId> inputs);
+  /// A signal of that length, in which each frame is its own number.
+  NodeId counter_of(const Length& length);
 
   /// The value in a node's elements, which lie in the given order of its axes, by default row-major.
   Value wrap(NodeId node, Element element, Shape shape, std::optional<TimeAxis> time = {}, Shape order = {});
@@ -62,6 +66,8 @@ class Builder {
   Value live(NodeId node, const Literal& literal);
   /// Whether a node changes from frame to frame with the input, unlike a constant or a live parameter.
   bool is_signal(NodeId node) const { return !graph()[node].constant && !live_.contains(node); }
+  /// Whether a node is a reduction over all of time, or follows from such.
+  bool comes_at_flush(NodeId node) const { return reducers_.contains(node); }
   /// A constant, unless one of `values` depends on T.
   Value from_lengths(Lengths values, const Shape& shape, Element element = Element::Integer);
 
@@ -87,6 +93,15 @@ class Builder {
   /// While a branch is imported whose condition depends on the signal: a boolean that is true where the
   /// branch is taken. Both branches always run, but only one that is taken can stop the stream.
   std::optional<Value> condition;
+
+  /// What random ops draw from.
+  struct Draws {
+    Index seed = 0;
+    /// In a window or a loop, a signal that numbers the calls or the steps, each of which draws anew.
+    std::optional<NodeId> call_number;
+    /// How often each name has drawn. Names need not differ, and a loop that is written out repeats them.
+    std::map<std::string, Index> counts;
+  } draws;
 
   /// The formulas that a node computes from frame numbers, if `signal` made it of them.
   const Formulas* formulas_in(NodeId node) const;
@@ -119,7 +134,6 @@ class Builder {
   /// Passes each input that would wait for the others through a `saved` node. Returns the result's entry in
   /// `waits_`.
   Index save_waiting_inputs(const Op& op, std::vector<NodeId>& inputs);
-  NodeId counter_of(const Length& length);
   NodeId add_formulas(const Value& value);
   /// These carry what is known of a new node's inputs over to it.
   void follow_positions(NodeId node);

@@ -7,6 +7,7 @@
 #include "config/lowering/movement.h"
 #include "config/lowering/positions/positional.h"
 #include "config/lowering/positions/stored_tables.h"
+#include "config/lowering/statistics/running.h"
 #include "config/lowering/time.h"
 #include "ops/math/activation.h"
 #include "ops/math/arithmetic.h"
@@ -152,7 +153,10 @@ Value apply(Binary function, const Value& x, const Value& y) {
   } else {
     const NodeId first = builder.stored(operands.values[0], operands.order);
     const NodeId second = builder.stored(operands.values[1], operands.order, x.element);
-    result = operands.result(builder.add(make_arithmetic(function), {first, second}), x.element);
+    const std::optional<NodeId> recurrence =
+        function == Binary::Add ? add_as_log_recurrence(builder, first, second) : std::nullopt;
+    result = operands.result(
+        recurrence ? *recurrence : builder.add(make_arithmetic(function), {first, second}), x.element);
   }
   if (is_comparison(function)) result.element = Element::Bool;
   const bool truncates =

@@ -13,7 +13,9 @@
 namespace pl::lowering {
 
 class Builder;
+struct Pending;
 struct Scores;
+struct Sequence;
 
 using Lengths = CountedVector<Length>;
 
@@ -54,6 +56,10 @@ struct Value {
   std::optional<Pairs> pairs;
   /// For a shape that depends on the clip's length, its elements in row-major order. There is no node.
   Lengths symbols;
+  /// If one of these is set, the node is only a placeholder, and the importer hands the value just to the ops
+  /// that know its kind. See loops/sequence.h and statistics/pending.h.
+  std::shared_ptr<const Sequence> sequence;
+  std::shared_ptr<const Pending> pending;
 
   Index rank() const { return std::ssize(shape); }
   Index size() const { return element_count(shape); }

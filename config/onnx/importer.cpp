@@ -9,7 +9,9 @@
 
 #include "config/lowering/elementwise.h"
 #include "config/lowering/movement.h"
-#include "config/onnx/operator.h"
+#include "config/lowering/statistics/pending.h"
+#include "config/onnx/loops/loop.h"
+#include "config/onnx/pending_ops.h"
 #include "engine/error.h"
 #include "engine/limits.h"
 
@@ -43,11 +45,88 @@ void refuse_pairs_as_output(const GraphData& graph, const std::string& output) {
   }
 }
 
+bool has_body(const NodeData& node) { return node.type == "Loop" || node.type == "Scan"; }
+
+const GraphData& body_of(const Operands& in) {
+  const auto* body = in.attribute<std::shared_ptr<GraphData>>("body");
+  require(body != nullptr, "it has no body");
+  return **body;
+}
+
+/// A graph that is imported once is bounded by the file's size, but a body may be imported any number of
+/// times, and need not add a node. So each time is charged, by all that the importer copies or looks up.
+double price_of(const GraphData& graph) {
+  const auto of_name = [](const std::string& name) {
+    return cost::kObject + static_cast<double>(name.size());
+  };
+  double price = 16 * cost::kObject;
+  for (const auto& [name, stored] : graph.initialisers) price += of_name(name);
+  for (const InputData& input : graph.inputs) price += of_name(input.name);
+  for (const std::string& name : graph.outputs) price += of_name(name);
+  for (const NodeData& node : graph.nodes) {
+    price += 16 * cost::kObject + of_name(node.name) + of_name(node.type);
+    for (const auto* names : {&node.inputs, &node.outputs}) {
+      for (const std::string& name : *names) price += of_name(name);
+    }
+    for (const auto& [name, attribute] : node.attributes) {
+      price += of_name(name);
+      if (const auto* inner = std::get_if<std::shared_ptr<GraphData>>(&attribute)) price += price_of(**inner);
+      if (const auto* integers = std::get_if<Shape>(&attribute))
+        price += static_cast<double>(integers->size());
+      if (const auto* numbers = std::get_if<std::vector<double>>(&attribute))
+        price += static_cast<double>(numbers->size());
+      if (const auto* texts = std::get_if<std::vector<std::string>>(&attribute)) {
+        for (const std::string& text : *texts) price += of_name(text);
+      }
+    }
+  }
+  return price;
+}
+
+/// Imports a node with inputs that are all there, and of kinds that it knows.
+Results import_checked(Operands& in, const NodeHook& hook, const NodeImport& import) {
+  const auto op = operator_table().find(in.node.type);
+  const bool takes_sequences = has_body(in.node)
+                                   ? in.node.type == "Loop"
+                                   : op->first == "Identity" || op->second.along_time == kSequence;
+  for (const std::optional<Value>& input : in.inputs) {
+    if (!input) continue;
+    if (input->pending) std::rethrow_exception(input->pending->refusal);
+    if (input->pairs && !accepts_pairs(in.node.type)) refuse_pairs();
+    require(!input->sequence || takes_sequences, "it is given a sequence where a tensor belongs");
+  }
+  return hook ? hook(in, import) : import(in);
+}
+
+Value import_choice(const Operands& in, const NodeHook& hook, const Value& condition, const Value& if_true,
+                    const Value& if_false) {
+  const NodeData node{.name = in.node.name, .type = "Where"};
+  Operands operands{in.builder, node, in.opset, {condition, if_true, if_false}};
+  return import_checked(operands, hook, operator_table().at(node.type).import).front();
+}
+
 class Importer {
  public:
-  Importer(Builder& builder, Index opset, const Weights& weights, NamedValues inputs)
-      : builder_(builder), opset_(opset), weights_(weights), values_(std::move(inputs)) {}
+  Importer(Builder& builder, Index opset, const Weights& weights, NamedValues inputs, NodeHook hook = {})
+      : builder_(builder),
+        opset_(opset),
+        weights_(weights),
+        values_(std::move(inputs)),
+        hook_(std::move(hook)) {}
 
+  std::vector<Value> run(const GraphData& graph, const std::vector<std::string>& outputs) && {
+    const std::vector<std::optional<Value>> results = import(graph, outputs);
+    throw_if_refused();
+    std::vector<Value> values;
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+      if (results[i]->pending) std::rethrow_exception(results[i]->pending->refusal);
+      if (results[i]->pairs) refuse_pairs_as_output(graph, outputs[i]);
+      values.push_back(*results[i]);
+    }
+    return values;
+  }
+
+ private:
   /// A value that a refusal stands in the way of is absent.
   std::vector<std::optional<Value>> import(const GraphData& graph, const std::vector<std::string>& outputs) {
     std::set<std::string> needed;
@@ -68,7 +147,7 @@ class Importer {
       try {
         at_place(fmt::format("node '{}' ({})", node.name, node.type), [&] { import_node(node); });
       } catch (const Error&) {
-        if (!refusal_) refusal_ = std::current_exception();
+        recover(node, std::current_exception());
       }
     }
     std::vector<std::optional<Value>> results;
@@ -90,7 +169,27 @@ class Importer {
     if (refusal_) std::rethrow_exception(refusal_);
   }
 
- private:
+  /// A refused node may still have a result that is pending, or that takes a pending value out again.
+  void recover(const NodeData& node, std::exception_ptr refusal) {
+    Operands operands{builder_, node, opset_};
+    bool can_try =
+        !hook_ && operator_table().contains(node.type) && operands.wants(0) && node.outputs.size() == 1;
+    for (auto name = node.inputs.rbegin(); name != node.inputs.rend(); ++name) {
+      const auto found = values_.find(*name);
+      const bool is_there = !name->empty() && found != values_.end();
+      operands.inputs.push_back(is_there ? std::optional(found->second) : std::nullopt);
+      can_try = can_try && (is_there || name->empty());
+      if (is_there && found->second.pending) refusal = found->second.pending->refusal;
+    }
+    std::reverse(operands.inputs.begin(), operands.inputs.end());
+    if (const std::optional<Value> result = can_try ? import_pending(operands, refusal) : std::nullopt) {
+      builder_.end(*result);
+      values_.insert_or_assign(node.outputs.front(), *result);
+    } else if (!refusal_) {
+      refusal_ = refusal;
+    }
+  }
+
   std::optional<Value> find(const std::string& name) const {
     const auto found = values_.find(name);
     if (found != values_.end()) {
@@ -104,7 +203,7 @@ class Importer {
 
   void import_node(const NodeData& node) {
     const auto op = operator_table().find(node.type);
-    if (op == operator_table().end() && node.type != "If")
+    if (op == operator_table().end() && node.type != "If" && !has_body(node))
       return unsupported_[node.type].push_back(node.name);
     Operands operands{builder_, node, opset_};
     bool blocked = false;
@@ -114,12 +213,23 @@ class Importer {
     }
     if (node.type == "If") return import_if(operands);
     if (blocked) return;
-    const auto has_pairs = [](const std::optional<Value>& input) { return input && input->pairs; };
-    if (std::any_of(operands.inputs.begin(), operands.inputs.end(), has_pairs) && !accepts_pairs(node.type))
-      refuse_pairs();
+    std::optional<Body> body;
+    if (has_body(node)) {
+      body.emplace(operands, weights_, hook_);
+      const std::set<std::string> needed = body->inputs_needed(body->graph.outputs);
+      for (const std::string& name : body->graph.captures) {
+        if (!needed.contains(name)) continue;
+        const std::optional<Value> value = find(name);
+        if (!value) return;
+        body->captured[name] = *value;
+      }
+    }
+    const auto import_with_body = [&](const Operands& in) {
+      return node.type == "Loop" ? import_loop(in, *body) : import_scan(in, *body);
+    };
 
     builder_.begin(node.name, node.type);
-    const Results results = op->second.import(operands);
+    const Results results = import_checked(operands, hook_, body ? import_with_body : op->second.import);
     builder_.end(results.front());
     if (node.type == "Constant") weights_.note(node.outputs.front(), results.front());
     for (std::size_t i = 0; i < node.outputs.size(); ++i) {
@@ -142,6 +252,8 @@ class Importer {
       }
       return import(**branch, outputs);
     };
+    if (operands.has(0) && operands[0].pending) std::rethrow_exception(operands[0].pending->refusal);
+    require(!operands.has(0) || !operands[0].sequence, "its condition is a sequence");
     const bool is_known = operands.has(0) && operands[0].is_constant();
     const auto import_where = [&](bool is_taken_if, std::string_view name) {
       const std::optional<Value> outer = builder_.condition;
@@ -167,7 +279,8 @@ class Importer {
           throw Error("its condition depends on the signal, and its branches give different shapes",
                       "export only one branch");
         }
-        results[i] = where(reshape_frames(operands[0], {}, {}), *results[i], *others[i]);
+        results[i] =
+            import_choice(operands, hook_, reshape_frames(operands[0], {}, {}), *results[i], *others[i]);
       }
     }
     for (auto result = results.begin(); const std::string& name : node.outputs) {
@@ -181,6 +294,7 @@ class Importer {
   Index opset_;
   const Weights& weights_;
   NamedValues values_;
+  NodeHook hook_;
   std::exception_ptr refusal_;
   std::map<std::string, std::vector<std::string>> unsupported_;
 };
@@ -203,15 +317,34 @@ std::vector<Value> import_graph(Builder& builder, const ModelData& model, const 
                             kNewestOpset),
                 "export it for opset 21, or convert it with onnx.version_converter");
   }
-  Importer importer(builder, model.opset, weights, std::move(inputs));
-  const std::vector<std::optional<Value>> results = importer.import(model.graph, outputs);
-  importer.throw_if_refused();
+  std::vector<Value> values =
+      Importer(builder, model.opset, weights, std::move(inputs)).run(model.graph, outputs);
   for (std::size_t i = 0; i < outputs.size(); ++i) {
-    if (results[i]->pairs) refuse_pairs_as_output(model.graph, outputs[i]);
+    if (values[i].sequence)
+      throw Error(fmt::format("output '{}'", outputs[i]), "it is a sequence",
+                  "stack its items into one tensor in the model");
   }
-  std::vector<Value> values;
-  for (const std::optional<Value>& result : results) values.push_back(*result);
   return values;
+}
+
+Body::Body(const Operands& in, const Weights& weights, NodeHook hook)
+    : graph(body_of(in)), in_(in), weights_(weights), hook_(std::move(hook)), price_(price_of(graph)) {}
+
+std::vector<Value> Body::import(NamedValues inputs, const std::vector<std::string>& outputs,
+                                const NodeHook& hook) const {
+  spend_work(price_);
+  inputs.insert(captured.begin(), captured.end());
+  return Importer(in_.builder, in_.opset, weights_, std::move(inputs), hook ? hook : hook_)
+      .run(graph, outputs);
+}
+
+std::set<std::string> Body::inputs_needed(const std::vector<std::string>& outputs) const {
+  spend_work(price_);
+  return onnx::inputs_needed(graph, outputs);
+}
+
+Value Body::select(const Value& condition, const Value& if_true, const Value& if_false) const {
+  return import_choice(in_, hook_, condition, if_true, if_false);
 }
 
 }  // namespace pl::onnx

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "config/lowering/builder.h"
+#include "config/onnx/operator.h"
 #include "config/onnx/weights.h"
 
 namespace pl::onnx {
@@ -9,6 +9,37 @@ using NamedValues = std::map<std::string, Value>;
 
 /// The graph's inputs that `outputs` depend on.
 std::set<std::string> inputs_needed(const GraphData& graph, const std::vector<std::string>& outputs);
+
+using NodeImport = std::function<Results(const Operands&)>;
+/// Imports a node in its own way, or by calling `import`, perhaps with other inputs.
+using NodeHook = std::function<Results(Operands& in, const NodeImport& import)>;
+
+/// The body of a Loop or a Scan, which may be imported any number of times.
+class Body {
+ public:
+  /// `hook` is that of the graph around it.
+  Body(const Operands& in, const Weights& weights, NodeHook hook);
+
+  /// As `import_graph`. With a `hook`, each node goes through that.
+  std::vector<Value> import(NamedValues inputs, const std::vector<std::string>& outputs,
+                            const NodeHook& hook = {}) const;
+  std::set<std::string> inputs_needed(const std::vector<std::string>& outputs) const;
+  /// A Where that is made in the name of the body's node.
+  Value select(const Value& condition, const Value& if_true, const Value& if_false) const;
+  /// Whether its node is itself in a body that is imported once for all the steps of a loop.
+  bool is_within_step() const { return static_cast<bool>(hook_); }
+
+  const GraphData& graph;
+  /// The values that it reads from the graphs around it.
+  NamedValues captured;
+
+ private:
+  const Operands& in_;
+  const Weights& weights_;
+  NodeHook hook_;
+  /// The work that one pass over the graph is charged.
+  double price_;
+};
 
 /// Adds the nodes that `outputs` depend on, and returns those values. It goes on past a refusal, so that
 /// the graph holds all that could be read and the Error lists every unsupported op.

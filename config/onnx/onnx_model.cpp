@@ -13,10 +13,12 @@
 #include "config/lowering/time.h"
 #include "config/onnx/binding.h"
 #include "config/onnx/importer.h"
+#include "config/onnx/operators/random.h"
 #include "config/onnx/weights.h"
 #include "engine/limits.h"
 #include "ops/recurrent/feedback.h"
 #include "ops/time/bound.h"
+#include "ops/time/counter.h"
 #include "ops/time/crop.h"
 #include "pulse/plan/timing.h"
 
@@ -146,6 +148,7 @@ class ModelNode {
     }
     std::vector<std::string> outputs = binding_.outputs;
     for (const Binding::State& state : binding_.states) outputs.push_back(state.output);
+    builder.draws.seed = request_.get_or<Index>("seed", 0);
     try {
       return import_graph(builder, model_, weights_, std::move(inputs), outputs);
     } catch (const Error& error) {
@@ -184,6 +187,12 @@ class ModelNode {
     for (std::size_t i = 0; i < rates_.size(); ++i)
       windows.push_back(windows_of(signal_value(builder, i), windows_[i]));
     return windows;
+  }
+
+  /// The number of each window, if the model has random ops, which draw anew for each.
+  std::optional<NodeId> call_number(Builder& builder, NodeId window) const {
+    if (!draws_random_numbers(model_.graph)) return std::nullopt;
+    return builder.add(make_counter({}, Timing(builder.graph()).length(window)), {window});
   }
 
   /// Runs the model once over the stream and cuts each window's result out of that, if that is provably the
@@ -231,6 +240,7 @@ class ModelNode {
       if (request_.trace != nullptr) *request_.trace = traced;
     }
     const std::vector<Value> windows = window_values(builder);
+    builder.draws.call_number = call_number(builder, windows.front().node);
     return import(builder, windows, live_values(builder));
   }
 
@@ -265,6 +275,10 @@ class ModelNode {
     for (const auto& [name, value] : live_values(builder)) {
       operands.push_back(builder.stored(value, identity_order(value.rank()), border));
       others[name] = add_input(name, value.shape, value.element);
+    }
+    if (const std::optional<NodeId> number = call_number(builder, operands.front())) {
+      operands.push_back(*number);
+      inner.draws.call_number = body.add_input("call", builder.graph()[*number].type);
     }
     for (const Binding::State& state : binding_.states)
       others[state.input] = add_input(state.input, state.shape, state.element);

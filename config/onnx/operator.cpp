@@ -56,9 +56,10 @@ Value Operands::import_as(const std::string& type, std::vector<std::optional<Val
 const OperatorTable& operator_table() {
   static const OperatorTable table = [] {
     OperatorTable all;
-    for (const auto add : {add_attention, add_col2im, add_compounds, add_convolutions, add_elementwise,
-                           add_generators, add_indexing, add_normalisations, add_products, add_recurrent,
-                           add_reductions, add_resize, add_shapes, add_spectra, add_quantised}) {
+    for (const auto add :
+         {add_attention, add_col2im, add_compounds, add_convolutions, add_elementwise, add_generators,
+          add_indexing, add_normalisations, add_products, add_random, add_recurrent, add_reductions,
+          add_resize, add_sequences, add_shapes, add_spectra, add_quantised}) {
       add(all);
     }
     return all;
@@ -71,7 +72,8 @@ bool accepts_pairs(std::string_view type) {
       "Attention", "Concat",  "Einsum",    "Expand",    "EyeLike",   "Gather",  "GatherElements",
       "MatMul",    "Pad",     "ReduceMax", "ReduceMin", "ReduceSum", "Reshape", "Shape",
       "Slice",     "Softmax", "Squeeze",   "Tile",      "Transpose", "Trilu",   "Unsqueeze"};
-  return known.contains(type) || operator_table().find(type)->second.along_time == kFramewise;
+  const auto op = operator_table().find(type);
+  return known.contains(type) || (op != operator_table().end() && op->second.along_time == kFramewise);
 }
 
 std::string describe_operators() {
@@ -80,6 +82,7 @@ std::string describe_operators() {
   for (const auto& [name, op] : operator_table())
     (name.find('.') == std::string::npos ? by_rule : of_other_domains)[op.along_time].push_back(name);
   by_rule["a condition that is known while loading picks one branch; any other runs both"].push_back("If");
+  by_rule["recurrent, with a step for each frame; backwards needs a window"] = {"Loop", "Scan"};
   std::map<std::string, std::string_view> rows;
   for (const auto& [rule, names] : by_rule) rows[fmt::to_string(fmt::join(names, ", "))] = rule;
   for (const auto& [rule, names] : of_other_domains) rows[fmt::to_string(fmt::join(names, ", "))] = rule;

@@ -64,8 +64,9 @@ using OperatorTable = std::map<std::string, Operator, std::less<>>;
 constexpr std::string_view kFramewise = "framewise";
 constexpr std::string_view kNeedsWindow = "needs a window";
 constexpr std::string_view kAtFlush = "one result, at flush";
+constexpr std::string_view kSequence = "a sequence may have an item for each frame";
 
-/// Every supported op but If, which the importer follows itself.
+/// Every supported op but If, Loop and Scan, which the importer follows itself.
 const OperatorTable& operator_table();
 
 /// Whether an op knows what to do with an input that has two time axes.
@@ -86,9 +87,11 @@ void add_normalisations(OperatorTable& table);
 void add_products(OperatorTable& table);
 /// After all the others, which it is made of.
 void add_quantised(OperatorTable& table);
+void add_random(OperatorTable& table);
 void add_recurrent(OperatorTable& table);
 void add_reductions(OperatorTable& table);
 void add_resize(OperatorTable& table);
+void add_sequences(OperatorTable& table);
 void add_shapes(OperatorTable& table);
 void add_spectra(OperatorTable& table);
 

@@ -195,7 +195,7 @@ def test_ten_times_the_parts_of_a_frame_take_ten_times_the_work(pulseline, is_jo
         pulseline("inspect", path, "--limit", f"load_work={work}")
 
 
-@pytest.mark.parametrize("op", onnx_ops())
+@pytest.mark.parametrize("op", [op for op in onnx_ops() if op != "SequenceEmpty"])
 def test_an_op_without_its_inputs_is_refused_by_name(refusal, op):
     m = Model()
     x = m.input([1, 1, "time"])

@@ -5,6 +5,7 @@
 
 #include "config/lowering/checks.h"
 #include "config/onnx/operator.h"
+#include "config/onnx/operators/random.h"
 
 namespace pl::onnx {
 namespace {
@@ -69,8 +70,7 @@ Results shrink(const Operands& in) {
 }
 
 Results dropout(const Operands& in) {
-  require(!in.has(2) || in[2].number() == 0 || (in.has(1) && in[1].number() == 0),
-          "it was exported in training mode");
+  if (in.has(2) && in[2].number() != 0 && (!in.has(1) || in[1].number() != 0)) return drop_at_random(in);
   if (!in.wants(1)) return in[0];
   return {in[0], apply(Binary::LessOrEqual, apply(Kind::IsNan, in[0]), 1)};
 }

@@ -6,6 +6,7 @@
 #include "config/lowering/elementwise.h"
 #include "config/lowering/movement.h"
 #include "config/lowering/positions/along_time.h"
+#include "config/lowering/statistics/running.h"
 #include "config/lowering/time.h"
 #include "config/onnx/operator.h"
 #include "config/onnx/operators/indexing.h"
@@ -71,6 +72,7 @@ Value moved_on(const Value& x, Index axis, Index steps, Reduction reduction) {
 Value running(Reduction reduction, Value x, Index axis) {
   Builder& builder = *x.builder;
   if (x.has_time_on(axis)) {
+    if (reduction == Reduction::LogSumExp) return running_log_sum_exp(x);
     x = with_plain_time(x);
     return along_time(x, make_running(reduction), x.time->length);
   }
@@ -167,8 +169,9 @@ void add_reductions(OperatorTable& table) {
   table["ArgMax"] = {kNeedsWindow, [](const Operands& in) { return arg_best(in, true); }};
   table["ArgMin"] = {kNeedsWindow, [](const Operands& in) { return arg_best(in, false); }};
   table["TopK"] = {kNeedsWindow, top_k};
-  table["Softmax"] = {"over the keys of attention; otherwise needs a window",
-                      [](const Operands& in) { return softmax(in, false); }};
+  table["Softmax"] = {
+      "over the keys of attention, or as the weights of a sum over time; otherwise needs a window",
+      [](const Operands& in) { return softmax(in, false); }};
   table["LogSoftmax"] = {kNeedsWindow, [](const Operands& in) { return softmax(in, true); }};
   table["Hardmax"] = {kNeedsWindow, hardmax};
   constexpr std::string_view kRunning = "recurrent; backwards needs a window";

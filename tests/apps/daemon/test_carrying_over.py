@@ -5,6 +5,7 @@ import onnx
 import pytest
 from apps.daemon.pipelines import gain, two_inputs
 from config.attention import layers
+from config.loops.bodies import Looping, twice, zeros
 from onnx import TensorProto, helper, numpy_helper
 from support.offline import offline, same_bits
 from support.pipelines import pipeline, write
@@ -59,7 +60,18 @@ def less_first_frame():
     return model([first, helper.make_node("Sub", ["x", "first"], ["y"])], start=[0], end=[1], time=[2])
 
 
-@pytest.mark.parametrize("make", [long_mean, running_sum, less_first_frame])
+def slow_loop(bend="Identity"):
+    m = Looping()
+    x = m.Transpose(m.input([1, 1, "T"]), perm=[0, 2, 1])
+    y = m.scan([zeros(1, 1) + 9], [x], lambda h, u: twice(m.Add(m.Mul(getattr(m, bend)(h), 0.9999), u)))[1]
+    return {"op": "model", "file": m.save(m.Add(y, m.RandomNormalLike(y)))}
+
+
+def bent_loop():
+    return slow_loop("Abs")
+
+
+@pytest.mark.parametrize("make", [long_mean, running_sum, less_first_frame, slow_loop, bent_loop])
 def test_an_edit_of_the_last_gain_keeps_the_state_before_it(pulseline, across_edit, make):
     old, new = (pipeline([make(), {"op": "mul", "value": value}], rate=100) for value in (3, 2))
     x = noise(8000)

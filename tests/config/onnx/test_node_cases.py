@@ -21,16 +21,22 @@ SUPPORTED = set(onnx_ops())
 
 # The inputs that may be signals. An op that is not here takes a signal at every input.
 FIRST_ONLY = """CausalConvWithState Col2Im Conv ConvTranspose CumProd CumSum DFT Dropout Expand OneHot Pad
-    Reshape Resize STFT Slice Split Squeeze Tile TopK Trilu Unsqueeze Upsample
+    Reshape Resize STFT Slice Split SplitToSequence Squeeze Tile TopK Trilu Unsqueeze Upsample
     ConvInteger DequantizeLinear QLinearConv QLinearMatMul QuantizeLinear """
 SIGNAL_INPUTS = {
     (): "BlackmanWindow ConstantOfShape HammingWindow HannWindow NonZero Range",
     (0,): FIRST_ONLY + " ".join(op for op in SUPPORTED if op.startswith("Reduce")),
     (0, 5, 6): "GRU LSTM RNN",
+    (1,): "SequenceInsert",
+    (2,): "Loop",
 }
 
 OUT_OF_SCOPE = [
-    r"training_dropout(?!_zero_ratio)|training_mode",
+    r"training_mode",
+    # These expect the draws of NumPy's generator.
+    r"training_dropout(?!_zero_ratio)|bernoulli",
+    # The signal cannot choose between two sequences.
+    r"test_if_seq",
     # Half precision is computed in single.
     r"cast(like)?_.*_to_B?FLOAT16",
     # This case counts what ceil_mode adds as padding. onnxruntime and ONNX's other cases do not.
@@ -44,6 +50,11 @@ def is_plain(value):
         and value.dtype.kind in "fiub"
         and value.dtype.isbuiltin == 1
     )
+
+
+def items_of(values):
+    """A sequence is a list."""
+    return [item for value in values for item in (value if isinstance(value, list) else [value])]
 
 
 def ops_of(graph):
@@ -65,7 +76,7 @@ def find_cases():
             for values in case.data_sets[0]
         )
         ops = set(ops_of(case.model.graph))
-        if ops <= SUPPORTED and all(map(is_plain, inputs + outputs)):
+        if ops <= SUPPORTED and all(map(is_plain, items_of(inputs + outputs))):
             opset = case.model.opset_import[0]
             opset.version = max(opset.version, 7)  # A case states the opset in which its op last changed.
             yield pytest.param(case, inputs, outputs, id=case.name)
@@ -79,7 +90,7 @@ def may_stream(op, index, value):
     return (allowed is None or index in allowed) and value.size > 0 and np.isfinite(value).all()
 
 
-def wrap(case, inputs, streams):
+def wrap(case, inputs, outputs, streams):
     """The case's graph, with an output that holds a carrier signal, then each result's shape and elements."""
     graph = case.model.graph
     nodes, constants, signals = (
@@ -88,6 +99,13 @@ def wrap(case, inputs, streams):
         {"carrier": np.zeros(1)},
     )
     for declared, value in zip(graph.input, inputs):
+        if isinstance(value, list):
+            items = [f"{declared.name}_{i}" for i in range(len(value))]
+            constants += map(numpy_helper.from_array, value, items)
+            nodes.append(
+                helper.make_node("SequenceConstruct" if value else "SequenceEmpty", items, [declared.name])
+            )
+            continue
         name, value = declared.name, np.asarray(value)
         if streams and may_stream(graph.node[0].op_type, list(graph.node[0].input).index(name), value):
             signals[f"{name}_signal"] = value.ravel()
@@ -98,9 +116,18 @@ def wrap(case, inputs, streams):
     nodes += graph.node
     nodes.append(helper.make_node("Reshape", ["carrier", "flat"], ["part"]))
     parts = ["part"]
-    for output in graph.output:
-        nodes.append(helper.make_node("Shape", [output.name], [f"{output.name}_dims"]))
-        for name in (f"{output.name}_dims", output.name):
+    results = []
+    for output, value in zip(graph.output, outputs):
+        if not isinstance(value, list):
+            results.append(output.name)
+            continue
+        for i in range(len(value)):
+            results.append(f"{output.name}_{i}")
+            constants.append(numpy_helper.from_array(np.array(i), f"{results[-1]}_place"))
+            nodes.append(helper.make_node("SequenceAt", [output.name, f"{results[-1]}_place"], results[-1:]))
+    for result in results:
+        nodes.append(helper.make_node("Shape", [result], [f"{result}_dims"]))
+        for name in (f"{result}_dims", result):
             nodes.append(helper.make_node("Reshape", [name, "flat"], [f"{name}_flat"]))
             nodes.append(helper.make_node("Cast", [f"{name}_flat"], [f"{name}_part"], to=TensorProto.DOUBLE))
             parts.append(f"{name}_part")
@@ -119,7 +146,8 @@ def wrap(case, inputs, streams):
 @pytest.mark.parametrize("streams", [True, False], ids=["streamed", "folded"])
 @pytest.mark.parametrize(("case", "inputs", "outputs"), CASES)
 def test_node_case(pulseline, case, inputs, outputs, streams):
-    signals = wrap(case, inputs, streams)
+    signals = wrap(case, inputs, outputs, streams)
+    inputs, outputs = items_of(inputs), items_of(outputs)
     for name, frame in signals.items():
         np.save(f"{name}.npy", np.tile(frame.astype(np.float64), (3, 1)))
     is_single = all(
@@ -144,4 +172,8 @@ def test_node_case(pulseline, case, inputs, outputs, streams):
 
 def test_nearly_every_op_has_a_case():
     tested = {op for case in CASES for op in ops_of(case.values[0].model.graph)}
-    assert SUPPORTED - tested <= {"GlobalLpPool"}
+    untested = {op for op in SUPPORTED - tested if not op.startswith("Random")}
+    elsewhere = (
+        "Bernoulli ConcatFromSequence GlobalLpPool Multinomial SequenceAt SequenceConstruct SequenceEmpty"
+    )
+    assert untested <= {*elsewhere.split(), "SequenceErase", "SequenceLength"}

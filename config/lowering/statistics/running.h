@@ -1,0 +1,23 @@
+#pragma once
+
+#include "config/lowering/builder.h"
+
+// Running results along time that would overflow, or lose their digits, if they were computed as written.
+// Each is a linear scan in float64.
+
+namespace pl::lowering {
+
+/// The logarithm of the sum of exp(x) over all frames so far.
+Value running_log_sum_exp(const Value& x);
+
+/// The mean of `x` so far, in which each frame has the weight `share` beside all those before it.
+Value running_mean(const Value& x, const Value& share);
+
+/// The sum of two nodes, if it is A + logcumsumexp(v - A), where A is the running sum of some c.
+///
+/// That is how a parallel scan writes the logarithm of h = exp(c) h + exp(v), as in minGRU. A falls without
+/// bound, and in float32 the sum has lost three digits after ten thousand frames. This computes the
+/// recurrence itself, which never forms A.
+std::optional<NodeId> add_as_log_recurrence(Builder& builder, NodeId x, NodeId y);
+
+}  // namespace pl::lowering

@@ -86,7 +86,7 @@ pulseline_pipeline::pulseline_pipeline(std::shared_ptr<const pl::Plan> loaded) :
   for (const pl::Port& port : plan->outputs) ports.push_back(pl::abi::describe(port, labels[ports.size()]));
   for (const pulseline_port& port : ports) port_pointers.push_back(&port);
   for (const pl::GraphParameter& each : plan->parameters)
-    parameters.push_back({each.name.c_str(), each.value});
+    parameters.push_back({each.name.c_str(), each.value, each.min, each.max, each.unit.c_str()});
   for (const pulseline_parameter& each : parameters) parameter_pointers.push_back(&each);
   info = {
       .pulse = plan->pulse,

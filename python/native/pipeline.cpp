@@ -67,7 +67,10 @@ void bind_pipeline(nb::module_& module) {
 
   nb::class_<GraphParameter>(module, "Parameter")
       .def_ro("name", &GraphParameter::name)
-      .def_ro("value", &GraphParameter::value);
+      .def_ro("value", &GraphParameter::value)
+      .def_ro("min", &GraphParameter::min)
+      .def_ro("max", &GraphParameter::max)
+      .def_ro("unit", &GraphParameter::unit);
 
   nb::class_<Pipeline>(module, "Pipeline")
       .def_ro("files", &Pipeline::files)

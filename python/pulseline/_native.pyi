@@ -41,6 +41,9 @@ class Port:
 class Parameter:
     name: str
     value: float
+    min: float
+    max: float
+    unit: str
 
 class Pipeline:
     files: list[Path]

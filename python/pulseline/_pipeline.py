@@ -19,6 +19,7 @@ from pulseline._native import Error
 from pulseline._ports import (
     EVENT,
     LOWEST_SOUND_RATE,
+    ParameterRange,
     Port,
     Signals,
     as_numbers,
@@ -42,6 +43,8 @@ class Pipeline:
     outputs: Mapping[str, Port]
     parameters: Mapping[str, float]
     """The live parameters, with the values that each stream starts from."""
+    parameter_ranges: Mapping[str, ParameterRange]
+    """The range and the unit of each."""
     pulse: int
     """The frames of the first input that the plan is tuned for. Chunks may have any size."""
     dtype: np.dtype[Any]
@@ -57,6 +60,9 @@ class Pipeline:
         self.inputs = MappingProxyType(ports_of(native.inputs))
         self.outputs = MappingProxyType(ports_of(native.outputs))
         self.parameters = MappingProxyType({each.name: each.value for each in native.parameters})
+        self.parameter_ranges = MappingProxyType(
+            {each.name: ParameterRange(each.min, each.max, each.unit) for each in native.parameters}
+        )
         self.pulse = native.pulse
         self.dtype = np.dtype(native.inputs[0].dtype)
         self.stream_bytes = native.stream_bytes

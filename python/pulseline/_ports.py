@@ -44,6 +44,16 @@ class Port:
         return math.prod(self.shape[:-1] if self.events else self.shape)
 
 
+@dataclass(frozen=True)
+class ParameterRange:
+    """What a live parameter may be set to, with both ends included. An undeclared end is infinite."""
+
+    min: float
+    max: float
+    unit: str
+    """For display, such as "dB". It is empty if none is declared."""
+
+
 def ports_of(ports: list[_native.Port]) -> dict[str, Port]:
     return {
         port.name: Port(

@@ -54,6 +54,16 @@ def test_an_input_that_is_ahead_waits_and_is_saved():
     np.testing.assert_array_equal(np.concatenate(pieces)[:, 0], 2 * X)
 
 
+def test_a_parameter_has_its_declared_range_and_unit():
+    declared = {"bass": {"value": 0, "min": -12, "max": 6, "unit": "dB"}, "gain": 1}
+    nodes = [{"op": "mul", "value": "$gain"}]
+    pipeline = pl.load({"parameters": declared, "inputs": {"x": {"channels": 1}}, "nodes": nodes})
+    assert pipeline.parameter_ranges == {
+        "bass": pl.ParameterRange(-12, 6, "dB"),
+        "gain": pl.ParameterRange(-np.inf, np.inf, ""),
+    }
+
+
 def test_a_parameter_changes_at_the_reported_frame():
     pipeline = pl.load(GAIN)
     assert pipeline.parameters == {"gain": 1}

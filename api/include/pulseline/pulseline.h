@@ -153,6 +153,11 @@ typedef struct pulseline_parameter {
   const char* name;
   /** The value that each stream starts from. */
   double value;
+  /** Its declared range, with both ends included. An end that is not declared is infinite. */
+  double min;
+  double max;
+  /** For display, such as "dB". It is empty if none is declared. */
+  const char* unit;
 } pulseline_parameter;
 
 typedef struct pulseline_info {
@@ -286,7 +291,8 @@ PULSELINE_API int64_t pulseline_delay(const pulseline_stream* stream, size_t out
 /* Live parameters. These three may be called while another thread pushes or processes. */
 
 /** Changes a parameter from the first frame of the next push on, in a line over `ramp` frames of the first
- *  input. The value must be finite. Real-time safe; one thread at a time may set each parameter. */
+ *  input. The value must be finite, and stops at the ends of the parameter's range. Real-time safe; one
+ *  thread at a time may set each parameter. */
 PULSELINE_API pulseline_status pulseline_set(pulseline_stream* stream, const char* name, double value,
                                              int64_t ramp);
 

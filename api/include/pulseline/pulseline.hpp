@@ -24,6 +24,7 @@ namespace pulseline {
 using Status = pulseline_status;
 using Info = pulseline_info;
 using Port = pulseline_port;
+using Parameter = pulseline_parameter;
 using Event = pulseline_event;
 /// {data, frames}, and {data, capacity}. A push sets `consumed` and `produced`.
 using Input = pulseline_input;
@@ -107,6 +108,8 @@ class Pipeline {
   /// A port's shape, rate and delay. The index must be below the count in `info`. Real-time safe.
   const Port& input(std::size_t index = 0) const noexcept { return *info().inputs[index]; }
   const Port& output(std::size_t index = 0) const noexcept { return *info().outputs[index]; }
+  /// A live parameter's name, first value, range and unit, under the same terms.
+  const Parameter& parameter(std::size_t index) const noexcept { return *info().parameters[index]; }
 
   const pulseline_pipeline* handle() const noexcept { return handle_.get(); }
 

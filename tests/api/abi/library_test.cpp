@@ -221,6 +221,19 @@ TEST_CASE("saved state carries a signal and its parameters to another pulse, and
   CHECK_THROWS_AS(second.save(), Error);
 }
 
+TEST_CASE("a parameter has its declared range and unit") {
+  const Pipeline pipeline = Pipeline::load_memory("gain.json", R"({
+      "parameters": {"bass": {"value": 0, "min": -12, "max": 6, "unit": "dB"}, "gain": 1},
+      "inputs": {"x": {"channels": 1}}, "nodes": [{"op": "mul", "value": "$gain"}]})");
+  REQUIRE(pipeline.info().parameter_count == 2);
+  CHECK(pipeline.parameter(0).min == -12);
+  CHECK(pipeline.parameter(0).max == 6);
+  CHECK(pipeline.parameter(0).unit == std::string("dB"));
+  CHECK(pipeline.parameter(1).min == -INFINITY);
+  CHECK(pipeline.parameter(1).max == INFINITY);
+  CHECK(pipeline.parameter(1).unit == std::string());
+}
+
 TEST_CASE("events are read from their frames") {
   const Pipeline pipeline = Pipeline::load_memory(
       "a.json",

@@ -45,6 +45,7 @@ endif()
 
 add_subdirectory(api/abi)
 if(PULSELINE_APPS)
+  add_subdirectory(plugin)
   add_subdirectory(apps)
 endif()
 if(PULSELINE_PYTHON OR SKBUILD)

@@ -8,9 +8,10 @@ pulseline_layer(apps/live ABOVE reload io)
 pulseline_layer(apps/offline ABOVE plot)
 if(PULSELINE_DAEMON)
   include(daemon/daemon.cmake)
-  pulseline_layer(apps/cli ABOVE daemon EXCEPT "/(main|absent)\\.cpp" PRIVATE CLI11::CLI11)
+  pulseline_layer(apps/cli ABOVE daemon plugin EXCEPT "/(main|absent)\\.cpp" PRIVATE CLI11::CLI11)
 else()
-  pulseline_layer(apps/cli ABOVE offline live EXCEPT "/cli/(main|serve|run/remote.*)\\.cpp" PRIVATE CLI11::CLI11)
+  pulseline_layer(apps/cli ABOVE offline live plugin
+    EXCEPT "/cli/(main|serve|run/remote.*)\\.cpp" PRIVATE CLI11::CLI11)
   # The flags of `serve` still fill the daemon's options.
   target_include_directories(pulseline_cli PUBLIC ${PROJECT_SOURCE_DIR})
 endif()
@@ -18,6 +19,9 @@ set_source_files_properties(cli/command_line.cpp PROPERTIES COMPILE_DEFINITIONS 
 
 add_executable(pulseline cli/main.cpp)
 target_link_libraries(pulseline PRIVATE pulseline_cli)
+if(PULSELINE_PLUGINS)
+  add_dependencies(pulseline pulseline_lv2)
+endif()
 
 if(PULSELINE_AUDIO_FILES)
   target_sources(pulseline_io PRIVATE io/codecs/encoder.cpp)

@@ -31,6 +31,11 @@ const Safetensors& Files::read_safetensors(const fs::path& path) {
   return archives_.at(path);
 }
 
+std::string_view Files::read_audio(const fs::path& path) {
+  audio_.insert(path);
+  return read(path);
+}
+
 std::string Files::read_from_disk(const fs::path& path) const {
   // One message for both cases, so that it does not tell what exists elsewhere.
   if (options_.root && !lies_within(path, *options_.root)) {

@@ -3,6 +3,7 @@
 #include <deque>
 #include <filesystem>
 #include <map>
+#include <set>
 
 #include "config/load_options.h"
 #include "config/tensors/safetensors.h"
@@ -19,6 +20,9 @@ class Files {
   std::string_view read(const std::filesystem::path& path);
   /// The same for a file of many tensors, whose header is parsed only once.
   const Safetensors& read_safetensors(const std::filesystem::path& path);
+  /// The same for a file that is to be decoded as audio.
+  std::string_view read_audio(const std::filesystem::path& path);
+  bool is_audio(const std::filesystem::path& path) const { return audio_.contains(path); }
   /// What has been read, in order.
   const std::vector<std::filesystem::path>& paths() const { return paths_; }
 
@@ -29,6 +33,7 @@ class Files {
   std::deque<std::string> from_disk_;
   std::map<std::filesystem::path, std::string_view> contents_;
   std::map<std::filesystem::path, Safetensors> archives_;
+  std::set<std::filesystem::path> audio_;
   std::vector<std::filesystem::path> paths_;
 };
 

@@ -8,7 +8,7 @@ LIBRARY_PACKAGES=(
 # RtAudio would bring JACK 1, which cannot be installed beside the tests' JACK 2.
 COMMAND_PACKAGES=(
   libcli11-dev libcsv-dev libboost1.81-dev libboost-url1.81-dev libspdlog-dev prometheus-cpp-dev
-  libedf-dev libmosquitto-dev libsystemd-dev libasound2-dev libjack-jackd2-dev librtaudio-dev
+  libedf-dev libmosquitto-dev libsystemd-dev libasound2-dev libjack-jackd2-dev librtaudio-dev lv2-dev
 )
 # The tests build the library again as a wheel and as a subproject, which ccache makes quick.
 BUILD_PACKAGES=(
@@ -19,12 +19,13 @@ CROSS_PACKAGES=(g++-aarch64-linux-gnu cmake libjs-chart.js mmdebstrap ninja-buil
 DEMO_PACKAGES=(sox)
 PYTHON_PACKAGES=(python3-venv python3-dev)
 MQTT_PACKAGES=(mosquitto mosquitto-clients openssl)
+PLUGIN_PACKAGES=(lilv-utils sordi pipewire-bin libpipewire-0.3-modules)
 SPARK_PACKAGES=(openjdk-17-jre-headless procps)
 QUICK_TEST_PACKAGES=("${PYTHON_PACKAGES[@]}" curl ffmpeg graphviz openssl sox time)
 # PyPI's PyTorch would bring gigabytes of CUDA.
 TEST_PACKAGES=(
   "${QUICK_TEST_PACKAGES[@]}" "${PACKAGING_PACKAGES[@]}" "${MQTT_PACKAGES[@]}" "${SPARK_PACKAGES[@]}"
-  chromium chromium-driver git jackd2 python3-torch
+  "${PLUGIN_PACKAGES[@]}" chromium chromium-driver git jackd2 python3-torch
 )
 # The tests that drive JACK, a browser and Spark. Each folder has Python requirements of its own.
 HEAVY_TEST_FOLDERS=(tests/apps/live tests/apps/daemon/web tests/python/spark)

@@ -50,6 +50,7 @@ ExitStatus execute_command_line(const std::vector<std::string>& words) {
   ExitStatus status = ExitStatus::Success;
   add_command<RunCommand>(program, "run", status);
   add_command<LiveCommand>(program, "live", status);
+  add_command<PluginCommand>(program, "plugin", status);
   add_command<InspectCommand>(program, "inspect", status);
   add_command<VerifyCommand>(program, "verify", status);
   add_command<BenchCommand>(program, "bench", status);

@@ -36,6 +36,15 @@ struct LiveCommand {
   std::vector<std::string> changes;
 };
 
+struct PluginCommand {
+  PipelineChoice pipeline;
+  std::string output;
+  /// The words of --limit, which go into the bundle.
+  std::vector<std::string> limits;
+  std::optional<Index> channels;
+  bool pipewire = false;
+};
+
 struct InspectCommand {
   PipelineChoice pipeline;
   bool json = false;
@@ -76,6 +85,7 @@ struct OpsCommand {
 
 ExitStatus execute(const RunCommand& command);
 ExitStatus execute(const LiveCommand& command);
+ExitStatus execute(const PluginCommand& command);
 ExitStatus execute(const InspectCommand& command);
 ExitStatus execute(const VerifyCommand& command);
 ExitStatus execute(const BenchCommand& command);

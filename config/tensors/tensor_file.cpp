@@ -55,7 +55,7 @@ TensorFile read_tensor_file(std::string_view reference, const std::filesystem::p
         throw Error("tensors cannot be read from this kind of file", "save them as .npy or .safetensors");
       }
     }
-    return read_audio(files.read(path));
+    return read_audio(files.read_audio(path));
   });
 }
 

@@ -27,6 +27,11 @@ EXEMPTIONS = [
     Exemption(r"^arecord ", "It needs a sound card", "tests/apps/cli/test_pipes.py"),
     Exemption(r"^pulseline live | --capture ", "It needs a sound card", "tests/apps/live/test_recipes.py"),
     Exemption(r"^jack(d|_wait) ", "It is for the machine's default server", "tests/apps/live/studio.py"),
+    Exemption(
+        r"gtcrn\.onnx https://|~/\.lv2|urn.*pulseline",
+        "It downloads, writes in the home folder, or needs a plug-in's host",
+        "tests/plugin/test_hosts.py",
+    ),
     Exemption(r"pulseline\.spark\.", "It needs a Spark session", "tests/python/spark/test_cluster.py"),
     Exemption(r'format\("kafka"\)', "It needs Kafka, and downloads Spark's connector", None),
     Exemption(

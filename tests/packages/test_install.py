@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from docs.pages import block_with
+from plugin.host import Instance
 from support.paths import BUILD, EXAMPLES
 from support.service import Service, configure
 from support.waiting import until
@@ -30,6 +31,15 @@ def run_command(run, command, model, *flags):
 
 def test_the_installed_command(run, prefix, model):
     model.check(run_command(run, prefix / "bin/pulseline", model).tobytes())
+
+
+def check_plugin(run, command, model):
+    run(command, "plugin", model.path, "-o", "model.lv2")
+    model.check(Instance(Path("model.lv2").resolve()).process(model.x[:, None]).tobytes(), delayed=True)
+
+
+def test_the_installed_command_makes_a_plugin(run, prefix, model):
+    check_plugin(run, prefix / "bin/pulseline", model)
 
 
 def test_the_c_example_with_pkg_config(run, prefix, model):
@@ -98,4 +108,5 @@ def test_the_debian_package(run, workshop, model, tmp_path):
         path.name for path in Path("root/usr").rglob("*")
     }
     check_service(Path("root/usr").resolve())
+    check_plugin(run, "root/usr/bin/pulseline", model)
     model.check(run_command(run, "root/usr/bin/pulseline", model).tobytes())

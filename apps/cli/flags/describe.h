@@ -10,6 +10,7 @@ namespace pl {
 
 void describe(CLI::App& app, RunCommand& command);
 void describe(CLI::App& app, LiveCommand& command);
+void describe(CLI::App& app, PluginCommand& command);
 void describe(CLI::App& app, InspectCommand& command);
 void describe(CLI::App& app, VerifyCommand& command);
 void describe(CLI::App& app, BenchCommand& command);

@@ -103,6 +103,28 @@ void describe(CLI::App& app, LiveCommand& command) {
   pulseline live speech-segments.json >> speech.jsonl)");
 }
 
+void describe(CLI::App& app, PluginCommand& command) {
+  app.description("Make an LV2 plug-in of a pipeline, or a virtual microphone");
+  add_pipeline(app, command.pipeline);
+  app.get_option("--resample")->group("");  // It always does.
+  app.get_option("--rate")->description(
+      "The rate to run at, if the pipeline states none (default: the host's)");
+  app.get_option("--limit")->each([&](const std::string& word) { command.limits.push_back(word); });
+  app.add_option("-o,--output", command.output, "The bundle, a folder. Its URI is urn:pulseline:NAME")
+      ->type_name("NAME.lv2")
+      ->required();
+  app.add_option("--play", command.pipeline.options.outputs,
+                 "An output to play; repeat it for more (default: the first that is sound)")
+      ->type_name("NAME")
+      ->allow_extra_args(false);
+  add_number(app, "--channels", command.channels, 1, 64, "Run a mono pipeline once for each of N channels");
+  app.add_flag("--pipewire", command.pipewire,
+               "Also write pipewire.conf in the bundle, for a virtual microphone");
+  app.footer(R"(Examples:
+  pulseline plugin amp.nam -o ~/.lv2/amp.lv2
+  pulseline plugin denoise.json -o ~/.lv2/denoise.lv2 --pipewire)");
+}
+
 void describe(CLI::App& app, InspectCommand& command) {
   app.description("Show each node's shape, rate, lookahead, memory and cost");
   add_pipeline(app, command.pipeline);

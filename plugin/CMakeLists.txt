@@ -1,0 +1,18 @@
+# The layer that makes and runs bundles, and the LV2 library that the command copies into each.
+
+pulseline_layer(plugin ABOVE api EXCEPT ^plugin/lv2/ PRIVATE nlohmann_json::nlohmann_json)
+
+if(NOT PULSELINE_PLUGINS)
+  return()
+endif()
+
+add_library(pulseline_lv2 MODULE lv2/descriptor.cpp lv2/no_codecs.cpp)
+set_target_properties(pulseline_lv2 PROPERTIES
+  PREFIX "" OUTPUT_NAME pulseline-lv2 LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}
+  LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/lv2/exports.map)
+target_include_directories(pulseline_lv2 SYSTEM PRIVATE ${LV2_INCLUDE_DIR})
+target_link_libraries(pulseline_lv2 PRIVATE pulseline_plugin ${CMAKE_DL_LIBS})
+# Without `-z now`, the audio thread would look up each function in the dynamic linker at its first call.
+target_link_options(pulseline_lv2 PRIVATE
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/lv2/exports.map LINKER:--as-needed LINKER:-z,now)
+install(TARGETS pulseline_lv2 DESTINATION lib/pulseline)

@@ -6,7 +6,10 @@ if(NOT PULSELINE_PLUGINS)
   return()
 endif()
 
-add_library(pulseline_lv2 MODULE lv2/descriptor.cpp lv2/no_codecs.cpp)
+add_library(pulseline_lv2 MODULE lv2/descriptor.cpp)
+if(PULSELINE_AUDIO_FILES)
+  target_sources(pulseline_lv2 PRIVATE lv2/no_codecs.cpp)
+endif()
 set_target_properties(pulseline_lv2 PROPERTIES
   PREFIX "" OUTPUT_NAME pulseline-lv2 LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}
   LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/lv2/exports.map)

@@ -1,145 +1,148 @@
-"""Times pulseline against its peers. A full run rewrites the figures and chart of docs/performance.md."""
+"""Times pulseline against its peers. A full run rewrites the figures in the manual and the README."""
 
 import argparse
+import shutil
 import sys
 import tempfile
-from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 
-from chart import draw_chart
-from contests import Contest, all_contests
-from corpus import Corpus
-from duels import DUELS, Arena
-from engine import Engine, Failure
-from machine import ONE_CORE, describe_hardware, describe_software, running_on
-from peers import Unavailable
-from peers.tract_pulsed import pulsify
-from race import race
-from report import Figures, markdown, rewrite_page
-from rounds import QUICK, THOROUGH, Effort
-from scaling import STUDIES
+from harness.arena import Arena
+from harness.engine import Engine
+from harness.faults import Unavailable
+from harness.findings import Omission
+from harness.machine import ONE_CORE, describe_hardware, describe_software, running_on
+from harness.rounds import QUICK, THOROUGH
+from models.downloads import default_cache
+from models.files import Files
+from report.chart import draw_chart
+from report.page import block_names, fill
+from report.results import Results
+from report.tables import blocks, figures
+from rows import ROWS
 
 ROOT = Path(__file__).resolve().parent.parent
-
-Rows = dict[str, Callable[[], None]]
+PAGE = ROOT / "docs/performance.md"
+MEMORY = Path("/dev/shm")
 
 
 def existing(text: str) -> Path:
     if not Path(text).exists():
         raise argparse.ArgumentTypeError(f"{text} does not exist")
-    return Path(text).absolute()
+    return Path(text).resolve()
 
 
 def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__, allow_abbrev=False)
+    usage = "%(prog)s [FOLDER] [ROW ...] [FLAG ...]"
+    parser = argparse.ArgumentParser("scripts/bench", usage, __doc__, allow_abbrev=False)
     add = parser.add_argument
-    add("corpus", type=existing, help="the folder of cases.json, models/, pipelines/ and signals/")
-    add("rows", nargs="*", help="only print the rows whose names start so: a2, a2@64, silero, streams, duel")
-    add("--quick", action="store_true", help="only print rough figures, from fewer and shorter rounds")
+    add(
+        "rows",
+        nargs="*",
+        metavar="FOLDER, ROW",
+        help="a folder whose models/ holds published files; then only the rows whose names start so: "
+        + " ".join(ROWS),
+    )
+    add("--quick", action="store_true", help="take rough figures, from one short round")
+    add("--write", action="store_true", help="rewrite the page after --quick or some rows, too")
+    add("--page", type=existing, default=PAGE, help="rewrite this copy of the page, and not the README")
     add("--pulseline", type=existing, metavar="BINARY", default=str(ROOT / "build/release/bin/pulseline"))
     add("--nam-core", type=existing, metavar="BINARY", help="a driver of NeuralAmpModelerCore")
     add("--neuralaudio", type=existing, metavar="BINARY", help="a driver of NeuralAudio")
-    add("--first-release", type=existing, metavar="BINARY", help="pulseline 0.1.0, for the duels against it")
-    add("--page", type=existing, default=ROOT / "docs/performance.md", help="the page to rewrite")
+    add("--first-release", type=existing, metavar="BINARY", help="pulseline 0.1.0, for the rows against it")
     arguments = parser.parse_intermixed_args()
-    if not (arguments.corpus / "cases.json").exists():
-        parser.error(f"{arguments.corpus} has no cases.json; name the corpus's folder")
+
+    arguments.folder = None
+    if arguments.rows and ("/" in arguments.rows[0] or Path(arguments.rows[0], "models").is_dir()):
+        arguments.folder = Path(arguments.rows.pop(0)).resolve()
+        if not (arguments.folder / "models").is_dir():
+            parser.error(f"{arguments.folder} has no models/; name the folder above the published files")
+    arguments.write |= not arguments.rows and not arguments.quick
+    if arguments.write and not block_names(arguments.page):
+        parser.error(f"{arguments.page} marks no place for figures; start from a copy of docs/performance.md")
     return arguments
 
 
-def list_rows(engine: Engine, corpus: Corpus, contests: list[Contest], effort: Effort, into: Figures) -> Rows:
-    """Each row's name, and the function that measures it."""
-
-    def run_contest(contest: Contest) -> None:
-        into.results.append(race(engine, contest, effort))
-
-    def run_study(name: str) -> None:
-        into.changes.extend(STUDIES[name](engine, corpus, effort))
-
-    def load_everything() -> None:
-        into.load_seconds = {name: engine.load_seconds(words) for name, words in corpus.pipelines().items()}
-
-    def try_tract() -> None:
-        for model in corpus.onnx_models().values():
-            try:
-                pulsify(model, pulse=1280)  # A multiple of every model's stride.
-            except Unavailable as reason:
-                into.tract_refusals[model.file.name] = str(reason)
-
-    return {
-        **{contest.work.name: partial(run_contest, contest) for contest in contests},
-        **{name: partial(run_study, name) for name in STUDIES},
-        "loading": load_everything,
-        "tract-refusals": try_tract,
-    }
-
-
-def list_duels(arena: Arena, into: Figures) -> Rows:
-    def run_duel(name: str) -> None:
-        if duel := DUELS[name](arena):
-            into.duels.append(duel)
-        else:
-            print("Left out: it needs --first-release.", file=sys.stderr)
-
-    return {name: partial(run_duel, name) for name in DUELS}
-
-
-def select(rows: Rows, prefixes: list[str]) -> Rows:
-    chosen: Rows = {}
-    for prefix in prefixes:
+def select(prefixes: list[str]) -> list[str]:
+    chosen = set()
+    for prefix in prefixes or [""]:
         # A whole name stands for itself: a2@1 is not a2@16.
-        names = [prefix] if prefix in rows else [name for name in rows if name.startswith(prefix)]
+        names = [prefix] if prefix in ROWS else [name for name in ROWS if name.startswith(prefix)]
         if not names:
-            sys.exit(f"No row starts with '{prefix}'. The rows are: {' '.join(rows)}")
-        chosen |= {name: rows[name] for name in names}
-    return chosen or rows
+            sys.exit(f"No row starts with '{prefix}'. The rows are: {' '.join(ROWS)}")
+        chosen.update(names)
+    return [name for name in ROWS if name in chosen]
 
 
-def measure(rows: Rows) -> list[str]:
-    """Returns the faults. One row's does not stop the others."""
-    faults = []
+def measure(arena: Arena, names: list[str], into: Results) -> list[str]:
+    """Returns the failures. One row's does not stop the others."""
+    failures = []
     with running_on(ONE_CORE):
-        for number, (name, measure_row) in enumerate(rows.items(), start=1):
-            print(f"[{number}/{len(rows)}] {name}", file=sys.stderr)
+        for number, name in enumerate(names, start=1):
+            print(f"[{number}/{len(names)}] {name}", file=sys.stderr)
             try:
-                measure_row()
-            except Failure as failure:
-                faults.append(f"{name}: {failure}")
-    return faults
+                into.rows[name] = list(ROWS[name](arena))
+            except Unavailable as reason:
+                into.rows[name] = [Omission(str(reason))]
+            except Exception as failure:  # Each peer raises errors of its own.
+                into.rows[name] = [Omission("it failed")]
+                failures.append(f"{name}: {failure}")
+    return failures
 
 
-def disagreements(figures: Figures) -> list[str]:
-    return [
-        f"{result.work.name}: the outputs of {rival.name} differ from ours"
-        for result in figures.results
-        for rival, lead in result.leads.items()
-        if not lead.agrees
-    ]
+def results_to_update(page: Path, hardware: str) -> Results:
+    stored = page.with_suffix(".json")
+    if not stored.exists() or (results := Results.read(stored)).hardware != hardware:
+        sys.exit(f"{page.name} has no figures from this machine to add rows to; measure every row first")
+    return results
+
+
+def publish(results: Results, page: Path) -> None:
+    """The page is made from the stored digits, so that rows which are not measured again never change."""
+    stored = page.with_suffix(".json")
+    results.write(stored)
+    results = Results.read(stored)
+    chart = page.with_suffix(".svg")
+    draw_chart(results, chart)
+    texts = blocks(results) | {"chart": f"![Each peer's time over pulseline's]({chart.name})"}
+    for path in [page, ROOT / "README.md"] if page == PAGE else [page]:
+        fill(path, texts)
+        print(f"Rewrote {path}", file=sys.stderr)
 
 
 def main() -> None:
     arguments = parse_arguments()
-    corpus = Corpus(arguments.corpus)
-    players = {"NAM Core": arguments.nam_core, "NeuralAudio": arguments.neuralaudio}
-    figures = Figures()
-    with tempfile.TemporaryDirectory(dir="/dev/shm") as scratch:
-        engine = Engine(arguments.pulseline, Path(scratch))
-        contests = all_contests(corpus, players, engine.scratch)
-        effort = QUICK if arguments.quick else THOROUGH
-        rows = list_rows(engine, corpus, contests, effort, figures)
-        if arguments.rows:  # The duels have a page of their own, so a full run leaves them out.
-            first_release = arguments.first_release and Engine(arguments.first_release, engine.scratch)
-            rows |= list_duels(Arena(engine, corpus, effort, first_release), figures)
-        faults = measure(select(rows, arguments.rows)) + disagreements(figures)
+    names = select(arguments.rows)
+    hardware = describe_hardware()
+    is_update = arguments.write and len(names) < len(ROWS)
+    older = results_to_update(arguments.page, hardware) if is_update else None
+    software = describe_software(
+        {
+            "pulseline": arguments.pulseline,
+            "NAM Core": arguments.nam_core,
+            "NeuralAudio": arguments.neuralaudio,
+        }
+    )
+    results = Results(hardware, software, rough=names if arguments.quick else [])
+    programs = {
+        "--nam-core": arguments.nam_core,
+        "--neuralaudio": arguments.neuralaudio,
+        "--first-release": arguments.first_release,
+    }
 
-    print(markdown(figures))
-    if faults:
-        sys.exit("\n".join(["", *faults]))
-    if not arguments.rows and not arguments.quick:
-        chart = arguments.page.with_suffix(".svg")
-        draw_chart(figures.results, chart)
-        rewrite_page(arguments.page, figures, chart, describe_hardware(), describe_software(engine, players))
+    # In memory no disk is timed, but a container's /dev/shm is too small for the models.
+    has_room = shutil.disk_usage(MEMORY).free > 1.5e9
+    with tempfile.TemporaryDirectory(dir=MEMORY if has_room else None) as scratch:
+        engine = Engine(arguments.pulseline, Path(scratch))
+        files = Files(arguments.folder, default_cache(), engine.scratch)
+        failures = measure(
+            Arena(engine, files, QUICK if arguments.quick else THOROUGH, programs), names, results
+        )
+
+    print("\n\n".join(filter(None, figures(results).values())))
+    if arguments.write:
+        publish(older.updated(results, ROWS) if older else results, arguments.page)
+    if failures:
+        sys.exit("\n".join(["", *failures]))
 
 
 if __name__ == "__main__":

@@ -6,13 +6,9 @@ from collections.abc import Callable, Sequence
 from itertools import cycle
 from typing import Protocol, TypeVar
 
-from workload import Signal
+from harness.workload import Signal
 
 Input = TypeVar("Input")
-
-
-class Unavailable(Exception):
-    """A peer is not installed, or cannot run a model. The report gives the reason in its place."""
 
 
 class Peer(Protocol):
@@ -29,8 +25,7 @@ class Peer(Protocol):
 
 
 def median_us(step: Callable[[Input], object], inputs: Sequence[Input], seconds: float) -> float:
-    """Times `step` on each of the inputs in turn, after one call that warms the caches."""
-    step(inputs[0])
+    """Times `step` on each input in turn. The lower median passes over a first call on cold caches."""
     times: list[float] = []
     end = time.perf_counter() + seconds
     for each in cycle(inputs):
@@ -40,4 +35,4 @@ def median_us(step: Callable[[Input], object], inputs: Sequence[Input], seconds:
         times.append(after - before)
         if after > end:
             break
-    return 1e6 * statistics.median(times)
+    return 1e6 * statistics.median_low(times)

@@ -4,18 +4,14 @@ import math
 from pathlib import Path
 
 import numpy as np
-from engine import call
-from workload import Signal, Workload
-
-from peers import Unavailable
+from harness.engine import call
+from harness.workload import Signal, Workload
 
 
 class NamPlayer:
     tolerance = 5e-2  # Their fast tanh alone moves an amplifier's output by a few percent.
 
-    def __init__(self, binary: Path | None, work: Workload, scratch: Path) -> None:
-        if binary is None:
-            raise Unavailable("no binary was given")
+    def __init__(self, binary: Path, work: Workload, scratch: Path) -> None:
         self._binary = binary
         self._work = work
         self._input = scratch / "in.f32"

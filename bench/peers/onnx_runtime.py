@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import onnx
 import onnxruntime as ort
-from workload import Signal
+from harness.workload import TIME, Layout, Signal, cut_into_calls
 
 from peers import median_us
 
@@ -28,9 +28,10 @@ def open_session(model: Path, input_shape: tuple[int, ...]) -> Any:
 
 
 class OnnxRuntime:
-    """The model's first input takes the `calls`, and its first output is the result.
+    """The model's first input takes each window of the signal, and its first output is the result.
 
-    `state` maps an input to the output that feeds it on the next call, from zeros.
+    Both have time on the same axis. A call counts as `hop / pulse` pulses. `state` maps an input to the
+    output that feeds it on the next call, from zeros.
     """
 
     tolerance = 1e-4
@@ -38,23 +39,30 @@ class OnnxRuntime:
     def __init__(
         self,
         model: Path,
-        calls: list[Signal],
+        layout: Layout,
+        signal: Signal,
         *,
-        pulses_per_call: float = 1,
+        pulse: int,
+        window: int,
+        hop: int,
         state: Mapping[str, str] | None = None,
         constants: Mapping[str, int] | None = None,
     ) -> None:
-        self._session = open_session(model, calls[0].shape)
-        self._calls = calls
-        self._pulses_per_call = pulses_per_call
+        self._calls = cut_into_calls(signal, layout, window, hop)
+        self._session = open_session(model, self._calls[0].shape)
+        self._time_axis = layout.index(TIME)
+        self._pulses_per_call = hop / pulse
         self._state = state or {}
         self._constants = {name: np.array(value) for name, value in (constants or {}).items()}
         self._input = self._session.get_inputs()[0].name
         self._output = self._session.get_outputs()[0].name
+        self._result = self._plain_step()(self._calls[0])
 
     def outputs(self) -> list[Signal]:
         step = self._bound_step()
-        return [np.concatenate([step(call).flatten() for call in self._calls])]
+        return [
+            np.concatenate([np.moveaxis(step(call), self._time_axis, 0).flatten() for call in self._calls])
+        ]
 
     def pulse_us(self, seconds: float) -> float:
         steps = [self._plain_step(), self._bound_step()]
@@ -83,7 +91,7 @@ class OnnxRuntime:
     def _bound_step(self) -> Step:
         """With IO binding. Two copies of the state take turns as input and output, so none is copied."""
         window = np.empty_like(self._calls[0])
-        result = np.empty_like(self._plain_step()(self._calls[0]))
+        result = self._result.copy()
         even, odd = self._zero_state(), self._zero_state()
         turns = cycle([self._bind(window, result, even, odd), self._bind(window, result, odd, even)])
 

@@ -1,7 +1,7 @@
 """A yardstick: the time that a pulse's arithmetic would take at the rate of a large matrix product."""
 
 import numpy as np
-from workload import Signal
+from harness.workload import Signal
 
 from peers import median_us
 

@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 import onnx
 import tract
+from harness.faults import Unavailable
+from harness.workload import TIME, Layout, Signal, Workload, cut_into_calls
 from tract.bindings import check, lib
-from workload import TIME, Layout, Signal, Workload, cut_into_calls
 
-from peers import Unavailable, median_us
+from peers import median_us
 
 
 @dataclass(frozen=True)

@@ -115,11 +115,3 @@ class Writer:
             numpy_helper.from_array(array.astype(np.float32) if array.dtype == float else array, name)
         )
         return name
-
-
-def written(folder: Path, pulse: int | None = None) -> Path:
-    """The model's file, which is written the first time that it is asked for."""
-    path = folder / ("transformer.onnx" if pulse is None else f"transformer-cached-{pulse}.onnx")
-    if not path.exists():
-        Writer(pulse).save(path)
-    return path

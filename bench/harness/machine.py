@@ -8,7 +8,8 @@ from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
-from engine import Engine, call
+
+from harness.engine import call
 
 ALL_CORES = os.sched_getaffinity(0)
 ONE_CORE = {max(ALL_CORES)}  # The first core tends to serve the interrupts.
@@ -38,11 +39,11 @@ def describe_hardware() -> str:
     return ", ".join(facts)
 
 
-def describe_software(engine: Engine, players: Mapping[str, Path | None]) -> list[str]:
+def describe_software(programs: Mapping[str, Path | None]) -> dict[str, str]:
+    """The version of each of the programs that is there, and of the packages that are raced."""
     blas = np.show_config("dicts")["Build Dependencies"]["blas"]
-    return [
-        engine.version(),
-        *(f"{package} {version(package)}" for package in ("onnxruntime", "tract")),
-        f"NumPy {version('numpy')} with {blas['name']} {blas['version']}",
-        *(f"{name} {call(binary, '--version')}" for name, binary in players.items() if binary),
-    ]
+    return {
+        **{name: call(path, "--version").removeprefix(f"{name} ") for name, path in programs.items() if path},
+        **{package: version(package) for package in ("onnxruntime", "tract", "SciPy", "soxr")},
+        "NumPy": f"{version('numpy')} with {blas['name']} {blas['version']}",
+    }

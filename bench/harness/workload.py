@@ -1,11 +1,10 @@
-"""What is timed: a pipeline, a pulse, and real signals to feed it."""
+"""What is timed: a pipeline, a pulse, and signals to feed it."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.io import wavfile
 
 Signal = NDArray[np.float32]
 """Frames, time first."""
@@ -18,15 +17,12 @@ TIME = -1
 
 @dataclass(frozen=True)
 class Workload:
+    title: str
     pipeline: Path
     pulse: int
     signals: list[Signal]
     """One for each input, all at one rate."""
     flags: tuple[str, ...] = ()
-
-    @property
-    def name(self) -> str:
-        return f"{self.pipeline.stem}@{self.pulse}"
 
     @property
     def arguments(self) -> list[str]:
@@ -35,12 +31,6 @@ class Workload:
     def looped(self, pulses: int) -> list[Signal]:
         """The signals, repeated or cut to so many pulses."""
         return [np.resize(signal, (pulses * self.pulse, *signal.shape[1:])) for signal in self.signals]
-
-
-def read_signal(path: Path) -> Signal:
-    samples = np.load(path) if path.suffix == ".npy" else wavfile.read(path)[1]
-    full_scale = -np.iinfo(samples.dtype).min if samples.dtype.kind == "i" else 1
-    return np.asarray(samples / full_scale, np.float32)
 
 
 def cut_into_calls(signal: Signal, layout: Layout, window: int, hop: int) -> list[Signal]:

@@ -3,17 +3,16 @@
 import json
 import subprocess
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from workload import Signal, Workload
 
-
-class Failure(Exception):
-    """A program ended with an error."""
+from harness.faults import Failure
+from harness.workload import Signal, Workload
 
 
 def call(binary: Path, *arguments: object) -> str:
@@ -23,11 +22,18 @@ def call(binary: Path, *arguments: object) -> str:
     return done.stdout.strip()
 
 
+def at_once(*turns: Callable[[], float]) -> list[float]:
+    """Takes the turns side by side. Each must wait on a process of its own."""
+    with ThreadPoolExecutor(len(turns)) as pool:
+        return list(pool.map(lambda turn: turn(), turns))
+
+
 @dataclass(frozen=True)
 class PulseTimes:
     """Microseconds for one pulse of all the streams."""
 
     median_us: float
+    mean_us: float
     p999_us: float
 
 
@@ -35,10 +41,7 @@ class PulseTimes:
 class Engine:
     binary: Path
     scratch: Path
-    """A folder in memory, so that no disk is timed."""
-
-    def version(self) -> str:
-        return call(self.binary, "--version")
+    """A folder for the signals and results of `run`."""
 
     def inspect(self, arguments: Sequence[str]) -> Any:
         return json.loads(call(self.binary, "inspect", *arguments, "--json"))
@@ -50,7 +53,13 @@ class Engine:
     def bench(self, work: Workload, seconds: float, streams: int = 1, threads: int = 1) -> PulseTimes:
         flags = ["--seconds", seconds, "--streams", streams, "--threads", threads, "--json"]
         figures = json.loads(call(self.binary, "bench", *work.arguments, *flags))
-        return PulseTimes(figures["median_us"], figures["p999_us"])
+        return PulseTimes(figures["median_us"], figures["mean_us"], figures["p999_us"])
+
+    def run_us(self, work: Workload, signal: Path, result: Path, threads: int = 1) -> float:
+        """The whole of `pulseline run` on a file, at the pulse that it picks for itself."""
+        result.unlink(missing_ok=True)  # Or the run would pay for freeing the last one's result.
+        flags = [*work.flags, "--threads", threads]
+        return 1e6 * self.wall_seconds("run", work.pipeline, signal, "-o", result, *flags)
 
     def wall_seconds(self, *arguments: object) -> float:
         start = time.perf_counter()

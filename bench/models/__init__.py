@@ -1,0 +1,1 @@
+"""The models that are timed, and where their files come from."""

@@ -1,0 +1,1 @@
+"""The figures as they are stored, and as the manual shows them."""

@@ -1,0 +1,5 @@
+import sys
+
+from support.paths import ROOT
+
+sys.path.append(str(ROOT / "bench"))

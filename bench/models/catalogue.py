@@ -9,6 +9,7 @@ from typing import Any
 from harness.workload import TIME, Layout, Signal
 
 from models.signals import noise, voice
+from models.state_space import CHANNELS
 from models.transformer import WIDTH
 
 
@@ -93,6 +94,7 @@ MODELS = {
     "transformer": Model("Transformer", "transformer.onnx", [(1, TIME, WIDTH)], 320),
     "convnext": Model("ConvNeXt", "convnext.onnx", [(1, 100, TIME)], 64),
     "snake-block": Model("Snake block", "snake-block.onnx", [(1, 32, TIME)], 24_000),
+    "state-space": Model("State-space layer", "state-space.onnx", [(1, CHANNELS, TIME)], 1024),
     "codec-encoder": Model("Codec encoder", "codec-encoder.onnx", [MONO], 24_000),
     "codec-convs": Model("The codec encoder's convs", "codec-convs.onnx", [MONO], 24_000),
     "two-grus": Model("Two GRUs", "two-grus.onnx", [(1, 161, TIME)], 64),

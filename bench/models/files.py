@@ -6,7 +6,7 @@ from pathlib import Path
 
 from harness.faults import Unavailable
 
-from models import architectures, nam, transformer
+from models import architectures, nam, state_space, transformer
 from models.downloads import download
 from models.network import Network
 from models.published import PUBLISHED
@@ -31,6 +31,7 @@ BUILT: dict[str, Callable[[Path], None]] = {
     "codec-convs.onnx": partial(write_network, 1, architectures.codec_convs),
     "codec-encoder.onnx": partial(write_network, 1, architectures.codec_encoder),
     "two-grus.onnx": partial(write_network, 161, architectures.two_grus),
+    "state-space.onnx": state_space.write,
     "transformer.onnx": partial(write_transformer, None),
     "transformer-cached-1.onnx": partial(write_transformer, 1),
     "transformer-cached-8.onnx": partial(write_transformer, 8),

@@ -66,4 +66,5 @@ ROWS: dict[str, Row] = {
     "convnext-int8@1": partial(convnext_int8, 1),
     "convnext-int8@32": partial(convnext_int8, 32),
     "snake-block@64": partial(against_whole_clip, "snake-block", 64),
+    "state-space@16": partial(against_whole_clip, "state-space", 16),
 }

@@ -36,7 +36,28 @@ void Builder::refuse_first_frame(NodeId node) const {
     at_place(first_frames_.at(node), [] { refuse_streaming("it keeps only the first frames of the clip"); });
 }
 
+void Builder::keep_last_frame(NodeId node, const Length& length, bool is_run) {
+  last_frames_.emplace(node, length);
+  if (is_run) cutters_of_last_frames_.insert(place_);
+}
+
+const Length* Builder::length_before_last_frame(NodeId node) const {
+  const auto found = last_frames_.find(node);
+  return found == last_frames_.end() ? nullptr : &found->second;
+}
+
+void Builder::refuse_last_frames(NodeId node) const {
+  if (!reducers_.contains(node) || !cutters_of_last_frames_.contains(reducers_.at(node))) return;
+  at_place(reducers_.at(node), [] {
+    refuse_streaming(
+        "it takes frames counted from the end of the clip, as a cache does. If no output that you need comes "
+        "from it, ask only for the others");
+  });
+}
+
 void Builder::refuse_waiting_for(const std::string& reducer) const {
+  if (cutters_of_last_frames_.contains(reducer))
+    refuse_streaming(fmt::format("it needs the last frames of the clip, from {}, before the end", reducer));
   refuse_streaming(
       reducer == place_
           ? "it reduces over all of time, and needs the result at every frame"

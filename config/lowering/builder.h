@@ -87,6 +87,13 @@ class Builder {
   /// Throws if the node is marked, since it is then not a signal by itself.
   void refuse_first_frame(NodeId node) const;
 
+  /// Notes a node that gives the last of its input's `length` frames, at the flush. If that is a run of the
+  /// model's frames, it may only be written back at the end of a signal. See indexing/last_frames.h.
+  void keep_last_frame(NodeId node, const Length& length, bool is_run);
+  const Length* length_before_last_frame(NodeId node) const;
+  /// Throws if the node comes from such a run.
+  void refuse_last_frames(NodeId node) const;
+
   /// The same value in a node that is a signal.
   Value signal(const Value& value);
 
@@ -155,6 +162,9 @@ class Builder {
   std::map<NodeId, std::string> reducers_;
   /// For each node of which only frame 0 is meant, the model's node that cut it out.
   std::map<NodeId, std::string> first_frames_;
+  std::map<NodeId, Length> last_frames_;
+  /// The model's nodes that cut out a run of last frames.
+  std::set<std::string> cutters_of_last_frames_;
 
   /// The nodes that `add_formulas` made, each with the value that it is.
   std::map<NodeId, Value> formula_nodes_;

@@ -21,15 +21,17 @@ namespace {
   refuse_streaming("it computes with the length of the clip in a way that a stream cannot follow");
 }
 
-/// Whether `test(x)` holds: at the model's one length if it has one, and otherwise for every long clip.
-template <class Test>
-double decide(const Builder& builder, const Length& x, const Test& test) {
-  if (const auto fixed = builder.clip().fixed_length) return test(x.at(*fixed));
-  if (std::abs(x.slope()) > 1e-9) return test(x.slope());
-  for (Frames t = 1; t < x.period(); ++t) {
-    if (test(x.at(t)) != test(x.at(0))) refuse_length_arithmetic();
-  }
-  return test(x.at(0));
+/// The sign of `x`: at the model's one length if it has one, and otherwise for every long clip. It may go
+/// round with the length, as that of T mod 2 does.
+Length sign_of(const Builder& builder, const Length& x) {
+  const Unary sign{Unary::Kind::Sign};
+  if (const auto fixed = builder.clip().fixed_length) return sign(x.at(*fixed));
+  if (std::abs(x.slope()) > 1e-9) return sign(x.slope());
+  return min(max(x.ceil(), Length(0)), Length(1)) + max(min(x.floor(), Length(0)), Length(-1));
+}
+
+Length is_negative(const Builder& builder, const Length& x) {
+  return max(sign_of(builder, x) * -1, Length(0));
 }
 
 Length truncated(const Length& x) {
@@ -55,14 +57,14 @@ Length apply_to_lengths(const Builder& builder, Binary function, const Length& x
     case Binary::Fmod: return x - apply_to_lengths(builder, Binary::Mul, truncated(quotient(x, y)), y);
     case Binary::Min: return min(x, y);
     case Binary::Max: return max(x, y);
-    case Binary::Equal: return decide(builder, x - y, [](double d) { return d == 0; });
-    case Binary::Less: return decide(builder, x - y, [](double d) { return d < 0; });
-    case Binary::LessOrEqual: return decide(builder, x - y, [](double d) { return d <= 0; });
+    case Binary::Equal: return Length(1) - is_negative(builder, x - y) - is_negative(builder, y - x);
+    case Binary::Less: return is_negative(builder, x - y);
+    case Binary::LessOrEqual: return Length(1) - is_negative(builder, y - x);
     default: refuse_length_arithmetic();
   }
 }
 
-Length apply_to_length(const Unary& function, const Length& x) {
+Length apply_to_length(const Builder& builder, const Unary& function, const Length& x) {
   if (x.constant()) return function(*x.constant());
   switch (function.kind) {
     case Unary::Kind::Neg: return x * -1;
@@ -71,9 +73,15 @@ Length apply_to_length(const Unary& function, const Length& x) {
     case Unary::Kind::Ceil: return x.ceil();
     case Unary::Kind::Trunc: return truncated(x);
     case Unary::Kind::Relu: return max(x, Length(0));
+    case Unary::Kind::Sign: return sign_of(builder, x);
+    case Unary::Kind::Round:
+      if (x.floor() == x) return x;
+      [[fallthrough]];
     default: refuse_length_arithmetic();
   }
 }
+
+bool is_known(const Value& x) { return x.is_symbolic() || x.is_constant(); }
 
 bool is_comparison(Binary function) {
   return function == Binary::Equal || function == Binary::Less || function == Binary::LessOrEqual;
@@ -109,6 +117,15 @@ struct Broadcast {
   Shape order;
 };
 
+/// Exporters round a quotient down by choosing between it and one less. Two lengths that grow cannot be
+/// multiplied by the condition, but their difference can. That of two constants may lose one, beside
+/// INT64_MAX.
+Value choose_lengths(const Value& condition, const Value& if_true, const Value& if_false) {
+  if (if_true.is_constant() && if_false.is_constant())
+    return if_true * condition + if_false * logical_not(condition);
+  return if_false + (if_true - if_false) * condition;
+}
+
 Value apply_to_formulas(Binary function, const Grid& grid, const Value& x) {
   const bool truncates =
       x.element == Element::Integer && (function == Binary::Div || function == Binary::Pow);
@@ -129,7 +146,7 @@ Value apply(Unary function, const Value& x) {
                               [&](const std::vector<Formula>& in) { return apply(function, in[0]); });
   if (x.is_symbolic()) {
     Lengths results;
-    for (const Length& symbol : x.symbols) results.push_back(apply_to_length(function, symbol));
+    for (const Length& symbol : x.symbols) results.push_back(apply_to_length(builder, function, symbol));
     return builder.from_lengths(std::move(results), x.shape, x.element);
   }
   return builder.wrap(builder.add(make_activation(function), {builder.stored(x, x.order)}), x.element,
@@ -142,7 +159,6 @@ Value apply(Binary function, const Value& x, const Value& y) {
   if (has_scores(x) || has_scores(y)) return apply_to_scores(function, x, y);
   if (const std::optional<Grid> grid = as_grid({x, y})) return apply_to_formulas(function, *grid, x);
   const Broadcast operands({x, y});
-  const auto is_known = [](const Value& value) { return value.is_symbolic() || value.is_constant(); };
   Value result;
   if ((x.is_symbolic() || y.is_symbolic()) && is_known(x) && is_known(y)) {
     Lengths results = expand(operands.values[0], operands.shape).lengths();
@@ -185,6 +201,9 @@ Value where(const Value& condition, const Value& if_true, const Value& if_false)
   if (const std::optional<Grid> grid = as_grid({condition, if_true, if_false}))
     return grid->map(builder, if_true.element,
                      [](const std::vector<Formula>& in) { return select(in[0], in[1], in[2]); });
+  if (condition.is_symbolic() && if_true.element == Element::Integer && is_known(if_true) &&
+      is_known(if_false))
+    return choose_lengths(condition, if_true, if_false);
   Broadcast operands({condition, if_true, if_false});
   std::vector<Value>& values = operands.values;
   if (condition.is_constant()) {

@@ -5,6 +5,8 @@
 
 #include "config/lowering/attention/relative.h"
 #include "config/lowering/attention/scores.h"
+#include "config/lowering/elementwise.h"
+#include "config/lowering/indexing/last_frames.h"
 #include "config/lowering/movement.h"
 #include "config/lowering/positions/along_time.h"
 #include "config/lowering/positions/positional.h"
@@ -13,7 +15,6 @@
 #include "ops/math/arithmetic.h"
 #include "ops/shape/rearrange.h"
 #include "ops/time/crop.h"
-#include "ops/time/global_pool.h"
 
 namespace pl::lowering {
 namespace {
@@ -103,7 +104,7 @@ Value reverse_time(const Value& x, Index axis, const Bounds& given, Index step) 
   return *reversed;
 }
 
-/// A slice along time is one of four things: all of the clip, its last frame, its first few frames, or a crop
+/// A slice along time is one of four things: all of the clip, its last few frames, its first few, or a crop
 /// of both ends. Only the first and the last of those are still signals.
 Value slice_time(const Value& value, Index axis, const Bounds& given, Index step) {
   if (step < 0) return reverse_time(value, axis, given, step);
@@ -112,18 +113,17 @@ Value slice_time(const Value& value, Index axis, const Bounds& given, Index step
   const bool reaches_end = min(end, size) == size;
   if (start == Length(0) && reaches_end && step == 1) return value;
   if (has_scores(value) && step == 1) return shift_by_slicing(value, axis, start, end);
-  if (const std::optional<Value> known = slice_positions(value, axis, start, end, step)) return *known;
+  if (const std::optional<Value> known = slice_positions(read_tiles(value), axis, start, end, step))
+    return *known;
 
   const Value x = with_plain_time(value);
-  if (size - start == Length(1) && reaches_end)
-    return along_time(x, make_global_pool(Reduction::Last), 1).framewise();
+  if (const std::optional<double> count = (size - start).constant(); count > 0.0) {
+    const Value last = last_frames(x, bounded(std::llround(*count)));
+    return slice(last, axis, 0, max(min(end, size) - start, Length(0)), step);
+  }
 
-  if (start.slope() == 0 && !start.constant())
-    refuse_streaming("the first frame that it keeps depends on the length of the clip, by way of a stride");
   const Index first =
-      bounded(whole(start,
-                    "it takes frames counted from the end of the clip, as a cache does. If no output that "
-                    "you need comes from it, ask only for the others"));
+      bounded(whole(start, "the first frame that it keeps depends on the length of the clip"));
   if (!x.builder->clip().fixed_length && end.constant() > start.constant())
     return slice(first_frames(x, first, bounded(std::llround(*end.constant()))), axis, 0, end, step);
 
@@ -167,11 +167,20 @@ Value lead_in(const Value& x, const Value& first) {
   return builder.wrap(sum, x.element, padded.shape, padded.time, order);
 }
 
-/// A constant that is joined to a signal along time is padding, if it holds one number throughout.
+/// A constant that is joined to a signal along time is padding, if it holds one number throughout. The clip's
+/// first frames may also go in front, and its last ones behind.
 Value pad_with(const Value& x, const Value& constant, bool in_front) {
   const Index axis = x.time->axis;
   if (in_front && !constant.time && x.builder->is_first_frame(constant.node))
     return constant.size() == 0 ? x : lead_in(x, constant);
+  if (!in_front && !constant.time && constant.size() > 0) {
+    const Length count = constant.dimension(axis);
+    if (const std::optional<Value> tail = at_end_of_zeros(constant, axis, x.dimension(axis) + count)) {
+      const Value padded = pad_time(x, 0, count, PadMode::Constant, 0);
+      require(tail->shape == padded.shape, "its inputs differ on another axis than the one that it joins");
+      return padded + *tail;
+    }
+  }
   if (!constant.has_constant_node()) refuse_streaming("it joins signals end to end");
   const std::vector<double> values = constant.framewise().tensor().to_vector();
   if (values.empty()) return x;
@@ -197,8 +206,8 @@ Value concat_pairs(const std::vector<Value>& parts, Index axis) {
 Value slice(const Value& x, Index axis, const Length& start, const Length& end, Index step) {
   require(step != 0, "its step is zero");
   if (x.has_time_on(axis)) return slice_time(x, axis, {start, end}, step);
-  if (step == 1 && (!start.constant() || !end.constant())) {
-    if (const std::optional<Value> rows = slice_table(x, axis, start, end)) return *rows;
+  if (step > 0 && (!start.constant() || !end.constant())) {
+    if (const std::optional<Value> rows = slice_table(x, axis, start, end, step)) return *rows;
   }
   const Index size = x.shape[axis];
   const auto bound = [&](const Length& length) {

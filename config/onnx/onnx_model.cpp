@@ -311,6 +311,7 @@ class ModelNode {
   NodeId as_frames(Value x) const {
     Builder& builder = *x.builder;
     if (!x.time) builder.refuse_first_frame(x.node);
+    builder.refuse_last_frames(x.node);
     if (request_.has("output_axis")) {
       const Index axis = request_.get<Index>("output_axis");
       if (axis < -x.rank() || axis >= x.rank() || x.size() == 0) {

@@ -7,6 +7,7 @@
 
 #include "engine/error.h"
 #include "engine/gradient.h"
+#include "ops/kernels/elementwise.h"
 
 namespace pl {
 namespace {
@@ -56,6 +57,10 @@ class OverlapAddStep final : public Step {
       const Index offset = first - source * hop_;
       if (offset >= size) break;
       const Index overlap = std::min(count, size - offset);
+      if (!least_ && channels_ == 1) {
+        add_({output}, {call.in<T>(0, source) + offset}, output, 0, 1, overlap);
+        continue;
+      }
       const T* window = window_.data() + offset;
       if (least_) {
         for (Index i = 0; i < overlap; ++i) weights[i] += window[i] * window[i];
@@ -76,6 +81,7 @@ class OverlapAddStep final : public Step {
   Frames hop_;
   Index channels_;
   std::optional<double> least_;
+  BinaryKernel<T> add_ = binary_kernel<T>(Binary::Add);
 };
 
 class OverlapAdd final : public Streamable, public Differentiable {

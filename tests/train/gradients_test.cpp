@@ -15,6 +15,8 @@
 #include "ops/math/reduce.h"
 #include "ops/shape/indexing.h"
 #include "ops/time/framing.h"
+#include "ops/time/gather.h"
+#include "ops/time/overlap_add.h"
 #include "support/signals.h"
 #include "train/trainable.h"
 
@@ -247,6 +249,13 @@ TEST_CASE("the ops that models are lowered to have the gradients of finite diffe
   check_op(make_matmul(), {{2, 3, 5}, {2, 5, 18}});
   check_op(make_frame({.taps = 3, .stride = 2, .dilation = 2, .pad_before = 3}), {{2}});
   check_op(make_unframe(3), {{3, 2}});
+  check_op(make_overlap_sum(5, 2), {{2, 5}});
+  check_op(make_gather({.window = {.taps = 2, .upsample = 2},
+                        .picks = 2,
+                        .rows = {.period = 2},
+                        .taps = {0, 0, 1, 0},
+                        .length = Length::variable() * 2 - 2}),
+           {{3}});
   check_op(make_prefix_sum({2, 4, 3}, 1), {{2, 4, 3}});
   check_op(make_arithmetic(Binary::Less), {{3}, {3}});
   for (const Reduction reduction :

@@ -36,24 +36,6 @@ Value add_windows(const Value& x, Index axis, const Window& window, Index size) 
   return result;
 }
 
-/// Lays the taps of plain time, which follow one another, `hop` apart. The result ends on a whole hop.
-Value add_runs(const Value& x, Index hop) {
-  Builder& builder = *x.builder;
-  const Index axis = x.time->axis;
-  const Index taps = x.shape[axis + 1];
-  Shape shape = without_axis(x.shape, axis + 1);
-  if (taps <= hop) {
-    const Value runs =
-        pad(x, axis + 1, 0, static_cast<double>(hop - taps), PadMode::Constant, builder.scalar(0, x.element));
-    shape[axis] = hop;
-    return with_plain_time(reshape_frames(runs, shape, TimeAxis{axis, x.time->length, hop}));
-  }
-  const Value taps_last = move_axis(x, axis + 1, x.rank() - 1);
-  const Length hops = x.time->length + static_cast<double>(ceil_div(taps, hop) - 1);
-  return builder.wrap(builder.add(make_overlap_sum(taps, hop), {builder.stored(taps_last)}), x.element, shape,
-                      TimeAxis{axis, hops * static_cast<double>(hop)});
-}
-
 /// `x` after `before` frames of zeros, and then cut or padded with zeros to `size`. The pad states its
 /// length, which then holds even for a clip so short that `x` is empty.
 Value fitted(const Value& x, Frames before, const Length& size) {
@@ -72,6 +54,23 @@ Value fitted(const Value& x, Frames before, const Length& size) {
 }
 
 }  // namespace
+
+Value add_runs(const Value& x, Index hop) {
+  Builder& builder = *x.builder;
+  const Index axis = x.time->axis;
+  const Index taps = x.shape[axis + 1];
+  Shape shape = without_axis(x.shape, axis + 1);
+  if (taps <= hop) {
+    const Value runs =
+        pad(x, axis + 1, 0, static_cast<double>(hop - taps), PadMode::Constant, builder.scalar(0, x.element));
+    shape[axis] = hop;
+    return with_plain_time(reshape_frames(runs, shape, TimeAxis{axis, x.time->length, hop}));
+  }
+  const Value taps_last = move_axis(x, axis + 1, x.rank() - 1);
+  const Length hops = x.time->length + static_cast<double>(ceil_div(taps, hop) - 1);
+  return builder.wrap(builder.add(make_overlap_sum(taps, hop), {builder.stored(taps_last)}), x.element, shape,
+                      TimeAxis{axis, hops * static_cast<double>(hop)});
+}
 
 Value overlap_add(const Value& value, Index axis, const Window& window, const Length& size) {
   if (!value.has_time_on(axis)) return add_windows(value, axis, window, fixed_size(size));

@@ -10,6 +10,9 @@ namespace pl::lowering {
 /// is zero.
 Value overlap_add(const Value& x, Index axis, const Window& window, const Length& size);
 
+/// The same along plain time, for taps that follow one another. The result ends on a whole hop.
+Value add_runs(const Value& x, Index hop);
+
 /// A frame of `shape` that is zero, but that element n of a frame of `x` is added at row-major position
 /// `targets[n]`. A negative target drops the element. The result has no time axis.
 Value lay_out(const Value& x, const Shape& targets, const Shape& shape);

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "config/lowering/elementwise.h"
+#include "config/lowering/indexing/last_frames.h"
 #include "config/lowering/indexing/overlap_add.h"
 #include "config/lowering/movement.h"
 #include "config/lowering/positions/course.h"
@@ -208,6 +209,15 @@ Value read_rows(const Value& data, const Value& rows, const Formula& row) {
   return from_formulas(*data.builder, std::move(formulas), data.shape, {*data.time}, rows.element);
 }
 
+/// A signal of `length` frames that is zero but for `rows`, which count from its start or from its end.
+std::optional<Value> among_zeros(const Value& rows, bool at_start, const Length& length) {
+  Builder& builder = *rows.builder;
+  if (!at_start) return at_end_of_zeros(slice(rows, 0, -1, -INT32_MAX, -1), 0, length);
+  if (!builder.is_first_frame(rows.node)) return std::nullopt;
+  const Value zeros = expand_to(builder.scalar(0, rows.element), {length, rows.dimension(1)});
+  return slice(concat({rows, zeros}, 0), 0, 0, length);
+}
+
 /// A fixed number of updates, which all go near one end of the clip. They are laid out in a table by their
 /// distance from that end, whose last row is empty and stands for all other frames.
 Value scatter_at_one_end(const Scatter& scatter) {
@@ -239,12 +249,12 @@ Value scatter_at_one_end(const Scatter& scatter) {
   };
   const auto is_written = [&] { return by_table(ones_like(updates)); };
   if (updates.is_constant()) return merged(scatter, by_table(updates), is_written);
-  if (!at_start || !builder.is_first_frame(updates.node))
+  const std::optional<Value> written =
+      among_zeros(lay_out(updates, targets, {rows, data.size()}), at_start, length);
+  if (!written)
     refuse_streaming(
-        "what it writes at one end of the clip is neither constant nor made of the first frames");
-  const Value zeros = expand_to(builder.scalar(0, data.element), {length, static_cast<double>(data.size())});
-  const Value led = slice(concat({lay_out(updates, targets, {rows, data.size()}), zeros}, 0), 0, 0, length);
-  return merged(scatter, reshape_frames(led, data.shape, data.time), is_written);
+        "what it writes at one end of the clip is not made of constants and of that end's frames");
+  return merged(scatter, reshape_frames(*written, data.shape, data.time), is_written);
 }
 
 }  // namespace

@@ -78,7 +78,10 @@ std::optional<Course> course_of_one(const Formula& x) {
 /// Decides the orderings that read the clip's length, and notes how long each takes to be certain.
 class EndFinder {
  public:
-  explicit EndFinder(const Length& count) : rate_(count.slope()), length_period_(count.period()) {}
+  explicit EndFinder(const Length& count)
+      : rate_(count.slope()),
+        shortest_clip_(std::max(std::floor((1 - count.range().second) / rate_), 1.0)),
+        length_period_(count.period()) {}
 
   std::optional<int> sign_before_end(const Atom& ordering, const Formula& difference) {
     if (!difference.length()) return 0;
@@ -91,10 +94,15 @@ class EndFinder {
     const int sign = length.slope() > 0 ? 1 : -1;
     const double drift = course->drift * sign;
     const double least = least_offset(rest * sign, {course->start, course->period, drift});
-    if (drift >= 0 || !std::isfinite(least)) return std::nullopt;
+    if (!std::isfinite(least)) return std::nullopt;
     const Length room = length * sign + least;
     const bool tie_agrees =
         !ordering.is_comparison() || pl::apply(ordering.binary, 0, 0) == pl::apply(ordering.binary, sign, 0);
+    if (drift >= 0) {
+      // No frame is nearer to changing it than the first, so it must hold for the shortest clip: T - 1 >= 0.
+      const double narrowest = room.of(Length::variable() + shortest_clip_).range().first;
+      return narrowest > 0 || (narrowest == 0 && tie_agrees) ? std::optional(sign) : std::nullopt;
+    }
     const Length settled = tie_agrees ? (room / -drift).floor() + 1 : (room / -drift).ceil();
     const Length wait = Length::variable() - settled / rate_;
     if (wait.slope() > kSlack || wait.range().second > kLongestCourse) return std::nullopt;
@@ -116,6 +124,8 @@ class EndFinder {
   static constexpr double kSlack = 1e-9;
 
   double rate_;
+  /// No shorter clip gives the formulas a frame.
+  double shortest_clip_;
   double wait_ = 0;
   Frames length_period_;
   Frames frame_period_ = 1;

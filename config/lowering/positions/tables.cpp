@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "config/lowering/movement.h"
+#include "config/lowering/positions/course.h"
 #include "config/lowering/positions/evaluation.h"
 #include "config/lowering/positions/positional.h"
 #include "engine/limits.h"
@@ -88,6 +89,19 @@ std::optional<Value> slice_columns(const Value& x, Index axis, const Length& cou
   return axis < x.time->axis ? read_matrix(matrix, added, *x.time) : read_matrix(matrix, *x.time, added);
 }
 
+/// A constant, read at `position` along the axis that becomes time.
+Value read_along(const Value& x, const TimeAxis& time, const Formula& position) {
+  const Tensor numbers = x.tensor();
+  const Shape strides = strides_of(x.shape);
+  const Shape shape = flattened(x.shape, {time.axis});
+  Formulas formulas;
+  for_each_offset(shape, strides, [&](Index offset) {
+    const Column column{numbers, offset, strides[time.axis], x.shape[time.axis]};
+    formulas.push_back(look_up(std::make_shared<const Table>(column), position));
+  });
+  return from_formulas(*x.builder, std::move(formulas), shape, {time}, x.element);
+}
+
 /// An index as Python reads it, where -1 is the last.
 Formula from_start(const Formula& index, const Formula& size) {
   return select(apply(Binary::Less, index, 0), index + size, index);
@@ -163,7 +177,7 @@ Value read_matrix(const Value& constant, const TimeAxis& first, const TimeAxis& 
   return from_formulas(*constant.builder, std::move(formulas), shape, {first, second}, constant.element);
 }
 
-std::optional<Value> slice_table(const Value& x, Index axis, Length start, Length end) {
+std::optional<Value> slice_table(const Value& x, Index axis, Length start, Length end, Index step) {
   const auto size = static_cast<double>(x.shape[axis]);
   for (Length* bound : {&start, &end}) {
     const bool counts_from_end =
@@ -171,21 +185,47 @@ std::optional<Value> slice_table(const Value& x, Index axis, Length start, Lengt
     if (counts_from_end) *bound = *bound + size;
   }
   if (end.constant() > size) end = size;
-  const Length count = end - start;
+  const Length count = ((end - start) / static_cast<double>(step)).ceil();
   if (count.slope() <= 0 || x.size() == 0 || x.builder->is_tracing()) return std::nullopt;
-  if (x.formulas) return start == Length(0) ? slice_columns(x, axis, count) : std::nullopt;
+  if (x.formulas) return start == Length(0) && step == 1 ? slice_columns(x, axis, count) : std::nullopt;
   if (!x.is_constant()) return std::nullopt;
+  return read_along(x, {axis, count}, Formula(start) + Formula::frame(0, count) * static_cast<double>(step));
+}
 
-  const Tensor numbers = x.tensor();
-  const Shape strides = strides_of(x.shape);
-  const Shape shape = flattened(x.shape, {axis});
-  const Formula position = Formula(start) + Formula::frame(0, count);
-  Formulas formulas;
-  for_each_offset(shape, strides, [&](Index offset) {
-    formulas.push_back(look_up(
-        std::make_shared<const Table>(Column{numbers, offset, strides[axis], x.shape[axis]}), position));
-  });
-  return from_formulas(*x.builder, std::move(formulas), shape, {{axis, count}}, x.element);
+Value read_tiles(const Value& x) {
+  if (!x.has_constant_node() || x.builder->is_tracing() || x.size() == 0) return x;
+  const auto& [axis, tiles, size] = *x.time;
+  if (size == 1 || x.shape[axis] != size) return x;
+  const Length count = tiles * static_cast<double>(size);
+  const Formula position = apply(Binary::Mod, Formula::frame(0, count), static_cast<double>(size));
+  return read_along(x.framewise(), {axis, count}, position);
+}
+
+std::optional<Value> true_positions(const Value& mask) {
+  if (!mask.formulas || mask.shape != Shape{1}) return std::nullopt;
+  const std::optional<Course> course = course_of(*mask.formulas);
+  if (!course || course->drift != 0) return std::nullopt;
+  const Tensor values = tabulate(*mask.formulas, {0, course->frames()});
+  for (Frames i = 0; i < course->start; ++i) {
+    if (values.at(i) != values.at(i + course->period)) return std::nullopt;
+  }
+  const auto period = static_cast<double>(course->period);
+  CountedVector<double> offsets;
+  Length count;
+  for (Frames i = 0; i < course->period; ++i) {
+    if (values.at(i) == 0) continue;
+    spend_work(period * cost::kObject);
+    offsets.push_back(static_cast<double>(i));
+    count = count + ((mask.time->length - offsets.back()) / period).ceil();
+  }
+  if (offsets.empty()) return std::nullopt;
+  const Index found = std::ssize(offsets);
+  const Formula n = Formula::frame(0, count);
+  const Formula lap = apply(Unary{Unary::Kind::Floor}, n * (1 / static_cast<double>(found)));
+  const auto table =
+      std::make_shared<const Table>(Column{.numbers = Tensor({found}, offsets), .size = found});
+  const Formula position = lap * period + look_up(table, apply(Binary::Mod, n, static_cast<double>(found)));
+  return from_formulas(*mask.builder, {position}, {1}, {{0, count}}, Element::Integer);
 }
 
 std::optional<Value> pick_positions(const Value& data, const std::vector<Value>& coordinates) {

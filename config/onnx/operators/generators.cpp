@@ -5,6 +5,7 @@
 #include "config/lowering/elementwise.h"
 #include "config/lowering/movement.h"
 #include "config/lowering/positions/positional.h"
+#include "config/lowering/positions/tables.h"
 #include "config/lowering/time.h"
 #include "config/onnx/operator.h"
 #include "engine/error.h"
@@ -101,6 +102,7 @@ Results one_hot(const Operands& in) {
 }
 
 Results non_zero(const Operands& in) {
+  if (const std::optional<Value> known = true_positions(in[0])) return unsqueeze(*known, {0});
   if (!in[0].is_constant())
     throw Error("the size of its result would depend on the signal", "export the model with a mask instead");
   const Tensor x = in[0].tensor().reshaped(in[0].rank() == 0 ? Shape{1} : in[0].shape);
@@ -119,7 +121,7 @@ void add_generators(OperatorTable& table) {
   constexpr std::string_view kWhileLoading = "worked out while loading";
   constexpr std::string_view kExpression = "an expression in the clip's length";
   table["Constant"] = {kWhileLoading, constant};
-  table["NonZero"] = {kWhileLoading, non_zero};
+  table["NonZero"] = {"takes a constant, or a mask that repeats along time", non_zero};
   table["ConstantOfShape"] = {"the same in every frame", constant_of_shape};
   table["Shape"] = {kExpression, shape};
   table["Size"] = {kExpression, size};

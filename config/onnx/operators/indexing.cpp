@@ -287,15 +287,17 @@ Picking select_slices(const Value& data, const Value& indices, Index batch) {
   return {data, shape, indices.time, coordinates};
 }
 
-/// Only the last frame, or one of the first, can be had without the rest of the clip.
+/// Only a frame near one end can be had without the rest of the clip.
 Value gather_one_frame(const Value& data, const Value& indices, Index axis) {
   if (indices.size() != 1 || !(indices.is_constant() || indices.is_symbolic()))
     refuse_streaming("it picks single frames out of the clip");
   const Length at = indices.lengths().front();
-  const bool is_last = at == Length(-1) || at == data.dimension(axis) - 1;
-  const bool is_early = at.constant().value_or(-1) >= 0 && !data.builder->clip().fixed_length;
-  if (!is_last && !is_early) refuse_streaming("it picks a single frame out of the clip");
-  const Value frame = is_last ? slice(data, axis, -1, INT32_MAX) : slice(data, axis, at, at + 1);
+  const Length size = data.dimension(axis);
+  const Length from_start = at.constant() < 0.0 && at.constant() ? at + size : at;
+  const bool is_late = (size - from_start).constant() > 0.0;
+  const bool is_early = at.constant() >= 0.0 && !data.builder->clip().fixed_length;
+  if (!is_late && !is_early) refuse_streaming("it picks a single frame out of the clip");
+  const Value frame = slice(data, axis, from_start, from_start + 1);
   Shape added(indices.rank());
   std::iota(added.begin(), added.end(), axis);
   return unsqueeze(squeeze(frame, {axis}), added);

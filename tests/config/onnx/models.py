@@ -89,14 +89,14 @@ def assert_same_frames(found, wanted, tolerance=2e-5):
     np.testing.assert_allclose(found.reshape(wanted.shape), wanted, rtol=0, atol=tolerance * peak)
 
 
-def check_against_runtime(pulseline, path, x, axis_in=2, axis_out=2, flags=(), pulses=(1, 7)):
+def check_against_runtime(pulseline, path, x, axis_in=2, axis_out=2, flags=(), pulses=(1, 7), tolerance=2e-5):
     """`x` is the model's whole input. With no `axis_out`, the result is one frame."""
     whole = reference(path, x=x)[0]
     wanted = whole[None] if axis_out is None else np.moveaxis(whole, axis_out, 0)
     signal = np.moveaxis(x, axis_in, 0)
     for pulse in pulses:
         found = stream(pulseline, path, signal, "--pulse", pulse, *flags)
-        assert_same_frames(found, wanted)
+        assert_same_frames(found, wanted, tolerance)
     assert (
         stream(pulseline, path, signal, "--pulse", pulse, "--chunk", "random", *flags).tobytes()
         == found.tobytes()

@@ -8,18 +8,26 @@ from config.onnx.models import END, Model, check_against_runtime
 class RandomModel(Model):
     """Grows a chain of [1, channels, time] tensors. Each method is a step: it returns a new one."""
 
+    OPSETS = (13, 17, 19, 21)
+
     def __init__(self, seed):
-        super().__init__(seed, opset=[13, 17, 19, 21][seed % 4])
+        super().__init__(seed, opset=self.OPSETS[seed % len(self.OPSETS)])
         self.channels = self.between(1, 4)
         self.first_channels = self.channels
         # At least this many frames are left, so that onnxruntime accepts every op.
         self.frames = self.first_frames = self.between(50, 90)
         x = self.input(["batch", self.channels, "time"])
-        steps = [name for name in vars(RandomModel) if name.startswith("step_")]
         for _ in range(self.between(2, 6)):
             if 16 <= self.frames <= 400:
-                x = getattr(self, self.random.choice(steps))(x)
+                x = self.next_step(x)
         self.save(x)
+
+    def any_step_of(self, kind, x):
+        steps = [name for name in vars(kind) if name.startswith("step_")]
+        return getattr(self, self.random.choice(steps))(x)
+
+    def next_step(self, x):
+        return self.any_step_of(RandomModel, x)
 
     def between(self, least, most):
         return int(self.random.integers(least, most + 1))

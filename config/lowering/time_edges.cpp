@@ -167,8 +167,8 @@ Value lead_in(const Value& x, const Value& first) {
   return builder.wrap(sum, x.element, padded.shape, padded.time, order);
 }
 
-/// A constant that is joined to a signal along time is padding, if it holds one number throughout. The clip's
-/// first frames may also go in front, and its last ones behind.
+/// A constant that is joined to a signal along time is padding, if it holds one number throughout. Any other
+/// constant, or the clip's first frames, may also go in front, and the clip's last ones behind.
 Value pad_with(const Value& x, const Value& constant, bool in_front) {
   const Index axis = x.time->axis;
   if (in_front && !constant.time && x.builder->is_first_frame(constant.node))
@@ -185,7 +185,11 @@ Value pad_with(const Value& x, const Value& constant, bool in_front) {
   const std::vector<double> values = constant.framewise().tensor().to_vector();
   if (values.empty()) return x;
   if (std::count(values.begin(), values.end(), values.front()) != std::ssize(values)) {
-    refuse_streaming("it joins the signal to constant frames that differ from one another");
+    if (!in_front || constant.time)
+      refuse_streaming("it joins the signal to constant frames that differ from one another");
+    // Such frames, as a conv's initial cache, are added to the first frames of the signal padded with zeros.
+    const Value padded = pad_time(x, constant.dimension(axis), 0, PadMode::Constant, 0);
+    return lead_in(x, first_frames(padded, 0, constant.shape[axis]) + constant);
   }
   const Length frames = constant.dimension(axis);
   return pad_time(x, in_front ? frames : 0, in_front ? 0 : frames, PadMode::Constant, values.front());

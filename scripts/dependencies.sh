@@ -88,7 +88,12 @@ need_current_torch() {
     echo "There is no micromamba, so PyTorch's default exporter is not tested" >&2
     return
   fi
-  micromamba create --yes --quiet --prefix "$PWD/build/torch" --channel conda-forge python=3.12 pytorch-cpu onnxscript
+  # With the tests' own version of Python, it can import the module that they build.
+  # PyTorch 2.13 needs a newer onnx-ir than conda-forge gives it.
+  local version
+  version=$(python3 -c 'import sysconfig; print(sysconfig.get_python_version())')
+  micromamba create --yes --quiet --prefix "$PWD/build/torch" --channel conda-forge \
+    "python=$version" pytorch-cpu=2.10 onnxscript
 }
 
 # CMake's option to build the Python module too, for the interpreter that need_python has put on the path.

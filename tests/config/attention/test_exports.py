@@ -8,12 +8,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 from config.onnx.models import assert_same_frames, reference
-from support.paths import ROOT
+from support.paths import CURRENT_TORCH
 
 SCRIPT = Path(__file__).with_name("torch_layers.py")
 SEED = os.environ.get("PULSELINE_SEED", "1")
-# Debian's PyTorch has only the TorchScript exporter. scripts/dependencies.sh can install this one.
-CURRENT_TORCH = Path(os.environ.get("PULSELINE_CURRENT_TORCH_PYTHON", ROOT / "build/torch/bin/python"))
 
 
 def run_outputs(pulseline, names, x, *flags):

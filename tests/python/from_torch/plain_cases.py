@@ -1,9 +1,8 @@
-"""Checks from_torch against PyTorch itself. test_torch.py runs this under an interpreter that has PyTorch."""
-
-import unittest
+"""Modules of real signals, and exports that differ from their module."""
 
 import numpy as np
 import torch
+from modules import Case, Lambda, time_first
 from torch import nn
 from torch.nn import functional
 
@@ -46,25 +45,11 @@ class Sidechain(nn.Module):
         return {"ducked": audio * gain, "gain": gain}
 
 
-class Spectrum(nn.Module):
-    def forward(self, audio):
-        return torch.stft(audio, 32, 8, window=torch.hann_window(32), return_complex=True).abs()
-
-
 class Switch(nn.Module):
     """A trace takes one branch for good."""
 
     def forward(self, audio):
         return audio.tanh() if len(audio[0]) < 30 else audio.exp()
-
-
-class Lambda(nn.Module):
-    def __init__(self, function):
-        super().__init__()
-        self.function = function
-
-    def forward(self, x):
-        return self.function(x)
 
 
 # Each is traced as it went for an example of 20 frames.
@@ -77,14 +62,7 @@ WRONG_EXPORTS = {
 }
 
 
-def time_first(tensor, axis):
-    return tensor.detach().movedim(axis, 0).numpy()
-
-
-class FromTorch(unittest.TestCase):
-    def setUp(self):
-        torch.manual_seed(6)
-
+class Plain(Case):
     def check(self, module, shape, time, **options):
         """Exports at one length and runs at another."""
         pipeline = pl.from_torch(module, torch.randn(shape), **options)
@@ -144,16 +122,17 @@ class FromTorch(unittest.TestCase):
         conv = nn.Conv1d(2, 2, 3)
         pl.from_torch(nn.Sequential(conv, Lambda(lambda x: (x * x + 1e-8).log())), torch.randn(1, 2, 2000))
 
+    def test_torchscript(self):
+        conv = nn.Conv1d(2, 2, 3)
+        self.check(torch.jit.script(nn.Sequential(conv, nn.Tanh())), (1, 2, 20), 2)
+        self.check(torch.jit.trace(conv.train(), torch.randn(1, 2, 20)), (1, 2, 20), 2)
+
+    def test_random_numbers_are_no_difference(self):
+        noisy = pl.from_torch(Lambda(lambda x: x + 2 * torch.randn_like(x)), torch.randn(1, 20), seed=1)
+        self.assertAlmostEqual(noisy.run(np.zeros(10_000)).std(), 2, delta=0.1)
+
     def test_parameters_serve_as_weights(self):
         conv, x = nn.Conv1d(3, 5, 4), torch.randn(1, 3, 30)
         node = {"op": "conv", "weights": conv.weight, "bias": conv.bias}
         found = pl.load({"inputs": {"x": {"channels": 3}}, "nodes": [node]}).run(x[0].T)
         np.testing.assert_allclose(found, conv(x)[0].T.detach(), atol=1e-5)
-
-    @unittest.skipIf(torch.__version__ < "2.6", "only the newer exporter knows complex numbers")
-    def test_what_tracing_cannot_export(self):
-        self.check(Spectrum(), (1, 128), -1)
-
-
-if __name__ == "__main__":
-    unittest.main()

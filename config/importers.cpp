@@ -28,7 +28,7 @@ const ModelImporter* find_model_importer(const std::filesystem::path& path) {
       {".nam",
        "a .nam model",
        {"axis", "window", "hop", "max_frames", "output_axis", "state", "constants", "lengths", "outputs",
-        "seed"},
+        "seed", "from", "context"},
        add_nam_model},
   };
   for (const ModelImporter& importer : importers) {

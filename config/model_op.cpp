@@ -62,8 +62,8 @@ OpSpec model_op() {
       {{.name = "file", .kind = Kind::File, .doc = "The .onnx or .nam.", .required = true},
        {.name = "axis",
         .kind = Kind::Integers,
-        .doc = "The time axis of its inputs, or of each. By default, the only symbolic one but a leading "
-               "batch."},
+        .doc = "The time axis of its inputs, or of each. By default, the only symbolic one that is no "
+               "batch, or the one that is as long as the window."},
        {.name = "constants",
         .kind = Kind::TensorMap,
         .doc = "Values for inputs that are not signals, reshaped to fit.",
@@ -74,9 +74,12 @@ OpSpec model_op() {
        {.name = "weights",
         .kind = Kind::TensorMap,
         .doc = "Tensors that replace the model's own of the same names, as `fit` writes."},
+       {.name = "from",
+        .kind = Kind::Names,
+        .doc = "Inner tensors at which to begin. They become the inputs."},
        {.name = "outputs",
         .kind = Kind::Names,
-        .doc = "The outputs to keep. The rest of the model is pruned."},
+        .doc = "The outputs or inner tensors to keep. The rest of the model is pruned."},
        {.name = "window",
         .kind = Kind::Integer,
         .doc = "Call the model on each complete window of this many frames.",
@@ -85,6 +88,12 @@ OpSpec model_op() {
         .kind = Kind::Integer,
         .doc = "The frames from one window to the next; by default, `window`.",
         .minimum = 1},
+       {.name = "context",
+        .kind = Kind::Integers,
+        .doc = "[before, after]: so many frames at each end of a window are only context. Windows advance by "
+               "the "
+               "rest, and their results are cut and joined into one signal.",
+        .minimum = 0},
        {.name = "max_frames",
         .kind = Kind::Integer,
         .doc = "The longest stream, in frames of its first input. It sizes the cache of attention over all "

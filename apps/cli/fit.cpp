@@ -177,7 +177,8 @@ ExitStatus execute(const FitCommand& command) {
   NamedFile target = std::move(files.back());
   files.pop_back();
 
-  LoadOptions loading = with_stated_rates(command.pipeline.options, files, command.reading);
+  LoadOptions loading =
+      with_stated_rates(with_fed_files(command.pipeline, files, command.reading), files, command.reading);
   loading.outputs = {target.name};
   const Trainable model = load_trainable(command.pipeline.path, loading, options.seed);
   for (const fs::path& path : model.pipeline.files) claims.claim_for_reading(path);

@@ -134,6 +134,15 @@ std::map<RateOptions, std::vector<NamedPath>> group_by_plan(const RunCommand& co
   return groups;
 }
 
+/// The options for a run in which this file stands for the others. Its job will report any fault of its own.
+LoadOptions fed_with(const RunCommand& command, const NamedPath& file) try {
+  if (!fs::is_regular_file(file.path)) return command.pipeline.options;
+  std::vector<NamedFile> files = open_files({file});
+  return with_fed_files(command.pipeline, files, command.reading);
+} catch (const std::runtime_error&) {
+  return command.pipeline.options;
+}
+
 JobsOutcome run_each(JobSetup& setup, const std::vector<NamedPath>& files, Index threads) {
   if (setup.plan->inputs.size() > 1) {
     throw Error(setup.options.pipeline.path, "a pipeline with several inputs cannot run file by file",
@@ -168,7 +177,7 @@ ExitStatus run_file_by_file(const RunCommand& command, const std::vector<NamedPa
   Index failed = 0;
   const auto groups = group_by_plan(command, files);
   for (const auto& [stated, group] : groups) {
-    LoadOptions options = command.pipeline.options;
+    LoadOptions options = fed_with(command, group.front());
     std::tie(options.rates, options.held_edges) = stated;
     std::optional<JobSetup> setup;
     try {
@@ -200,9 +209,9 @@ ExitStatus run_once(const RunCommand& command, const std::vector<NamedPath>& inp
   }
   std::vector<NamedFile> files = open_files(inputs);
   PathClaims claims;
-  JobSetup setup = prepare(
-      command, with_stated_rates(command.pipeline.options, files, command.reading, plan_as_stated(command)),
-      outputs, claims);
+  const LoadOptions fed = with_fed_files(command.pipeline, files, command.reading);
+  JobSetup setup = prepare(command, with_stated_rates(fed, files, command.reading, plan_as_stated(command)),
+                           outputs, claims);
   const bool has_chunks = command.chunking.size || command.chunking.random;
   if (is_whole_signal_run(command) && !has_chunks && setup.plan->inputs.size() == 1 &&
       can_be_cut(*setup.plan))

@@ -60,7 +60,8 @@ void print_verdict(const Verification& result) {
 ExitStatus execute(const VerifyCommand& command) {
   std::vector<NamedFile> files = open_files(parse_named_paths(command.inputs));
   const Pipeline pipeline = load_pipeline(
-      command.pipeline.path, with_stated_rates(command.pipeline.options, files, command.reading));
+      command.pipeline.path,
+      with_stated_rates(with_fed_files(command.pipeline, files, command.reading), files, command.reading));
   const Plan& plan = *pipeline.plan;
   if (files.empty()) check_given_rates(plan, command.pipeline.options, report_warning);
   const std::vector<std::vector<Tensor>> clips =

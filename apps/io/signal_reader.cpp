@@ -53,6 +53,19 @@ std::optional<double> stated_rate(InputFile& file, const ReadOptions& options,
   return open_audio(again)->info().rate;
 }
 
+std::optional<Shape> stated_frame(InputFile& file, const ReadOptions& options) try {
+  const Kind kind = recognise_format(file, options).kind;
+  if (kind == Kind::Npy) {
+    const Shape shape = parse_npy_header(file.peek(npy_header_bytes(file.peek(kNpyPrefixBytes)))).shape;
+    return shape.empty() ? std::nullopt : std::optional(Shape(shape.begin() + 1, shape.end()));
+  }
+  if (kind == Kind::Pcm || !file.size() || file.path() == "-") return std::nullopt;
+  // No number of channels is expected, so none sways how a table is read.
+  return open_reader(InputFile(file.path()), options, {.shape = {0}})->info().shape;
+} catch (const Error&) {
+  return std::nullopt;
+}
+
 std::unique_ptr<SignalReader> open_reader(InputFile file, const ReadOptions& options,
                                           const ExpectedSignal& expected) {
   const FileFormat format = recognise_format(file, options);

@@ -89,6 +89,9 @@ FileFormat recognise_format(InputFile& file, const ReadOptions& options);
 std::optional<double> stated_rate(InputFile& file, const ReadOptions& options,
                                   const PipelineRate& resampled_to = {});
 
+/// The shape of a file's frames, if that can be told without consuming it. A fault is left for its reader.
+std::optional<Shape> stated_frame(InputFile& file, const ReadOptions& options);
+
 std::unique_ptr<SignalReader> open_reader(InputFile file, const ReadOptions& options,
                                           const ExpectedSignal& expected);
 

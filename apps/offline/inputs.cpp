@@ -8,6 +8,7 @@
 
 #include "apps/io/text.h"
 #include "apps/offline/alignment.h"
+#include "config/model_op.h"
 #include "engine/error.h"
 
 namespace pl {
@@ -167,6 +168,14 @@ LoadOptions with_stated_rate(LoadOptions options, NamedFile& named, const ReadOp
 LoadOptions with_stated_rates(LoadOptions options, std::vector<NamedFile>& files, const ReadOptions& reading,
                               const PlanAsStated& as_stated) {
   for (NamedFile& named : files) options = with_stated_rate(std::move(options), named, reading, as_stated);
+  return options;
+}
+
+LoadOptions with_fed_files(const PipelineChoice& pipeline, std::vector<NamedFile>& files,
+                           const ReadOptions& reading) {
+  LoadOptions options = pipeline.options;
+  if (!is_model_file(pipeline.path) || is_nam_file(pipeline.path)) return options;
+  for (NamedFile& named : files) options.fed_files.push_back({named.name, stated_frame(named.file, reading)});
   return options;
 }
 

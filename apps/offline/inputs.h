@@ -44,6 +44,10 @@ LoadOptions with_stated_rates(LoadOptions options, std::vector<NamedFile>& files
 LoadOptions with_stated_rate(LoadOptions options, NamedFile& named, const ReadOptions& reading,
                              const PlanAsStated& as_stated);
 
+/// Tells a bare model which files it will be fed. Nothing is consumed.
+LoadOptions with_fed_files(const PipelineChoice& pipeline, std::vector<NamedFile>& files,
+                           const ReadOptions& reading);
+
 /// For a command that reads no file: throws an Error if --rate names no input, and warns if it has no effect.
 void check_given_rates(const Plan& plan, const LoadOptions& options, const Warn& warn);
 

@@ -78,7 +78,7 @@ Tensor Value::tensor() const {
     refuse_streaming("one of its settings depends on the length of the clip");
   if (!is_constant()) {
     throw Error("it takes weights or settings from an input that changes with the signal",
-                R"(give that input a value under "constants" in a pipeline, or export it as a weight)");
+                "export it as a weight");
   }
   return builder->graph()[node].constant->reshaped(permuted(shape, order)).transposed(inverse_order(order));
 }

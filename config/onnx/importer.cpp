@@ -107,12 +107,14 @@ Value import_choice(const Operands& in, const NodeHook& hook, const Value& condi
 
 class Importer {
  public:
-  Importer(Builder& builder, Index opset, const Weights& weights, NamedValues inputs, NodeHook hook = {})
+  Importer(Builder& builder, Index opset, const Weights& weights, NamedValues inputs, NodeHook hook = {},
+           Watcher watch = {})
       : builder_(builder),
         opset_(opset),
         weights_(weights),
         values_(std::move(inputs)),
-        hook_(std::move(hook)) {}
+        hook_(std::move(hook)),
+        watch_(std::move(watch)) {}
 
   std::vector<Value> run(const GraphData& graph, const std::vector<std::string>& outputs) && {
     const std::vector<std::optional<Value>> results = import(graph, outputs);
@@ -144,11 +146,14 @@ class Importer {
       for (std::string& output : node.outputs) {
         if (!needed.contains(output)) output.clear();
       }
+      std::optional<Error> refusal;
       try {
         at_place(fmt::format("node '{}' ({})", node.name, node.type), [&] { import_node(node); });
-      } catch (const Error&) {
+      } catch (const Error& error) {
+        refusal = error;
         recover(node, std::current_exception());
       }
+      if (watch_) watch_(node, values_, refusal ? &*refusal : nullptr);
     }
     std::vector<std::optional<Value>> results;
     for (const std::string& name : outputs) results.push_back(find(name));
@@ -164,7 +169,7 @@ class Importer {
       }
       throw Error(fmt::format("the model uses {} not supported: {}",
                               list.size() == 1 ? "an op that is" : "ops that are", fmt::join(list, ", ")),
-                  "export it without them, or ask only for outputs that do not need them");
+                  "export it without them");
     }
     if (refusal_) std::rethrow_exception(refusal_);
   }
@@ -203,8 +208,7 @@ class Importer {
 
   void import_node(const NodeData& node) {
     const auto op = operator_table().find(node.type);
-    if (op == operator_table().end() && node.type != "If" && !has_body(node))
-      return unsupported_[node.type].push_back(node.name);
+    if (!is_supported(node.type)) return unsupported_[node.type].push_back(node.name);
     Operands operands{builder_, node, opset_};
     bool blocked = false;
     for (const std::string& name : node.inputs) {
@@ -295,11 +299,22 @@ class Importer {
   const Weights& weights_;
   NamedValues values_;
   NodeHook hook_;
+  Watcher watch_;
   std::exception_ptr refusal_;
   std::map<std::string, std::vector<std::string>> unsupported_;
 };
 
 }  // namespace
+
+bool is_supported(const std::string& type) {
+  return operator_table().contains(type) || type == "If" || has_body({.type = type});
+}
+
+bool is_plain(const Value& value) { return !value.pending && !value.sequence; }
+
+bool passes_limit(const Error& error) {
+  return std::string_view(error.what()).find("with --limit ") != std::string_view::npos;
+}
 
 std::set<std::string> inputs_needed(const GraphData& graph, const std::vector<std::string>& outputs) {
   std::set<std::string> names;
@@ -308,7 +323,8 @@ std::set<std::string> inputs_needed(const GraphData& graph, const std::vector<st
 }
 
 std::vector<Value> import_graph(Builder& builder, const ModelData& model, const Weights& weights,
-                                NamedValues inputs, const std::vector<std::string>& outputs) {
+                                NamedValues inputs, const std::vector<std::string>& outputs,
+                                const Watcher& watch) {
   // Before opset 7, broadcasting and many attributes meant something else, and so may they again.
   constexpr Index kOldestOpset = 7;
   constexpr Index kNewestOpset = 29;
@@ -318,7 +334,7 @@ std::vector<Value> import_graph(Builder& builder, const ModelData& model, const 
                 "export it for opset 21, or convert it with onnx.version_converter");
   }
   std::vector<Value> values =
-      Importer(builder, model.opset, weights, std::move(inputs)).run(model.graph, outputs);
+      Importer(builder, model.opset, weights, std::move(inputs), {}, watch).run(model.graph, outputs);
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     if (values[i].sequence)
       throw Error(fmt::format("output '{}'", outputs[i]), "it is a sequence",

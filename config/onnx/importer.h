@@ -2,10 +2,21 @@
 
 #include "config/onnx/operator.h"
 #include "config/onnx/weights.h"
+#include "engine/error.h"
 
 namespace pl::onnx {
 
 using NamedValues = std::map<std::string, Value>;
+
+/// Is called after each node, with the values so far, and with the reason if the node was refused. If a
+/// result is missing, it may put another in its place.
+using Watcher = std::function<void(const NodeData& node, NamedValues& values, const Error* refusal)>;
+
+bool is_supported(const std::string& type);
+/// Whether a value is a tensor that has been made, and neither a pending one nor a sequence.
+bool is_plain(const Value& value);
+/// Whether an error is that of one of the load's limits.
+bool passes_limit(const Error& error);
 
 /// The graph's inputs that `outputs` depend on.
 std::set<std::string> inputs_needed(const GraphData& graph, const std::vector<std::string>& outputs);
@@ -44,6 +55,7 @@ class Body {
 /// Adds the nodes that `outputs` depend on, and returns those values. It goes on past a refusal, so that
 /// the graph holds all that could be read and the Error lists every unsupported op.
 std::vector<Value> import_graph(Builder& builder, const ModelData& model, const Weights& weights,
-                                NamedValues inputs, const std::vector<std::string>& outputs);
+                                NamedValues inputs, const std::vector<std::string>& outputs,
+                                const Watcher& watch);
 
 }  // namespace pl::onnx

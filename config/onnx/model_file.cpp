@@ -249,4 +249,20 @@ ModelData read_model(const std::filesystem::path& path, const ReadFile& read_fil
   return {Reader(model, path, read_file).read_graph(graph), *opset};
 }
 
+std::map<std::string, InputData> read_stated_tensors(std::string_view bytes) {
+  std::map<std::string, InputData> tensors;
+  const Message graph = Message(bytes).message(schema::model::kGraph);
+  for (const Message::Field field : {schema::graph::kValueInfo, schema::graph::kOutput}) {
+    graph.for_each(field, [&](const Message& info) {
+      spend_work(4 * cost::kObject);
+      try {
+        const InputData tensor = read_input(info, info.text(schema::value_info::kName), /*needs_type=*/false);
+        if (tensor.shape) tensors.emplace(tensor.name, tensor);
+      } catch (const Error&) {  // NOLINT(bugprone-empty-catch): no stream could begin at one of such a type.
+      }
+    });
+  }
+  return tensors;
+}
+
 }  // namespace pl::onnx

@@ -65,4 +65,7 @@ struct ModelData {
 /// External weights are read too, but only from the model's own folder.
 ModelData read_model(const std::filesystem::path& path, const ReadFile& read_file);
 
+/// The inner tensors and outputs whose shapes a model's file states, by name.
+std::map<std::string, InputData> read_stated_tensors(std::string_view bytes);
+
 }  // namespace pl::onnx

@@ -17,7 +17,7 @@ constexpr std::uint32_t kName = 1, kInput = 4, kOutput = 5, kNode = 7, kDomain =
                         kOverload = 13;
 }
 namespace graph {
-constexpr std::uint32_t kNode = 1, kInitializer = 5, kInput = 11, kOutput = 12;
+constexpr std::uint32_t kNode = 1, kInitializer = 5, kInput = 11, kOutput = 12, kValueInfo = 13;
 }
 namespace node {
 constexpr std::uint32_t kInput = 1, kOutput = 2, kName = 3, kOpType = 4, kAttribute = 5, kDomain = 7,

@@ -136,7 +136,7 @@ Error Timing::needs_whole_clip(const Graph& graph, int clock, const Node& reader
       static_cast<NodeId>(std::find(clock_of_.begin(), clock_of_.end(), clock) - clock_of_.begin());
   return {graph[reducer].place(),
           fmt::format("it reduces over all of time, and '{}' needs that at every frame", reader.name),
-          "use a pool of finite size, or run the model on a sliding window with --window and --hop"};
+          "use a pool of finite size, or one of the moving ops"};
 }
 
 Ratio Timing::ratio(NodeId node) const {

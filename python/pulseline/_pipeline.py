@@ -216,8 +216,10 @@ def load(
     axis: int | Sequence[int] | None = None,
     constants: Mapping[str, Any] | None = None,
     lengths: str | Sequence[str] | None = None,
+    from_: str | Sequence[str] | None = None,
     window: int | None = None,
     hop: int | None = None,
+    context: int | Sequence[int] | None = None,
     output_axis: int | None = None,
     state: Mapping[str, str] | None = None,
     max_frames: int | None = None,
@@ -243,8 +245,11 @@ def load(
         axis: The time axis of the inputs, or of each.
         constants: A number, an array or a file for each input that is not a signal.
         lengths: Inputs that are given the length of the clip.
+        from_: Inner tensors at which to begin. They become the inputs.
         window: Calls the model on each window of this many frames.
         hop: The frames from one window to the next.
+        context: The frames at the start and the end of a window that are only context. Windows advance by
+            the rest, and their results are cut and joined into one signal.
         output_axis: Each call gives a run of frames along this axis of its outputs.
         state: For each input that holds state, the output that feeds it on the next call.
         max_frames: The longest stream. Attention over all of the past needs it.
@@ -270,8 +275,10 @@ def load(
         "axis": axis,
         "constants": constants or None,
         "lengths": lengths or None,
+        "from": from_ or None,
         "window": window,
         "hop": hop,
+        "context": context,
         "output_axis": output_axis,
         "state": state or None,
         "max_frames": max_frames,

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "config/load_options.h"
-#include "config/onnx/model_file.h"
+#include "config/onnx/inputs/roles.h"
 #include "ops/spec/op_spec.h"
 
 namespace pl::onnx {
@@ -36,9 +36,26 @@ struct Binding {
   std::vector<std::string> outputs;
 };
 
-/// Matches a `model` node with its model. If the node has no inputs, they are added to the graph, with the
-/// rates in `bare`.
-Binding bind(const GraphData& model, const NodeRequest& request, const LoadOptions& bare);
+/// The inputs that are given no value, with what each seems to be, and the outputs that are wanted.
+struct Ports {
+  std::vector<InputRole> inputs;
+  std::vector<std::string> outputs;
+};
+
+/// Matches a `model` node with its model.
+struct Binder {
+  const GraphData& model;
+  const NodeRequest& request;
+  const LoadOptions& bare;
+  const Expectations& expected;
+  /// As in InputEvidence.
+  std::function<bool(const Shape& axes)> works_along;
+
+  Ports find_ports() const;
+  /// Throws unless each of those inputs is a signal. If the node has no inputs, they are added to the graph,
+  /// with the rates in `bare`.
+  Binding bind() const;
+};
 
 /// Axes of size 1 never matter in a model's frames, so it gives and takes them without.
 Shape frame_shape_of(const Shape& shape);

@@ -1,0 +1,135 @@
+#include "config/onnx/context.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "config/lowering/movement.h"
+#include "config/lowering/time.h"
+#include "ops/time/crop.h"
+
+namespace pl::onnx {
+namespace {
+
+/// The nearest context under which each window keeps whole frames, and no more than the model gives.
+Error context_does_not_fit(std::string_view cause, const Window& window, Ratio rate, Index frames) {
+  const Frames most = std::min(window.stride, rate.inverse().floor_of(frames));
+  const Frames step = std::max<Frames>(most / rate.down, 1) * rate.down;
+  if (step > window.taps || rate.floor_of(step) > frames) return {cause, "use a longer window"};
+  const Frames before =
+      std::min(round_up(window.pad_before, rate.down), (window.taps - step) / rate.down * rate.down);
+  return {cause, fmt::format("add --context {0},{1} (\"context\": [{0}, {1}] in a pipeline)", before,
+                             window.taps - step - before)};
+}
+
+}  // namespace
+
+Watcher TimeTracer::watch_window() {
+  return [this](const NodeData& node, NamedValues& values, const Error* /*refusal*/) {
+    constexpr Index kLongestSetting = 64;
+    for (const std::string& name : node.outputs) {
+      const auto found = values.find(name);
+      if (found == values.end() || !is_plain(found->second)) continue;
+      const Value& value = found->second;
+      InWindow& noted = in_window_[name] = {value.shape, value.element};
+      if (value.is_constant() && value.size() <= kLongestSetting) noted.numbers = value.tensor();
+    }
+  };
+}
+
+Watcher TimeTracer::watch_stream(Builder& builder) {
+  return [this, &builder](const NodeData& node, NamedValues& values, const Error* refusal) {
+    if (refusal != nullptr && passes_limit(*refusal)) throw *refusal;
+    for (const std::string& name : node.outputs) {
+      if (!in_window_.contains(name)) continue;
+      const auto& [shape, element, numbers] = in_window_.at(name);
+      if (refusal != nullptr || !values.contains(name) || !agrees(values.at(name), shape)) {
+        const std::optional<TimeAxis> time = numbers ? std::nullopt : carry_time(node, values, shape);
+        Shape frame = shape;
+        if (time) frame[time->axis] = 1;
+        Value blank = builder.constant(numbers ? *numbers : Tensor::filled(frame, 1), element);
+        blank.time = time;
+        values.insert_or_assign(name, builder.signal(blank));
+      }
+      const Value& value = values.at(name);
+      if (value.time && value.shape[value.time->axis] == value.time->inner)
+        times_.insert_or_assign(name, TimeAxis{value.time->axis, value.dimension(value.time->axis)});
+    }
+  };
+}
+
+std::optional<TimeAxis> TimeTracer::time_of(const std::string& tensor) const {
+  const auto found = times_.find(tensor);
+  if (found == times_.end() || found->second.length.slope() <= 0) return std::nullopt;
+  return found->second;
+}
+
+bool TimeTracer::agrees(const Value& value, const Shape& shape) const {
+  if (value.rank() != std::ssize(shape)) return false;
+  for (Index axis = 0; axis < value.rank(); ++axis) {
+    if (value.dimension(axis).frames_at(window_) != shape[axis]) return false;
+  }
+  return true;
+}
+
+std::optional<TimeAxis> TimeTracer::carry_time(const NodeData& node, const NamedValues& values,
+                                               const Shape& shape) const {
+  const Index rank = std::ssize(shape);
+  for (const std::string& name : node.inputs) {
+    const auto input = values.find(name);
+    if (input == values.end() || !input->second.time) continue;
+    const Value& x = input->second;
+    const Length length = x.dimension(x.time->axis);
+    const Frames frames = length.frames_at(window_);
+    // Most ops leave an axis where it is, counted from the end or from the start.
+    const Index from_end = x.time->axis + rank - x.rank();
+    for (const Index axis : concatenated({from_end, x.time->axis}, identity_order(rank))) {
+      const bool may_move = x.rank() != rank || axis == from_end || node.type == "Reshape" ||
+                            node.type == "Transpose" || node.type == "Einsum";
+      if (may_move && axis >= 0 && axis < rank && shape[axis] == frames) return TimeAxis{axis, length};
+    }
+    if (x.rank() != rank || frames == 0 || shape[from_end] <= 1) continue;
+    const auto size = static_cast<double>(shape[from_end]);
+    if (node.type == "Slice" || node.type == "Pad" || node.type == "Concat")
+      return TimeAxis{from_end, length + (size - static_cast<double>(frames))};
+    if (node.type == "Resize" || node.type == "Upsample") {
+      const Ratio scale = Ratio::of(shape[from_end], frames);
+      return TimeAxis{from_end, length.through({.stride = scale.down, .upsample = scale.up})};
+    }
+  }
+  return std::nullopt;
+}
+
+Value join_windows(const Value& result, const TimeAxis& time, const Window& window) {
+  const Index frames = result.shape[time.axis];
+  const Ratio rate = Ratio::nearest(time.length.slope());
+  if (window.stride % rate.down != 0 || window.pad_before % rate.down != 0) {
+    throw context_does_not_fit(
+        fmt::format(
+            "its frames line up with the input's only every {}, and neither the context before nor the "
+            "step from window to window may fall between",
+            rate.down),
+        window, rate, frames);
+  }
+  const Index kept = rate.floor_of(window.stride);
+  if (kept > frames) {
+    throw context_does_not_fit(
+        fmt::format("a window gives {} frames of it, and has to give {} to reach the next", frames, kept),
+        window, rate, frames);
+  }
+  // A model that pads nothing comes up short at the end of a window, by more than the context there may
+  // cover. Then each call gives earlier frames, and those from before the clip are dropped.
+  const Index context = rate.floor_of(window.pad_before);
+  const Index first = std::min(context, frames - kept);
+  const Length calls = Length::variable().through(window);
+  Value run = part(result, time.axis, first, first + kept);
+  run.time = TimeAxis{time.axis, calls, kept};
+
+  // A model that keeps the length of its window keeps the clip's, even if it was exported with a fixed pad.
+  const Length whole = rate == Ratio{} && frames == window.taps ? Length::variable() : time.length;
+  const Length length = min(whole, calls * static_cast<double>(kept) - static_cast<double>(context - first));
+  return along_time(with_plain_time(run), make_crop_to(context - first, result.builder->in_pipeline(length)),
+                    length);
+}
+
+}  // namespace pl::onnx

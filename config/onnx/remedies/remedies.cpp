@@ -1,0 +1,426 @@
+#include "config/onnx/remedies/remedies.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "config/onnx/remedies/cuts.h"
+#include "config/onnx/remedies/window_search.h"
+#include "pulse/plan/timing.h"
+
+// Remedies are sought in two stages. The first settles the inputs: a time axis where that is open, and a
+// value for each input that is no signal. That may give several starting points. From each, the second looks
+// for a way round whatever still cannot stream.
+
+namespace pl::onnx {
+namespace {
+
+/// An Error reads "place: cause; remedy".
+std::pair<std::string, std::string> split_off_remedy(const Error& error) {
+  const std::string text = error.what();
+  const std::size_t end = text.rfind("; ");
+  return {text.substr(0, end), text.substr(end + 2)};
+}
+
+/// Whether advice is to add a setting. It is given without knowing the model, so it must be tried.
+bool advises_a_setting(std::string_view remedy) {
+  const auto has = [&](std::string_view flag) { return remedy.find(flag) != std::string_view::npos; };
+  return has("--window") || has("--axis") || has("--constant") || has("--max-frames") || has("--quantize");
+}
+
+bool is_whole(const InputData& input) {
+  return input.element == Element::Integer || input.element == Element::Bool;
+}
+
+bool may_be_length(const InputData& input) {
+  return input.element == Element::Integer && input.shape && input.shape->size() <= 1 &&
+         element_count(sizes_of(input)) == 1;
+}
+
+/// Streaming from a tensor is of no use if only a last activation is left.
+bool has_layers(const Graph& graph) {
+  return std::any_of(graph.nodes().begin(), graph.nodes().end(), [&](const Node& node) {
+    return node.op && (node.op->macs(graph.types_of(node.inputs), node.type) > 0 ||
+                       !streamable(node).time_rule().is_framewise());
+  });
+}
+
+/// Whether a node was refused for holding the length that the model was exported at.
+bool holds_length(const Obstacle& obstacle, Frames length) {
+  static const std::set<std::string> shaping{"Expand", "Gather", "Reshape", "Resize",
+                                             "Slice",  "Split",  "Tile"};
+  const auto& node = obstacle.node;
+  return shaping.contains(node.type) ||
+         std::any_of(node.sizes.begin(), node.sizes.end(), [&](const Length& size) {
+           return !size.constant() && node.numbers.contains(size.frames_at(length));
+         });
+}
+
+/// A change, and what it is for: "to stream along axis 2".
+struct Step {
+  Change change;
+  std::string purpose;
+};
+
+class RemedySearch {
+ public:
+  RemedySearch(OnnxFile& file, const Obstacle& obstacle) : file_(file), obstacle_(obstacle) {}
+
+  Error run() && {
+    auto [cause, advice] = split_off_remedy(*obstacle_.error);
+    try {
+      std::vector<std::pair<Step, Obstacle>> starts;
+      for (const Step& start : settle_inputs({Change(file_.as_given())}))
+        starts.emplace_back(start,
+                            start.change.is_empty() ? obstacle_ : Attempt(file_, start.change.variant()));
+      const auto fails = [](const auto& start) { return start.second.error.has_value(); };
+      if (!std::all_of(starts.begin(), starts.end(), fails)) {
+        // On an axis of fixed length, a window may be what was meant.
+        std::erase_if(starts, [&](const auto& start) {
+          return fails(start) && !fixed_length_of(start.first) && !start.first.change.has("window");
+        });
+      } else if (!starts.empty() && !starts[0].first.change.is_empty()) {
+        const auto [next_cause, next_advice] = split_off_remedy(*starts[0].second.error);
+        cause += ". Once the inputs are settled: " + next_cause;
+        advice = next_advice;
+      }
+      for (const auto& [start, obstacle] : starts) search_from(start, obstacle);
+      // With several axes to choose from, nothing says which length is the clip's.
+      if (!starts.empty() && starts.front().first.change.has("axis") && starts.size() > 1) notes_.clear();
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
+      // A setting is at fault, such as a misspelt name, or the trials have reached a limit.
+    }
+    if (!advises_a_setting(advice) && (offers_.empty() || !obstacle_.says("the model is not valid"))) {
+      notes_.push_back(advice);
+    } else if (offers_.empty() && notes_.empty()) {
+      notes_.push_back(last_resort(advice));
+    }
+    offers_.insert(offers_.end(), notes_.begin(), notes_.end());
+    return {cause, fmt::to_string(fmt::join(offers_, "; or "))};
+  }
+
+ private:
+  std::vector<Step> settle_inputs(const Step& step) {
+    const std::vector<InputRole> roles = file_.ports_of(step.change.variant()).inputs;
+    const auto open = std::find_if(roles.begin(), roles.end(), [](const InputRole& role) {
+      return role.kind == InputRole::Kind::Ambiguous || role.kind == InputRole::Kind::Fixed;
+    });
+    if (open == roles.end()) return give_side_inputs(step, roles);
+    if (!step.purpose.empty()) return {};
+    std::vector<Step> steps;
+    for (const Index axis : axes_to_try(*open)) {
+      Step along{step.change, fmt::format("to stream along axis {}", axis)};
+      if (axis == 0 && open->kind == InputRole::Kind::Fixed && !dimensions_of(*open->input)[0].size)
+        along.purpose = fmt::format("if each frame of your signal is {}",
+                                    to_string(frame_shape_of(sizes_of(*open->input))));
+      along.change.set("axis", Shape{axis});
+      for (const Step& settled : settle_inputs(along)) steps.push_back(settled);
+    }
+    return steps;
+  }
+
+  static Shape axes_to_try(const InputRole& role) {
+    constexpr std::size_t kMost = 3;
+    const std::vector<Dimension>& shape = dimensions_of(*role.input);
+    Shape axes = role.axes;
+    for (Index axis = 0; role.axes.empty() && axis < std::ssize(shape); ++axis) {
+      if (shape[axis].size != 1) axes.push_back(axis);
+    }
+    // With no file to say otherwise, each item of a batch could be a frame.
+    if (role.kind == InputRole::Kind::Fixed && !role.is_fed && !role.axes.empty() && !shape[0].size)
+      axes.push_back(0);
+    axes.resize(std::min(axes.size(), kMost));
+    return axes;
+  }
+
+  /// A lone integer may be the clip's length, or something else such as a speaker's number. The last of the
+  /// results takes none for a length.
+  std::vector<Step> give_side_inputs(const Step& step, std::vector<InputRole> roles) const {
+    std::erase_if(roles, [](const InputRole& role) { return role.kind != InputRole::Kind::Side; });
+    std::vector<std::string> lengths;
+    for (const InputRole& role : roles) {
+      if (may_be_length(*role.input) && !file_.expected().tested_for(role.input->name))
+        lengths.push_back(role.input->name);
+    }
+    const auto is_named_so = [](const std::string& name) { return mentions(name, {"len"}); };
+    if (std::any_of(lengths.begin(), lengths.end(), is_named_so))
+      std::erase_if(lengths, std::not_fn(is_named_so));
+    const auto give_others = [&](Step given, const std::vector<std::string>& taken) {
+      for (const InputRole& role : roles) {
+        const std::string& name = role.input->name;
+        if (std::count(taken.begin(), taken.end(), name) == 0)
+          given.change.add_constant(name, file_.expected().tested_for(name).value_or(0));
+      }
+      return given;
+    };
+    if (lengths.empty()) return {give_others(step, {})};
+    Step with_lengths = step;
+    extend(with_lengths,
+           fmt::format("if {} is the clip's length, and so no --constant", quoted_list(lengths)))
+        .change.add_names("lengths", lengths);
+    return {give_others(with_lengths, lengths), give_others(step, {})};
+  }
+
+  std::optional<Frames> fixed_length_of(const Step& step) {
+    const std::vector<InputRole> roles = file_.ports_of(step.change.variant()).inputs;
+    return roles.empty() ? std::nullopt : dimensions_of(*roles[0].input)[roles[0].axes.front()].size;
+  }
+
+  void search_from(const Step& start, const Obstacle& obstacle) {
+    const Ports ports = file_.ports_of(start.change.variant());
+    if (ports.inputs.empty()) return;
+    const std::optional<Frames> fixed_length = fixed_length_of(start);
+    if (start.change.has("window")) offer_feed_back(start);
+    if (!obstacle.error) {
+      // A model of a fixed length was most likely trained on windows of it.
+      if (fixed_length && !start.change.has("window")) offer_window(start, fixed_length);
+      return offer(start);
+    }
+    if (!obstacle.has_unknown_ops && !offer_flags(start, obstacle)) offer_padding(start, ports);
+    if (offers_.empty() && obstacle.says("weights or settings")) offer_constants(start, ports);
+    if (obstacle.node.name.empty() && !obstacle.says("--window")) return;
+    if (start.change.has("window") && !offers_.empty()) return;
+    offer_other_outputs(start, obstacle, ports.outputs);
+    const WindowSearch window = obstacle.has_unknown_ops ? WindowSearch() : offer_window(start, fixed_length);
+    if (window.is_baked_in ||
+        (fixed_length && !start.change.has("window") && holds_length(obstacle, *fixed_length))) {
+      note_baked_length(fmt::format("since the export has baked in a length of {} frames",
+                                    fixed_length.value_or(window.length)));
+    } else if (!fixed_length &&
+               (obstacle.says("only the first frames") || obstacle.says("its scale along time depends"))) {
+      // A slice or a resize to a stored size suits a window of any length, so no trial shows where that came
+      // from.
+      note_baked_length("if the export has baked in its example's length there, as from istft's `length`");
+    }
+    if (!start.change.has("window") && !has_sought_cut_) offer_cut(start, obstacle, ports);
+    if (window.change && !start.change.has("window")) offer_context(start, window);
+  }
+
+  /// Some refusals name the flag that lifts them, and one model may need several.
+  bool offer_flags(Step step, Obstacle obstacle) {
+    constexpr Frames kSomeFrames = 4096;
+    while (obstacle.error) {
+      if (obstacle.says("--max-frames") && !step.change.has("max_frames")) {
+        extend(step, "with the length of your longest stream").change.set("max_frames", kSomeFrames);
+      } else if (obstacle.says("--quantize") && step.change.variant().quantize != Quantize::Int8) {
+        extend(step, "to take scales frame by frame").change.quantize();
+      } else {
+        return false;
+      }
+      obstacle = Attempt(file_, step.change.variant());
+    }
+    offer(step);
+    return true;
+  }
+
+  /// An input that is fed as a signal may be read as weights or settings.
+  void offer_constants(const Step& start, const Ports& ports) {
+    constexpr std::size_t kMostInputs = 8;
+    for (std::size_t i = 1; i < std::min(ports.inputs.size(), kMostInputs); ++i) {
+      Step step = start;
+      step.change.add_constant(ports.inputs[i].input->name, 1);
+      if (Attempt(file_, step.change.variant()).works()) offer(step);
+    }
+  }
+
+  /// A padding mask has a time axis, so it is taken for a signal. So is a length that is fed like one.
+  void offer_padding(Step step, const Ports& ports) {
+    const std::string before = step.purpose;
+    for (const InputRole& role : std::span(ports.inputs).subspan(1)) {
+      const InputData& input = *role.input;
+      if (may_be_length(input)) {
+        extend(step, fmt::format("if '{}' is the clip's length", input.name))
+            .change.add_names("lengths", {input.name});
+      } else if (is_whole(input) || input.name.find("mask") != std::string::npos) {
+        extend(step, fmt::format("if '{}' is a mask that is 1 where there is no padding", input.name))
+            .change.add_constant(input.name, 1);
+      }
+    }
+    if (step.purpose != before) offer_flags(step, Attempt(file_, step.change.variant()));
+  }
+
+  void offer_other_outputs(Step step, const Obstacle& obstacle, std::vector<std::string> outputs) {
+    if (std::erase_if(outputs, [&](auto& name) { return obstacle.missing.contains(name); }) == 0 ||
+        outputs.empty())
+      return;
+    Variant variant = step.change.variant();
+    const bool has_chosen = !variant.wanted_outputs.empty() || step.change.has("outputs");
+    variant.wanted_outputs = outputs;
+    if (!Attempt(file_, variant).works()) return;
+    if (!has_chosen) {
+      extend(step, "to keep the outputs that do not need it").change.add_names("outputs", outputs);
+      offer(step);
+    } else if (step.change.is_empty()) {
+      offers_.push_back(fmt::format("ask only for {}", quoted_list(outputs)));
+    }
+  }
+
+  WindowSearch offer_window(const Step& start, std::optional<Frames> fixed_length) {
+    WindowSearch found = search_windows(file_, start.change, fixed_length);
+    Step step{start.change, start.purpose.starts_with("to stream along") ? "" : start.purpose};
+    if (!start.change.constants().empty()) {
+      // An output that follows from state alone, such as a count, is no signal until it is fed back.
+      const WindowSearch first =
+          found.change ? found : search_windows(file_, Change(start.change).ask_for({""}), fixed_length);
+      if (first.change) offer_feed_back({*first.change, step.purpose});
+    }
+    window_error_ = found.error;
+    if (!found.change) return found;
+    step.change = *found.change;
+    offer(extend(step, fixed_length || found.is_baked_in
+                           ? "to call it on windows of the length that it was exported for"
+                           : "to call it on sliding windows, of this length for example"));
+    return found;
+  }
+
+  void offer_context(const Step& start, const WindowSearch& window) {
+    if (start.change.has("hop") || start.change.has("context") || window.length % 4 != 0) return;
+    Step step{start.change, "to join the results of such windows into one signal"};
+    step.change.set("window", window.length).set("context", Shape(2, window.length / 4));
+    const Attempt joined(file_, step.change.variant());
+    // With half the hop, a result that has no time in it would only come twice as often.
+    if (joined.works() && joined.rate() != window.rate * Ratio::of(2, 1)) offer(step);
+  }
+
+  /// Cuts of several tensors are of use only where no single one will do.
+  void offer_cut(const Step& start, const Obstacle& obstacle, const Ports& ports) {
+    constexpr std::size_t kWidest = 3;
+    has_sought_cut_ = true;
+    std::vector<std::string> signals;
+    for (const InputRole& role : ports.inputs) signals.push_back(role.input->name);
+    const GraphData& graph = file_.graph_of(start.change.variant());
+    std::map<std::string, std::size_t> positions;
+    for (std::size_t i = 0; i < graph.nodes.size(); ++i) positions.emplace(graph.nodes[i].name, i);
+    const auto first_after = [&](const Obstacle& one) {
+      return positions.contains(one.node.name) ? positions.at(one.node.name) + 1 : 0;
+    };
+    std::vector<Cut> wide = find_cuts(graph, signals, ports.outputs, kWidest);
+    std::erase_if(wide, [&](const Cut& cut) { return cut.next_node < first_after(obstacle); });
+    std::vector<Cut> single;
+    std::copy_if(wide.begin(), wide.end(), std::back_inserter(single),
+                 [](auto& cut) { return cut.tensors.size() == 1; });
+    std::erase_if(wide, [](const Cut& cut) { return cut.tensors.size() == 1; });
+    if (!offer_earliest(single, first_after)) offer_earliest(wide, first_after);
+  }
+
+  bool offer_earliest(const std::vector<Cut>& cuts,
+                      const std::function<std::size_t(const Obstacle&)>& first_after) {
+    InnerTensors& inner = file_.inner_tensors();
+    std::vector<std::string> names;
+    for (const Cut& cut : cuts) names.insert(names.end(), cut.tensors.begin(), cut.tensors.end());
+    inner.find_shapes(names);
+    Variant unfed = file_.as_given();
+    unfed.is_unfed = true;
+    const bool had_axis = unfed.attributes.erase("axis") > 0;
+    std::size_t earliest = 0;
+    for (const Cut& cut : cuts) {
+      std::vector<std::string> tensors;
+      for (const std::string& name : cut.tensors) {
+        if (const InputData* input = inner.as_input(name))
+          tensors.push_back(fmt::format("'{}' {}", name, describe(*input->shape)));
+      }
+      if (cut.next_node < earliest || tensors.size() < cut.tensors.size()) continue;
+      Step step{Change(unfed)};
+      step.change.add_names("from", cut.tensors);
+      const std::vector<InputRole> roles = file_.ports_of(step.change.variant()).inputs;
+      step = give_side_inputs(step, roles).back();
+      const auto is_in_cut = [&](const InputRole& role) {
+        return std::count(cut.tensors.begin(), cut.tensors.end(), role.input->name) > 0;
+      };
+      if (std::any_of(roles.begin(), roles.end(),
+                      [&](auto& role) { return is_in_cut(role) && role.kind != InputRole::Kind::Signal; }))
+        continue;
+      // An axis that the user gave was for the model's own inputs, so this says which is meant now.
+      if (had_axis) {
+        Shape axes;
+        for (const InputRole& role : roles) {
+          if (role.kind == InputRole::Kind::Signal) axes.push_back(role.axes.front());
+        }
+        step.change.set("axis", axes);
+      }
+      const Attempt attempt(file_, step.change.variant());
+      earliest = first_after(attempt);
+      if (attempt.error && passes_limit(*attempt.error)) return false;
+      if (!attempt.works()) continue;
+      if (!has_layers(attempt.graph)) return false;
+      step.purpose = fmt::format("to stream the rest from the earliest {} that it can, {}{}{}",
+                                 tensors.size() == 1 ? "tensor" : "tensors", fmt::join(tensors, " and "),
+                                 step.purpose.empty() ? "" : ", ", step.purpose);
+      offer(step);
+      return true;
+    }
+    return false;
+  }
+
+  void note_baked_length(const std::string& reason) {
+    notes_ = {
+        reason +
+        ", export it again for any length, if the model takes any: make time a dynamic axis (dynamic_axes or "
+        "dynamic_shapes in torch.onnx.export), and turn no size into a Python number"};
+  }
+
+  /// For when no setting was found to work.
+  std::string last_resort(const std::string& advice) const {
+    constexpr std::string_view kChangeIt = "change that part of the model";
+    if (!window_error_) return advice.find("--window") == std::string::npos ? advice : std::string(kChangeIt);
+    const auto [cause, remedy] = split_off_remedy(*window_error_);
+    if (passes_limit(*window_error_))
+      return fmt::format("a window could not be tried, since {}; {}", cause, remedy);
+    return fmt::format("{}, since it fails on windows too{}", kChangeIt,
+                       obstacle_.says(cause) ? "" : ": " + cause);
+  }
+
+  static Step& extend(Step& step, const std::string& purpose) {
+    step.purpose = step.purpose.empty() ? purpose : step.purpose + ", " + purpose;
+    return step;
+  }
+
+  /// In a window, an input that is no signal may be state, if a further output has its shape.
+  void offer_feed_back(Step step) {
+    if (step.change.constants().empty()) return;
+    const Variant every_output = step.change.ask_for({}).variant();
+    const Attempt attempt(file_, every_output);
+    if (attempt.graph.outputs().empty()) return;
+    step.change.ask_for(file_.as_given().wanted_outputs);
+    std::vector<GraphOutput> spare(attempt.graph.outputs().begin() + 1, attempt.graph.outputs().end());
+    std::map<std::string, std::string> states;
+    for (const InputData& input : file_.graph_of(every_output).inputs) {
+      if (!step.change.constants().contains(input.name) || !input.shape) continue;
+      const auto output = std::find_if(spare.begin(), spare.end(), [&](const GraphOutput& one) {
+        return attempt.graph[one.node].type.shape == frame_shape_of(sizes_of(input));
+      });
+      if (output == spare.end()) continue;
+      states[input.name] = output->name;
+      spare.erase(output);
+    }
+    if (states.empty() || !Attempt(file_, step.change.feed_back(states).variant()).works()) return;
+    offer(extend(step, "to carry state from call to call"));
+  }
+
+  void offer(Step step) {
+    std::vector<std::string> unknown;
+    for (const auto& [input, value] : step.change.constants()) {
+      if (step.purpose.find(fmt::format("'{}'", input)) == std::string::npos) unknown.push_back(input);
+    }
+    if (!unknown.empty())
+      extend(step, fmt::format("with your own number, list or file for {}", quoted_list(unknown)));
+    offers_.push_back(step.purpose + ", " + step.change.words());
+  }
+
+  OnnxFile& file_;
+  const Obstacle& obstacle_;
+  std::vector<std::string> offers_;
+  /// Advice that cannot be tried, since it is to change the model.
+  std::vector<std::string> notes_;
+  std::optional<Error> window_error_;
+  bool has_sought_cut_ = false;
+};
+
+}  // namespace
+
+Error with_remedies(OnnxFile& file, const Obstacle& obstacle) {
+  return passes_limit(*obstacle.error) ? *obstacle.error : RemedySearch(file, obstacle).run();
+}
+
+}  // namespace pl::onnx

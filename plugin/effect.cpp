@@ -11,6 +11,10 @@ namespace {
 /// Short enough to feel immediate, and long enough that a jump in gain is no click.
 constexpr double kGlideSeconds = 0.02;
 constexpr Frames kShortestSlice = 1024;
+/// A bundle passed its limits at 48 kHz. Planning at a rate such as 191,999 Hz takes more work, as the
+/// strides then repeat only after seconds, and a host has no way to raise a limit.
+constexpr Index kWorkMargin = 16;
+constexpr Index kMostWork = Index{1} << 48;
 
 }  // namespace
 
@@ -41,8 +45,10 @@ std::shared_ptr<const Plan> plan_bundle(const Bundle& bundle, double host_rate) 
 
   const auto plan_with = [&](double unstated_rate) {
     std::vector<std::filesystem::path> files;
-    auto plan =
-        plan_effect(read_sound_graph(bundle.pipeline, bundle.load_options(), unstated_rate, files), rate);
+    SoundGraph sound = read_sound_graph(bundle.pipeline, bundle.load_options(), unstated_rate, files);
+    sound.limits.set(
+        fmt::format("load_work={}", std::min(kMostWork, kWorkMargin * sound.limits[Limit::LoadWork])));
+    auto plan = plan_effect(sound, rate);
     if (count_ports(*plan, bundle.copies) != bundle.ports)
       throw Error("the pipeline's ports are not those described", "make the bundle again");
     return plan;

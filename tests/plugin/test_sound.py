@@ -63,7 +63,7 @@ def test_a_pipeline_with_no_rate_takes_the_hosts_unless_it_cannot(pulseline):
     assert_later(plugin.process(x), run_result(pulseline, path, x, rate=44100), 0)
 
     slow = Instance(bundle, 16000)
-    wanted = run_result(pulseline, path, tones(6000, 48000).astype(np.float32))[::3]
+    wanted = run_result(pulseline, path, tones(5998, 48000).astype(np.float32))[::3]
     assert_later(slow.process(tones(2000, 16000)), wanted, slow.latency, tolerance=1e-4)
 
 

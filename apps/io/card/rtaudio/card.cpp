@@ -143,11 +143,11 @@ class RtAudioCard final : public SoundCard {
  public:
   explicit RtAudioCard(const CardSetup& setup)
       : stream_(std::make_unique<CardStream>(RtAudio::getCompiledApiByName(setup.backend))) {
-    StreamRequest request{.input = parameters_of(setup.input),
-                          .output = parameters_of(setup.output),
-                          .block = static_cast<unsigned>(setup.buffer),
-                          .on_block = on_block,
-                          .user = stream_.get()};
+    CardRequest request{.input = parameters_of(setup.input),
+                        .output = parameters_of(setup.output),
+                        .block = static_cast<unsigned>(setup.buffer),
+                        .on_block = on_block,
+                        .user = stream_.get()};
     stream_->setup = setup;
     stream_->opened_outputs = request.output.nChannels;
     stream_->inputs.resize(setup.input.channels.size());

@@ -20,7 +20,7 @@ std::vector<std::pair<unsigned, RtAudio::DeviceInfo>> probe_devices(RtAudio& aud
 bool is_alsa_hardware(const Device& device);
 
 /// A stream of float32 to open. `open_stream` corrects the block and the options to what it got.
-struct StreamRequest {
+struct CardRequest {
   /// The output has no channels if it is not used.
   RtAudio::StreamParameters input;
   RtAudio::StreamParameters output;
@@ -32,7 +32,7 @@ struct StreamRequest {
 
 /// Finds the setup's devices, whose numbers may have changed, and opens the stream. Returns RtAudio's
 /// message if that fails. Later faults go to `note_stream_fault`.
-std::optional<std::string> open_stream(RtAudio& audio, const CardSetup& setup, StreamRequest& request);
+std::optional<std::string> open_stream(RtAudio& audio, const CardSetup& setup, CardRequest& request);
 
 /// Defined in card.cpp. RtAudio calls it on the thread that met the fault.
 void note_stream_fault(bool is_warning, const std::string& message);

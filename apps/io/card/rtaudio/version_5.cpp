@@ -7,7 +7,7 @@ namespace {
 
 /// JACK's devices are numbered by their ports, and RtAudio looks for the input only after it has made the
 /// output's. Those may fill a gap that another program left, and so move the input's number.
-unsigned number_beside_output(const CardSetup& setup, StreamRequest request) {
+unsigned number_beside_output(const CardSetup& setup, CardRequest request) {
   RtAudio rehearsal(RtAudio::UNIX_JACK);
   rehearsal.showWarnings(false);
   rehearsal.openStream(&request.output, nullptr, RTAUDIO_FLOAT32, setup.rate, &request.block,
@@ -36,7 +36,7 @@ std::vector<std::pair<unsigned, RtAudio::DeviceInfo>> probe_devices(RtAudio& aud
 
 bool is_alsa_hardware(const Device& device) { return device.name.starts_with("hw:"); }
 
-std::optional<std::string> open_stream(RtAudio& audio, const CardSetup& setup, StreamRequest& request) try {
+std::optional<std::string> open_stream(RtAudio& audio, const CardSetup& setup, CardRequest& request) try {
   const bool plays = request.output.nChannels > 0;
   audio.showWarnings(false);
   request.input.deviceId = setup.input.device.id;

@@ -31,7 +31,7 @@ bool is_alsa_hardware(const Device& device) {
   return device.name != "Default ALSA Device" && device.name != "PulseAudio Sound Server";
 }
 
-std::optional<std::string> open_stream(RtAudio& audio, const CardSetup& setup, StreamRequest& request) {
+std::optional<std::string> open_stream(RtAudio& audio, const CardSetup& setup, CardRequest& request) {
   const auto devices = probe_devices(audio);
   request.input.deviceId = number_among(devices, setup.input.device);
   request.output.deviceId = number_among(devices, setup.output.device);

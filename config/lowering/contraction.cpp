@@ -69,20 +69,6 @@ bool is_product_of_formulas(const Value& a, const Value& b, const Shape& summed)
          is_short && std::none_of(summed.begin(), summed.end(), holds_time);
 }
 
-/// `a` with an axis for each of `labels`, in that order. Those that it lacks have size 1.
-Value spread(const Labelled& a, const Shape& labels) {
-  Shape present;
-  Shape missing;
-  for (Index i = 0; i < std::ssize(labels); ++i) {
-    if (contains(a.labels, labels[i])) {
-      present.push_back(position_of(a.labels, labels[i]));
-    } else {
-      missing.push_back(i);
-    }
-  }
-  return unsqueeze(transpose(a.value, present), missing);
-}
-
 /// The product of two values that have the same axes, summed over `summed`.
 Value multiply_and_sum(const Value& a, const Value& b, const Shape& summed,
                        const std::optional<TimeAxis>& time) {
@@ -126,6 +112,19 @@ Value multiply_and_sum(const Value& a, const Value& b, const Shape& summed,
 }
 
 }  // namespace
+
+Value spread(const Labelled& a, const Shape& labels) {
+  Shape present;
+  Shape missing;
+  for (Index i = 0; i < std::ssize(labels); ++i) {
+    if (contains(a.labels, labels[i])) {
+      present.push_back(position_of(a.labels, labels[i]));
+    } else {
+      missing.push_back(i);
+    }
+  }
+  return unsqueeze(transpose(a.value, present), missing);
+}
 
 Value reduce(Reduction reduction, const Value& value, const Shape& axes) {
   if (has_scores(value) && !axes.empty()) return reduce_over_keys(reduction, value, axes);

@@ -16,6 +16,9 @@ struct Labelled {
   Shape labels;
 };
 
+/// `a` with an axis for each of `labels`, in that order. Those that it lacks have size 1.
+Value spread(const Labelled& a, const Shape& labels);
+
 /// Multiplies two tensors, and sums over the labels that `result` lacks. An axis of size 1 broadcasts.
 Value contract(Labelled a, Labelled b, const Shape& result);
 

@@ -35,12 +35,14 @@ class PendingNode {
     if (type_ == "Expand") return expand_result();
     if (!any([](const Value& x) { return x.time.has_value(); })) return with_lengths_at_flush();
     if (is_one_of(type_, {"Add", "Sub", "Mul", "Div"})) return arithmetic();
-    if (type_ == "MatMul") return product_over_time();
+    if (type_ == "MatMul") return matrix_product();
+    if (type_ == "Einsum") return einsum();
     if (!in_[0].time) return std::nullopt;
     if (type_ == "Softmax") return softmax();
     if (!in_[0].pending) return std::nullopt;
     if (is_one_of(type_, {"ReduceSum", "ReduceMean", "GlobalAveragePool", "ReduceSumSquare", "ReduceL2"}))
       return reduction();
+    if (is_one_of(type_, {"Reshape", "Flatten"})) return reshaped();
     return is_one_of(type_, {"Transpose", "Unsqueeze", "Squeeze"}) ? move() : function();
   }
 
@@ -182,21 +184,63 @@ class PendingNode {
     return cast(run_on({expand(total, outline.shape)}), outline.element);
   }
 
-  /// [..., rows, time] by [..., time, columns], as attentive pooling may be written.
-  std::optional<Value> product_over_time() const {
-    const Value& a = in_[0];
-    const Value& b = in_[1];
-    if (a.rank() < 2 || b.rank() < 2 || !a.has_time_on(a.rank() - 1) || !b.has_time_on(b.rank() - 2))
+  /// A reshape that leaves time alone keeps the elements of each frame in order.
+  std::optional<Value> reshaped() const {
+    const Value& x = in_[0];
+    const Value outline = run_on({in_.builder.signal(outline_of(x))});
+    if (!outline.time || outline.time->length != x.time->length || outline.shape[outline.time->axis] != 1)
       return std::nullopt;
-    const auto as_rows = [](const Value& x) { return unsqueeze(x, {-1}); };
-    const auto as_columns = [](const Value& x) { return unsqueeze(x, {-3}); };
-    const Value rows = as_rows(outline_of(a));
-    const Value columns = as_columns(outline_of(b));
-    const Value outline = rows * columns;
-    if (!can_combine(rows, columns, outline)) return std::nullopt;
-    const Polynomial products = polynomial_of(a, outline.rank() - 1).moved(as_rows) *
-                                polynomial_of(b, outline.rank() - 1).moved(as_columns);
-    return cast(squeeze(expand(sum_over_time(products, outline), outline.shape), {-2}), a.element);
+    return pending(polynomial_of(x, x.rank()).moved([&](const Value& base) {
+      return reshape_frames(expand(base, x.shape), outline.shape, base.time ? outline.time : std::nullopt);
+    }),
+                   outline_of(outline));
+  }
+
+  /// [..., rows, time] by [..., time, columns], as attentive pooling may be written.
+  std::optional<Value> matrix_product() const {
+    const Index rank = std::max(in_[0].rank(), in_[1].rank());
+    if (std::min(in_[0].rank(), in_[1].rank()) < 2) return std::nullopt;
+    const Shape batch = identity_order(rank - 2);
+    const auto labels = [&](const Value& x, const Shape& last) {
+      return concatenated({batch.end() - (x.rank() - 2), batch.end()}, last);
+    };
+    enum : Index { kRow = -1, kDepth = -2, kColumn = -3 };
+    return product_over_time(labels(in_[0], {kRow, kDepth}), labels(in_[1], {kDepth, kColumn}),
+                             concatenated(batch, Shape{kRow, kColumn}));
+  }
+
+  /// Of two operands, with each axis named once and the result's too, as in "bt,btc->bc".
+  std::optional<Value> einsum() const {
+    std::string equation = in_.text("equation", "");
+    std::erase(equation, ' ');
+    const std::size_t comma = equation.find(',');
+    const std::size_t arrow = equation.find("->");
+    if (in_.inputs.size() != 2 || comma > arrow || arrow == std::string::npos ||
+        equation.find('.') != std::string::npos)
+      return std::nullopt;
+    const auto labels = [&](std::size_t first, std::size_t end) {
+      return Shape(&equation[first], &equation[end]);
+    };
+    return product_over_time(labels(0, comma), labels(comma + 1, arrow), labels(arrow + 2, equation.size()));
+  }
+
+  /// As `contract` of the first two inputs, if time is among the axes that are summed.
+  std::optional<Value> product_over_time(const Shape& left, const Shape& right, const Shape& result) const {
+    if (std::ssize(left) != in_[0].rank() || std::ssize(right) != in_[1].rank()) return std::nullopt;
+    Shape labels = result;
+    for (const Index label : concatenated(left, right)) {
+      if (std::find(labels.begin(), labels.end(), label) == labels.end()) labels.push_back(label);
+    }
+    const auto spread_left = [&](const Value& x) { return spread({x, left}, labels); };
+    const auto spread_right = [&](const Value& x) { return spread({x, right}, labels); };
+    const Value x = spread_left(outline_of(in_[0]));
+    const Value y = spread_right(outline_of(in_[1]));
+    const Value outline = x * y;
+    if (!can_combine(x, y, outline) || outline.time->axis < std::ssize(result)) return std::nullopt;
+    const Polynomial products = polynomial_of(in_[0], in_[0].rank()).moved(spread_left) *
+                                polynomial_of(in_[1], in_[1].rank()).moved(spread_right);
+    return cast(contract({expand(sum_over_time(products, outline), outline.shape), labels}, result),
+                in_[0].element);
   }
 
   const Operands& in_;

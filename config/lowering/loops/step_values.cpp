@@ -1,10 +1,12 @@
 #include "config/lowering/loops/step_values.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "config/lowering/positions/positional.h"
 #include "ops/math/activation.h"
 #include "ops/math/arithmetic.h"
+#include "ops/rewrites/expression.h"
 #include "ops/shape/rearrange.h"
 
 namespace pl::lowering {
@@ -32,6 +34,26 @@ std::optional<Length> steps_while_below(const Formula& gap, bool may_be_equal) {
   return max(last_step, Length(0)) + 1;
 }
 
+/// The steps of a loop that goes on while a comparison of two nodes holds, or if `is_negated` while it does
+/// not.
+std::optional<Length> steps_while_compared(StepValues& values, const Node& comparison, bool is_negated) {
+  const auto* arithmetic = comparison.as<Arithmetic>();
+  if (arithmetic == nullptr) return std::nullopt;
+  const std::optional<Formulas> x = values.formulas(comparison.inputs[0]);
+  const std::optional<Formulas> y = values.formulas(comparison.inputs[1]);
+  if (!x || !y || x->size() != 1 || y->size() != 1) return std::nullopt;
+  const Formula gap = (x->front() - y->front()) * (is_negated ? -1 : 1);
+  const Binary function = arithmetic->function();
+  if (function == Binary::Less || function == Binary::LessOrEqual)
+    return steps_while_below(gap, (function == Binary::LessOrEqual) != is_negated);
+  // A count that goes by ones towards its bound cannot step over it.
+  const std::optional<Progression> rise = as_progression(gap);
+  if (function != Binary::Equal || !is_negated || !rise || std::abs(rise->slope) != 1 || !gap.is_whole())
+    return std::nullopt;
+  const Length distance = rise->offset * -rise->slope;
+  return max(distance, Length(0)) == distance ? std::optional(distance + 1) : std::nullopt;
+}
+
 }  // namespace
 
 StepValues::StepValues(Builder& builder, NodeId number, const Length& count)
@@ -40,6 +62,11 @@ StepValues::StepValues(Builder& builder, NodeId number, const Length& count)
 }
 
 void StepValues::mark(NodeId node) { marked_.insert(node); }
+
+void StepValues::mark(NodeId node, Formulas formulas) {
+  mark(node);
+  formulas_[node] = std::move(formulas);
+}
 
 bool StepValues::is_marked(NodeId node) {
   catch_up();
@@ -97,7 +124,10 @@ std::optional<Formulas> StepValues::follow(const Node& node) const {
 std::optional<Formulas> StepValues::formulas(const Value& x) {
   if (x.time || x.sequence) return std::nullopt;
   if (x.is_symbolic()) return formulas_of(x);
-  const NodeId node = builder_->stored(x);
+  return formulas(builder_->stored(x));
+}
+
+std::optional<Formulas> StepValues::formulas(NodeId node) {
   catch_up();
   return node_formulas(node);
 }
@@ -113,7 +143,7 @@ Value StepValues::stand_in(const Value& x, std::string_view misuse) {
 Value StepValues::length_stand_in(const Value& shape) {
   Value value =
       stand_in(shape, "its steps compute with the length of the clip, which a stream does not know");
-  formulas_[value.node] = formulas_of(shape);
+  mark(value.node, formulas_of(shape));
   return value;
 }
 
@@ -130,34 +160,33 @@ std::optional<Progression> as_progression(const Formula& formula) {
   return Progression{formula.length().value_or(0) + formula.offset(), slope};
 }
 
+Length fewer_steps(const Length& a, const Length& b) {
+  if (is_endless(a) || is_endless(b)) return is_endless(a) ? b : a;
+  if (a.constant().has_value() != b.constant().has_value())
+    refuse_streaming("it takes a step for each frame, but only up to a fixed number of them");
+  return min(a, b);
+}
+
 std::optional<Length> steps_while(StepValues& values, const Value& condition) {
   Builder& builder = values.builder();
+  const Graph& graph = builder.graph();
   if (condition.size() != 1 || condition.time || condition.sequence) return std::nullopt;
-  const auto formula_at = [&](NodeId node) -> std::optional<Formula> {
-    const std::optional<Formulas> known = values.formulas(builder.wrap(
-        node, builder.graph()[node].type.dtype == DType::Float64 ? Element::Double : Element::Float,
-        builder.graph()[node].type.shape));
-    return known && known->size() == 1 ? std::optional(known->front()) : std::nullopt;
-  };
   Length steps = kEndlessSteps;
   // Each of these must hold. A node's inputs have lower numbers, so none is taken twice.
   for (std::set<NodeId> clauses{builder.stored(condition)}; !clauses.empty();) {
-    const Node clause = builder.graph()[clauses.extract(std::prev(clauses.end())).value()];
-    const auto* arithmetic = clause.as<Arithmetic>();
-    const Binary function = arithmetic != nullptr ? arithmetic->function() : Binary::Add;
+    const Node& clause = graph[clauses.extract(std::prev(clauses.end())).value()];
     if (clause.constant && clause.type.size() == 1) {
       if (clause.constant->at(0) == 0) steps = 1;
-    } else if (keeps_elements(clause) || function == Binary::Min) {
+    } else if (keeps_elements(clause) || expression::is_arithmetic(clause, Binary::Min)) {
       clauses.insert(clause.inputs.begin(), clause.inputs.end());
-    } else if (function == Binary::Less || function == Binary::LessOrEqual) {
-      const std::optional<Formula> x = formula_at(clause.inputs[0]);
-      const std::optional<Formula> y = formula_at(clause.inputs[1]);
-      const std::optional<Length> bound =
-          x && y ? steps_while_below(*x - *y, function != Binary::Less) : std::nullopt;
+    } else {
+      const bool is_negated = expression::is_arithmetic(clause, Binary::Equal) &&
+                              expression::number_of(graph, clause.inputs[1]) == 0.0;
+      const Node* comparison = is_negated ? &graph[clause.inputs[0]] : &clause;
+      while (keeps_elements(*comparison)) comparison = &graph[comparison->inputs[0]];
+      const std::optional<Length> bound = steps_while_compared(values, *comparison, is_negated);
       if (!bound) return std::nullopt;
       steps = fewer_steps(steps, *bound);
-    } else {
-      return std::nullopt;
     }
   }
   return steps;

@@ -18,15 +18,19 @@ class StepValues {
 
   /// Notes that a node changes from step to step, as all that read it then do.
   void mark(NodeId node);
+  /// The same for a node whose elements are known.
+  void mark(NodeId node, Formulas formulas);
   bool is_marked(NodeId node);
   /// The elements of `x` in row-major order, with the step's number for frame number 0, if they are known.
   std::optional<Formulas> formulas(const Value& x);
+  std::optional<Formulas> formulas(NodeId node);
 
   /// A marked node with frames like those of `x`, whose numbers mean nothing. If a result of the loop must
   /// not depend on it, `misuse` says why not.
   Value stand_in(const Value& x, std::string_view misuse = {});
   /// A stand-in for a shape that depends on the clip's length, so that formulas can follow `t + 1 < T`.
   Value length_stand_in(const Value& shape);
+  void forbid(const Value& stand_in, std::string_view misuse) { misuses_[stand_in.node] = misuse; }
   /// Throws if the node is a stand-in that has a misuse.
   void refuse_misuse(NodeId node) const;
 
@@ -59,8 +63,7 @@ std::optional<Length> steps_while(StepValues& values, const Value& condition);
 /// Exporters write the largest integer for a loop that only its condition ends.
 constexpr double kEndlessSteps = INT32_MAX;
 inline bool is_endless(const Length& steps) { return steps.constant() >= kEndlessSteps; }
-inline Length fewer_steps(const Length& a, const Length& b) {
-  return is_endless(a) ? b : is_endless(b) ? a : min(a, b);
-}
+/// Throws if one is fixed and the other grows with the clip, since which is fewer then depends on the clip.
+Length fewer_steps(const Length& a, const Length& b);
 
 }  // namespace pl::lowering

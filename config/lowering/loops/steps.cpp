@@ -52,7 +52,11 @@ Value Steps::split(const Value& x) {
     if (window_) require(false, "its inputs differ in their number of steps");
     refuse_streaming("its steps read other frames than one for each, up to the end of the clip");
   }
-  if (!window_) return squeeze(with_plain_time(x).framewise(), {0});
+  if (!window_) {
+    Value each = squeeze(with_plain_time(x).framewise(), {0});
+    if (x.formulas && x.shape[0] == 1) values_.mark(each.node, *x.formulas);
+    return each;
+  }
   Value each = cut_into_frames(x, *window_);
   values_.mark(each.node);
   return each;

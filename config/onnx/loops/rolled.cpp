@@ -18,7 +18,7 @@ namespace {
 
 using Role = CarriedRole::Kind;
 
-constexpr std::string_view kReadsResults = "its steps read back the results that it gathers";
+constexpr std::string_view kReadsResults = "its steps read back other results than the last";
 
 /// The body's inputs that follow from the step's number.
 NamedValues counted_inputs(const LoopNode& loop, const std::vector<CarriedRole>& roles, StepValues& values) {
@@ -103,6 +103,13 @@ class Roller {
       if (i < roles_.size() && roles_[i].kind == Role::State) states.push_back(state_of(i, value));
       if (loop_.wants(i)) wanted.push_back(value);
     }
+    for (const Readback& readback : readbacks_) {
+      if (std::optional<LoopState> state = state_of(readback)) {
+        states.push_back(*std::move(state));
+      } else {
+        steps_.values().forbid(readback.stand_in, kReadsResults);
+      }
+    }
     wanted = feed_back(steps_, states, std::move(wanted));
 
     builder_.begin(loop_.in.node.name, loop_.in.node.type);
@@ -119,11 +126,20 @@ class Roller {
   }
 
  private:
+  /// A step's read of what the loop has gathered in one of its carried values. If that is the result of the
+  /// step before, as `out[-1]` and `y[t - 1]` are, it is a state.
+  struct Readback {
+    std::size_t carried;
+    Value stand_in;
+    /// For a tensor that is written in place: which row of which axis.
+    Index axis = 0;
+    Formula row;
+  };
+
   /// The body's value that the node's output `i` is made from in each step, if one is needed.
   std::string name_of_step_value(std::size_t i) const {
     if (i < roles_.size() && roles_[i].kind == Role::State) return loop_.carried[i].output;
-    if (!loop_.wants(i)) return "";
-    if (i >= roles_.size()) return loop_.gathered[i - roles_.size()];
+    if (i >= roles_.size()) return loop_.wants(i) ? loop_.gathered[i - roles_.size()] : "";
     return roles_[i].node == nullptr ? "" : roles_[i].node->inputs[roles_[i].kind == Role::Written ? 2 : 1];
   }
 
@@ -133,8 +149,7 @@ class Roller {
     std::vector<std::string> names;
     for (std::size_t i = 0; i < roles_.size() + loop_.gathered.size(); ++i) {
       if (const std::string name = name_of_step_value(i); !name.empty()) names.push_back(name);
-      if (i < roles_.size() && roles_[i].kind == Role::Written && loop_.wants(i))
-        names.push_back(roles_[i].node->inputs[1]);
+      if (i < roles_.size() && roles_[i].kind == Role::Written) names.push_back(roles_[i].node->inputs[1]);
     }
     const std::set<std::string> needed = loop_.body.inputs_needed(names);
     for (std::size_t i = 0; i < roles_.size(); ++i) {
@@ -145,19 +160,71 @@ class Roller {
           refuse_streaming("it carries a value as long as the clip from step to step");
         inputs_[input] = steps_.values().stand_in(initial);
       } else if (roles_[i].kind == Role::Written) {
-        // PyTorch reads the row that it is about to write, but only for its shape.
+        // PyTorch also reads the row that it is about to write, but only for its shape.
         if (initial.time && initial.time->length.slope() != steps_.count().slope())
           refuse_streaming(kReadsResults);
         inputs_[input] = steps_.values().stand_in(initial, kReadsResults);
+        gatherers_[inputs_[input].node] = i;
+      } else if (roles_[i].kind == Role::Appended) {
+        inputs_[input] = as_value(builder_, {});
+        gatherers_[inputs_[input].node] = i;
       } else if (needed.contains(input)) {
         refuse_streaming(kReadsResults);
       }
     }
     const DrawsByStep draws(steps_);
-    const std::vector<Value> values = loop_.body.import(
-        inputs_, names,
-        [&](Operands& in, const NodeImport& import) { return import_in_step(steps_, in, import); });
+    const std::vector<Value> values =
+        loop_.body.import(inputs_, names, [&](Operands& in, const NodeImport& import) {
+          const std::optional<Value> earlier = read_back(in);
+          return earlier ? Results(*earlier) : import_in_step(steps_, in, import);
+        });
     for (std::size_t i = 0; i < names.size(); ++i) outputs_[names[i]] = values[i];
+  }
+
+  /// A stand-in for the node's result, if it picks from what the loop gathers.
+  std::optional<Value> read_back(const Operands& in) {
+    for (std::size_t n = 0; n < in.inputs.size(); ++n) {
+      if (!in.has(n) || !gatherers_.contains(in[n].node) || in.node.type == "Identity") continue;
+      const std::size_t i = gatherers_.at(in[n].node);
+      if (in[n].sequence) {
+        const Sequence& first = sequence_in(loop_.carried[i].initial);
+        const bool is_last =
+            in.node.type == "SequenceAt" && n == 0 && in[1].is_constant() && in[1].integer() == -1;
+        if (!is_last || first.pieces.empty() || first.pieces.back().is_run || first.pieces.back().value.time)
+          refuse_streaming(kReadsResults);
+        return readbacks_.emplace_back(Readback{i, steps_.values().stand_in(first.pieces.back().value)})
+            .stand_in;
+      }
+      // A transposed or reshaped tensor may have the same node.
+      const Value& tensor = inputs_.at(loop_.carried[i].input);
+      const bool is_itself = in[n].shape == tensor.shape && in[n].order == tensor.order;
+      if (in.node.type != "Gather" || n != 0 || !is_itself || in[1].rank() != 0) continue;
+      const Index axis = tensor.axis(in.integer("axis", 0));
+      const std::optional<Formulas> row = steps_.values().formulas(in[1]);
+      if (!row || (tensor.time && !tensor.has_time_on(axis))) continue;
+      Value frame = tensor.framewise();
+      frame.shape.erase(frame.shape.begin() + axis);
+      return readbacks_.emplace_back(Readback{i, steps_.values().stand_in(frame), axis, row->front()})
+          .stand_in;
+    }
+    return std::nullopt;
+  }
+
+  std::optional<LoopState> state_of(const Readback& read) {
+    const auto& [input, output, all] = loop_.carried[read.carried];
+    const std::string name = loop_.in.node.name + "/" + input;
+    const Value next = in_step(outputs_.at(name_of_step_value(read.carried)));
+    if (all.sequence) {
+      if (next.shape != read.stand_in.shape) return std::nullopt;
+      return LoopState{name, all.sequence->pieces.back().value, read.stand_in, next};
+    }
+    const auto [axis, first] =
+        find_written_rows(steps_, all, outputs_.at(roles_[read.carried].node->inputs[1]));
+    const auto before = static_cast<double>(first - 1);
+    if (axis != read.axis || first < 1 || read.row != Formula::frame(0, steps_.count()) + before)
+      return std::nullopt;
+    return LoopState{name, squeeze(slice(all, axis, before, before + 1), {axis}), read.stand_in,
+                     reshape_frames(next, read.stand_in.shape, {})};
   }
 
   Value in_step(const Value& x) {
@@ -214,6 +281,9 @@ class Roller {
   std::vector<CarriedRole> roles_;
   NamedValues inputs_;
   NamedValues outputs_;
+  /// The carried values that gather results, by the nodes that stand in for them.
+  std::map<NodeId, std::size_t> gatherers_;
+  std::vector<Readback> readbacks_;
 };
 
 }  // namespace
@@ -238,15 +308,16 @@ std::optional<Length> count_steps(const LoopNode& loop) {
     stand_in_for_lengths(values, in);
     return import(in);
   };
+  std::optional<Value> condition;
   try {
     const NamedValues inputs = counted_inputs(loop, find_roles(loop), values);
-    const Value condition = loop.body.import(inputs, {loop.condition_output}, follow_numbers).front();
-    const std::optional<Length> steps = steps_while(values, condition);
-    return steps ? std::optional(fewer_steps(*steps, loop.most_steps)) : std::nullopt;
+    condition = loop.body.import(inputs, {loop.condition_output}, follow_numbers).front();
   } catch (const Error&) {
     // The condition reads a state or the signal. Any real fault shows again when the body is imported.
     return std::nullopt;
   }
+  const std::optional<Length> steps = steps_while(values, *condition);
+  return steps ? std::optional(fewer_steps(*steps, loop.most_steps)) : std::nullopt;
 }
 
 Results roll(const LoopNode& loop, Steps steps) { return Roller(loop, std::move(steps)).run(); }

@@ -140,6 +140,30 @@ def written_in_place(m, x):
     return m.loop(m.frames(x), [zeros(), m.ConstantOfShape(m.Shape(x))], step)[1]
 
 
+def previous_row(m, x):
+    def step(t, y):
+        row = m.decay(m.Gather(y, t, axis=1), m.Gather(x, m.Add(t, 1), axis=1))
+        return [m.ScatterND(y, m.Concat([[0]], m.Reshape(m.Add(t, 1), [1, 1]), axis=1), row)]
+
+    return m.loop(m.Sub(m.frames(x), 1), [x], step)
+
+
+def last_item(m, x):
+    def step(t, items):
+        h = m.cell(m.SequenceAt(items, -1), m.Gather(x, t, axis=1))
+        return m.Not(m.Equal(m.Add(t, 1), m.frames(x))), m.SequenceInsert(items, h)
+
+    items = m.loop(END, [m.SequenceConstruct(zeros())], step, [SEQUENCE], condition=True)
+    return m.ConcatFromSequence(items, axis=1, new_axis=1)
+
+
+def scan_of_indices(m, x):
+    def step(h, t):
+        return twice(m.Reshape(m.cell(h, m.Gather(x, t, axis=1)), [1, C]))
+
+    return m.scan([zeros()], [m.Range(0, m.frames(x), 1)], step, [FLOAT, INT], scan_input_axes=[0])[1]
+
+
 def running_mean(m, x):
     def step(t, mean):
         return twice(m.Add(mean, m.Div(m.Sub(m.Gather(x, t, axis=1), mean), m.Cast(m.Add(t, 1), to=FLOAT))))
@@ -178,9 +202,9 @@ def across_channels(m, x):
 
 
 LINEAR = [selective_state_space, complex_as_two_states, complex_as_last_axis, min_gru, shift_register]
-LINEAR += [from_the_second_frame, growing_tensor, running_mean]
+LINEAR += [from_the_second_frame, growing_tensor, previous_row, running_mean]
 OTHERS = [stacked_cells, spiking, running_maximum, keras_lstm, list_of_results, written_in_place, in_blocks]
-OTHERS += [nested, branching, across_channels]
+OTHERS += [last_item, scan_of_indices, nested, branching, across_channels]
 
 
 def clip(frames=41):
@@ -259,10 +283,17 @@ def early_exit(m, x):
 
 def reading_back(m, x):
     def step(t, y):
-        row = m.decay(m.Gather(y, t, axis=1), m.Gather(x, t, axis=1))
+        row = m.decay(m.Gather(y, m.Div(t, 2), axis=1), m.Gather(x, t, axis=1))
         return [m.ScatterND(y, m.Concat([[0]], m.Reshape(m.Add(t, 1), [1, 1]), axis=1), row)]
 
     return m.loop(m.Sub(m.frames(x), 1), [x], step)
+
+
+def capped(m, x):
+    def step(t, h):
+        return m.Not(m.GreaterOrEqual(m.Add(t, 1), m.frames(x))), m.decay(h, m.Gather(x, t, axis=1))
+
+    return m.loop(1000, [zeros()], step, condition=True)
 
 
 def dividing_by_the_length(m, x):
@@ -278,7 +309,8 @@ def dividing_by_the_length(m, x):
         (backward_loop, "backwards along time"),
         (attending, "all the frames of the clip"),
         (early_exit, "depends on the signal"),
-        (reading_back, "read back the results"),
+        (reading_back, "read back other results"),
+        (capped, "up to a fixed number"),
         (dividing_by_the_length, "the length of the clip"),
     ],
 )

@@ -5,6 +5,8 @@ import pytest
 from config.loops.bodies import C, build
 from config.onnx.models import assert_same_frames, check_against_runtime, reference, stream
 
+pytestmark = pytest.mark.slow
+
 
 def random_layer(m, x):
     pick = m.random.integers

@@ -64,6 +64,8 @@ POOLS = {
     "attentive": attentive,
     "one weight a frame": lambda m, x: attentive(m, x, 1),
     "weights by a product": lambda m, x: m.MatMul(x, m.Transpose(m.Softmax(x, axis=2), perm=[0, 2, 1])),
+    "einsum": lambda m, x: m.Einsum(m.Softmax(m.ReduceSum(x, [1], keepdims=0)), x, equation="bt, bct -> cb"),
+    "heads": lambda m, x: m.ReduceSum(m.Mul(*(m.Reshape(y, [2, 2, -1]) for y in (m.Softmax(x), x))), [2]),
     "softmax spelt out": softmax_spelt_out,
     "masked": masked,
     "covariance": lambda m, x: m.MatMul(d := centred(m, x), m.Transpose(d, perm=[0, 2, 1])),

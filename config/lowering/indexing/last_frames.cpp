@@ -85,8 +85,11 @@ std::optional<Value> at_end_of_zeros(const Value& frames, Index axis, const Leng
   const Value zero = builder.scalar(0, frames.element);
   const Value is_last =
       apply(Binary::Equal, positions_along(*signal, 0), builder.from_lengths({count - 1}, {}));
-  const Value runs = add_runs(move_axis(where(is_last, *signal, zero), 0, axis), 1);
-  return pad(runs, axis, lead, 0, PadMode::Constant, zero);
+  const Value last = move_axis(where(is_last, *signal, zero), 0, axis);
+  // A pad along time would give frames for a clip that is too short for the slice. Zeros among the taps do
+  // not, but they add delay, which the most common case, a repeat of the last frame, can do without.
+  if (lead.constant() > 1.0) return add_runs(pad(last, axis + 1, lead, 0, PadMode::Constant, zero), 1);
+  return pad(add_runs(last, 1), axis, lead, 0, PadMode::Constant, zero);
 }
 
 }  // namespace pl::lowering

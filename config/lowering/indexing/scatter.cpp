@@ -76,8 +76,7 @@ Index elements_after_time(const Value& x) {
   return x.time->inner * element_count(x.shape, x.time->axis + 1, x.rank());
 }
 
-/// The updates in frames that are each `group` frames of the indices. Zeros make up a last group that is
-/// short.
+/// The updates in frames that are each `group` frames of the indices. Zeros fill up the last group.
 Value in_groups(const Scatter& scatter, Value updates, Index group) {
   const Value& frames = scatter.frames;
   const auto after = static_cast<double>(elements_after_time(frames));

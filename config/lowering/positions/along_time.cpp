@@ -13,6 +13,8 @@ namespace {
 constexpr Index kMostFormulas = 4096;
 /// A constant of more frames than this, joined to a tensor along time, would make too long a formula.
 constexpr Index kMostJoinedFrames = 16;
+/// Enough for the positions of a fade that is several seconds of audio long.
+constexpr Index kMostSlicedNumbers = 1 << 18;
 
 bool has_plain_positions(const Value& x, Index axis) {
   if (!is_positional(x) || !x.has_time_on(axis) || x.shape[axis] != 1) return false;
@@ -61,7 +63,7 @@ class Resampled {
 
 /// A fixed number of positions, as a tensor with no time axis.
 std::optional<Value> few_positions(const Value& x, const Length& start, Index count, Index step) {
-  if (count < 1 || count > kMostFormulas || x.pairs) return std::nullopt;
+  if (count < 1 || count > kMostSlicedNumbers / std::max<Index>(x.size(), 1) || x.pairs) return std::nullopt;
   const Formulas elements = formulas_of(x);
   Formulas formulas;
   for (Index n = 0; n < count; ++n) {

@@ -46,8 +46,7 @@ struct Interior {
   Frames period = 1;
 };
 
-/// The formulas have `count` frames. Nothing if the length matters far from the end, as in i / T or i < T
-/// / 2.
+/// The formulas have `count` frames. Nothing if the length matters far from the end, as in i < T / 2.
 std::optional<Interior> interior_of(const Formulas& formulas, const Length& count);
 
 }  // namespace pl::lowering

@@ -44,8 +44,7 @@ struct Selection {
   Value index;
 };
 
-/// The coordinate along time, unless that is just each frame's own number, as exporters write `x[:, a:b] =
-/// y`.
+/// The coordinate along time, unless it is each frame's own number, as in an export of `x[:, a:b] = y`.
 const Value* other_frames(const Picking& picking) {
   const Value& data = picking.data;
   if (!data.time || data.pairs) return nullptr;

@@ -129,6 +129,22 @@ def test_a_write_in_place_replaces_what_is_not_finite(pulseline):
     assert stream(pulseline, path, np.float32([0, 1, -1, 1, -2])).ravel().tolist() == [0, 0, -1, 0, -2]
 
 
+def test_a_clip_too_short_for_its_last_frames_gives_none(pulseline):
+    m = Model()
+    x = m.input([1, 1, "T"])
+    path = m.save(m.Concat(x, last(m, x, 3), axis=2))
+    assert stream(pulseline, path, np.float32([1, 2, 3])).ravel().tolist() == [1, 2, 3, 1, 2, 3]
+    assert stream(pulseline, path, np.float32([1, 2])).size == 0
+
+
+def test_a_write_at_one_end_may_be_long(pulseline):
+    m = Model()
+    x = m.input([1, 1, "T"])
+    ramp = np.linspace(0, 1, 5000, dtype=np.float32)[None, None]
+    path = m.save(write(m, x, last(m, numbers(m, x), 5000, 0), ramp))
+    check_against_runtime(pulseline, path, m.noise(1, 1, 5100, scale=1), pulses=(64,))
+
+
 def halves(m, x):
     return m.Div(numbers(m, x), 2)
 

@@ -22,12 +22,14 @@ UNCHECKED = ("quantize", "context", "output_axis", "weights")
 def convert(module: torch.nn.Module, example: Any, options: dict[str, Any]) -> Pipeline:
     """`options` are keywords of `load`."""
     constants, lengths, rate = options["constants"] or {}, options["lengths"] or (), options["rate"]
+    # With `from_`, the axis and the window are those of the inner tensors, and say nothing of the example.
+    axis, window = (None, None) if options["from_"] else (options["axis"], options["window"])
     stated = Stated(
-        options["axis"],
+        axis,
         constants,
         [lengths] if isinstance(lengths, str) else lengths,
         options["state"] or {},
-        options["window"],
+        window,
         list(rate) if isinstance(rate, Mapping) else [],
     )
     call = Call(module, example, stated.constants, stated.lengths, stated.state)
@@ -61,7 +63,7 @@ class _Reading:
         self._roles = roles
         self._options = options
         # The length of a model for a window is fixed.
-        self._free = {} if options["window"] else roles.signals | roles.masks
+        self._free = {} if options["window"] and not options["from_"] else roles.signals | roles.masks
 
     def by_tracing(self) -> bytes:
         return export.by_tracing(self._call, self._free)
@@ -78,7 +80,7 @@ class _Reading:
 
         pipeline = load(path, files={path: model}, **own | {"constants": own["constants"] | files})
         # A pipeline that begins within the module has inputs for which there is no example.
-        if not own.get("from_"):
+        if not own["from_"]:
             is_plain = not files and all(own.get(name) is None for name in UNCHECKED)
             self._check(pipeline if is_plain else load(path, files={path: model}, **plain))
         return pipeline
@@ -102,9 +104,8 @@ class _Reading:
         }
         axes = {name: roles.signals[name] for name in example if name in roles.signals and name in inputs}
         from_end = {axis - example[name].ndim for name, axis in axes.items()}
-        if set(axes.values()) == {self._options["axis"] if isinstance(self._options["axis"], int) else None}:
-            axis = self._options["axis"]
-        else:
+        axis = self._options["axis"]
+        if not self._options["from_"] and any(each != axis for each in axes.values()):
             axis = from_end.pop() if len(from_end) == 1 else list(axes.values())
         return {"axis": axis, "constants": constants, "lengths": [n for n in roles.lengths if n in inputs]}
 

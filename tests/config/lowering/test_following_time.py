@@ -116,6 +116,7 @@ ALONG_TIME = {
     "the first frame before the differences": lambda m, x: m.Concat(
         first(m, x, 1), m.Sub(m.Slice(x, [1], [END], [2]), m.Slice(x, [0], [-1], [2])), axis=2
     ),
+    "a cache of any values": lambda m, x: m.Conv(m.Concat(m.noise(1, 4, 2), x, axis=2), m.noise(2, 4, 3)),
     "zeros like the first frames": lambda m, x: m.Concat(zeros_like(m, first(m, x, 2)), x, axis=2),
     "a mirror made by hand": lambda m, x: m.Concat(
         m.Sub(m.Mul(first(m, x, 1), 2.0), m.Gather(m.Slice(x, [1], [4], [2]), [2, 1, 0], axis=2)), x, axis=2

@@ -151,6 +151,26 @@ class SideInputs(Case):
         found = pl.from_torch(voice, (mel[..., :6], embedding), window=6).run(mel.mT)
         self.assert_frames(found, torch.cat([voice(each, embedding) for each in mel.chunk(2, -1)]), 0)
 
+    def test_windows_with_context_are_joined(self):
+        voice, mel, embedding = Voice(), torch.randn(1, 4, 37), torch.randn(1, 4)
+        pipeline = pl.from_torch(voice, (mel[..., :10], embedding), window=10, context=(2, 2))
+        self.assert_frames(pipeline.run(mel.mT), voice(mel, embedding))
+
+    def test_a_pipeline_may_begin_at_an_inner_tensor(self):
+        class Speaker(nn.Module):
+            def __init__(self):
+                super().__init__()
+                self.decoder = nn.Conv1d(4, 2, 3)
+
+            def forward(self, text, tempo, embedding):
+                latent = (text - tempo * text.mean(1, keepdim=True)).transpose(1, 2)
+                return self.decoder(latent + embedding[..., None])
+
+        module, latent, embedding = Speaker(), torch.randn(1, 4, 30), torch.randn(1, 4)
+        example = torch.randn(1, 9, 4), torch.ones(1), embedding
+        pipeline = pl.from_torch(module, example, from_="/Transpose_output_0")
+        self.assert_frames(pipeline.run(latent.mT), module.decoder(latent + embedding[..., None]))
+
     def test_options_that_change_the_result_are_no_failed_check(self):
         conv, x = nn.Conv1d(32, 32, 3), torch.randn(1, 32, 30)
         found = pl.from_torch(conv, x, quantize="int8", max_frames=30).run(x.mT)

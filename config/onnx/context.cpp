@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <charconv>
 
 #include "config/lowering/movement.h"
 #include "config/lowering/time.h"
@@ -11,6 +12,8 @@
 namespace pl::onnx {
 namespace {
 
+constexpr std::string_view kAddContext = "add --context ";
+
 /// The nearest context under which each window keeps whole frames, and no more than the model gives.
 Error context_does_not_fit(std::string_view cause, const Window& window, Ratio rate, Index frames) {
   const Frames most = std::min(window.stride, rate.inverse().floor_of(frames));
@@ -18,8 +21,8 @@ Error context_does_not_fit(std::string_view cause, const Window& window, Ratio r
   if (step > window.taps || rate.floor_of(step) > frames) return {cause, "use a longer window"};
   const Frames before =
       std::min(round_up(window.pad_before, rate.down), (window.taps - step) / rate.down * rate.down);
-  return {cause, fmt::format("add --context {0},{1} (\"context\": [{0}, {1}] in a pipeline)", before,
-                             window.taps - step - before)};
+  return {cause, fmt::format("{2}{0},{1} (\"context\": [{0}, {1}] in a pipeline)", before,
+                             window.taps - step - before, kAddContext)};
 }
 
 }  // namespace
@@ -130,6 +133,19 @@ Value join_windows(const Value& result, const TimeAxis& time, const Window& wind
   const Length length = min(whole, calls * static_cast<double>(kept) - static_cast<double>(context - first));
   return along_time(with_plain_time(run), make_crop_to(context - first, result.builder->in_pipeline(length)),
                     length);
+}
+
+std::optional<Shape> advised_context(const Error& error) {
+  const std::string_view text = error.what();
+  const std::size_t at = text.rfind(kAddContext);
+  if (at == std::string_view::npos) return std::nullopt;
+  Shape context(2);
+  const char* end = text.data() + text.size();
+  const char* comma = std::from_chars(text.data() + at + kAddContext.size(), end, context[0]).ptr;
+  const bool is_read = comma != end && std::from_chars(comma + 1, end, context[1]).ec == std::errc{};
+  return is_read && context[0] >= 0 && context[1] >= 0 && std::max(context[0], context[1]) <= INT32_MAX
+             ? std::optional(context)
+             : std::nullopt;
 }
 
 }  // namespace pl::onnx

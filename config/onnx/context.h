@@ -52,4 +52,7 @@ class TimeTracer {
 /// clip would give. `window` is over the model's fastest input, with the context before it as its padding.
 Value join_windows(const Value& result, const TimeAxis& time, const Window& window);
 
+/// If `join_windows` threw this error, the context that it advises in place of the one that did not fit.
+std::optional<Shape> advised_context(const Error& error);
+
 }  // namespace pl::onnx

@@ -127,8 +127,15 @@ std::pair<int, Index> standing(const InputRole& role, const InputEvidence& evide
   return {3, std::ssize(without_unit_axes(sizes))};
 }
 
+bool share_time_axis(const InputRole& a, const InputRole& b) {
+  const auto name_of = [](const InputRole& role) { return dimensions_of(*role.input)[role.axes[0]].name; };
+  return a.kind == Role::Signal && b.kind == Role::Signal && !name_of(a).empty() && name_of(a) == name_of(b);
+}
+
 bool is_side_input(const InputRole& role, const InputRole& main, const InputEvidence& evidence) {
-  if (evidence.expected.starts_recurrence(role.input->name) || role.axes.empty()) return true;
+  if (role.axes.empty()) return true;
+  // A layer that steps across a frame may start from a signal, if that has the other's time axis.
+  if (evidence.expected.starts_recurrence(role.input->name)) return !share_time_axis(role, main);
   if (main.kind == Role::Fixed || role.kind == Role::Ambiguous) return false;
   if (role.kind == Role::Fixed) return !role.is_fed;
   const std::vector<Dimension>& main_shape = dimensions_of(*main.input);
@@ -138,7 +145,7 @@ bool is_side_input(const InputRole& role, const InputRole& main, const InputEvid
     if (own.size == time.size || own.size == evidence.window) return false;
     return own.size == 1 || (!role.is_fed && (!time.size || role.input->shape->size() < main_shape.size()));
   }
-  if (!own.name.empty() && own.name == time.name) return false;
+  if (share_time_axis(role, main)) return false;
   const auto is_own = [&](const Dimension& axis) {
     return !axis.size && !own.name.empty() && axis.name == own.name;
   };

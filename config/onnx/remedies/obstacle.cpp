@@ -12,7 +12,6 @@ namespace {
 
 void note_operand(const Value& value, Lengths& sizes, std::set<Index>& numbers) {
   constexpr Index kLongestShape = 8;
-  if (!is_plain(value)) return;
   if (!value.is_constant()) {
     for (const Length& size : value.dimensions()) sizes.push_back(size);
     const auto frame = static_cast<double>(value.size());
@@ -42,7 +41,9 @@ Watcher Obstacle::watcher() {
     node.type = seen.type;
     if (refusal == nullptr || passes_limit(*refusal)) return;
     for (const std::string& name : seen.inputs) {
-      if (values.contains(name)) note_operand(values.at(name), node.sizes, node.numbers);
+      if (!values.contains(name) || !is_plain(values.at(name))) continue;
+      note_operand(values.at(name), node.sizes, node.numbers);
+      if (!values.at(name).is_constant()) ++node.operands;
     }
   };
 }

@@ -14,7 +14,9 @@ struct Obstacle {
   struct {
     std::string name;
     std::string type;
-    /// The sizes of its inputs that are not constant: each axis, and then all of them together.
+    /// How many of its inputs are not constant, and for each its sizes: of each axis, and then of all
+    /// together.
+    Index operands = 0;
     Lengths sizes;
     /// What its constant inputs may have recorded of those: their own sizes, and their whole numbers.
     std::set<Index> numbers;

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "config/onnx/context.h"
 #include "config/onnx/remedies/cuts.h"
 #include "config/onnx/remedies/window_search.h"
 #include "pulse/plan/timing.h"
@@ -80,7 +81,8 @@ class RemedySearch {
         std::erase_if(starts, [&](const auto& start) {
           return fails(start) && !fixed_length_of(start.first) && !start.first.change.has("window");
         });
-      } else if (!starts.empty() && !starts[0].first.change.is_empty()) {
+      } else if (!starts.empty() && !starts[0].first.change.is_empty() &&
+                 !starts[0].second.node.name.empty()) {
         const auto [next_cause, next_advice] = split_off_remedy(*starts[0].second.error);
         cause += ". Once the inputs are settled: " + next_cause;
         advice = next_advice;
@@ -275,12 +277,17 @@ class RemedySearch {
   }
 
   void offer_context(const Step& start, const WindowSearch& window) {
-    if (start.change.has("hop") || start.change.has("context") || window.length % 4 != 0) return;
+    if (start.change.has("hop") || start.change.has("context") || window.length < 4) return;
+    const Frames quarter = window.length / 4;
     Step step{start.change, "to join the results of such windows into one signal"};
-    step.change.set("window", window.length).set("context", Shape(2, window.length / 4));
+    step.change.set("window", window.length).set("context", Shape{quarter, quarter});
     const Attempt joined(file_, step.change.variant());
-    // With half the hop, a result that has no time in it would only come twice as often.
-    if (joined.works() && joined.rate() != window.rate * Ratio::of(2, 1)) offer(step);
+    if (joined.works()) {
+      // A result that has no time in it would only come more often.
+      if (joined.rate() != window.rate * Ratio::of(window.length, window.length - 2 * quarter)) offer(step);
+    } else if (const std::optional<Shape> fitting = advised_context(*joined.error)) {
+      if (Attempt(file_, step.change.set("context", *fitting).variant()).works()) offer(step);
+    }
   }
 
   /// Cuts of several tensors are of use only where no single one will do.
@@ -367,7 +374,7 @@ class RemedySearch {
     const auto [cause, remedy] = split_off_remedy(*window_error_);
     if (passes_limit(*window_error_))
       return fmt::format("a window could not be tried, since {}; {}", cause, remedy);
-    return fmt::format("{}, since it fails on windows too{}", kChangeIt,
+    return fmt::format("{}, since it also fails on the windows that were tried{}", kChangeIt,
                        obstacle_.says(cause) ? "" : ": " + cause);
   }
 

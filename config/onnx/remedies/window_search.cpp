@@ -42,6 +42,7 @@ class WindowSearcher {
       const auto& node = now.obstacle.node;
       if (before && !node.name.empty() && node.name == before->obstacle.node.name) {
         solve(*before, now);
+        trim(now);
         if (!needs_enough_frames(node.type)) return;
       }
       before = now;
@@ -68,6 +69,25 @@ class WindowSearcher {
     for (std::size_t i = 0; i < sizes.size(); ++i) {
       if (size_of(shorter, i) == size_of(longer, i)) continue;
       for (const Index number : numbers) approach(shorter, longer, i, static_cast<double>(number));
+    }
+  }
+
+  /// A U-Net takes only lengths that its strides leave nothing over from. Where a skip of 66 frames meets 64
+  /// that came up from below, at a quarter of the input's rate, the window is 8 too long.
+  void trim(Failure latest) {
+    while (!is_over() && latest.obstacle.node.operands == 2) {
+      const std::size_t half = latest.obstacle.node.sizes.size() / 2;
+      std::optional<std::pair<double, double>> nearest;
+      for (std::size_t i = 0; i + 1 < half; ++i) {
+        const std::pair<double, double> sizes = std::minmax({size_of(latest, i), size_of(latest, half + i)});
+        const auto share = [](const auto& pair) { return pair.first / pair.second; };
+        if (sizes.first != sizes.second && (!nearest || share(sizes) > share(*nearest))) nearest = sizes;
+      }
+      if (!nearest) return;
+      const double stride = std::round(static_cast<double>(latest.window) / nearest->second);
+      const Frames window = latest.window - std::llround((nearest->second - nearest->first) * stride);
+      if (window < 1 || tried_.contains(window)) return;
+      latest = attempt(window);
     }
   }
 

@@ -155,6 +155,18 @@ def test_a_context_is_offered_only_where_there_is_a_signal_to_join(pulseline):
     y = attend(m, m.input([1, 4, "T"]))
     assert "--context" in follow(pulseline, m.save(y))
     assert "--context" not in follow(pulseline, m.save(m.ReduceMax(y, [2])))
+    assert "--context" in follow(pulseline, m.save(m.Conv(y, m.noise(4, 4, 7), strides=[5])))
+
+
+def test_a_window_is_found_that_suits_the_strides_of_a_u_net(pulseline):
+    m = Model()
+    skips = [attend(m, m.input([1, 4, "T"]))]
+    for _ in range(2):
+        skips.append(m.Conv(skips[-1], m.noise(4, 4, 5), strides=[3]))
+    x = skips.pop()
+    while skips:
+        x = m.Add(m.ConvTranspose(x, m.noise(4, 4, 5), strides=[3]), skips.pop())
+    assert "add --window" in follow(pulseline, m.save(x))
 
 
 def test_flags_that_are_needed_together_are_offered_together(pulseline):

@@ -29,6 +29,7 @@ TEST_PACKAGES=(
 )
 # The tests that drive JACK, a browser and Spark. Each folder has Python requirements of its own.
 HEAVY_TEST_FOLDERS=(tests/apps/live tests/apps/daemon/web tests/python/spark)
+MANUAL_PACKAGES=(doxygen python3-venv)
 BENCH_PACKAGES=(python3-venv)
 LINT_PACKAGES=("${PYTHON_PACKAGES[@]}" git clang-format clang-tidy eslint shellcheck)
 CI_PACKAGES=(clang libclang-rt-dev nginx)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from support.paths import ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+TUTORIALS = sorted(ROOT.glob("docs/tutorial*.md"))
 FENCE = re.compile(r"^ *```(\w*)\n(.*?)^ *```$", re.MULTILINE | re.DOTALL)
 
 
@@ -34,7 +35,8 @@ def blocks_of(page):
     ]
 
 
-BLOCKS = [block for page in PAGES for block in blocks_of(page)]
+# A tutorial's blocks make sense only in order, so test_tutorials.py runs those.
+BLOCKS = [block for page in PAGES if page not in TUTORIALS for block in blocks_of(page)]
 
 
 def block_with(text):

@@ -1,0 +1,54 @@
+"""Follows each tutorial from top to bottom in an empty folder, and checks the output that it shows.
+
+A block whose paragraph says "save this as `NAME`" is written to that file, and a block of `text` is what the
+command before it prints. There, "..." stands for anything.
+"""
+
+import os
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from docs.elsewhere import is_exempt
+from docs.pages import TUTORIALS, blocks_of
+
+import pulseline as pl
+
+
+def file_name_of(block, page):
+    paragraph = "\n".join(page.read_text().splitlines()[: block.line - 2]).split("\n\n")[-1]
+    found = re.search(r"[Ss]ave this as\s`(.+?)`", paragraph)
+    return found and found[1]
+
+
+def shows(printed, shown):
+    pattern = ".*".join(re.escape(" ".join(part.split())) for part in shown.split("..."))
+    return re.search(pattern, " ".join(printed.split()))
+
+
+@pytest.mark.parametrize("page", TUTORIALS, ids=lambda page: page.name)
+def test_a_tutorial_works_as_it_is_written(pulseline, serve, torch_python, page):
+    python = torch_python if "import torch" in page.read_text() else sys.executable
+    environment = os.environ | {
+        "PATH": f"{pulseline.binary.parent}:{os.environ['PATH']}",
+        "PYTHONPATH": str(Path(pl.__file__).parents[1]),
+    }
+    printed, daemon = "", None
+    for block in blocks_of(page):
+        if block.language == "text":
+            assert shows(printed, block.text), (str(block), printed)
+        elif block.language != "sh":
+            Path(file_name_of(block, page)).write_text(block.text)
+        for command in block.parts() if block.language == "sh" else []:
+            if command.startswith("pulseline serve"):
+                daemon = serve(*shlex.split(command, comments=True)[2:])
+            elif not is_exempt(command):
+                if "127.0.0.1:8700" in command:
+                    command = command.replace("8700", str(daemon.port))
+                words = ["bash", "-c", f"exec 2>&1; {re.sub('^python3', python, command)}"]
+                done = subprocess.run(words, env=environment, capture_output=True, text=True, timeout=600)
+                assert done.returncode == 0, (command, done.stdout)
+                printed = done.stdout

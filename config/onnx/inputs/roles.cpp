@@ -119,7 +119,7 @@ bool has_only_leading_axis(const InputRole& role) {
 /// How surely an input is a signal, for comparing it with another.
 std::pair<int, Index> standing(const InputRole& role, const InputEvidence& evidence) {
   const Shape sizes = sizes_of(*role.input);
-  if (evidence.expected.starts_recurrence(role.input->name) || role.axes.empty()) return {0, 0};
+  if (seems_state(role, evidence.expected) || role.axes.empty()) return {0, 0};
   if (role.kind == Role::Fixed) return {1, element_count(sizes)};
   if (dimensions_of(*role.input)[role.axes[0]].size)
     return {2, sizes[role.axes[0]] > 1 ? std::ssize(sizes) : 0};
@@ -134,8 +134,13 @@ bool share_time_axis(const InputRole& a, const InputRole& b) {
 
 bool is_side_input(const InputRole& role, const InputRole& main, const InputEvidence& evidence) {
   if (role.axes.empty()) return true;
-  // A layer that steps across a frame may start from a signal, if that has the other's time axis.
-  if (evidence.expected.starts_recurrence(role.input->name)) return !share_time_axis(role, main);
+  // A layer that steps across a frame may start from a signal, if that is fed and has a time axis.
+  if (seems_state(role, evidence.expected)) {
+    const Dimension& axis = dimensions_of(*role.input)[role.axes[0]];
+    const bool is_batch = !axis.name.empty() && axis.name == dimensions_of(*main.input)[0].name;
+    const bool is_as_long = !axis.size || axis.size == dimensions_of(*main.input)[main.axes[0]].size;
+    return !share_time_axis(role, main) && !(role.is_fed && is_as_long && !is_batch);
+  }
   if (main.kind == Role::Fixed || role.kind == Role::Ambiguous) return false;
   if (role.kind == Role::Fixed) return !role.is_fed;
   const std::vector<Dimension>& main_shape = dimensions_of(*main.input);
@@ -152,7 +157,7 @@ bool is_side_input(const InputRole& role, const InputRole& main, const InputEvid
   if (std::any_of(main_shape.begin(), main_shape.end(), is_own))
     return main.kind == Role::Signal || is_own(main_shape[0]);
   if (role.is_fed || is_named_like_time(own)) return false;
-  return (has_only_leading_axis(role) && main.axes[0] != 0) || mentions(role.input->name, {"state", "cache"});
+  return has_only_leading_axis(role) && main.axes[0] != 0;
 }
 
 /// Takes a leading axis for a batch wherever nothing bears out that it is time.
@@ -230,6 +235,14 @@ void require_signal(const InputRole& role, const InputEvidence& evidence) {
                            : "in its shape {}, nothing shows that the first axis is time and not a batch"),
           describe(shape)),
       kChooseAxis);
+}
+
+bool seems_state(const InputRole& role, const Expectations& expected) {
+  const std::vector<Dimension>& shape = dimensions_of(*role.input);
+  const auto is_time = [](const Dimension& axis) { return !axis.size && is_named_like_time(axis); };
+  return expected.starts_recurrence(role.input->name) ||
+         (!role.is_fed && mentions(role.input->name, {"state", "cache"}) &&
+          std::none_of(shape.begin(), shape.end(), is_time));
 }
 
 bool mentions(std::string name, std::initializer_list<std::string_view> words) {

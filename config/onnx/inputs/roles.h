@@ -47,6 +47,9 @@ void find_roles(std::vector<InputRole>& roles, const InputEvidence& evidence);
 /// Throws an Error that says what is open, unless the role is Signal.
 void require_signal(const InputRole& role, const InputEvidence& evidence);
 
+/// Whether a recurrent layer only starts from an input, or nothing feeds it and it is named like state.
+bool seems_state(const InputRole& role, const Expectations& expected);
+
 /// Whether a name holds one of these words, in either case.
 bool mentions(std::string name, std::initializer_list<std::string_view> words);
 

@@ -41,4 +41,16 @@ class Change {
   std::map<std::string, Index> constants_;
 };
 
+/// A change, and what it is for: "to stream along axis 2".
+struct Step {
+  Change change;
+  std::string purpose;
+};
+
+/// Adds to a step's purpose.
+inline Step& extend(Step& step, const std::string& purpose) {
+  step.purpose = step.purpose.empty() ? purpose : step.purpose + ", " + purpose;
+  return step;
+}
+
 }  // namespace pl::onnx

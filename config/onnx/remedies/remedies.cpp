@@ -4,11 +4,12 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "config/onnx/context.h"
-#include "config/onnx/remedies/cuts.h"
+#include "config/onnx/remedies/cut_search.h"
+#include "config/onnx/remedies/starts.h"
 #include "config/onnx/remedies/window_search.h"
-#include "pulse/plan/timing.h"
 
 // Remedies are sought in two stages. The first settles the inputs: a time axis where that is open, and a
 // value for each input that is no signal. That may give several starting points. From each, the second looks
@@ -34,19 +35,6 @@ bool is_whole(const InputData& input) {
   return input.element == Element::Integer || input.element == Element::Bool;
 }
 
-bool may_be_length(const InputData& input) {
-  return input.element == Element::Integer && input.shape && input.shape->size() <= 1 &&
-         element_count(sizes_of(input)) == 1;
-}
-
-/// Streaming from a tensor is of no use if only a last activation is left.
-bool has_layers(const Graph& graph) {
-  return std::any_of(graph.nodes().begin(), graph.nodes().end(), [&](const Node& node) {
-    return node.op && (node.op->macs(graph.types_of(node.inputs), node.type) > 0 ||
-                       !streamable(node).time_rule().is_framewise());
-  });
-}
-
 /// Whether a node was refused for holding the length that the model was exported at.
 bool holds_length(const Obstacle& obstacle, Frames length) {
   static const std::set<std::string> shaping{"Expand", "Gather", "Reshape", "Resize",
@@ -58,12 +46,6 @@ bool holds_length(const Obstacle& obstacle, Frames length) {
          });
 }
 
-/// A change, and what it is for: "to stream along axis 2".
-struct Step {
-  Change change;
-  std::string purpose;
-};
-
 class RemedySearch {
  public:
   RemedySearch(OnnxFile& file, const Obstacle& obstacle) : file_(file), obstacle_(obstacle) {}
@@ -72,7 +54,7 @@ class RemedySearch {
     auto [cause, advice] = split_off_remedy(*obstacle_.error);
     try {
       std::vector<std::pair<Step, Obstacle>> starts;
-      for (const Step& start : settle_inputs({Change(file_.as_given())}))
+      for (const Step& start : settle_inputs(file_, {Change(file_.as_given())}))
         starts.emplace_back(start,
                             start.change.is_empty() ? obstacle_ : Attempt(file_, start.change.variant()));
       const auto fails = [](const auto& start) { return start.second.error.has_value(); };
@@ -103,67 +85,6 @@ class RemedySearch {
   }
 
  private:
-  std::vector<Step> settle_inputs(const Step& step) {
-    const std::vector<InputRole> roles = file_.ports_of(step.change.variant()).inputs;
-    const auto open = std::find_if(roles.begin(), roles.end(), [](const InputRole& role) {
-      return role.kind == InputRole::Kind::Ambiguous || role.kind == InputRole::Kind::Fixed;
-    });
-    if (open == roles.end()) return give_side_inputs(step, roles);
-    if (!step.purpose.empty()) return {};
-    std::vector<Step> steps;
-    for (const Index axis : axes_to_try(*open)) {
-      Step along{step.change, fmt::format("to stream along axis {}", axis)};
-      if (axis == 0 && open->kind == InputRole::Kind::Fixed && !dimensions_of(*open->input)[0].size)
-        along.purpose = fmt::format("if each frame of your signal is {}",
-                                    to_string(frame_shape_of(sizes_of(*open->input))));
-      along.change.set("axis", Shape{axis});
-      for (const Step& settled : settle_inputs(along)) steps.push_back(settled);
-    }
-    return steps;
-  }
-
-  static Shape axes_to_try(const InputRole& role) {
-    constexpr std::size_t kMost = 3;
-    const std::vector<Dimension>& shape = dimensions_of(*role.input);
-    Shape axes = role.axes;
-    for (Index axis = 0; role.axes.empty() && axis < std::ssize(shape); ++axis) {
-      if (shape[axis].size != 1) axes.push_back(axis);
-    }
-    // With no file to say otherwise, each item of a batch could be a frame.
-    if (role.kind == InputRole::Kind::Fixed && !role.is_fed && !role.axes.empty() && !shape[0].size)
-      axes.push_back(0);
-    axes.resize(std::min(axes.size(), kMost));
-    return axes;
-  }
-
-  /// A lone integer may be the clip's length, or something else such as a speaker's number. The last of the
-  /// results takes none for a length.
-  std::vector<Step> give_side_inputs(const Step& step, std::vector<InputRole> roles) const {
-    std::erase_if(roles, [](const InputRole& role) { return role.kind != InputRole::Kind::Side; });
-    std::vector<std::string> lengths;
-    for (const InputRole& role : roles) {
-      if (may_be_length(*role.input) && !file_.expected().tested_for(role.input->name))
-        lengths.push_back(role.input->name);
-    }
-    const auto is_named_so = [](const std::string& name) { return mentions(name, {"len"}); };
-    if (std::any_of(lengths.begin(), lengths.end(), is_named_so))
-      std::erase_if(lengths, std::not_fn(is_named_so));
-    const auto give_others = [&](Step given, const std::vector<std::string>& taken) {
-      for (const InputRole& role : roles) {
-        const std::string& name = role.input->name;
-        if (std::count(taken.begin(), taken.end(), name) == 0)
-          given.change.add_constant(name, file_.expected().tested_for(name).value_or(0));
-      }
-      return given;
-    };
-    if (lengths.empty()) return {give_others(step, {})};
-    Step with_lengths = step;
-    extend(with_lengths,
-           fmt::format("if {} is the clip's length, and so no --constant", quoted_list(lengths)))
-        .change.add_names("lengths", lengths);
-    return {give_others(with_lengths, lengths), give_others(step, {})};
-  }
-
   std::optional<Frames> fixed_length_of(const Step& step) {
     const std::vector<InputRole> roles = file_.ports_of(step.change.variant()).inputs;
     return roles.empty() ? std::nullopt : dimensions_of(*roles[0].input)[roles[0].axes.front()].size;
@@ -195,7 +116,9 @@ class RemedySearch {
       // from.
       note_baked_length("if the export has baked in its example's length there, as from istft's `length`");
     }
-    if (!start.change.has("window") && !has_sought_cut_) offer_cut(start, obstacle, ports);
+    if (!start.change.has("window") && !std::exchange(has_sought_cut_, true)) {
+      if (const std::optional<Step> cut = search_cuts(file_, start.change.variant(), obstacle)) offer(*cut);
+    }
     if (window.change && !start.change.has("window")) offer_context(start, window);
   }
 
@@ -290,76 +213,6 @@ class RemedySearch {
     }
   }
 
-  /// Cuts of several tensors are of use only where no single one will do.
-  void offer_cut(const Step& start, const Obstacle& obstacle, const Ports& ports) {
-    constexpr std::size_t kWidest = 3;
-    has_sought_cut_ = true;
-    std::vector<std::string> signals;
-    for (const InputRole& role : ports.inputs) signals.push_back(role.input->name);
-    const GraphData& graph = file_.graph_of(start.change.variant());
-    std::map<std::string, std::size_t> positions;
-    for (std::size_t i = 0; i < graph.nodes.size(); ++i) positions.emplace(graph.nodes[i].name, i);
-    const auto first_after = [&](const Obstacle& one) {
-      return positions.contains(one.node.name) ? positions.at(one.node.name) + 1 : 0;
-    };
-    std::vector<Cut> wide = find_cuts(graph, signals, ports.outputs, kWidest);
-    std::erase_if(wide, [&](const Cut& cut) { return cut.next_node < first_after(obstacle); });
-    std::vector<Cut> single;
-    std::copy_if(wide.begin(), wide.end(), std::back_inserter(single),
-                 [](auto& cut) { return cut.tensors.size() == 1; });
-    std::erase_if(wide, [](const Cut& cut) { return cut.tensors.size() == 1; });
-    if (!offer_earliest(single, first_after)) offer_earliest(wide, first_after);
-  }
-
-  bool offer_earliest(const std::vector<Cut>& cuts,
-                      const std::function<std::size_t(const Obstacle&)>& first_after) {
-    InnerTensors& inner = file_.inner_tensors();
-    std::vector<std::string> names;
-    for (const Cut& cut : cuts) names.insert(names.end(), cut.tensors.begin(), cut.tensors.end());
-    inner.find_shapes(names);
-    Variant unfed = file_.as_given();
-    unfed.is_unfed = true;
-    const bool had_axis = unfed.attributes.erase("axis") > 0;
-    std::size_t earliest = 0;
-    for (const Cut& cut : cuts) {
-      std::vector<std::string> tensors;
-      for (const std::string& name : cut.tensors) {
-        if (const InputData* input = inner.as_input(name))
-          tensors.push_back(fmt::format("'{}' {}", name, describe(*input->shape)));
-      }
-      if (cut.next_node < earliest || tensors.size() < cut.tensors.size()) continue;
-      Step step{Change(unfed)};
-      step.change.add_names("from", cut.tensors);
-      const std::vector<InputRole> roles = file_.ports_of(step.change.variant()).inputs;
-      step = give_side_inputs(step, roles).back();
-      const auto is_in_cut = [&](const InputRole& role) {
-        return std::count(cut.tensors.begin(), cut.tensors.end(), role.input->name) > 0;
-      };
-      if (std::any_of(roles.begin(), roles.end(),
-                      [&](auto& role) { return is_in_cut(role) && role.kind != InputRole::Kind::Signal; }))
-        continue;
-      // An axis that the user gave was for the model's own inputs, so this says which is meant now.
-      if (had_axis) {
-        Shape axes;
-        for (const InputRole& role : roles) {
-          if (role.kind == InputRole::Kind::Signal) axes.push_back(role.axes.front());
-        }
-        step.change.set("axis", axes);
-      }
-      const Attempt attempt(file_, step.change.variant());
-      earliest = first_after(attempt);
-      if (attempt.error && passes_limit(*attempt.error)) return false;
-      if (!attempt.works()) continue;
-      if (!has_layers(attempt.graph)) return false;
-      step.purpose = fmt::format("to stream the rest from the earliest {} that it can, {}{}{}",
-                                 tensors.size() == 1 ? "tensor" : "tensors", fmt::join(tensors, " and "),
-                                 step.purpose.empty() ? "" : ", ", step.purpose);
-      offer(step);
-      return true;
-    }
-    return false;
-  }
-
   void note_baked_length(const std::string& reason) {
     notes_ = {
         reason +
@@ -376,11 +229,6 @@ class RemedySearch {
       return fmt::format("a window could not be tried, since {}; {}", cause, remedy);
     return fmt::format("{}, since it also fails on the windows that were tried{}", kChangeIt,
                        obstacle_.says(cause) ? "" : ": " + cause);
-  }
-
-  static Step& extend(Step& step, const std::string& purpose) {
-    step.purpose = step.purpose.empty() ? purpose : step.purpose + ", " + purpose;
-    return step;
   }
 
   /// In a window, an input that is no signal may be state, if a further output has its shape.

@@ -181,6 +181,15 @@ def test_state_is_recognised_by_an_output_of_its_shape(pulseline):
     assert "--feed-back cache=next_cache --feed-back count=next_count" in said
 
 
+def test_a_model_of_one_step_is_offered_a_window_of_one_frame(pulseline):
+    m = Model()
+    x, cache = m.input([1, 5, 1, 2]), m.input([1, 5, 3, 2], "cache")
+    joined = m.Concat(cache, x, axis=2)
+    path = m.save(m.Conv(joined, m.noise(5, 5, 4, 1)), m.Slice(joined, [1], [4], [2], outputs=["next"]))
+    found = offers(follow(pulseline, path))
+    assert found[0][1] == {"axis": 2, "window": 1, "hop": 1, "state": {"cache": "next"}}
+
+
 def test_the_outputs_that_stream_are_named(pulseline):
     m = Model()
     x = m.input([1, 4, "T"])

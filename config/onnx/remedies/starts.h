@@ -1,0 +1,16 @@
+#pragma once
+
+#include "config/onnx/remedies/change.h"
+
+namespace pl::onnx {
+
+/// The ways to give each input either a time axis or a value. If none lacks one, that is `step` alone.
+std::vector<Step> settle_inputs(OnnxFile& file, const Step& step);
+
+/// Gives a value to those of `roles` that are no signals. A lone integer may be the clip's length, or
+/// something else such as a speaker's number, so there may be two results. The last takes none for a length.
+std::vector<Step> give_side_inputs(const OnnxFile& file, const Step& step, std::vector<InputRole> roles);
+
+bool may_be_length(const InputData& input);
+
+}  // namespace pl::onnx

@@ -1,7 +1,8 @@
 #include "pulse/run/pieces.h"
 
 #include <algorithm>
-#include <optional>
+#include <exception>
+#include <utility>
 
 #include "engine/finite.h"
 #include "pulse/run/replay.h"
@@ -28,33 +29,20 @@ bool can_be_cut(const Plan& plan) {
          });
 }
 
+/// Its frames count from the front of the stream's queue. Those before `next` have been claimed.
 struct Pieces::Piece {
-  explicit Piece(const std::shared_ptr<const Plan>& plan);
-  void take(const FrameQueue& queue, Frames position, Frames begin, Frames end);
+  Frames begin = 0;
+  Frames next = 0;
+  Frames end = 0;
+  /// Once the piece is done, this is kept only if the stream is to go on from its state.
+  std::unique_ptr<Stream> stream;
 
-  Stream stream;
-  std::optional<WarmStart> start;
-  InputChunk input;
+  Frames consumed = 0;
   std::vector<FrameQueue> outputs;
-  std::vector<OutputChunk> room;
+  Incidents incidents;
+  std::int64_t non_finite = 0;
+  std::exception_ptr failure;
 };
-
-Pieces::Piece::Piece(const std::shared_ptr<const Plan>& plan) : stream(plan), room(plan->outputs.size()) {
-  for (const Port& port : plan->outputs) outputs.emplace_back(port.type.bytes(), 0);
-}
-
-/// Takes frames [begin, end) of a queue whose first frame has the number `position`.
-void Pieces::Piece::take(const FrameQueue& queue, Frames position, Frames begin, Frames end) {
-  input = {queue.front() + begin * queue.frame_bytes(), end - begin};
-  const std::vector<Count> before = clocks_at(stream.plan(), position + begin);
-  const std::vector<Count> after = clocks_at(stream.plan(), position + end);
-  for (std::size_t i = 0; i < outputs.size(); ++i) {
-    const Program::Output& output = stream.plan().program->outputs[i];
-    outputs[i].reserve(after[output.operand.clock].due - before[output.operand.clock].due +
-                       output.most_frames);
-    room[i] = {outputs[i].back(), outputs[i].room()};
-  }
-}
 
 Pieces::Pieces(const std::shared_ptr<const Plan>& plan, Index most) : plan_(plan), most_(most) {}
 Pieces::~Pieces() = default;
@@ -67,62 +55,137 @@ Index Pieces::usual_pulses(const Plan& plan) {
   return std::clamp(affordable, 4 * replayed, 16 * replayed);
 }
 
-Index Pieces::cut(QueuedStream& stream, Frames frames) {
+const std::byte* Pieces::input_at(Frames frame) const {
+  const FrameQueue& queue = stream_->input(0);
+  return queue.front() + frame * queue.frame_bytes();
+}
+
+/// What stands in for a NaN may be older than the receptive field.
+bool Pieces::can_begin_at(Frames frame) const {
   const Port& port = plan_->inputs.front();
-  const FrameQueue& queue = stream.input(0);
-  const Frames replayed = plan_->receptive_field + 1;
-  const Index count = std::min(most_, frames / std::max(2 * replayed, plan_->pulse));
+  return !port.holds_last_finite() || are_finite(input_at(frame - replayed()), replayed(), port.type);
+}
+
+Index Pieces::cut(QueuedStream& stream, Frames frames) {
+  const Index count = std::min(most_, frames / shortest_piece());
   if (count < 2 || stream.is_finished()) return 0;
+  stream_ = &stream;
   const auto begin_of = [&](Index piece) {
-    return piece == 0 ? 0 : replayed + (frames - replayed) * piece / count;
+    return piece == 0 ? 0 : replayed() + (frames - replayed()) * piece / count;
   };
-  const auto past_of = [&](Index piece) {
-    return queue.front() + (begin_of(piece) - replayed) * queue.frame_bytes();
-  };
-  // What stands in for a NaN may be older than the receptive field.
   for (Index i = 1; i < count; ++i) {
-    if (port.holds_last_finite() && !are_finite(past_of(i), replayed, port.type)) return 0;
+    if (!can_begin_at(begin_of(i))) return 0;
   }
 
-  const Frames position = stream.state().position();
+  position_ = stream.state().position();
+  frames_ = frames;
   // This has the parameters' ramps. The pieces before give the output, and count the NaNs.
-  SavedState past = stream.state().save();
-  for (const Port& output : plan_->outputs) past.records["output/" + output.name].count = INT64_MAX;
-  past.non_finite = 0;
-  while (std::ssize(pieces_) < count) pieces_.push_back(std::make_unique<Piece>(plan_));
-  for (Index i = 0; i < count; ++i) {
-    Piece& piece = *pieces_[i];
-    piece.take(queue, position, begin_of(i), begin_of(i + 1));
-    if (i == 0) continue;
-    past.tick = position + begin_of(i);
-    past.records["input/" + port.name] = {
-        past.tick, std::string(reinterpret_cast<const char*>(past_of(i)), replayed * queue.frame_bytes())};
-    piece.start.emplace(piece.stream.state(), past);
-  }
-  std::swap(stream.state(), pieces_.front()->stream.state());
-  return count_ = count;
+  past_ = stream.state().save();
+  for (const Port& output : plan_->outputs) past_.records["output/" + output.name].count = INT64_MAX;
+  past_.non_finite = 0;
+  pieces_.clear();
+  first_pieces_.clear();
+  for (Index i = 0; i < count; ++i)
+    first_pieces_.push_back(&pieces_.emplace_back(Piece{begin_of(i), begin_of(i), begin_of(i + 1)}));
+  return count;
 }
 
 void Pieces::run(Index piece) noexcept {
-  Piece& own = *pieces_[piece];
-  if (own.start) own.start->advance(INT64_MAX);
-  own.start.reset();
-  own.stream.push({&own.input, 1}, own.room);
+  for (Piece* own = first_pieces_[piece]; own != nullptr;) {
+    try {
+      start(*own);
+      finish(*own);
+      own = own->incidents.fault ? nullptr : split_longest();
+    } catch (...) {
+      own->failure = std::current_exception();
+      return;
+    }
+  }
 }
 
-void Pieces::join(QueuedStream& stream) {
+/// Gives the piece a stream that stands at its first frame, and room for all its output.
+void Pieces::start(Piece& piece) {
+  std::unique_lock lock(mutex_);
+  const Frames end = piece.end;
+  if (!idle_.empty()) {
+    piece.stream = std::move(idle_.back());
+    idle_.pop_back();
+  }
+  lock.unlock();
+  if (!piece.stream) piece.stream = std::make_unique<Stream>(plan_);
+
+  const std::vector<Count> before = clocks_at(*plan_, position_ + piece.begin);
+  const std::vector<Count> after = clocks_at(*plan_, position_ + end);
+  for (std::size_t i = 0; i < plan_->outputs.size(); ++i) {
+    const Program::Output& output = plan_->program->outputs[i];
+    const Frames due = after[output.operand.clock].due - before[output.operand.clock].due;
+    piece.outputs.emplace_back(plan_->outputs[i].type.bytes(), due + output.most_frames);
+  }
+
+  if (piece.begin == 0) return std::swap(stream_->state(), piece.stream->state());
+  SavedState past = past_;
+  past.tick = position_ + piece.begin;
+  past.records["input/" + plan_->inputs.front().name] = {
+      past.tick, std::string(reinterpret_cast<const char*>(input_at(piece.begin - replayed())),
+                             reinterpret_cast<const char*>(input_at(piece.begin)))};
+  WarmStart(piece.stream->state(), std::move(past)).advance(INT64_MAX);
+}
+
+void Pieces::finish(Piece& piece) {
+  const StreamState& state = piece.stream->state();
+  std::vector<OutputChunk> room(piece.outputs.size());
+  for (InputChunk input; !state.incidents().fault && (input = claim(piece)).frames > 0;) {
+    for (std::size_t i = 0; i < room.size(); ++i)
+      room[i] = {piece.outputs[i].back(), piece.outputs[i].room()};
+    piece.stream->push({&input, 1}, room);
+    for (std::size_t i = 0; i < room.size(); ++i) piece.outputs[i].push(room[i].produced);
+    piece.consumed += input.consumed;
+  }
+  piece.incidents = state.incidents();
+  piece.non_finite = state.non_finite_count();
+  const std::lock_guard lock(mutex_);
+  if (piece.end < frames_ && !piece.incidents.fault) idle_.push_back(std::move(piece.stream));
+}
+
+/// The piece's next pulses: few enough to leave the rest for a faster thread, and enough to dwarf the lock.
+InputChunk Pieces::claim(Piece& piece) {
+  constexpr Index kClaimsAThread = 16;
+  const Frames pulses = std::max<Frames>(frames_ / (most_ * kClaimsAThread * plan_->pulse), 1);
+  const std::lock_guard lock(mutex_);
+  const Frames first = std::exchange(piece.next, std::min(piece.next + pulses * plan_->pulse, piece.end));
+  return {input_at(first), piece.next - first};
+}
+
+Pieces::Piece* Pieces::split_longest() {
+  const std::lock_guard lock(mutex_);
+  const auto longest = std::max_element(pieces_.begin(), pieces_.end(), [](const Piece& a, const Piece& b) {
+    return a.end - a.next < b.end - b.next;
+  });
+  const Frames left = longest->end - longest->next;
+  const Frames middle = longest->next + left / 2;
+  // The new piece saves half of what is left, and costs a replay.
+  if (left < shortest_piece() + 2 * replayed() || !can_begin_at(middle)) return nullptr;
+  Piece& piece = *pieces_.insert(std::next(longest), Piece{middle, middle, longest->end});
+  longest->end = middle;
+  return &piece;
+}
+
+void Pieces::join() {
   Incidents incidents;
   std::int64_t non_finite = 0;
-  for (Index i = 0; i < count_ && !incidents.fault; ++i) {
-    Piece& piece = *pieces_[i];
-    stream.input(0).pop(piece.input.consumed);
-    for (Index port = 0; port < std::ssize(piece.room); ++port)
-      stream.output(port).append(piece.room[port].data, piece.room[port].produced);
-    std::swap(stream.state(), piece.stream.state());
-    incidents.add(stream.state().incidents());
-    non_finite += stream.state().non_finite_count();
+  for (Piece& piece : pieces_) {
+    if (piece.failure) std::rethrow_exception(piece.failure);
+    stream_->input(0).pop(piece.consumed);
+    for (Index port = 0; port < std::ssize(piece.outputs); ++port)
+      stream_->output(port).append(piece.outputs[port].front(), piece.outputs[port].size());
+    incidents.add(piece.incidents);
+    non_finite += piece.non_finite;
+    if (!piece.stream) continue;
+    std::swap(stream_->state(), piece.stream->state());
+    idle_.push_back(std::move(piece.stream));
+    break;
   }
-  const Counters counters(*plan_->program, stream.state().begin_push());
+  const Counters counters(*plan_->program, stream_->state().begin_push());
   counters.header->incidents = incidents;
   counters.header->non_finite = non_finite;
 }

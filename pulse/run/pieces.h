@@ -1,6 +1,8 @@
 #pragma once
 
+#include <list>
 #include <memory>
+#include <mutex>
 #include <vector>
 
 #include "pulse/run/queued_stream.h"
@@ -18,7 +20,8 @@ bool can_be_cut(const Plan& plan);
 /// becomes the stream's.
 ///
 /// With 1,000 frames in the queue and a receptive field of 100, two threads do 550 frames each. The first
-/// pushes frames 0 to 549, and the second replays from 450 and pushes from 550.
+/// pushes frames 0 to 549, and the second replays from 450 and pushes from 550. Cores differ in speed, so a
+/// thread that is done takes over the second half of what the slowest has left, as a new piece.
 class Pieces {
  public:
   /// The plan has one input, and `can_be_cut`.
@@ -33,16 +36,37 @@ class Pieces {
   Index cut(QueuedStream& stream, Frames frames);
   void run(Index piece) noexcept;
   /// Leaves the stream as if it had advanced over those frames, or as far as a fault.
-  void join(QueuedStream& stream);
+  void join();
 
  private:
   struct Piece;
 
+  Frames replayed() const { return plan_->receptive_field + 1; }
+  Frames shortest_piece() const { return std::max(2 * replayed(), plan_->pulse); }
+  const std::byte* input_at(Frames frame) const;
+  bool can_begin_at(Frames frame) const;
+
+  void start(Piece& piece);
+  void finish(Piece& piece);
+  InputChunk claim(Piece& piece);
+  Piece* split_longest();
+
   std::shared_ptr<const Plan> plan_;
   Index most_;
-  /// Each is made when it is first needed.
-  std::vector<std::unique_ptr<Piece>> pieces_;
-  Index count_ = 0;
+
+  /// These stay the same from `cut` to `join`.
+  QueuedStream* stream_ = nullptr;
+  Frames position_ = 0;
+  Frames frames_ = 0;
+  SavedState past_;
+  std::vector<Piece*> first_pieces_;
+
+  /// It guards the two lists, and each piece's `next` and `end`.
+  std::mutex mutex_;
+  /// In the signal's order.
+  std::list<Piece> pieces_;
+  /// Each is made when it is first needed, by the thread that needs it.
+  std::vector<std::unique_ptr<Stream>> idle_;
 };
 
 }  // namespace pl

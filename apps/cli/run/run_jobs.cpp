@@ -79,7 +79,7 @@ class JobScheduler {
       const Index count = pieces_.cut(stream, std::min(stream.input(0).size(), stream.make_changes()));
       if (count == 0) continue;
       pool_.for_each(count, [&](Index piece) { pieces_.run(piece); });
-      pieces_.join(stream);
+      pieces_.join();
     }
   }
 

@@ -71,6 +71,11 @@ void InnerTensors::find_shapes(const std::vector<std::string>& tensors) {
   }
 }
 
+bool InnerTensors::needs_measuring(const std::string& tensor) {
+  if (!stated_) stated_ = read_stated_tensors(bytes_);
+  return !found_.contains(tensor) && !declared(tensor, /*must_be_sure=*/true);
+}
+
 const InputData* InnerTensors::as_input(const std::string& tensor) const {
   const std::optional<InputData>& found = found_.at(tensor);
   return found ? &*found : nullptr;

@@ -17,6 +17,8 @@ class InnerTensors {
 
   /// Finds the shapes of several together, which takes no longer than for the last of them.
   void find_shapes(const std::vector<std::string>& tensors);
+  /// Whether finding this one's shape would take an import.
+  bool needs_measuring(const std::string& tensor);
   /// One of those as an input, or null if its shape could not be found.
   const InputData* as_input(const std::string& tensor) const;
 

@@ -71,7 +71,8 @@ std::optional<Step> find_earliest(OnnxFile& file, const std::vector<Cut>& cuts,
 
 }  // namespace
 
-std::optional<Step> search_cuts(OnnxFile& file, const Variant& variant, const Obstacle& obstacle) {
+std::optional<Step> search_cuts(OnnxFile& file, const Variant& variant, const Obstacle& obstacle,
+                                bool may_measure) {
   constexpr std::size_t kWidest = 3;
   const Ports ports = file.ports_of(variant);
   std::vector<std::string> signals;
@@ -88,6 +89,11 @@ std::optional<Step> search_cuts(OnnxFile& file, const Variant& variant, const Ob
   std::copy_if(wide.begin(), wide.end(), std::back_inserter(single),
                [](auto& cut) { return cut.tensors.size() == 1; });
   std::erase_if(wide, [](const Cut& cut) { return cut.tensors.size() == 1; });
+  if (!may_measure) {
+    const auto is_dear = [&](const Cut& cut) { return file.inner_tensors().needs_measuring(cut.tensors[0]); };
+    single.erase(std::find_if(single.begin(), single.end(), is_dear), single.end());
+    wide.clear();
+  }
   const std::optional<Step> found = find_earliest(file, single, first_after);
   return found ? found : find_earliest(file, wide, first_after);
 }

@@ -75,6 +75,7 @@ class RemedySearch {
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
       // A setting is at fault, such as a misspelt name, or the trials have reached a limit.
     }
+    if (cut_) offer(*cut_);
     if (!advises_a_setting(advice) && (offers_.empty() || !obstacle_.says("the model is not valid"))) {
       notes_.push_back(advice);
     } else if (offers_.empty() && notes_.empty()) {
@@ -105,6 +106,10 @@ class RemedySearch {
     if (obstacle.node.name.empty() && !obstacle.says("--window")) return;
     if (start.change.has("window") && !offers_.empty()) return;
     offer_other_outputs(start, obstacle, ports.outputs);
+    // The trials share one budget, so the cheap way to a cut comes before the windows, and the dear one
+    // after.
+    const bool seeks_cut = !start.change.has("window") && !std::exchange(has_sought_cut_, true);
+    if (seeks_cut) cut_ = search_cuts(file_, start.change.variant(), obstacle, /*may_measure=*/false);
     const WindowSearch window = obstacle.has_unknown_ops ? WindowSearch() : offer_window(start, fixed_length);
     if (window.is_baked_in ||
         (fixed_length && !start.change.has("window") && holds_length(obstacle, *fixed_length))) {
@@ -116,9 +121,7 @@ class RemedySearch {
       // from.
       note_baked_length("if the export has baked in its example's length there, as from istft's `length`");
     }
-    if (!start.change.has("window") && !std::exchange(has_sought_cut_, true)) {
-      if (const std::optional<Step> cut = search_cuts(file_, start.change.variant(), obstacle)) offer(*cut);
-    }
+    if (seeks_cut && !cut_) cut_ = search_cuts(file_, start.change.variant(), obstacle, /*may_measure=*/true);
     if (window.change && !start.change.has("window")) offer_context(start, window);
   }
 
@@ -186,8 +189,11 @@ class RemedySearch {
     Step step{start.change, start.purpose.starts_with("to stream along") ? "" : start.purpose};
     if (!start.change.constants().empty()) {
       // An output that follows from state alone, such as a count, is no signal until it is fed back.
+      const bool has_such =
+          found.error && std::string_view(found.error->what()).find("does not depend on any input") !=
+                             std::string_view::npos;
       const WindowSearch first =
-          found.change ? found : search_windows(file_, Change(start.change).ask_for({""}), fixed_length);
+          has_such ? search_windows(file_, Change(start.change).ask_for({""}), fixed_length) : found;
       if (first.change) offer_feed_back({*first.change, step.purpose});
     }
     window_error_ = found.error;
@@ -269,6 +275,7 @@ class RemedySearch {
   /// Advice that cannot be tried, since it is to change the model.
   std::vector<std::string> notes_;
   std::optional<Error> window_error_;
+  std::optional<Step> cut_;
   bool has_sought_cut_ = false;
 };
 

@@ -21,6 +21,10 @@ endif()
 
 # A fused multiply-add rounds differently, so the compiler must never choose where one goes.
 add_compile_options(-ffp-contract=off -fno-math-errno -Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+# This takes any reference that a function returns for one into its temporary arguments, such as a key.
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
+  add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wno-dangling-reference>)
+endif()
 if(PULSELINE_WERROR)
   add_compile_options(-Werror)
 endif()

@@ -59,8 +59,20 @@ if(NOT CLI11_FOUND)
   pulseline_headers(CLI11::CLI11 ${fetched}/include)
 endif()
 
-# Part of the C library on Linux.
-find_package(Iconv REQUIRED)
+# Part of the system everywhere but on Windows.
+if(WIN32)
+  find_package(Iconv QUIET)
+else()
+  find_package(Iconv REQUIRED)
+endif()
+if(NOT Iconv_FOUND)
+  pulseline_fetch(win-iconv win-iconv-0.0.10 https://github.com/win-iconv/win-iconv/archive/refs/tags/v0.0.10.tar.gz
+    58493387c7c9c70d61e711ec2feec5db0a59d164556642d2b427dde4ef756bc1 readme.txt)
+  enable_language(C)
+  pulseline_compile_fetched(pulseline_iconv STATIC ${fetched} ${fetched}/win_iconv.c)
+  target_compile_definitions(pulseline_iconv PUBLIC WINICONV_CONST=)
+  add_library(Iconv::Iconv ALIAS pulseline_iconv)
+endif()
 
 find_library(CSV_LIBRARY csv)
 find_path(CSV_INCLUDE_DIR csv.h)

@@ -9,6 +9,9 @@ if(WIN32)
   set(PULSELINE_OTHER_SYSTEM posix)
   add_compile_definitions(NOMINMAX _FILE_OFFSET_BITS=64)
   if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+    if(CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+      message(FATAL_ERROR "This MinGW does not read paths as UTF-8. Use GCC 13 or later, as scripts/test-windows does.")
+    endif()
     # GCC aligns the stack to only 16 bytes here, yet spills AVX vectors with moves that need 32. A unity unit has
     # more sections than a plain object file can hold.
     add_compile_options(-Wa,-muse-unaligned-vector-move -Wa,-mbig-obj)

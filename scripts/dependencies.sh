@@ -1,13 +1,20 @@
 # shellcheck shell=bash disable=SC2034
 # What the scripts need, and how they get it. They source this file from the project's root.
 
+# Debian 12's default Boost has no Boost.URL. Systems derived from Debian 12 keep this file.
+if grep -qs '^12\.' /etc/debian_version; then
+  BOOST_PACKAGES=(libboost1.81-dev libboost-url1.81-dev)
+else
+  BOOST_PACKAGES=(libboost-dev libboost-url-dev)
+fi
+
 LIBRARY_PACKAGES=(
   libeigen3-dev libfmt-dev libhwy-dev libprotozero-dev libsndfile1-dev nlohmann-json3-dev
   libmpg123-dev libogg-dev
 )
 # RtAudio would bring JACK 1, which cannot be installed beside the tests' JACK 2.
 COMMAND_PACKAGES=(
-  libcli11-dev libcsv-dev libboost1.81-dev libboost-url1.81-dev libspdlog-dev prometheus-cpp-dev
+  libcli11-dev libcsv-dev "${BOOST_PACKAGES[@]}" libspdlog-dev prometheus-cpp-dev
   libedf-dev libmosquitto-dev libsystemd-dev libasound2-dev libjack-jackd2-dev librtaudio-dev lv2-dev
 )
 # The tests build the library again as a wheel and as a subproject, which ccache makes quick.
@@ -20,7 +27,7 @@ DEMO_PACKAGES=(sox)
 PYTHON_PACKAGES=(python3-venv python3-dev)
 MQTT_PACKAGES=(mosquitto mosquitto-clients openssl)
 PLUGIN_PACKAGES=(lilv-utils sordi pipewire-bin libpipewire-0.3-modules)
-SPARK_PACKAGES=(openjdk-17-jre-headless procps)
+SPARK_PACKAGES=(default-jre-headless procps)
 QUICK_TEST_PACKAGES=("${PYTHON_PACKAGES[@]}" curl ffmpeg graphviz openssl sox time)
 # PyPI's PyTorch would bring gigabytes of CUDA.
 TEST_PACKAGES=(
@@ -33,34 +40,50 @@ MANUAL_PACKAGES=(doxygen python3-venv)
 BENCH_PACKAGES=(python3-venv)
 LINT_PACKAGES=("${PYTHON_PACKAGES[@]}" git clang-format clang-tidy eslint shellcheck)
 CI_PACKAGES=(clang libclang-rt-dev nginx)
+WINDOWS_PACKAGES=(cmake ninja-build wine wine64)
 PORTABLE_CHECK_PACKAGES=(clang libprotozero-dev libstdc++-12-dev-i386-cross)
 
 # Where the scripts for other platforms keep their compilers, libraries and clean roots.
 TOOLCHAINS=${PULSELINE_TOOLCHAINS:-$PWD/build/toolchains}
 
-# Installs those of the named packages that are missing on Debian 12. Elsewhere it only names them.
+# Installs those of the named packages that are missing, on Debian and on systems derived from it. In a conda
+# environment with a compiler, such as that of environment.yml, it does nothing. Elsewhere it only names them.
 need_packages() {
-  if ! grep -qsx 'VERSION_CODENAME=bookworm' /etc/os-release; then
-    echo "This is not Debian 12, so nothing is installed for you. This step needs the equivalents of: $*" >&2
+  [[ -z ${CONDA_PREFIX:-} || ! -x $CONDA_PREFIX/bin/c++ ]] || return 0
+  local advice="The environment of environment.yml needs no root: see docs/install.md"
+  if [[ ! -f /etc/debian_version ]]; then
+    printf 'This is not Debian, so nothing is installed for you. This step uses: %s\n%s\n' "$*" "$advice" >&2
     return
   fi
-  local package missing=() as_root=()
+  local package missing=() offered=() as_root=()
   for package in "$@"; do
     [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] || missing+=("$package")
   done
   ((${#missing[@]})) || return 0
   if ((EUID != 0)); then
     if ! command -v sudo >/dev/null; then
-      echo "Packages are missing, and there is no sudo. As root, run: apt-get install ${missing[*]}" >&2
+      printf 'Packages are missing, and there is no sudo. As root, run: apt-get install %s\n%s\n' \
+        "${missing[*]}" "$advice" >&2
       return 1
     fi
     as_root=(sudo)
   fi
-  echo "Installing ${missing[*]}" >&2
   "${as_root[@]}" apt-get update -qq
+  # A derived system may lack a few. The build then fetches the library, or leaves out the part that needs it.
+  local available
+  available=$(LC_ALL=C apt-cache policy "${missing[@]}" | awk '/^[^ ]/ { name = $1 } /Candidate: [^(]/ { print name }')
+  for package in "${missing[@]}"; do
+    if grep -qxF "$package:" <<<"$available"; then
+      offered+=("$package")
+    else
+      echo "This system has no package $package, so this step goes on without it" >&2
+    fi
+  done
+  ((${#offered[@]})) || return 0
+  echo "Installing ${offered[*]}" >&2
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
-    apt-get install -qq --no-install-recommends --no-remove "${missing[@]}" && return
-  echo "Nothing is removed for you. To see what stands in the way, run: apt-get install ${missing[*]}" >&2
+    apt-get install -qq --no-install-recommends --no-remove "${offered[@]}" && return
+  echo "Nothing is removed for you. To see what stands in the way, run: apt-get install ${offered[*]}" >&2
   return 1
 }
 

@@ -1,4 +1,9 @@
-find_package(doctest REQUIRED)
+find_package(doctest QUIET)
+if(NOT doctest_FOUND)
+  pulseline_fetch(doctest doctest-2.4.12 https://github.com/doctest/doctest/archive/refs/tags/v2.4.12.tar.gz
+    73381c7aa4dee704bd935609668cf41880ea7f19fa0504a200e13b74999c2d70)
+  pulseline_headers(doctest::doctest ${fetched})
+endif()
 
 # Optimising the tests' own code would take far longer than running it does.
 add_compile_options(-O0)

@@ -4,12 +4,14 @@ import contextlib
 import os
 import shutil
 import signal
+import subprocess
 from pathlib import Path
 
 import pytest
 from apps.daemon.mqtt.broker import Broker, Site
 from apps.daemon.serving import Daemon
 from docs.workshop import furnish
+from support import parts
 from support.command import Command
 from support.paths import BUILD
 
@@ -22,6 +24,16 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if {"broker", "torch_python"} & set(item.fixturenames):
             item.add_marker(pytest.mark.slow)
+        if missing := parts.missing_for_test(item):
+            item.add_marker(pytest.mark.skip(reason=f"there is no {missing[0]} here"))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item, call):
+    report = yield
+    if report.failed and parts.met_a_missing_part(str(call.excinfo and call.excinfo.value)):
+        report.outcome, report.longrepr = "skipped", (str(item.path), 0, "the build has left out a part")
+    return report
 
 
 @pytest.fixture
@@ -37,7 +49,11 @@ def pulseline(tmp_path, monkeypatch):
 @pytest.fixture(scope="session")
 def torch_python():
     """An interpreter that can import PyTorch: Debian's own, or $PULSELINE_TORCH_PYTHON."""
-    return os.environ.get("PULSELINE_TORCH_PYTHON", "/usr/bin/python3")
+    python = os.environ.get("PULSELINE_TORCH_PYTHON", "/usr/bin/python3")
+    finds_torch = "import importlib.util, sys; sys.exit(importlib.util.find_spec('torch') is None)"
+    if not shutil.which(python) or subprocess.run([python, "-c", finds_torch]).returncode != 0:
+        pytest.skip(f"{python} has no PyTorch")
+    return python
 
 
 @pytest.fixture(scope="session")

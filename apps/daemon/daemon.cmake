@@ -1,11 +1,11 @@
 # The daemon's layers, with those of its parts that are built.
 
-set(left_out "")
+set(left_out /absent/)
 if(NOT PULSELINE_MQTT)
   set(left_out /mqtt/)
 endif()
 pulseline_layer(apps/net ABOVE io PRIVATE Boost::headers Boost::url)
-pulseline_layer(apps/daemon ABOVE offline live net EXCEPT "${left_out}" PRIVATE spdlog::spdlog PkgConfig::prometheus)
+pulseline_layer(apps/daemon ABOVE offline live net EXCEPT ${left_out} PRIVATE spdlog::spdlog PkgConfig::prometheus)
 
 if(PULSELINE_MQTT)
   target_link_libraries(pulseline_daemon PRIVATE PkgConfig::mosquitto)

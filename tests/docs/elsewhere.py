@@ -22,6 +22,7 @@ EXEMPTIONS = [
     Exemption(
         r"^scripts/package|^cmake --install", "It is for the checkout", "tests/packages/test_install.py"
     ),
+    Exemption(r"^scripts/(wheel|build-macos)|^micromamba ", "It builds, and downloads a compiler", None),
     Exemption(r"^docker ", "It needs Docker's daemon, and downloads an image", None),
     Exemption(r"\bsudo ", "It needs root and systemd", "tests/support/service.py"),
     Exemption(r"^arecord ", "It needs a sound card", "tests/apps/cli/test_pipes.py"),

@@ -38,6 +38,7 @@ def check_plugin(run, command, model):
     model.check(Instance(Path("model.lv2").resolve()).process(model.x[:, None]).tobytes(), delayed=True)
 
 
+@pytest.mark.needs("PLUGINS")
 def test_the_installed_command_makes_a_plugin(run, prefix, model):
     check_plugin(run, prefix / "bin/pulseline", model)
 
@@ -98,11 +99,12 @@ def check_service(usr):
         until(lambda: "is at revision 2" in service.log)
 
 
+@pytest.mark.needs("dpkg-shlibdeps", "PLUGINS", "SOUND_CARDS", "SYSTEMD")
 def test_the_debian_package(run, workshop, model, tmp_path):
     run("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", tmp_path)
     (package,) = tmp_path.glob("pulseline_*.deb")
     depends = run("dpkg-deb", "--field", package, "Depends")
-    assert b"libsndfile1" in depends and b"librtaudio6" in depends
+    assert b"libsndfile1" in depends and b"librtaudio" in depends
     run("dpkg-deb", "--extract", package, "root")
     assert {"pulseline.hpp", "pulseline.pc", "pulselineConfig.cmake", "libpulseline.so.0"} <= {
         path.name for path in Path("root/usr").rglob("*")

@@ -35,6 +35,9 @@ def test_from_a_wheel(run, pip, python, model):
     (wheel,) = Path().glob("pulseline-*.whl")
     pip("--python", python, "install", "--no-compile", wheel)
     model.check(run(python, "-c", PROGRAM, model.path, input=model.x.tobytes()))
+    raw = ["--format", "f32le", "--output-format", "f32le"]
+    command = python.with_name("pulseline")
+    model.check(run(command, "run", model.path, "-", "-o", "-", *raw, input=model.x.tobytes()))
 
     # With its stubs in place, a type checker knows the package, and finds the ignored mistake.
     Path("program.py").write_text(PROGRAM + "stream.set('gain', 'loud')  # type: ignore[arg-type]\n")

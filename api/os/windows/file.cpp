@@ -34,8 +34,7 @@ void note_failure() {
     case ERROR_FILE_EXISTS:
     case ERROR_ALREADY_EXISTS: errno = EEXIST; break;
     case ERROR_DISK_FULL:
-    case ERROR_HANDLE_DISK_FULL:
-    case ERROR_DISK_QUOTA_EXCEEDED: errno = ENOSPC; break;
+    case ERROR_HANDLE_DISK_FULL: errno = ENOSPC; break;
     case ERROR_BROKEN_PIPE:
     case ERROR_PIPE_NOT_CONNECTED:
     case ERROR_NO_DATA: errno = EPIPE; break;

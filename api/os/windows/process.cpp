@@ -4,6 +4,8 @@
 #include <io.h>
 #include <unistd.h>
 #include <windows.h>
+// It needs what windows.h declares.
+#include <shellapi.h>
 
 #include <csignal>
 #include <filesystem>

@@ -54,9 +54,9 @@ ExitStatus replay_recording(RunCommand command) {
   std::map<std::string, std::string> contents;
   for (const auto& [path, copy] : manifest.copies) options.files[path] = contents[path] = read(folder / copy);
   command.pipeline = {manifest.pipeline, std::move(options)};
-  for (const std::string& file : manifest.inputs) command.inputs.push_back(folder / file);
-  command.change_file = folder / kRecordedChanges;
-  if (fs::exists(folder / kRecordedState)) command.load_state = folder / kRecordedState;
+  for (const std::string& file : manifest.inputs) command.inputs.push_back((folder / file).string());
+  command.change_file = (folder / kRecordedChanges).string();
+  if (fs::exists(folder / kRecordedState)) command.load_state = (folder / kRecordedState).string();
   return execute(command);
 }
 

@@ -49,8 +49,7 @@ pulseline_find_module(rtaudio rtaudio>=5.2 alsa)
 pulseline_part(SOUND_CARDS "sound cards" "RtAudio 5.2 or 6, and ALSA" rtaudio_FOUND)
 
 string(COMPARE EQUAL ${CMAKE_SYSTEM_NAME} Linux is_linux)
-find_path(LV2_INCLUDE_DIR lv2/core/lv2.h)
-pulseline_part(PLUGINS "the library of LV2 plug-ins" "LV2's headers on Linux" is_linux LV2_INCLUDE_DIR)
+pulseline_part(PLUGINS "the library of LV2 plug-ins" "Linux" is_linux)
 
 find_package(Boost 1.81 QUIET CONFIG COMPONENTS url)
 pulseline_find_module(prometheus prometheus-cpp-core)

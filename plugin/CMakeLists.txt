@@ -6,6 +6,13 @@ if(NOT PULSELINE_PLUGINS)
   return()
 endif()
 
+find_path(LV2_INCLUDE_DIR lv2/core/lv2.h)
+if(NOT LV2_INCLUDE_DIR)
+  pulseline_fetch(LV2 lv2-1.18.10 https://lv2plug.in/spec/lv2-1.18.10.tar.xz
+    78c51bcf21b54e58bb6329accbb4dae03b2ed79b520f9a01e734bd9de530953f COPYING)
+  set(LV2_INCLUDE_DIR ${fetched}/include)
+endif()
+
 add_library(pulseline_lv2 MODULE lv2/descriptor.cpp)
 if(PULSELINE_AUDIO_FILES)
   target_sources(pulseline_lv2 PRIVATE lv2/no_codecs.cpp)

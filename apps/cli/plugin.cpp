@@ -24,7 +24,7 @@ std::filesystem::path find_plugin_library() {
   }
   throw Error(
       "the plug-ins' library, pulseline-lv2.so, is neither beside the command nor in ../lib/pulseline",
-      "copy it there, or build pulseline on Linux with LV2's headers (lv2-dev) installed");
+      "copy it there, or build pulseline on Linux with -DPULSELINE_PLUGINS=ON");
 }
 
 /// Whether hosts look for bundles in this folder.

@@ -64,6 +64,11 @@ if(WIN32)
   find_package(Iconv QUIET)
 else()
   find_package(Iconv REQUIRED)
+  # Where GNU libiconv is installed too, as in a conda environment, its header hides the C library's.
+  find_library(GNU_ICONV_LIBRARY iconv)
+  if(GNU_ICONV_LIBRARY)
+    target_link_libraries(Iconv::Iconv INTERFACE ${GNU_ICONV_LIBRARY})
+  endif()
 endif()
 if(NOT Iconv_FOUND)
   pulseline_fetch(win-iconv win-iconv-0.0.10 https://github.com/win-iconv/win-iconv/archive/refs/tags/v0.0.10.tar.gz

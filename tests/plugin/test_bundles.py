@@ -236,7 +236,7 @@ def test_the_library_has_one_symbol_and_needs_little(pulseline):
 def test_the_library_is_found_beside_a_command_that_has_moved(pulseline, tmp_path):
     Path("bin").mkdir()
     moved = Command(Path(shutil.copy(pulseline.binary, "bin")).resolve(), tmp_path)
-    assert "lv2-dev" in moved("plugin", identity(), "-o", "p.lv2", status=2).stderr
+    assert "PULSELINE_PLUGINS" in moved("plugin", identity(), "-o", "p.lv2", status=2).stderr
     shutil.copy(pulseline.binary.with_name("pulseline-lv2.so"), "bin")
     Path("link").symlink_to(moved.binary)
     assert Instance(make(Command(tmp_path / "link", tmp_path), identity()), 8000).latency == 0

@@ -79,6 +79,12 @@ HWY_INLINE hn::Vec<D> erf_float(D d, hn::Vec<D> x) {
 
 template <class D>
 HWY_INLINE hn::Vec<D> exp_float(D d, hn::Vec<D> x) {
+  if constexpr (HWY_ARCH_WASM) {
+    // No mode flushes denormals there, and masked scores would keep making them.
+    constexpr double kLeastNormal = -87.3;
+    const auto normal = unless_nan(x, hn::Exp(d, clamp(d, x, kLeastNormal, 100)));
+    return hn::IfThenZeroElse(hn::Lt(x, splat(d, kLeastNormal)), normal);
+  }
   return unless_nan(x, hn::Exp(d, clamp(d, x, -105, 100)));
 }
 

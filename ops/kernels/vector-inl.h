@@ -54,16 +54,17 @@ HWY_INLINE void generate(D d, hn::TFromD<D>* to, Index count, const Value& value
   if (i < count) store_first(d, value(i), to + i, count - i);
 }
 
-/// These two keep a NaN in `x`. On x86, Min and Max keep one in their second operand. Elsewhere they drop it.
+/// On x86 and in WebAssembly, Min and Max keep a NaN in their second operand. Elsewhere they drop it.
+constexpr bool kMinKeepsNan = (HWY_ARCH_X86 && HWY_TARGET <= HWY_SSSE3) || HWY_TARGET == HWY_WASM;
+
+/// These two keep a NaN in `x`.
 template <class V>
 HWY_INLINE V at_most(V x, V bound) {
-  constexpr bool kIsX86 = HWY_ARCH_X86 && HWY_TARGET <= HWY_SSSE3;
-  return kIsX86 ? hn::Min(bound, x) : hn::IfThenElse(hn::Lt(bound, x), bound, x);
+  return kMinKeepsNan ? hn::Min(bound, x) : hn::IfThenElse(hn::Lt(bound, x), bound, x);
 }
 template <class V>
 HWY_INLINE V at_least(V x, V bound) {
-  constexpr bool kIsX86 = HWY_ARCH_X86 && HWY_TARGET <= HWY_SSSE3;
-  return kIsX86 ? hn::Max(bound, x) : hn::IfThenElse(hn::Gt(bound, x), bound, x);
+  return kMinKeepsNan ? hn::Max(bound, x) : hn::IfThenElse(hn::Gt(bound, x), bound, x);
 }
 
 /// x, or slope * x below zero.

@@ -5,13 +5,16 @@
 #include "engine/evaluate.h"
 #include "engine/finite.h"
 #include "pulse/plan/enclosing.h"
+#include "pulse/run/faint.h"
 #include "pulse/run/sub_plan.h"
 
 namespace pl {
 namespace {
 
-bool is_finite(const std::byte* numbers, Index bytes, DType dtype) {
+/// Makes state fit to feed back. False if it holds a NaN or an infinity.
+bool tidy_state(std::byte* numbers, Index bytes, DType dtype) {
   return with_type(dtype, [&]<class T>(T) {
+    flush_faint(reinterpret_cast<T*>(numbers), bytes / size_of(dtype));
     return all_finite(reinterpret_cast<const T*>(numbers), bytes / size_of(dtype));
   });
 }
@@ -47,7 +50,7 @@ class FeedbackStep final : public Step {
       }
       batch.finish();
       for (const Call& call : calls) {
-        if (frame >= call.count || is_finite(call.state, fed_back_bytes_, dtype_)) continue;
+        if (frame >= call.count || tidy_state(call.state, fed_back_bytes_, dtype_)) continue;
         std::fill_n(call.state, fed_back_bytes_, std::byte{0});
         call.note_restart(call.first + frame);
       }

@@ -6,6 +6,7 @@
 #include "ops/conv/im2col.h"
 #include "ops/kernels/products/product.h"
 #include "ops/kernels/recurrences/gates.h"
+#include "pulse/run/faint.h"
 
 namespace pl {
 namespace {
@@ -200,6 +201,7 @@ class RecurrentStep final : public Step {
   void run_frame(const Call& call, Frames t, T* state, const Advance& step) const {
     layer_.walk(call.in<T>(0, t), state, call.out<T>() + (t - call.first) * output_size_, step);
     if (!layer_.params.along_time) return;
+    flush_faint(state, layer_.state_size());
     const auto initial = [&](Index i) { return call.in<T>(1 + i, t); };
     for (Index n = layer_.restart_if_ruined(state, initial); n > 0; --n) call.note_restart(t);
   }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "ops/kernels/products/product.h"
+#include "pulse/run/faint.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "ops/kernels/products/depthwise.cpp"
@@ -96,7 +97,7 @@ PackedWeights<T> pack_depthwise(const Tensor& weights, const Tensor& bias, Epilo
     packed.bias.template data<T>()[i] = static_cast<T>(bias.at(channel));
     for (Index tap = 0; tap < packed.depth; ++tap) {
       packed.weights.template data<T>()[tap * packed.row_width + i] =
-          static_cast<T>(weights.at(tap * packed.columns + channel));
+          unless_faint(static_cast<T>(weights.at(tap * packed.columns + channel)));
     }
   }
   return packed;

@@ -6,6 +6,7 @@
 #include "ops/kernels/products/along_time.h"
 #include "ops/kernels/products/gemm.h"
 #include "ops/kernels/products/narrow.h"
+#include "pulse/run/faint.h"
 
 namespace pl {
 namespace {
@@ -45,6 +46,7 @@ void fill_panels(PackedWeights<T>& packed, const Tensor& weights, const Tensor& 
                    std::min(width, packed.columns - first)},
                   panel + row * width, width);
     }
+    flush_faint(panel, packed.depth * width);
     if (packed.group > 1) move_to_diagonals(panel, width, packed.grouped_depth, packed.group);
   }
 }

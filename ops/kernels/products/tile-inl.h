@@ -18,7 +18,11 @@ namespace pl::HWY_NAMESPACE {
 constexpr bool kHas32Registers = HWY_ARCH_ARM_A64 || (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3);
 
 /// The tallest tile of V vectors whose sums, weights and row pointers all fit in registers.
-constexpr int tallest(int vectors) { return std::min(8, (kHas32Registers ? 24 : 12) / vectors); }
+/// WebAssembly has no fused multiply-add, so each product needs a register too, and V8 loads all of a step's
+/// operands before it uses any. There a tile of more than 8 sums spills, and runs at half the speed.
+constexpr int tallest(int vectors) {
+  return HWY_ARCH_WASM ? std::min(6, 8 / vectors) : std::min(8, (kHas32Registers ? 24 : 12) / vectors);
+}
 
 /// Vectors of at most 256 bits, for outputs too narrow to fill more.
 template <class T>

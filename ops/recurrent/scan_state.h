@@ -5,6 +5,7 @@
 
 #include "engine/finite.h"
 #include "pulse/plan/streamable.h"
+#include "pulse/run/faint.h"
 
 // What the two scan ops share. Both take a signal whose frames only set the pace, then the initial state, and
 // then inputs of their own. A frame of the result is the state after that step.
@@ -50,6 +51,7 @@ class ScanState {
   /// Returns false if `next` is ruined, in which case the next frame starts again from the initial state.
   bool keep(const T* next, const T* initial) const {
     std::copy_n(next, size_, numbers_);
+    flush_faint(numbers_, size_);
     if (period_ > 0 || all_finite(next, size_) || has_only_meant_infinities(next, initial)) return true;
     numbers_[size_] = 0;
     return false;

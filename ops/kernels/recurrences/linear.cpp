@@ -1,5 +1,7 @@
 #include "ops/kernels/recurrences/linear.h"
 
+#include "pulse/run/faint.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "ops/kernels/recurrences/linear.cpp"
 #include <hwy/foreach_target.h>
@@ -53,6 +55,7 @@ Index run_linear(const LinearRun<T>& first, Index frames) {
       store_first(d, next, run.output + i, run.size - i);
       ruin = hn::Or(ruin, hn::IfThenElseZero(hn::FirstN(d, run.size - i), hn::Sub(next, next)));
     }
+    flush_faint(run.output, run.size);
     if (frame == frames || !hn::AllTrue(d, hn::Eq(ruin, ruin))) return frame;
     run.state = run.output;
     run.output += run.output_stride;

@@ -23,6 +23,7 @@ BUILD_PACKAGES=(
 )
 PACKAGING_PACKAGES=(dpkg-dev file)
 CROSS_PACKAGES=(g++-aarch64-linux-gnu cmake libjs-chart.js mmdebstrap ninja-build pkg-config qemu-user)
+WEB_PACKAGES=(ccache cmake libprotozero-dev ninja-build)
 DEMO_PACKAGES=(sox)
 PYTHON_PACKAGES=(python3-venv python3-dev)
 MQTT_PACKAGES=(mosquitto mosquitto-clients openssl)
@@ -35,7 +36,7 @@ TEST_PACKAGES=(
   "${PLUGIN_PACKAGES[@]}" chromium chromium-driver git jackd2 python3-torch
 )
 # The tests that drive JACK, a browser and Spark. Each folder has Python requirements of its own.
-HEAVY_TEST_FOLDERS=(tests/apps/live tests/apps/daemon/web tests/python/spark)
+HEAVY_TEST_FOLDERS=(tests/apps/live tests/apps/daemon/web tests/python/spark tests/web)
 MANUAL_PACKAGES=(doxygen python3-venv)
 BENCH_PACKAGES=(python3-venv)
 LINT_PACKAGES=("${PYTHON_PACKAGES[@]}" git clang-format clang-tidy eslint shellcheck)
@@ -118,6 +119,17 @@ need_current_torch() {
   version=$(python3 -c 'import sysconfig; print(sysconfig.get_python_version())')
   micromamba create --yes --quiet --prefix "$PWD/build/torch" --channel conda-forge \
     "python=$version" pytorch-cpu=2.10 onnxscript
+}
+
+# Puts Emscripten, node and TypeScript at the end of the path, with the headers of the libraries. They come from
+# conda-forge, into $PULSELINE_WEB_TOOLCHAIN or else build/web-toolchain. Debian's Emscripten and Highway are too old.
+need_web_toolchain() {
+  web_toolchain=${PULSELINE_WEB_TOOLCHAIN:-$PWD/build/web-toolchain}
+  need_conda "$web_toolchain/emscripten" emscripten=4.0.9 libhwy=1.4 fmt=12 eigen=5 nlohmann_json=3.12 typescript
+  # That Emscripten brings an older Binaryen than its optimiser needs.
+  need_conda "$web_toolchain/binaryen" binaryen=121
+  export EM_BINARYEN_ROOT=$web_toolchain/binaryen
+  PATH=$PATH:$web_toolchain/emscripten/lib/node_modules/typescript/bin:$web_toolchain/emscripten/bin
 }
 
 # CMake's option to build the Python module too, for the interpreter that need_python has put on the path.

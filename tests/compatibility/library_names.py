@@ -1,4 +1,4 @@
-"""What programs can name in the C, C++ and Python libraries, a line each."""
+"""What programs can name in the C, C++, Python and JavaScript libraries, a line each."""
 
 import importlib
 import inspect
@@ -92,3 +92,14 @@ def python_package():
             yield from python_thing(f"{name}.{key}", getattr(module, key))
     settings = (key for key in dir(pulseline._native.FitOptions) if not key.startswith("_"))
     yield from (f"pulseline.Pipeline.fit({setting})" for setting in settings)
+
+
+def javascript_package():
+    """The exports of its types, and the members of each."""
+    types = (ROOT / "web/src/index.d.ts").read_text()
+    scope = ""
+    for exported, member in re.findall(
+        r"^export \w+ (\w+)|^  (?:readonly )?(\w+)\??[:(]", types, re.MULTILINE
+    ):
+        scope = exported or scope
+        yield f"{scope}.{member}" if member else scope

@@ -12,6 +12,7 @@ LISTS = [
     library_names.c_header,
     library_names.cpp_header,
     library_names.python_package,
+    library_names.javascript_package,
     command_names.flags,
     command_names.reports,
     command_names.pipeline_file,

@@ -40,6 +40,12 @@ EXEMPTIONS = [
         "It downloads, and needs a cluster",
         "tests/python/spark/test_cluster.py",
     ),
+    Exemption(r"^scripts/(build|test)-web", "It downloads a compiler, and builds", "scripts/test-web"),
+    Exemption(
+        r'^npm install |^python3 -m http\.server |from "pulseline"|pipeline\.node\(',
+        "It needs the browser's build",
+        "tests/web/test_recipes.py",
+    ),
     Exemption(r"^new WebSocket\(", "It needs a browser", "tests/apps/daemon/test_access.py"),
 ]
 

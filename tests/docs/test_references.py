@@ -32,9 +32,8 @@ def test_each_link_leads_somewhere(page):
 
 @each_page
 def test_each_file_of_the_tree_that_it_names_exists(page):
-    folders = (
-        "api|apps|bench|cmake|config|docs|engine|examples|fuzz|ops|plugin|pulse|python|scripts|tests|train"
-    )
+    folders = "api|apps|bench|cmake|config|docs|engine|examples|fuzz|ops"
+    folders += "|plugin|pulse|python|scripts|tests|train|web"
     named = re.findall(rf"`((?:{folders})/[a-z\d_./-]+)[` ]", prose(page))
     assert [path for path in named if not (ROOT / path).exists() and "examples/models" not in path] == []
 

@@ -72,6 +72,13 @@ def test_the_heart_rate_follows_the_beats(pulseline, beats_a_minute):
     assert bpm.mean() == pytest.approx(60 * 360 / np.diff(beats).mean(), rel=0.03)
 
 
+def test_the_heart_rate_falls_when_the_beats_stop(pulseline):
+    x, _ = heartbeats("upright", 70)
+    np.save("ecg.npy", np.concatenate([x, np.repeat(x[-1:], 40 * 360, axis=0)]))
+    run(pulseline, "heart-rate.json", "ecg.npy", "-o", "bpm.npy")
+    assert np.load("bpm.npy")[-10:].max() < 3
+
+
 def test_the_headphone_equaliser_boosts_bass_and_never_clips(pulseline):
     t = np.arange(48_000) / 48_000
     tone = np.sin(2 * np.pi * 20 * t) * np.where(t < 0.6, 0.05, 0.9)

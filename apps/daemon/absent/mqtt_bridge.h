@@ -6,9 +6,9 @@
 namespace pl {
 
 /// Stands in for mqtt/bridge.h in a build without libmosquitto. It cannot be constructed.
-class MqttBridge {
+class AbsentMqttBridge {
  public:
-  MqttBridge(EventLoop& /*loop*/, Hub& /*hub*/, const ServeOptions& /*options*/) {
+  AbsentMqttBridge(EventLoop& /*loop*/, Hub& /*hub*/, const ServeOptions& /*options*/) {
     throw Error("--mqtt", "this pulseline was built without MQTT",
                 "install libmosquitto, and build it again");
   }
@@ -19,5 +19,6 @@ class MqttBridge {
   bool is_busy() const { return false; }
   bool finish() { return true; }
 };
+using MqttBridge = AbsentMqttBridge;
 
 }  // namespace pl

@@ -1,5 +1,6 @@
 """Making one signal of a key's rows, which may repeat, overlap or leave gaps."""
 
+import zlib
 from collections.abc import Iterator
 
 import numpy as np
@@ -17,6 +18,10 @@ FILLINGS = {
     "hold": "the frame before it stands in",
     "reset": "the stream was reset",
 }
+SHARED_TIME = (
+    "two different rows have this time, and Spark keeps no order among them; "
+    "give finer times, or put all the frames of one time in one row"
+)
 
 Step = Block | Notice | Reset | Epoch
 
@@ -34,6 +39,8 @@ class Joiner:
         self.epoch: int | None = None
         """For rows with times, that of the first."""
         self.last_start = 0
+        self.last_checksum = 0
+        """Of the last timed row's values, to tell its repeats from other rows of the same time."""
         self.next_start: int | None = None
         """The start that a row would have if it followed the last with no gap."""
 
@@ -75,15 +82,18 @@ class Joiner:
         yield from (step for step in self.finish() if isinstance(step, Block))
 
     def _add_timed(self, row: Block, rate: float) -> Iterator[Step]:
-        # Spark keeps no order among rows with one time, so all but one must be repeats.
+        checksum = zlib.crc32(_flat(row).data)
         if self.next_start is not None and row.start <= self.last_start:
+            if row.start == self.last_start and checksum != self.last_checksum:
+                frame = round((row.start - (self.epoch or 0)) / self.frame_length)
+                yield Notice(frame, SHARED_TIME, is_fault=True)
             return
         if self.epoch is None:
             self.epoch = row.start
         position = (row.start - self.epoch) / self.frame_length
         was_wrong = self.base.wrong_rate()
         self.base.add_timed(position, _flat(row))
-        self.last_start = row.start
+        self.last_start, self.last_checksum = row.start, checksum
         self.next_start = row.start + round(len(row.frames) * self.source_frame_length)
         yield Epoch(self.epoch)
         yield from self._non_finite_in(row, round(position))

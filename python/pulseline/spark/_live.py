@@ -17,7 +17,7 @@ VERSION = 2
 PREFACE = struct.Struct("<8sQ")
 HEADER = struct.Struct("<Qqqqqq")
 BLOCK_HEADER = struct.Struct("<qq")
-JOINER_HEADER = struct.Struct("<qqqq")
+JOINER_HEADER = struct.Struct("<qqqqq")
 NONE = -1
 START_AFRESH = "start the query with a new checkpoint folder"
 
@@ -76,8 +76,13 @@ class LiveKey:
     def _hold(self, block: Block) -> None:
         """Keeps only new frames, so that repeats cannot make the state grow."""
         last = self._held[-1] if self._held else None
-        if last is None or (block.start > last.start if self._is_timed else block.end > last.end):
+        if last is None or (self._is_new(block) if self._is_timed else block.end > last.end):
             self._held.append(block)
+
+    def _is_new(self, timed: Block) -> bool:
+        """Rows that share a time are a fault, which the joiner tells of. Two of them are enough for that."""
+        peers = [held for held in self._held[-2:] if held.start == timed.start]
+        return len(peers) < 2 and all(peer.frames.tobytes() != timed.frames.tobytes() for peer in peers)
 
     def save(self) -> bytes:
         run, joiner = self._runner.run, self._joiner
@@ -98,7 +103,11 @@ class LiveKey:
             parts += [BLOCK_HEADER.pack(start, len(frames)), frames.astype(self._stored_type).tobytes()]
         parts.append(
             JOINER_HEADER.pack(
-                self._is_timed, joiner.next_start is not None, joiner.last_start, joiner.next_start or 0
+                self._is_timed,
+                joiner.next_start is not None,
+                joiner.last_start,
+                joiner.last_checksum,
+                joiner.next_start or 0,
             )
         )
         return b"".join([*parts, joiner.base.save()])
@@ -141,7 +150,8 @@ class LiveKey:
 
     def _restore_joiner(self, state: bytes) -> bool:
         """Returns whether its rows had times."""
-        was_timed, has_begun, self._joiner.last_start, next_start = JOINER_HEADER.unpack_from(state)
+        was_timed, has_begun, last_start, last_checksum, next_start = JOINER_HEADER.unpack_from(state)
+        self._joiner.last_start, self._joiner.last_checksum = last_start, last_checksum
         if has_begun:
             self._joiner.next_start = next_start
             self._joiner.epoch = self._first if was_timed else None

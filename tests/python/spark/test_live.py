@@ -19,8 +19,9 @@ from python.spark.signals import (
 )
 
 import pulseline as pl
+from pulseline.spark._joiner import SHARED_TIME
 from pulseline.spark._live import LiveKey
-from pulseline.spark._rows import Block, GapPolicy
+from pulseline.spark._rows import Block, GapPolicy, Notice
 from pulseline.spark._runner import run_whole
 
 SAMPLES = Path(__file__).parent / "samples"
@@ -111,6 +112,17 @@ def test_the_stored_sample_carries_on(version):
     start, y = joined(key.add((100, 110), (120, 400)) + key("flush"))
     assert start == 100
     np.testing.assert_allclose(y, pipeline.run(RAMP[5:])[95:], rtol=1e-6)
+
+
+@pytest.mark.parametrize("reorder", [0, 1000])
+def test_different_rows_with_one_time_are_a_fault_and_repeats_are_not(reorder):
+    key = Key(load([{"op": "abs"}], rate=100), reorder, GapPolicy("bridge", 100, 100))
+    rows = [
+        Block(10_000 * t, RAMP[value : value + 1]) for t, value in [(0, 0), (1, 1), (1, 1), (2, 2), (2, 3)]
+    ]
+    results = [result for row in rows for result in key("add", [row])] + key("flush")
+    faults = [each for each in results if isinstance(each, Notice)]
+    assert faults == [Notice(2, SHARED_TIME, is_fault=True)]
 
 
 def test_a_state_that_does_not_fit_is_refused(key):

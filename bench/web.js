@@ -11,8 +11,8 @@ import {argv, version} from "node:process";
 import {pathToFileURL} from "node:url";
 import {gzipSync} from "node:zlib";
 
-const ROUNDS = 5;
-const ROUND_SECONDS = 0.1;
+const ROUNDS = 20;
+const ROUND_SECONDS = 0.03;
 const [folder, command, corpus] = argv.slice(2);
 const {load} = await import(pathToFileURL(resolve(folder, "index.js")));
 

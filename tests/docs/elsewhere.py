@@ -43,7 +43,7 @@ EXEMPTIONS = [
     ),
     Exemption(r"^scripts/(build|test)-web", "It downloads a compiler, and builds", "scripts/test-web"),
     Exemption(
-        r'^npm install |^python3 -m http\.server |from "pulseline"|pipeline\.node\(',
+        r'^npm install |^python3 -m http\.server |from "pulseline"|\.node\(context',
         "It needs the browser's build",
         "tests/web/test_recipes.py",
     ),

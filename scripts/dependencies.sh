@@ -148,6 +148,8 @@ need_conda() {
     echo "This step takes packages from conda-forge. Install micromamba, and run it again" >&2
     return 1
   fi
-  micromamba create --yes --quiet --prefix "$folder" --override-channels --channel conda-forge "$@"
+  # micromamba refuses the folder that a failed run has left, and --quiet would hide its errors.
+  rm -rf "$folder"
+  micromamba create --yes --prefix "$folder" --override-channels --channel conda-forge "$@" >/dev/null
   echo "$*" >"$stamp"
 }

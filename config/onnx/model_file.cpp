@@ -231,7 +231,7 @@ class Reader {
 }  // namespace
 
 ModelData read_model(const std::filesystem::path& path, const ReadFile& read_file) {
-  const std::string_view bytes = read_file(path);
+  const std::string_view bytes = read_file(path.string());
   if (bytes.starts_with("version https://git-lfs"))
     throw Error("this is a Git LFS pointer, not the model", "run `git lfs pull`");
   const Message model(bytes);

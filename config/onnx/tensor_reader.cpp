@@ -93,7 +93,7 @@ std::string_view TensorReader::external_bytes(const Message& tensor, Index lengt
   });
   const auto [file, is_new] = external_files_.try_emplace(location);
   if (is_new) {
-    const std::string path = locate_external_file(model_, location);
+    const std::string path = locate_external_file(model_, location).string();
     file->second = at_place(path, [&] { return read_file_(path); });
   }
   const Index size = std::ssize(file->second);

@@ -1,7 +1,7 @@
 """add_licenses.py WHEEL ENVIRONMENT
 
-Adds to a wheel the licences of the libraries that auditwheel copied into it from a conda environment, and of
-that environment's C++ runtime, which is linked statically. BUNDLED.txt says what each is.
+Adds to a wheel the licences of the libraries that auditwheel copied into it from a conda environment.
+BUNDLED.txt says what each is. The C++ runtime is linked statically, which its licence allows without a notice.
 """
 
 import json
@@ -26,7 +26,7 @@ def main(wheel: Path, environment: Path) -> None:
     with InWheel(wheel, wheel) as unpacked:
         # auditwheel has put a hash in each name.
         libraries = [re.sub(r"-[0-9a-f]{8}\.", ".", path.name) for path in unpacked.glob("*.libs/*")]
-        bundled = [package_with(packages, library) for library in [*sorted(libraries), "libstdc++.so.6"]]
+        bundled = [package_with(packages, library) for library in sorted(libraries)]
         (licenses,) = unpacked.glob("*.dist-info/licenses")
         lines = ["These are conda-forge's builds. The recipe of each names its source archive.", ""]
         for package in bundled:
@@ -34,7 +34,7 @@ def main(wheel: Path, environment: Path) -> None:
             source = Path(package["extracted_package_dir"]) / "info/licenses"
             shutil.copytree(source, licenses / name, dirs_exist_ok=True)
             lines.append(f"{name} {package['version']} ({package['build']}): {package['license']}")
-        (licenses / "BUNDLED.txt").write_text("\n".join(lines) + "\n")
+        (licenses / "BUNDLED.txt").write_text("\n".join(dict.fromkeys(lines)) + "\n")
 
 
 if __name__ == "__main__":

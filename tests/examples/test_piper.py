@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import soundfile
 from huggingface_hub import hf_hub_download
-from huggingface_hub.errors import LocalEntryNotFoundError
+from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError
 from support.paths import EXAMPLES
 from support.waiting import PATIENCE
 
@@ -23,8 +23,8 @@ def voice():
     try:
         hf_hub_download("rhasspy/piper-voices", f"{VOICE}.json")
         return hf_hub_download("rhasspy/piper-voices", VOICE)
-    except LocalEntryNotFoundError as error:
-        pytest.skip(f"Hugging Face cannot be reached, and the voice is not in its cache: {error}")
+    except (HfHubHTTPError, LocalEntryNotFoundError) as error:
+        pytest.skip(f"Hugging Face does not give the voice, and it is not in its cache: {error}")
 
 
 def test_it_speaks_what_the_whole_clip_does(voice, tmp_path):

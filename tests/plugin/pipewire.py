@@ -5,12 +5,10 @@ import os
 import subprocess
 
 import numpy as np
-from support.command import receive
 from support.signals import save
 from support.waiting import PATIENCE, until
 
 RATE = 48000
-PIPES = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
 SERVER = """
 context.properties = {
   core.daemon = true
@@ -53,8 +51,8 @@ class PipeWire:
         }
         (folder / "own.conf").write_text(SERVER)
 
-    def serve(self):
-        self.start("pipewire", "-c", self.folder / "own.conf")
+    def serve(self, **options):
+        self.start("pipewire", "-c", self.folder / "own.conf", **options)
         until(lambda: self.call("pw-cli", "info", 0).stdout)
 
     def stop(self):
@@ -105,11 +103,20 @@ class PipeWire:
         repeats = 120 * RATE // len(x)
         save("spoken.wav", np.tile(x, (repeats, 1)), RATE)
         self.start("pw-play", *common, "-P", "{ node.name = voice }", "spoken.wav")
-        recorder = self.start("pw-record", *common, "-P", "{ node.name = app }", "-", **PIPES)
+        # A pipe would fill while a take is checked, and the next take would have a gap.
+        recording = self.folder / "heard.f32"
+        with recording.open("wb") as file:
+            self.start("pw-record", *common, "-P", "{ node.name = app }", "-", stdout=file)
         self.add_ports("voice", "Output")
         self.add_ports("app", "Input", "FL FR")
         self.link(f"{microphone}:capture_MONO", "app:input_FR")
         self.link("voice:output_MONO", f"{capture}:input_MONO")
         self.link("voice:output_MONO", "app:input_FL")
-        takes = (receive(recorder, 8 * len(x)) for _ in range(repeats // 2))
-        return (np.hsplit(np.frombuffer(take, np.float32).reshape(-1, 2), 2) for take in takes)
+
+        def take(first):
+            until(lambda: recording.stat().st_size >= 8 * (first + len(x)))
+            frames = np.fromfile(recording, np.float32, 2 * len(x), offset=8 * first)
+            return np.hsplit(frames.reshape(-1, 2), 2)
+
+        # Each begins at another place in `x`.
+        return map(take, range(0, repeats // 2 * len(x), len(x) * 8 // 7))

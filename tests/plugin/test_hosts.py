@@ -110,16 +110,17 @@ def test_pipewire_has_the_microphone(pulseline, pipewire, in_server):
 
 
 @pytest.mark.parametrize("lost", ["manifest.ttl", "bundle.json", "files/1-pipeline.json"])
-def test_a_damaged_bundle_leaves_pipewire_running(pulseline, pipewire, capfd, lost):
+def test_a_damaged_bundle_leaves_pipewire_running(pulseline, pipewire, lost):
     bundle = pipewire.folder / ".lv2/p.lv2"
     pulseline("plugin", pedal(), "-o", bundle, "--pipewire")
     (bundle / lost).unlink()
     (pipewire.folder / "own.conf.d").mkdir()
     shutil.copy(bundle / "pipewire.conf", pipewire.folder / "own.conf.d")
-    pipewire.serve()
+    with open("log", "w") as log:
+        pipewire.serve(stderr=log)
     if lost != "manifest.ttl":
         pipewire.through_microphone("p", noise(12_000))
-        until(lambda: "make the bundle again" in capfd.readouterr().err)
+        until(lambda: b"make the bundle again" in Path("log").read_bytes())
     assert pipewire.node("clock")
 
 

@@ -148,7 +148,8 @@ class TableReader final : public SignalReader {
       return true;
     }
     const TableRow& row = rows_.row();
-    if (row.width() == 0 && has_rows_) {
+    // A last line that was cut within its first, quoted cell has no cell at all.
+    if (row.width() == 0 && !row.cells.empty() && has_rows_) {
       ++empty_rows_;
     } else if (!rows_.is_unfinished() || !has_rows_) {
       parse_row();

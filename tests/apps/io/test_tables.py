@@ -143,7 +143,9 @@ def test_another_encoding_is_read_once_it_is_named(pulseline, encoding):
     assert_array_equal(np.load("out.npy"), VALUES)
 
 
-@pytest.mark.parametrize("tail", ["0.2", "0.20,7.", "0.20,7.5,1.", "0.20,7.5,-", '0.20,"7', "0.20,7\0\0\0"])
+@pytest.mark.parametrize(
+    "tail", ["0.2", "0.20,7.", "0.20,7.5,1.", "0.20,7.5,-", '0.20,"7', '"0.2', "0.20,7\0\0\0"]
+)
 def test_a_torn_last_line_costs_only_itself(pulseline, tail):
     text = "time,a,b\n" + "".join(f"{i / 100},{i % 3},{i % 2:.3f}\n" for i in range(20)) + tail
     assert "line 22: the last line is cut short" in read(pulseline, text)

@@ -168,14 +168,18 @@ class RemedySearch {
     if (step.purpose != before) offer_flags(step, Attempt(file_, step.change.variant()));
   }
 
-  void offer_other_outputs(Step step, const Obstacle& obstacle, std::vector<std::string> outputs) {
-    if (std::erase_if(outputs, [&](auto& name) { return obstacle.missing.contains(name); }) == 0 ||
-        outputs.empty())
-      return;
+  void offer_other_outputs(Step step, Obstacle obstacle, std::vector<std::string> outputs) {
     Variant variant = step.change.variant();
     const bool has_chosen = !variant.wanted_outputs.empty() || step.change.has("outputs");
-    variant.wanted_outputs = outputs;
-    if (!Attempt(file_, variant).works()) return;
+    // A cache of the last frames is refused only once it is an output, so each trial finds one of those.
+    const auto is_refused = [&](const std::string& name) {
+      return obstacle.missing.contains(name) || obstacle.says(fmt::format("output '{}': ", name));
+    };
+    while (obstacle.error) {
+      if (std::erase_if(outputs, is_refused) == 0 || outputs.empty()) return;
+      variant.wanted_outputs = outputs;
+      obstacle = Attempt(file_, variant);
+    }
     if (!has_chosen) {
       extend(step, "to keep the outputs that do not need it").change.add_names("outputs", outputs);
       offer(step);

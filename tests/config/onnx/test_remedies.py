@@ -190,6 +190,13 @@ def test_a_model_of_one_step_is_offered_a_window_of_one_frame(pulseline):
     assert found[0][1] == {"axis": 2, "window": 1, "hop": 1, "state": {"cache": "next"}}
 
 
+def test_caches_of_the_last_frames_are_left_out(pulseline):
+    m = Model()
+    x = m.input([1, 4, "T"])
+    caches = [m.Slice(x, [-n], [2**31], [2], outputs=[f"cache{n}"]) for n in (2, 3)]
+    assert "add --outputs y (" in follow(pulseline, m.save(caches[0], m.Relu(x, outputs=["y"]), caches[1]))
+
+
 def test_the_outputs_that_stream_are_named(pulseline):
     m = Model()
     x = m.input([1, 4, "T"])

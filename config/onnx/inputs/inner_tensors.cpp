@@ -96,10 +96,13 @@ std::optional<InputData> InnerTensors::declared(const std::string& tensor, bool 
   }
   if (!input.shape) return std::nullopt;
   std::vector<Dimension>& shape = *input.shape;
-  // A leading axis is a batch if another is symbolic too. By itself it may be either, so it is measured.
-  const bool leads =
-      !shape.empty() && !shape[0].size && !(expected && expected->is_sure && expected->time() == 0);
-  if (leads && count_symbolic(shape) == 1 && must_be_sure) return std::nullopt;
+  // A leading axis may be a batch or time. It is measured, unless its name or the layers that read it tell.
+  const bool leads = !shape.empty() && !shape[0].size && !is_named_like_time(shape[0]) &&
+                     !(expected && expected->is_sure && expected->time() == 0);
+  const bool is_batch =
+      leads && count_symbolic(shape) > 1 &&
+      (mentions(shape[0].name, {"batch"}) || (expected && expected->is_sure && expected->time()));
+  if (leads && !is_batch && must_be_sure) return std::nullopt;
   if (leads) shape[0].size = 1;
   if (count_symbolic(shape) > 1 || (stated == stated_->end() && !expected->time())) return std::nullopt;
   std::replace_if(

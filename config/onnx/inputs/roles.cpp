@@ -13,11 +13,6 @@ namespace {
 
 using Role = InputRole::Kind;
 
-bool is_named_like_time(const Dimension& axis) {
-  return axis.name == "T" || axis.name == "t" ||
-         (mentions(axis.name, {"time", "frame", "seq", "len", "step"}) && !mentions(axis.name, {"batch"}));
-}
-
 Shape axes_where(const InputData& input, const std::function<bool(Index, const Dimension&)>& holds) {
   Shape axes;
   for (Index axis = 0; const Dimension& dimension : dimensions_of(input)) {
@@ -103,7 +98,9 @@ void find_axes(InputRole& role, std::optional<Index> stated, const std::set<std:
     const std::optional<Index> sliding = sliding_axis(*role.input, evidence);
     const bool is_time_first =
         sliding ? sliding == 0
-                : is_named_like_time(shape[0]) && mentions(shape[role.axes[1]].name, {"batch"});
+                : is_named_like_time(shape[0]) &&
+                      std::none_of(role.axes.begin() + 1, role.axes.end(),
+                                   [&](Index axis) { return is_named_like_time(shape[axis]); });
     role.axes = is_time_first ? Shape{0} : Shape(role.axes.begin() + 1, role.axes.end());
   }
   if (role.axes.size() > 1)
@@ -174,6 +171,31 @@ void settle_leading_axes(std::vector<InputRole>& roles, const InputRole& main,
   }
 }
 
+/// In [a, b, 9], `a` is taken for a batch. It is time after all if the model works along it, and not along
+/// `b`.
+void settle_time_before_batch(std::vector<InputRole>& roles, const InputRole& main,
+                              const InputEvidence& evidence) {
+  const std::vector<Dimension>& shape = dimensions_of(*main.input);
+  const Dimension& chosen = shape[main.axes[0]];
+  const bool is_open = main.kind == Role::Signal && main.axes[0] != 0 && !shape[0].size && !chosen.size &&
+                       !mentions(shape[0].name, {"batch"}) && !is_named_like_time(chosen) &&
+                       !sliding_axis(*main.input, evidence);
+  if (!is_open || !evidence.works_along) return;
+  Shape inner;
+  Shape leading;
+  for (const InputRole& role : roles) {
+    inner.push_back(role.axes.empty() ? 0 : role.axes[0]);
+    const Shape symbolic = symbolic_axes(*role.input);
+    const bool is_alike =
+        symbolic.size() > 1 && symbolic[0] == 0 && dimensions_of(*role.input)[0].name == shape[0].name;
+    leading.push_back(is_alike ? 0 : inner.back());
+  }
+  if (!evidence.works_along(leading) || evidence.works_along(inner)) return;
+  for (std::size_t i = 0; i < roles.size(); ++i) {
+    if (leading[i] != inner[i]) roles[i].axes = {0};
+  }
+}
+
 }  // namespace
 
 void find_roles(std::vector<InputRole>& roles, const InputEvidence& evidence) {
@@ -199,7 +221,10 @@ void find_roles(std::vector<InputRole>& roles, const InputEvidence& evidence) {
     return standing(a, evidence) < standing(b, evidence);
   });
   if (main.axes.empty()) return;
-  if (stated.empty()) settle_leading_axes(roles, main, evidence);
+  if (stated.empty()) {
+    settle_leading_axes(roles, main, evidence);
+    if (!main.axes.empty()) settle_time_before_batch(roles, main, evidence);
+  }
   for (InputRole& role : roles) {
     if (&role != &main && is_side_input(role, main, evidence)) role.kind = Role::Side;
   }
@@ -243,6 +268,11 @@ bool seems_state(const InputRole& role, const Expectations& expected) {
   return expected.starts_recurrence(role.input->name) ||
          (!role.is_fed && mentions(role.input->name, {"state", "cache"}) &&
           std::none_of(shape.begin(), shape.end(), is_time));
+}
+
+bool is_named_like_time(const Dimension& axis) {
+  return axis.name == "T" || axis.name == "t" ||
+         (mentions(axis.name, {"time", "frame", "seq", "len", "step"}) && !mentions(axis.name, {"batch"}));
 }
 
 bool mentions(std::string name, std::initializer_list<std::string_view> words) {

@@ -50,6 +50,8 @@ void require_signal(const InputRole& role, const InputEvidence& evidence);
 /// Whether a recurrent layer only starts from an input, or nothing feeds it and it is named like state.
 bool seems_state(const InputRole& role, const Expectations& expected);
 
+bool is_named_like_time(const Dimension& axis);
+
 /// Whether a name holds one of these words, in either case.
 bool mentions(std::string name, std::initializer_list<std::string_view> words);
 

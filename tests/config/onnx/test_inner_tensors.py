@@ -141,3 +141,14 @@ def test_a_tensor_that_will_not_do_is_explained(pulseline, tensor, words):
     m.Relu(x, outputs=["unread"])
     path = m.save(m.Neg(m.Relu(m.Det(x, outputs=["shapeless"]), name="layer", outputs=["hidden"])))
     assert words in pulseline("inspect", path, "--from", tensor, status=2).stderr
+
+
+@pytest.mark.parametrize("shape", [["T", "B", 4], ["unk__1", "unk__2", 4]])
+def test_an_inner_tensor_may_have_time_before_the_batch(pulseline, shape):
+    m = Model()
+    path = m.save(m.CumSum(m.Transpose(m.input(["B", "T", 4]), perm=[1, 0, 2], outputs=["z"]), 0))
+    model = onnx.load(path)
+    model.graph.value_info.append(onnx.helper.make_tensor_value_info("z", TensorProto.FLOAT, shape))
+    onnx.save(model, path)
+    z = m.noise(5, 4)
+    assert_same_frames(stream(pulseline, path, z, "--from", "z"), z.cumsum(axis=0))

@@ -134,3 +134,18 @@ def test_a_second_signal_with_time_first_stays_one(pulseline, name):
     m = Model()
     path = m.save(m.Mul(m.input(["batch", "T", 4]), m.input([name, 1], "gain")))
     assert list(pl.load(path).inputs) == ["x", "gain"]
+
+
+@pytest.mark.parametrize("shape", [["T", "B", 4], ["s0", "s1", 4]])
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda m, x: m.CumSum(x, 0),
+        lambda m, x: m.RNN(m.Add(x, m.Tanh(x)), m.noise(1, 2, 4), m.noise(1, 2, 2), hidden_size=2),
+    ],
+    ids=["a sum", "a recurrent layer behind a join"],
+)
+def test_time_may_come_before_the_batch(pulseline, shape, build):
+    m = Model()
+    path, x = m.save(build(m, m.input(shape))), m.noise(7, 1, 4, scale=1)
+    assert_same_frames(stream(pulseline, path, x), reference(path, x=x)[0])

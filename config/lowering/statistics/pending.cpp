@@ -198,8 +198,9 @@ Polynomial Polynomial::exp() const {
   Term result;
   for (const Term& term : terms_) {
     const Polynomial alone(*builder_, {{1, term.factors}});
-    result = product_of(
-        result, term.factors.empty() ? Term{std::exp(term.number)} : Term{1, {{alone.value(), term.number}}});
+    result = product_of(result, term.factors.empty() || term.number == 0
+                                    ? Term{std::exp(term.number)}
+                                    : Term{1, {{alone.value(), term.number}}});
   }
   return {*builder_, {result}};
 }
@@ -247,6 +248,8 @@ Value Polynomial::mean(const TimeAxis& time) const {
   struct Weighting {
     std::vector<Factor> exponent;
     Value share;
+    Value peak;
+    /// Of the weights, less `peak`.
     Value log_mean;
   };
   std::vector<Weighting> weightings;
@@ -255,19 +258,21 @@ Value Polynomial::mean(const TimeAxis& time) const {
     for (const Weighting& known : weightings) {
       if (known.exponent == factors) return known;
     }
-    // A frame that a mask hides has no share, but minus infinity less itself would be NaN.
-    const Value finite = apply(Binary::Max, exponent, -1e300);
-    const Value log_sum = running_log_sum_exp(finite);
+    const RunningWeights weights = running_weights(exponent);
     const Value frames = at_flush(builder_->from_lengths({time.length}, {}, Element::Double));
-    return weightings.emplace_back(Weighting{factors, apply(Kind::Exp, finite - log_sum),
-                                             over_time(Reduction::Last, log_sum) - apply(Kind::Log, frames)});
+    return weightings.emplace_back(
+        Weighting{factors, weights.share, over_time(Reduction::Last, weights.peak),
+                  over_time(Reduction::Last, weights.log_sum) - apply(Kind::Log, frames)});
   };
   Value total = builder_->scalar(0, Element::Double);
+  Value magnitude = total;
   for (const Term& term : terms_) {
     const Side signals = side_of(term, true);
     Side result = side_of(term, false);
     if (signals.exponent) {
       const Weighting weighting = weighting_of(term.factors, *signals.exponent);
+      // The peak comes first, to cancel the maximum that the model took off.
+      gather_into(result.exponent, Binary::Add, weighting.peak);
       gather_into(result.exponent, Binary::Add, weighting.log_mean);
       if (signals.product)
         gather_into(result.product, Binary::Mul,
@@ -276,10 +281,15 @@ Value Polynomial::mean(const TimeAxis& time) const {
       gather_into(result.product, Binary::Mul, over_time(Reduction::Mean, *signals.product));
     }
     if (result.exponent) gather_into(result.product, Binary::Mul, apply(Kind::Exp, *result.exponent));
-    total = total + (result.product ? times(*result.product, term.number)
-                                    : builder_->scalar(term.number, Element::Double));
+    const Value addend =
+        result.product ? times(*result.product, term.number) : builder_->scalar(term.number, Element::Double);
+    total = total + addend;
+    magnitude = magnitude + apply(Kind::Abs, addend);
   }
-  return total;
+  if (terms_.size() < 2) return total;
+  // Terms that cancel, as those of one frame's variance do, may round to below 0, which has no square root.
+  constexpr double kRounding = 0x1p-40;
+  return where(apply(Binary::Less, magnitude * -kRounding, total), apply(Binary::Max, total, 0.0), total);
 }
 
 bool Polynomial::has_signal() const {

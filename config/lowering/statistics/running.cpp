@@ -96,6 +96,22 @@ Value running_log_sum_exp(const Value& value) {
   return builder.wrap(scan, x.element, x.shape, x.time, x.order);
 }
 
+RunningWeights running_weights(const Value& exponent) {
+  Builder& builder = *exponent.builder;
+  // A frame that a mask hides has no share, but minus infinity less itself would be NaN.
+  const Value x = with_plain_time(apply(Binary::Max, exponent, -1e300));
+  const Index axis = x.time->axis;
+  const Value peak = along_time(x, make_running(Reduction::Max), x.time->length);
+  const Value earlier =
+      slice(pad(peak, axis, 1, 0, PadMode::Edge, builder.scalar(0, x.element)), axis, 0, -1);
+  const Value lowered = x - peak;
+  const NodeId decay = builder.stored(earlier - peak, lowered.order);
+  const NodeId scan =
+      add_linear_scan(builder, LinearForm::Log, decay, builder.stored(lowered, lowered.order));
+  const Value log_sum = builder.wrap(scan, x.element, lowered.shape, lowered.time, lowered.order);
+  return {peak, log_sum, apply(Unary::Kind::Exp, lowered - log_sum)};
+}
+
 Value running_mean(const Value& x, const Value& share) {
   Builder& builder = *x.builder;
   const Value gain = cast(share, Element::Double) * x;

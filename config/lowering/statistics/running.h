@@ -10,6 +10,20 @@ namespace pl::lowering {
 /// The logarithm of the sum of exp(x) over all frames so far.
 Value running_log_sum_exp(const Value& x);
 
+/// The weights exp(exponent) of the frames so far. They are counted from the greatest: beside a mask's -3e38,
+/// the logarithm of their number would be lost.
+struct RunningWeights {
+  /// The greatest exponent.
+  Value peak;
+  /// The logarithm of their sum, less `peak`.
+  Value log_sum;
+  /// This frame's part of that sum.
+  Value share;
+};
+
+/// `exponent` is in float64.
+RunningWeights running_weights(const Value& exponent);
+
 /// The mean of `x` so far, in which each frame has the weight `share` beside all those before it.
 Value running_mean(const Value& x, const Value& share);
 

@@ -76,6 +76,10 @@ POOLS = {
         m.Sub(x, m.Expand(m.ReduceMean(x, [2]), m.Shape(x))), [1, 2]
     ),
     "sum by length": lambda m, x: m.Mul(m.ReduceSum(x, [2]), m.Div(count(m, x), m.Sub(count(m, x), 1.0))),
+    "all frames masked": lambda m, x: m.ReduceSum(
+        m.Mul(m.Softmax(m.Where(m.Greater(x, 9.0), x, np.finfo(np.float32).min), axis=2), x), [2]
+    ),
+    "a gain of zero": lambda m, x: m.ReduceMean(m.Mul(m.Exp(m.Mul(centred(m, x), 0.0)), x), [2]),
     "length first": lambda m, x: m.ReduceSum(m.Div(x, count(m, x)), [2]),
 }
 
@@ -94,6 +98,14 @@ def test_a_deviation_keeps_its_digits_on_a_long_stream_with_an_offset(pulseline)
         found, np.sqrt(((x - mean.astype(float)) ** 2).sum(axis=0) / (len(x) - 1)), 1e-6
     )
     assert found[3] == 0
+
+
+def test_the_variance_of_one_frame_is_not_negative(pulseline):
+    m = Model()
+    path = m.save(m.Sqrt(masked(m, m.input([1, 256, "T"]))))
+    x = m.noise(1, 256, 9, scale=1) - 2
+    x[..., 4] += 3
+    check_against_runtime(pulseline, path, x, axis_out=None, pulses=(7,))
 
 
 def test_attention_weights_do_not_overflow(pulseline):

@@ -65,11 +65,13 @@ Results split_to_sequence(const Operands& in) {
   }
   if (x.has_time_on(axis)) refuse_streaming("it cuts the clip into parts of several frames");
   const Shape sizes = has_list ? in[1].integers() : Shape{};
-  for (Index first = 0; has_list ? items.pieces.size() < sizes.size() : first < x.shape[axis];) {
+  Index first = 0;
+  while (has_list ? items.pieces.size() < sizes.size() : first < x.shape[axis]) {
     const Index end = has_list ? first + sizes[items.pieces.size()] : std::min(first + size, x.shape[axis]);
     items.pieces.push_back({part(x, axis, first, end)});
     first = end;
   }
+  require(first == x.shape[axis], "its parts do not add up to its axis");
   return as_value(in.builder, std::move(items));
 }
 

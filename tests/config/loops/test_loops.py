@@ -378,3 +378,8 @@ def test_a_loop_reads_live_parameters(pulseline):
     pipeline = save_pipeline([node], inputs={"x": {"channels": C}}, parameters={"keep": 0.9})
     found = stream(pulseline, pipeline, x[0], "--set", "keep=0.5")
     assert_same_frames(found, reference(path, x=x, keep=np.float32([0.5]))[0][0])
+
+
+def test_parts_that_do_not_add_up_are_refused(pulseline):
+    path = build(lambda m, x: m.ConcatFromSequence(m.SplitToSequence(x, [1, 1], axis=2), axis=2))
+    assert "do not add up" in " ".join(pulseline("inspect", path, status=2).stderr.split())

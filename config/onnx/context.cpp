@@ -25,6 +25,13 @@ Error context_does_not_fit(std::string_view cause, const Window& window, Ratio r
                              window.taps - step - before, kAddContext)};
 }
 
+/// A model that keeps the length of its window keeps the clip's, even if it was exported with a fixed pad.
+Length whole_length(const Value& result, const TimeAxis& time, const Window& window) {
+  const bool keeps_length =
+      Ratio::nearest(time.length.slope()) == Ratio{} && result.shape[time.axis] == window.taps;
+  return keeps_length ? Length::variable() : time.length;
+}
+
 }  // namespace
 
 Watcher TimeTracer::watch_window() {
@@ -103,6 +110,14 @@ std::optional<TimeAxis> TimeTracer::carry_time(const NodeData& node, const Named
   return std::nullopt;
 }
 
+Frames reach_past_clip(const Value& result, const TimeAxis& time, const Window& window) {
+  const Ratio rate = Ratio::nearest(time.length.slope());
+  const Length covered =
+      (Length::variable() * static_cast<double>(rate.up) / static_cast<double>(rate.down)).ceil();
+  const double surplus = (whole_length(result, time, window) - covered).range().second;
+  return rate.inverse().ceil_of(std::max<Frames>(as_setting(surplus), 0));
+}
+
 Value join_windows(const Value& result, const TimeAxis& time, const Window& window) {
   const Index frames = result.shape[time.axis];
   const Ratio rate = Ratio::nearest(time.length.slope());
@@ -128,8 +143,7 @@ Value join_windows(const Value& result, const TimeAxis& time, const Window& wind
   Value run = part(result, time.axis, first, first + kept);
   run.time = TimeAxis{time.axis, calls, kept};
 
-  // A model that keeps the length of its window keeps the clip's, even if it was exported with a fixed pad.
-  const Length whole = rate == Ratio{} && frames == window.taps ? Length::variable() : time.length;
+  const Length whole = whole_length(result, time, window);
   const Length length = min(whole, calls * static_cast<double>(kept) - static_cast<double>(context - first));
   return along_time(with_plain_time(run), make_crop_to(context - first, result.builder->in_pipeline(length)),
                     length);

@@ -48,6 +48,10 @@ class TimeTracer {
   std::map<std::string, TimeAxis> times_;
 };
 
+/// How many input frames past the clip's end the windows must go on for. A centred STFT gives T / hop + 1
+/// frames, and the last of them may fall to a window that begins at the end.
+Frames reach_past_clip(const Value& result, const TimeAxis& time, const Window& window);
+
 /// Joins the `result` of each call into one signal. `time` is where its frames lie, and how many the whole
 /// clip would give. `window` is over the model's fastest input, with the context before it as its padding.
 Value join_windows(const Value& result, const TimeAxis& time, const Window& window);

@@ -5,6 +5,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <functional>
+#include <numeric>
 #include <utility>
 
 #include "config/lowering/elementwise.h"
@@ -74,10 +76,9 @@ class ModelNode {
       };
     }
     Builder builder(request_.graph, request_.dtype, prefix_, clip_, request_.quantize, request_.trace);
-    const std::vector<Value> outputs = !windowed                  ? import_as_stream(builder, watch_)
-                                       : !binding_.states.empty() ? import_with_state(builder)
-                                                                  : import_inlined_or_by_window(builder);
-    if (tracer_) trace_time();
+    const std::vector<Value> outputs = !windowed ? import_as_stream(builder, watch_)
+                                       : tracer_ ? import_with_context(builder)
+                                                 : import_on_windows(builder);
     for (std::size_t i = 0; i < outputs.size(); ++i) {
       builder.begin(binding_.outputs[i], "output");
       const NodeId frames = at_place(fmt::format("output '{}'", binding_.outputs[i]),
@@ -257,21 +258,27 @@ class ModelNode {
     return outputs;
   }
 
+  /// A function that takes back all that is imported from now on.
+  std::function<void()> checkpoint(Builder& builder) const {
+    spend_work(builder.graph().size() * cost::kObject);
+    return [&builder, trace = request_.trace, before = builder.graph(), fresh = builder,
+            traced = request_.trace != nullptr ? *request_.trace : WeightTrace{}] {
+      builder.graph() = before;
+      builder = fresh;
+      if (trace != nullptr) *trace = traced;
+    };
+  }
+
   std::vector<Value> import_inlined_or_by_window(Builder& builder) const {
     // A call sees one value of a parameter, so windows that overlap cannot share their work across a change.
     if (windows_.size() == 1 && windows_[0].stride < windows_[0].taps && request_.live.empty() && !tracer_) {
-      spend_work(builder.graph().size() * cost::kObject);
-      const Graph before = builder.graph();
-      const Builder fresh = builder;
-      const WeightTrace traced = request_.trace != nullptr ? *request_.trace : WeightTrace{};
+      const std::function<void()> undo = checkpoint(builder);
       try {
         if (auto outputs = try_to_inline(builder)) return *outputs;
       } catch (const Error&) {
         // The model needs its whole window. Any real fault shows again below.
       }
-      builder.graph() = before;
-      builder = fresh;
-      if (request_.trace != nullptr) *request_.trace = traced;
+      undo();
     }
     const std::vector<Value> windows = window_values(builder);
     builder.draws.call_number = call_number(builder, windows.front().node);
@@ -340,6 +347,31 @@ class ModelNode {
       output = reshape_frames(part(all, 0, first, next), output.shape, {});
     }
     return outputs;
+  }
+
+  std::vector<Value> import_on_windows(Builder& builder) const {
+    return binding_.states.empty() ? import_inlined_or_by_window(builder) : import_with_state(builder);
+  }
+
+  /// Only an import shows whether a result outlasts the clip. If one does, it is done again with more
+  /// padding.
+  std::vector<Value> import_with_context(Builder& builder) {
+    const std::function<void()> undo = checkpoint(builder);
+    std::vector<Value> outputs = import_on_windows(builder);
+    trace_time();
+    Frames reach = 0;
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+      if (const std::optional<TimeAxis> time = tracer_->time_of(binding_.outputs[i]))
+        reach = std::max(reach, reach_past_clip(outputs[i], *time, fastest_window()));
+    }
+    if (reach == 0) return outputs;
+    require(reach < INT32_MAX, "its result is far longer than its input");
+    Frames common = 1;
+    for (const Ratio& rate : rates_) common = std::lcm(common, rate.down);
+    for (std::size_t i = 0; i < rates_.size(); ++i)
+      windows_[i].pad_after += rates_[i].floor_of(round_up(reach, common));
+    undo();
+    return import_on_windows(builder);
   }
 
   std::optional<Index> output_axis(const Value& x) const {

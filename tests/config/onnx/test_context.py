@@ -177,3 +177,20 @@ def test_a_context_that_does_not_fit_is_refused(pulseline, settings, words):
     assert words in said
     if "add --" in said:
         inspect(json.loads("{" + said.rpartition(" (")[2].partition(" in a pipeline")[0] + "}"), status=0)
+
+
+@pytest.mark.parametrize(
+    "layer",
+    [
+        lambda m, x: m.Conv(x, m.noise(2, 2, 4), pads=[2, 2], strides=[2]),
+        lambda m, x: m.ConvTranspose(x, m.noise(2, 2, 6), strides=[2]),
+    ],
+    ids=["centred frames", "an uncropped upsampling"],
+)
+def test_a_result_that_outlasts_the_clip_keeps_its_end(layer):
+    m = Model()
+    path = m.save(layer(m, m.input([1, 2, "T"])))
+    pipeline = pl.load(path, window=12, context=2)
+    for frames in range(14, 26):
+        x = m.noise(1, 2, frames, scale=1)
+        assert_same_frames(pipeline.run(x[0].T), reference(path, x=x)[0][0].T)

@@ -187,7 +187,7 @@ def test_a_context_that_does_not_fit_is_refused(pulseline, settings, words):
     ],
     ids=["centred frames", "an uncropped upsampling"],
 )
-def test_a_result_that_outlasts_the_clip_keeps_its_end(layer):
+def test_a_result_that_outlasts_the_clip_keeps_its_end(pulseline, layer):
     m = Model()
     path = m.save(layer(m, m.input([1, 2, "T"])))
     pipeline = pl.load(path, window=12, context=2)

@@ -1,7 +1,8 @@
 """add_licenses.py WHEEL ENVIRONMENT
 
 Adds to a wheel the licences of the libraries that auditwheel copied into it from a conda environment.
-BUNDLED.txt says what each is. The C++ runtime is linked statically, which its licence allows without a notice.
+BUNDLED.txt says what each is. The C++ runtime is linked statically, which its licence allows without a
+notice.
 """
 
 import json

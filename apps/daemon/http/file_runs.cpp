@@ -1,5 +1,7 @@
 #include "apps/daemon/http/file_runs.h"
 
+#include <fmt/format.h>
+
 #include <sys/resource.h>
 
 #include <regex>

@@ -133,6 +133,7 @@ def post_without_waiting(daemon, x):
     return connection
 
 
+@pytest.mark.slow
 def test_a_run_stops_when_its_client_hangs_up(serve):
     # 10^11 frames pass between the two nodes, which would take far longer than the test waits.
     upsampler = {"op": "conv_transpose", "weights": [[[1]]], "stride": 100_000}

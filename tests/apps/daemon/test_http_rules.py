@@ -98,6 +98,7 @@ def test_warnings_fit_in_a_proxy_s_buffer(daemon, route):
     assert "éé" in warnings[0] and len(response.headers.as_string()) < 4096
 
 
+@pytest.mark.slow
 def test_a_client_that_reads_slowly_is_not_stalled_until_it_stops(daemon):
     """At 20 KB/s it frees far too little of the socket's buffer in 2 s for a write to finish."""
 

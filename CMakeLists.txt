@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
-project(pulseline VERSION 0.1.0 DESCRIPTION "Runs whole-clip signal models live" LANGUAGES CXX)
+project(pulseline VERSION 0.2.0 DESCRIPTION "Runs whole-clip signal models live" LANGUAGES CXX)
 
 option(PULSELINE_APPS "Build the pulseline command" ${PROJECT_IS_TOP_LEVEL})
 option(PULSELINE_ONNX "Import ONNX models" ON)

@@ -10,7 +10,7 @@ if(PULSELINE_SOURCE)
   FetchContent_Declare(pulseline SOURCE_DIR ${PULSELINE_SOURCE})
   FetchContent_MakeAvailable(pulseline)
 else()
-  find_package(pulseline 0.1 REQUIRED)
+  find_package(pulseline 0.2 REQUIRED)
 endif()
 
 add_executable(callback callback.cpp)

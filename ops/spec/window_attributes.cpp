@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <iterator>
 
 #include "engine/error.h"
 #include "ops/conv/geometry.h"
@@ -153,8 +154,9 @@ std::vector<Window> WindowRequest::padded_windows(const Shape& taps, const Shape
 
 Tensor WindowRequest::time_first(const Tensor& weights) const {
   if (!time_axis_) {
-    Shape shape = weights.shape();
-    shape.insert(shape.begin() + 2, 1);
+    const Shape& given = weights.shape();
+    Shape shape{given[0], given[1], 1};
+    std::copy(given.begin() + 2, given.end(), std::back_inserter(shape));
     return weights.reshaped(shape);
   }
   Shape order = identity_order(weights.rank());

@@ -49,7 +49,7 @@ struct AroundTime {
 
 AroundTime around_time(const Value& x) {
   require(x.size() > 0, "it reshapes an empty signal");
-  const Index after = x.time->inner * element_count(x.shape, x.time->axis + 1, x.rank());
+  const Index after = x.elements_after_time();
   return {x.size() / after, after};
 }
 

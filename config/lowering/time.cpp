@@ -14,13 +14,6 @@
 namespace pl::lowering {
 namespace {
 
-/// The layout of `x`, with `axis` moved to the front.
-Shape leading(const Value& x, Index axis) {
-  Shape order = x.order;
-  std::stable_partition(order.begin(), order.end(), [&](Index other) { return other == axis; });
-  return order;
-}
-
 /// Broadcasts a shape or a positional tensor along one more time axis.
 Value with_time_axis(const Value& x, const TimeAxis& time) {
   const Value zeros = from_formulas(*x.builder, {0}, Shape(x.rank(), 1), {time}, x.element);
@@ -56,7 +49,7 @@ Value split_frames(const Value& value, Index run) {
   shape[axis] = inner;
   shape.insert(shape.begin() + axis, {outer, run});
   const Value parts = reshape_frames(x, shape, {});
-  const Shape order = leading(parts, axis + 1);
+  const Shape order = parts.order_led_by(axis + 1);
   shape[axis + 1] = 1;
   const Value frames = x.builder->wrap(x.builder->add(make_unframe(run), {x.builder->stored(parts, order)}),
                                        x.element, shape, {}, order);
@@ -80,10 +73,8 @@ std::optional<TimeAxis> align_time(std::vector<Value>& values) {
     if (!value.time) continue;
     if (model != nullptr && model->time->axis != value.time->axis)
       refuse_streaming("it relates every frame to every other");
-    // A constant that is the same in every frame can be cut into frames of any size.
-    const bool is_uniform = value.has_constant_node() && value.shape[value.time->axis] == 1;
-    if (!is_uniform) inner = std::gcd(inner, value.time->inner);
-    if (model == nullptr || !is_uniform) model = &value;
+    if (!value.fits_any_framing()) inner = std::gcd(inner, value.time->inner);
+    if (model == nullptr || !value.fits_any_framing()) model = &value;
   }
   if (model == nullptr) return std::nullopt;
   const Index axis = model->time->axis;
@@ -94,7 +85,7 @@ std::optional<TimeAxis> align_time(std::vector<Value>& values) {
       if (value.shape[axis] != 1) value = without_repeats(value, axis);
       continue;
     }
-    if (inner > 0 && value.has_constant_node() && value.shape[axis] == 1) continue;
+    if (inner > 0 && value.fits_any_framing()) continue;
     value = split_frames(value, value.time->inner / std::max<Index>(inner, 1));
     if (time && value.shape[axis] != size)
       refuse_streaming("its inputs fold time into their axes in different ways");
@@ -129,7 +120,7 @@ Value unfold(const Value& value, Index axis, const Window& window) {
   const Value x = unsqueeze(with_plain_time(value), {axis + 1});
   Value result = along_time(x, make_frame(window), x.time->length.through(window));
   result.shape[axis + 1] = window.taps;
-  result.order = leading(x, axis + 1);
+  result.order = x.order_led_by(axis + 1);
   return result;
 }
 

@@ -158,8 +158,7 @@ Value lead_in(const Value& x, const Value& first) {
   Shape shape = padded.shape;
   shape[axis] = first.shape[axis];
   require(first.shape == shape, "its inputs differ on another axis than the one that it joins");
-  Shape order = padded.order;
-  std::stable_partition(order.begin(), order.end(), [&](Index other) { return other == axis; });
+  const Shape order = padded.order_led_by(axis);
   const NodeId rest = builder.stored(padded, order);
   const NodeId run = builder.spread_first_frame(builder.stored(first, order, x.element), rest, shape[axis]);
   const NodeId sum =

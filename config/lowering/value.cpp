@@ -26,6 +26,12 @@ void refuse_pairs() {
   refuse_streaming("it relates every frame to every other, in a way that is not attention over a band");
 }
 
+Value ones_like(const Value& x, Element element) {
+  Value ones = x.builder->constant(Tensor::filled(x.shape, 1), element);
+  ones.time = x.time;
+  return ones;
+}
+
 Index as_setting(double number) {
   constexpr double kFarthest = 0x1p48;
   return std::isnan(number) ? 0 : static_cast<Index>(std::clamp(number, -kFarthest, kFarthest));
@@ -54,6 +60,18 @@ bool Value::has_constant_node() const {
 bool Value::reads_length() const {
   return is_symbolic() ||
          (formulas && std::any_of(formulas->begin(), formulas->end(), std::mem_fn(&Formula::reads_length)));
+}
+
+Shape Value::order_led_by(Index first) const {
+  Shape axes = order;
+  std::stable_partition(axes.begin(), axes.end(), [&](Index other) { return other == first; });
+  return axes;
+}
+
+Shape Value::order_without_units() const {
+  Shape axes = order;
+  std::erase_if(axes, [&](Index one) { return shape[one] == 1; });
+  return axes;
 }
 
 Length Value::dimension(Index axis) const {

@@ -72,6 +72,16 @@ struct Value {
   /// Whether the node is a constant, as it may be with a time axis too.
   bool has_constant_node() const;
   bool is_constant() const { return !time && has_constant_node(); }
+  /// Whether it is the same at every position along time, so that it can be cut into frames of any size. It
+  /// has a time axis.
+  bool fits_any_framing() const { return has_constant_node() && shape[time->axis] == 1; }
+  /// The elements of a frame that come after time, in row-major order. It has a time axis.
+  Index elements_after_time() const { return time->inner * element_count(shape, time->axis + 1, rank()); }
+
+  /// `order`, with `first` moved to the front.
+  Shape order_led_by(Index first) const;
+  /// `order` without the axes of size 1, whose places in it make no difference.
+  Shape order_without_units() const;
 
   /// The size of an axis in the model's whole tensor.
   Length dimension(Index axis) const;
@@ -92,6 +102,9 @@ struct Value {
   /// Also throws if one is named twice.
   static Shape checked_axes(Shape axes, Index rank);
 };
+
+/// A constant of ones, with the shape and the time axis of `x`.
+Value ones_like(const Value& x, Element element);
 
 /// A model's number as a size or a position, held within a range in which sums cannot overflow. Exporters
 /// write INT64_MAX for "to the end".

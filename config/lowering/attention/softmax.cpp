@@ -68,8 +68,7 @@ bool is_summary_of(const Value& scores, const Value& y) {
   const OverAllKeys::Meaning& meaning = *meaning_of(y);
   if (meaning.quotient || meaning.source.pairs->scores != scores.pairs->scores) return false;
   const Value summary = with_rank(y, scores.rank());
-  Shape order = summary.order;
-  std::erase_if(order, [&](Index axis) { return summary.shape[axis] == 1; });
+  const Shape order = summary.order_without_units();
   return summary.shape == scores.shape && std::is_sorted(order.begin(), order.end()) &&
          summary.time->axis == time_axes(scores)[1 - meaning.key_side].axis;
 }

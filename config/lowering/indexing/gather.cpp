@@ -124,8 +124,7 @@ Value gather_pattern(const Value& data, const Formulas& indices, const Length& c
   params.length = builder.in_pipeline(count);
   Value result = along_time(padded, make_gather(std::move(params)), count);
   result.shape[axis + 1] = std::ssize(indices);
-  std::stable_partition(result.order.begin(), result.order.end(),
-                        [&](Index other) { return other == axis + 1; });
+  result.order = result.order_led_by(axis + 1);
   return result;
 }
 

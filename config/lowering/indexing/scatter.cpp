@@ -47,12 +47,6 @@ bool is_all_zero(const Value& x) {
   return std::all_of(numbers.begin(), numbers.end(), [](double number) { return number == 0; });
 }
 
-Value ones_like(const Value& x) {
-  Value ones = x.builder->constant(Tensor::filled(x.shape, 1), Element::Bool);
-  ones.time = x.time;
-  return ones;
-}
-
 /// The TorchScript exporter drops the addition from `index_add`, and its model then differs from PyTorch's.
 void refuse_overlap(const Scatter& scatter) {
   if (scatter.combine == Binary::Add) return;
@@ -71,15 +65,10 @@ Value merged(const Scatter& scatter, const Value& written, const std::function<V
   return where(is_written(), scatter.combine ? apply(*scatter.combine, data, written) : written, data);
 }
 
-/// The elements of a frame that come after time, in row-major order.
-Index elements_after_time(const Value& x) {
-  return x.time->inner * element_count(x.shape, x.time->axis + 1, x.rank());
-}
-
 /// The updates in frames that are each `group` frames of the indices. Zeros fill up the last group.
 Value in_groups(const Scatter& scatter, Value updates, Index group) {
   const Value& frames = scatter.frames;
-  const auto after = static_cast<double>(elements_after_time(frames));
+  const auto after = static_cast<double>(frames.elements_after_time());
   const auto before = static_cast<double>(frames.size()) / after;
   const Length count = (frames.time->length / static_cast<double>(group)).ceil();
   const double run = after * static_cast<double>(group);
@@ -104,11 +93,11 @@ Writes steady_writes(const Scatter& scatter) {
     updates = expand(updates, frames.shape);
     updates.time = frames.time;
   }
-  const Index after = elements_after_time(frames);
+  const Index after = frames.elements_after_time();
   const Index before = frames.size() / after;
-  if (updates.size() != before * elements_after_time(updates))
+  if (updates.size() != before * updates.elements_after_time())
     refuse_streaming("its indices and its updates fold time into their axes in different ways");
-  const Index group = std::lcm(after * course->period, elements_after_time(updates)) / after;
+  const Index group = std::lcm(after * course->period, updates.elements_after_time()) / after;
 
   Writes writes{in_groups(scatter, updates, group), std::llround(course->drift * static_cast<double>(group))};
   const Tensor targets = tabulate(*frames.formulas, {0, course->start + group});
@@ -186,7 +175,7 @@ Value scatter_steadily(const Scatter& scatter) {
     return *known;
   }
   return merged(scatter, spread_over(scatter.data, writes, writes.updates),
-                [&] { return spread_over(scatter.data, writes, ones_like(writes.updates)); });
+                [&] { return spread_over(scatter.data, writes, ones_like(writes.updates, Element::Bool)); });
 }
 
 /// A tensor like `data` whose frames are the rows of a constant, chosen by `row`.
@@ -246,7 +235,7 @@ Value scatter_at_one_end(const Scatter& scatter) {
   const auto by_table = [&](const Value& x) {
     return read_rows(data, lay_out(x, targets, {rows + 1, data.size()}), row);
   };
-  const auto is_written = [&] { return by_table(ones_like(updates)); };
+  const auto is_written = [&] { return by_table(ones_like(updates, Element::Bool)); };
   if (updates.is_constant()) return merged(scatter, by_table(updates), is_written);
   const std::optional<Value> written =
       among_zeros(lay_out(updates, targets, {rows, data.size()}), at_start, length);

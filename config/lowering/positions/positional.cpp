@@ -10,16 +10,13 @@
 namespace pl::lowering {
 namespace {
 
-/// Whether every frame of `x` is the same, and has just one position along time. It then suits any framing.
-bool fits_any_framing(const Value& x) { return x.has_constant_node() && x.shape[x.time->axis] == 1; }
-
 /// The time axes of all the values, each as long as its shortest. Nothing if two frame one axis differently.
 std::optional<std::vector<TimeAxis>> common_time_axes(const std::vector<Value>& values) {
   std::map<Index, TimeAxis> times;
   std::map<Index, std::pair<Index, Index>> framings;
   for (const Value& value : values) {
     for (const TimeAxis& time : time_axes(value)) {
-      if (fits_any_framing(value)) continue;
+      if (value.fits_any_framing()) continue;
       const std::pair framing(value.shape[time.axis], time.inner);
       if (framings.emplace(time.axis, framing).first->second != framing) return std::nullopt;
       TimeAxis& common = times.emplace(time.axis, time).first->second;
@@ -27,7 +24,7 @@ std::optional<std::vector<TimeAxis>> common_time_axes(const std::vector<Value>& 
     }
   }
   for (const Value& value : values) {
-    if (value.time && fits_any_framing(value)) times.emplace(value.time->axis, *value.time);
+    if (value.time && value.fits_any_framing()) times.emplace(value.time->axis, *value.time);
   }
   std::vector<TimeAxis> all;
   for (const auto& [axis, time] : times) all.push_back(time);

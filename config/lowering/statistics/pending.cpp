@@ -33,13 +33,6 @@ void gather_into(std::optional<Value>& total, Binary function, const Value& x) {
 
 Value over_time(Reduction reduction, const Value& x) { return reduce(reduction, x, {x.time->axis}); }
 
-/// The layout of the axes that matter.
-Shape order_without_units(const Value& x) {
-  Shape order = x.order;
-  std::erase_if(order, [&](Index axis) { return x.shape[axis] == 1; });
-  return order;
-}
-
 /// Moves a result at flush back to the node of which it is a multiple, and returns the factor. So M and -M
 /// cancel, though the model has a node for each.
 double take_out_factor(Value& x) {
@@ -86,7 +79,7 @@ Value at_flush(const Value& shape) {
 bool Polynomial::Factor::operator==(const Factor& other) const {
   return base.node == other.base.node && rate == other.rate && base.shape == other.base.shape &&
          base.time.has_value() == other.base.time.has_value() &&
-         order_without_units(base) == order_without_units(other.base);
+         base.order_without_units() == other.base.order_without_units();
 }
 
 Polynomial::Polynomial(const Value& x) : builder_(x.builder) {

@@ -17,6 +17,10 @@
 
 namespace pl::lowering {
 
+bool keeps_elements(const Node& node) {
+  return node.as<Reshape>() != nullptr || (node.op && node.op->name() == "cast");
+}
+
 void Builder::begin(const std::string& name, std::string_view type) {
   name_ = prefix_ + name;
   place_ = fmt::format("node '{}' ({})", name, type);
@@ -181,6 +185,10 @@ NodeId Builder::shaped(NodeId node, const Shape& shape) {
   return graph()[node].type.shape == shape ? node : add(make_reshape(shape), {node});
 }
 
+NodeId Builder::in_dtype(NodeId node, DType dtype) {
+  return graph()[node].type.dtype == dtype ? node : add(make_cast(graph()[node].type), {node});
+}
+
 NodeId Builder::stored(const Value& value, const Shape& order, Element element) {
   if (value.is_symbolic())
     refuse_streaming("it computes with the length of the clip, which a stream does not know");
@@ -188,8 +196,7 @@ NodeId Builder::stored(const Value& value, const Shape& order, Element element) 
     require(value.time.has_value(), "it takes an index along time where a tensor of fixed size belongs");
     return stored(signal(value), order, element);
   }
-  NodeId node = value.node;
-  if (graph()[node].type.dtype != storage(element)) node = add(make_cast(graph()[node].type), {node});
+  const NodeId node = in_dtype(value.node, storage(element));
   const OpPtr move =
       make_transpose(permuted(value.shape, value.order), permuted(inverse_order(value.order), order));
   return dynamic_cast<const Remap*>(move.get()) != nullptr ? add(move, {node})

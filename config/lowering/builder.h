@@ -23,6 +23,9 @@ struct ClipTerms {
   std::optional<Frames> most_frames;
 };
 
+/// Whether a node is a reshape or a cast, and so has its input's elements in the same order.
+bool keeps_elements(const Node& node);
+
 class StoredTable;
 
 /// Adds a model's ops to a graph, folding those whose inputs are constant.
@@ -75,7 +78,9 @@ class Builder {
   NodeId stored(const Value& value, const Shape& order, Element element);
   NodeId stored(const Value& value, const Shape& order) { return stored(value, order, value.element); }
   NodeId stored(const Value& value) { return stored(value, identity_order(value.rank())); }
+  /// The node itself if it has that shape or that type, and otherwise a reshape or a cast of it.
   NodeId shaped(NodeId node, const Shape& shape);
+  NodeId in_dtype(NodeId node, DType dtype);
 
   /// A model may take the start of the clip, as in `x - x[:1]`. The node that cuts it out is a signal, of
   /// which only frame 0 is meant. This marks such a node, and any framewise function of it inherits the mark.

@@ -95,7 +95,7 @@ void Builder::follow_known_values(NodeId node) {
     note_value(node, apply(activation->function(), in[0]));
   } else if (added.op->name() == "where") {
     note_value(node, select(in[0], in[1], in[2]));
-  } else if (added.as<Reshape>() != nullptr || added.op->name() == "cast") {
+  } else if (keeps_elements(added)) {
     note_value(node, in[0]);
   }
 }

@@ -215,9 +215,7 @@ class StateFeeder {
   void take_states_from(NodeId scan, const NodeSet& group, const NodeSet& cycle, bool has_previous) {
     const auto cut = [&](const Tensor& sources, NodeId like) {
       const FrameType type = graph_[like].type;
-      const NodeId node = builder_.add(make_remap(sources.reshaped(type.shape)), {scan});
-      return graph_[node].type.dtype == type.dtype ? node
-                                                   : builder_.add(make_cast(graph_[node].type), {node});
+      return builder_.in_dtype(builder_.add(make_remap(sources.reshaped(type.shape)), {scan}), type.dtype);
     };
     Index first = 0;
     for (const NodeId state : group) {

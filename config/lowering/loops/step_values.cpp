@@ -16,10 +16,6 @@ namespace {
 constexpr Index kMostFollowed = 1024;
 constexpr Index kLongestFollowed = 32;
 
-bool keeps_elements(const Node& node) {
-  return node.as<Reshape>() != nullptr || (node.op && node.op->name() == "cast");
-}
-
 /// The steps of a loop that goes on while x < y, or x <= y, where `gap` is x - y.
 std::optional<Length> steps_while_below(const Formula& gap, bool may_be_equal) {
   const std::optional<Progression> rise = as_progression(gap);

@@ -6,7 +6,6 @@
 #include "config/lowering/movement.h"
 #include "config/lowering/time.h"
 #include "ops/math/arithmetic.h"
-#include "ops/math/cast.h"
 #include "ops/recurrent/linear_scan.h"
 #include "ops/time/global_pool.h"
 #include "ops/time/pad.h"
@@ -25,14 +24,9 @@ NodeId add_linear_scan(Builder& builder, LinearForm form, NodeId a, NodeId b) {
   return builder.add(std::make_shared<LinearScan>(form), {b, initial, a, b});
 }
 
-NodeId in_dtype(Builder& builder, NodeId node, DType dtype) {
-  const FrameType type = builder.graph()[node].type;
-  return type.dtype == dtype ? node : builder.add(make_cast(type), {node});
-}
-
 /// The node that holds the same elements, before any reshapes and casts.
 NodeId origin_of(const Graph& graph, NodeId node) {
-  while (graph[node].op && (graph[node].op->name() == "reshape" || graph[node].op->name() == "cast")) {
+  while (keeps_elements(graph[node])) {
     spend_work(1);
     node = graph[node].inputs[0];
   }
@@ -75,7 +69,7 @@ std::optional<NodeId> add_to_log_sum(Builder& builder, NodeId sum, NodeId log_su
   if (!increments) return std::nullopt;
 
   const auto spread = [&](NodeId node, const Shape& shape) {
-    const NodeId wide = in_dtype(builder, node, DType::Float64);
+    const NodeId wide = builder.in_dtype(node, DType::Float64);
     if (graph[wide].type.size() == type.size()) return wide;
     return builder.add(make_arithmetic(Binary::Add), {wide, add_filled(builder, shape, 0)});
   };
@@ -83,7 +77,7 @@ std::optional<NodeId> add_to_log_sum(Builder& builder, NodeId sum, NodeId log_su
   const NodeId values = spread(difference.inputs[0], difference.type.shape);
   if (!builder.is_signal(values) || !builder.is_signal(decay)) return std::nullopt;
   const NodeId result = add_linear_scan(builder, LinearForm::Log, decay, values);
-  return builder.shaped(in_dtype(builder, result, type.dtype), type.shape);
+  return builder.shaped(builder.in_dtype(result, type.dtype), type.shape);
 }
 
 }  // namespace

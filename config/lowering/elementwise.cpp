@@ -83,8 +83,9 @@ Length apply_to_length(const Builder& builder, const Unary& function, const Leng
 
 bool is_known(const Value& x) { return x.is_symbolic() || x.is_constant(); }
 
-bool is_comparison(Binary function) {
-  return function == Binary::Equal || function == Binary::Less || function == Binary::LessOrEqual;
+/// Whether the result for integers may have a fraction, which is then dropped.
+bool truncates(Binary function, Element element) {
+  return element == Element::Integer && (function == Binary::Div || function == Binary::Pow);
 }
 
 /// Values brought to one rank and one reading of time, and the layout that suits the largest signal.
@@ -127,12 +128,10 @@ Value choose_lengths(const Value& condition, const Value& if_true, const Value& 
 }
 
 Value apply_to_formulas(Binary function, const Grid& grid, const Value& x) {
-  const bool truncates =
-      x.element == Element::Integer && (function == Binary::Div || function == Binary::Pow);
   return grid.map(*x.builder, is_comparison(function) ? Element::Bool : x.element,
                   [&](const std::vector<Formula>& in) {
                     const Formula result = apply(function, in[0], in[1]);
-                    return truncates ? apply(Unary{Unary::Kind::Trunc}, result) : result;
+                    return truncates(function, x.element) ? apply(Unary{Unary::Kind::Trunc}, result) : result;
                   });
 }
 
@@ -175,9 +174,7 @@ Value apply(Binary function, const Value& x, const Value& y) {
         recurrence ? *recurrence : builder.add(make_arithmetic(function), {first, second}), x.element);
   }
   if (is_comparison(function)) result.element = Element::Bool;
-  const bool truncates =
-      x.element == Element::Integer && (function == Binary::Div || function == Binary::Pow);
-  return truncates ? apply(Unary::Kind::Trunc, result) : result;
+  return truncates(function, x.element) ? apply(Unary::Kind::Trunc, result) : result;
 }
 
 Value cast(const Value& x, Element element) {

@@ -18,11 +18,6 @@ constexpr Frames kLongestCourse = 1 << 20;
 /// Nothing gives up on the formula.
 using SignOf = std::function<std::optional<int>(const Atom& ordering, const Formula& difference)>;
 
-bool is_ordering(const Atom& atom) {
-  return atom.is_comparison() ||
-         (atom.kind == Atom::Kind::Binary && (atom.binary == Binary::Min || atom.binary == Binary::Max));
-}
-
 /// `x` with the comparisons, minima and maxima that `sign_of` decides replaced by their outcomes, innermost
 /// first.
 std::optional<Formula> with_orderings_decided(const Formula& x, const SignOf& sign_of) {
@@ -34,7 +29,7 @@ std::optional<Formula> with_orderings_decided(const Formula& x, const SignOf& si
       if (!decided) return std::nullopt;
       in.push_back(std::move(*decided));
     }
-    const std::optional<int> sign = is_ordering(*atom) ? sign_of(*atom, in[0] - in[1]) : 0;
+    const std::optional<int> sign = atom->is_ordering() ? sign_of(*atom, in[0] - in[1]) : 0;
     if (!sign) return std::nullopt;
     const Formula term = *sign == 0              ? rebuilt(*atom, in)
                          : atom->is_comparison() ? Formula(pl::apply(atom->binary, *sign, 0))

@@ -64,9 +64,10 @@ bool Atom::operator==(const Atom& other) const {
          binary == other.binary && table == other.table && operands == other.operands;
 }
 
-bool Atom::is_comparison() const {
-  return kind == Kind::Binary &&
-         (binary == pl::Binary::Equal || binary == pl::Binary::Less || binary == pl::Binary::LessOrEqual);
+bool Atom::is_comparison() const { return kind == Kind::Binary && lowering::is_comparison(binary); }
+
+bool Atom::is_extreme() const {
+  return kind == Kind::Binary && (binary == pl::Binary::Min || binary == pl::Binary::Max);
 }
 
 Formula::Formula(double constant) : offset_(constant) {}

@@ -137,9 +137,17 @@ struct Atom {
 
   bool operator==(const Atom& other) const;
   bool is_comparison() const;
+  /// Whether it is a minimum or a maximum.
+  bool is_extreme() const;
+  /// Whether it is one of those or a comparison, and so follows the sign of its operands' difference.
+  bool is_ordering() const { return is_comparison() || is_extreme(); }
 };
 
 using Formulas = CountedVector<Formula>;
+
+constexpr bool is_comparison(Binary function) {
+  return function == Binary::Equal || function == Binary::Less || function == Binary::LessOrEqual;
+}
 
 Formula apply(const Unary& function, const Formula& x);
 Formula apply(Binary function, const Formula& x, const Formula& y);

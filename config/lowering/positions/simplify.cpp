@@ -139,9 +139,7 @@ bool has_huge_part(const Formula& x) {
 std::optional<Formula> compare_each_extreme(Binary function, const Formula& difference) {
   for (const Formula::Term& term : difference.terms()) {
     const Atom& atom = *term.atom;
-    const bool is_extreme =
-        atom.kind == AtomKind::Binary && (atom.binary == Binary::Min || atom.binary == Binary::Max);
-    if (!is_extreme || Formula(Formula::Term{1, term.atom}).is_boolean()) continue;
+    if (!atom.is_extreme() || Formula(Formula::Term{1, term.atom}).is_boolean()) continue;
     const Formula rest = difference - Formula(term);
     const bool needs_both = (atom.binary == Binary::Max) == (term.factor > 0);
     return apply(needs_both ? Binary::Min : Binary::Max,

@@ -148,8 +148,7 @@ std::optional<Trend> trend_of_atom(const Atom& atom) {
     case Atom::Kind::Remainder: return divided(operands[0], atom);
     case Atom::Kind::Select: return chosen(operands[0], operands[1], operands[2]);
     case Atom::Kind::Binary:
-      if (atom.is_comparison() || atom.binary == Binary::Min || atom.binary == Binary::Max)
-        return ordered(atom, operands[0], operands[1]);
+      if (atom.is_ordering()) return ordered(atom, operands[0], operands[1]);
       break;
     default: break;
   }

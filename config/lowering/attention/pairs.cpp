@@ -35,6 +35,14 @@ void restore_lengths(const Value& x, Lengths& dimensions) {
 
 }  // namespace
 
+Formulas seen_from(const Value& x, Index axis) {
+  Formulas formulas = *x.formulas;
+  if (axis == x.time->axis) return formulas;
+  for (Formula& formula : formulas)
+    formula = formula.at(Formula::frame(1, x.time->length), Formula::frame(0, x.pairs->second.length));
+  return formulas;
+}
+
 Value transpose_pairs(const Value& value, const Shape& order) {
   if (order == identity_order(value.rank())) return value;
   const Value x = finish_shift(value);
@@ -43,12 +51,8 @@ Value transpose_pairs(const Value& value, const Shape& order) {
   const bool swaps = times[0].axis > times[1].axis;
   const Value moved =
       rearrange_formulas({x}, {}, [&](const std::vector<Tensor>& in) { return in[0].transposed(order); });
-  Formulas formulas = *moved.formulas;
-  if (swaps) {
-    for (Formula& formula : formulas)
-      formula = formula.at(Formula::frame(1, times[0].length), Formula::frame(0, times[1].length));
-    std::swap(times[0], times[1]);
-  }
+  Formulas formulas = seen_from(moved, swaps ? moved.pairs->second.axis : moved.time->axis);
+  if (swaps) std::swap(times[0], times[1]);
   const Shape longer = concatenated(order, Shape{x.rank()});
   const Value result =
       with_moved_scores(from_formulas(*x.builder, std::move(formulas), moved.shape, times, x.element), x,

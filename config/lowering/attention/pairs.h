@@ -6,6 +6,9 @@
 
 namespace pl::lowering {
 
+/// Its formulas, renumbered so that frame number 0 runs along `axis`, which is one of the two.
+Formulas seen_from(const Value& x, Index axis);
+
 Value transpose_pairs(const Value& x, const Shape& order);
 
 /// Broadcasts its other axes to `shape`, which has its rank.

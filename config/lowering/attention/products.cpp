@@ -64,14 +64,10 @@ NodeId relative_bias(const Value& weights, Index query_axis, const Band& band) {
   return by_heads(wide, identity_order(wide.rank()), weights.size(), weights.element);
 }
 
-BandAndBias band_of(const Value& weights) {
-  const Length& frames = weights.time->length;
-  Formulas biases = *weights.formulas;
-  if (weights.pairs->scores->key_side == 0) {
-    for (Formula& bias : biases) bias = bias.at(Formula::frame(1, frames), Formula::frame(0, frames));
-  }
+BandAndBias band_of(const Value& weights, const TimeAxis& queries) {
   const std::optional<Frames> longest = weights.builder->clip().most_frames;
-  return read_band(biases, longest ? std::optional(frames.frames_at(*longest)) : std::nullopt);
+  return read_band(seen_from(weights, queries.axis),
+                   longest ? std::optional(queries.length.frames_at(*longest)) : std::nullopt);
 }
 
 /// Each place on an axis along which the weights vary is a head. Along the other axes lies a head's value.
@@ -93,7 +89,7 @@ Value attend(const Value& weights, const Value& signal, Index kept) {
        {keys.length, values.time->length, factors[0].time->length, factors[1].time->length}) {
     if (length != queries.length) refuse_streaming("its queries and its keys differ in length");
   }
-  auto [band, bias] = band_of(weights);
+  auto [band, bias] = band_of(weights, queries);
 
   Shape order = identity_order(weights.rank());
   std::stable_partition(order.begin(), order.end(), [&](Index axis) { return weights.shape[axis] != 1; });

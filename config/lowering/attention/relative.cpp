@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "config/lowering/attention/pairs.h"
 #include "config/lowering/attention/scores.h"
 #include "config/lowering/contraction.h"
 #include "config/lowering/elementwise.h"
@@ -23,15 +24,6 @@ Tensor by_distance(const Formulas& formulas, Stretch distances) {
       refuse_streaming("its relative positions depend on more than the distance from query to key");
   }
   return tabulate_period(formulas, 1, distances).reshaped({std::ssize(formulas), distances.count});
-}
-
-/// The formulas of a value with two time axes, with the frame number along `axis` first.
-Formulas seen_from(const Value& x, Index axis) {
-  Formulas formulas = *x.formulas;
-  if (axis == x.time->axis) return formulas;
-  for (Formula& formula : formulas)
-    formula = formula.at(Formula::frame(1, x.time->length), Formula::frame(0, x.pairs->second.length));
-  return formulas;
 }
 
 /// `node` and the nodes that it is computed from, back to those that have formulas.
@@ -104,9 +96,7 @@ RelativeTerm term_at_row(const Scores& product, const Formula& row) {
 const Scores& product_with_table(const Value& x) {
   if (!has_scores(x) || is_weights(x) || x.time->axis != x.rank() - 2) refuse_pairs();
   const Scores& scores = *x.pairs->scores;
-  const bool has_bias =
-      std::any_of(x.formulas->begin(), x.formulas->end(), [](const Formula& f) { return f != 0; });
-  if (!scores.factors || scores.cap || scores.key_side || !scores.relative.empty() || has_bias)
+  if (!scores.factors || scores.cap || scores.key_side || !scores.relative.empty() || has_bias(x))
     refuse_pairs();
   if (!x.builder->follows_positions((*scores.factors)[1].node)) refuse_pairs();
   return scores;

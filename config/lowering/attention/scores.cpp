@@ -20,11 +20,6 @@ Value bias_of(Value x) {
   return x;
 }
 
-bool has_no_bias(const Value& x) {
-  return std::all_of(x.formulas->begin(), x.formulas->end(),
-                     [](const Formula& formula) { return formula == 0; });
-}
-
 /// The scores of `x`, broadcast to `bias` and with that as their formulas.
 Value with_bias(const Value& x, const Value& bias) {
   const Value wide = expand(x, bias.shape);
@@ -89,7 +84,7 @@ Value scale_scores(const Value& x, double factor) {
 Value multiply_scores(const Value& value, const Value& y) {
   const Value x = with_rank(finish_shift(value), y.rank());
   const Value factor = with_rank(y, x.rank());
-  const bool keeps_bias = is_positional(y) || has_no_bias(x);
+  const bool keeps_bias = is_positional(y) || !has_bias(x);
   if (y.pairs || !keeps_bias || x.pairs->scores->key_side || x.pairs->scores->cap ||
       (y.time && !x.pairs->scores->relative.empty()))
     refuse_pairs();
@@ -117,7 +112,7 @@ Value cap_scores(const Value& value) {
   const Value x = finish_shift(value);
   Scores scores = *x.pairs->scores;
   if (scores.cap || scores.key_side) refuse_pairs();
-  if (!has_no_bias(x)) scores.relative.push_back(term_of_bias(bias_of(x)));
+  if (has_bias(x)) scores.relative.push_back(term_of_bias(bias_of(x)));
   scores.cap = 1;
   scores.caps_relative = !scores.relative.empty();
   return make_scores(*x.builder, x.shape, time_axes(x), x.element, std::move(scores));
@@ -157,6 +152,10 @@ RelativeTerm RelativeTerm::then(const std::function<Value(const Value&)>& functi
   constexpr int kDeepest = 100;
   if (depth >= kDeepest) refuse_pairs();
   return {[inner = at, function](Stretch distances) { return function(inner(distances)); }, depth + 1};
+}
+
+bool has_bias(const Value& x) {
+  return std::any_of(x.formulas->begin(), x.formulas->end(), [](const Formula& bias) { return bias != 0; });
 }
 
 Value with_scores(Value x, Scores scores) {

@@ -76,6 +76,9 @@ inline bool is_weights(const Value& x) {
   return is_at(Scores::Stage::Powers, x) || is_at(Scores::Stage::Weights, x);
 }
 
+/// Whether any of the formulas that are added to these scores is not zero.
+bool has_bias(const Value& x);
+
 /// `x` with other scores, and the same formulas.
 Value with_scores(Value x, Scores scores);
 

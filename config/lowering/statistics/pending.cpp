@@ -215,17 +215,25 @@ Polynomial Polynomial::moved(const std::function<Value(const Value&)>& move) con
   return result;
 }
 
+void Polynomial::Side::multiply_by(const Factor& factor) {
+  if (factor.rate == 0) {
+    gather_into(product, Binary::Mul, factor.base);
+  } else {
+    gather_into(exponent, Binary::Add, times(factor.base, factor.rate));
+  }
+}
+
 Polynomial::Side Polynomial::side_of(const Term& term, bool of_signals) {
   Side side;
   for (const Factor& factor : term.factors) {
-    if (factor.base.time.has_value() != of_signals) continue;
-    if (factor.rate == 0) {
-      gather_into(side.product, Binary::Mul, factor.base);
-    } else {
-      gather_into(side.exponent, Binary::Add, times(factor.base, factor.rate));
-    }
+    if (factor.base.time.has_value() == of_signals) side.multiply_by(factor);
   }
   return side;
+}
+
+Value Polynomial::value_of(Side side, double number) const {
+  if (side.exponent) gather_into(side.product, Binary::Mul, apply(Kind::Exp, *side.exponent));
+  return side.product ? times(*side.product, number) : builder_->scalar(number, Element::Double);
 }
 
 Polynomial Polynomial::accumulated() const {
@@ -273,9 +281,7 @@ Value Polynomial::mean(const TimeAxis& time) const {
     } else if (signals.product) {
       gather_into(result.product, Binary::Mul, over_time(Reduction::Mean, *signals.product));
     }
-    if (result.exponent) gather_into(result.product, Binary::Mul, apply(Kind::Exp, *result.exponent));
-    const Value addend =
-        result.product ? times(*result.product, term.number) : builder_->scalar(term.number, Element::Double);
+    const Value addend = value_of(std::move(result), term.number);
     total = total + addend;
     magnitude = magnitude + apply(Kind::Abs, addend);
   }
@@ -303,15 +309,9 @@ Value Polynomial::value() const {
   require_form(!has_signal() || !has_result_at_flush());
   std::optional<Value> total;
   for (const Term& term : terms_) {
-    std::optional<Value> product;
-    std::optional<Value> exponent;
-    for (const Factor& factor : term.factors) {
-      gather_into(factor.rate == 0 ? product : exponent, factor.rate == 0 ? Binary::Mul : Binary::Add,
-                  factor.rate == 0 ? factor.base : times(factor.base, factor.rate));
-    }
-    if (exponent) gather_into(product, Binary::Mul, apply(Kind::Exp, *exponent));
-    gather_into(total, Binary::Add,
-                product ? times(*product, term.number) : builder_->scalar(term.number, Element::Double));
+    Side all;
+    for (const Factor& factor : term.factors) all.multiply_by(factor);
+    gather_into(total, Binary::Add, value_of(std::move(all), term.number));
   }
   return total ? *total : builder_->scalar(0, Element::Double);
 }

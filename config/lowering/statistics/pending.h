@@ -57,15 +57,19 @@ class Polynomial {
     /// In the order of their nodes.
     std::vector<Factor> factors;
   };
-  /// The factors of a term that are signals, or else its others: a product, and the exponent of one more
-  /// factor.
+  /// Some factors of a term, multiplied out as `product` x exp(`exponent`).
   struct Side {
     std::optional<Value> product;
     std::optional<Value> exponent;
+
+    void multiply_by(const Factor& factor);
   };
 
   Polynomial(Builder& builder, std::vector<Term> terms);
+  /// The factors that are signals, or else the others.
   static Side side_of(const Term& term, bool of_signals);
+  /// `number` times those factors.
+  Value value_of(Side side, double number) const;
   static Term product_of(Term x, const Term& y);
   Polynomial centred() const;
   const Term& only_term() const;

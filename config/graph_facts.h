@@ -11,7 +11,7 @@
 
 namespace pl {
 
-/// What is known of a value's channels. No result depends on it. The first two are as in Port.
+/// What is known of a value's channels. `labels` and `bin_width` become those of a Port.
 struct ChannelFacts {
   std::vector<std::string> labels;
   std::optional<double> bin_width;

@@ -30,8 +30,9 @@ NodeId add_model(NodeRequest& request, const LoadOptions& bare) {
   return importer->add(request, bare);
 }
 
-/// Saved states hold it, so a setting adds to it only where it is given. A stream may resume under another
-/// `max_frames`.
+/// Saved states hold this identity, so what goes into it cannot change. `axis`, `window` and `hop` always
+/// count, and any other setting only where it is given. `max_frames` never does, so a stream may resume under
+/// another.
 std::uint64_t bare_model_identity(Json settings, const NodeRequest& request, Files& files) {
   Digest digest;
   for (const std::filesystem::path& path : std::vector(files.paths())) digest.add_bytes(files.read(path));
@@ -91,8 +92,7 @@ OpSpec model_op() {
        {.name = "context",
         .kind = Kind::Integers,
         .doc = "[before, after]: so many frames at each end of a window are only context. Windows advance by "
-               "the "
-               "rest, and their results are cut and joined into one signal.",
+               "the rest, and their results are cut and joined into one signal.",
         .minimum = 0},
        {.name = "max_frames",
         .kind = Kind::Integer,

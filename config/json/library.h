@@ -8,7 +8,8 @@
 
 // The ops that are pipelines. The files in library/ are built into the program, and each is an op of its
 // name, whose attributes are the file's arguments. The comment on its first line is the op's summary, and the
-// one after an argument is that attribute's. An attribute has the type of the first that it stands in.
+// one after an argument is that attribute's. An argument takes its type from the first attribute of a node
+// that is set to it: in "frequency": "$corner", `corner` gets the type of that op's `frequency`.
 
 namespace pl {
 

@@ -118,9 +118,13 @@ struct Broadcast {
   Shape order;
 };
 
-/// Exporters round a quotient down by choosing between it and one less. Two lengths that grow cannot be
-/// multiplied by the condition, but their difference can. That of two constants may lose one, beside
-/// INT64_MAX.
+/// A choice between integers by a condition on the clip's length, written as arithmetic on Lengths. Exporters
+/// round a quotient down in this way, by choosing between it and one less.
+///
+/// The condition may change with T, and two Lengths can be multiplied only if one is constant. So it
+/// multiplies the difference of the two choices, which is 1 for T / 2 and T / 2 - 1. Two constants are masked
+/// separately instead: one may be INT64_MAX, for "to the end", and the other would be lost in the
+/// rounding of their difference.
 Value choose_lengths(const Value& condition, const Value& if_true, const Value& if_false) {
   if (if_true.is_constant() && if_false.is_constant())
     return if_true * condition + if_false * logical_not(condition);

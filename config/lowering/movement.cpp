@@ -1,11 +1,11 @@
 #include "config/lowering/movement.h"
-#include "config/lowering/attention/pairs.h"
-#include "config/lowering/attention/scores.h"
-#include "config/lowering/positions/positional.h"
 
 #include <algorithm>
 #include <numeric>
 
+#include "config/lowering/attention/pairs.h"
+#include "config/lowering/attention/scores.h"
+#include "config/lowering/positions/positional.h"
 #include "engine/limits.h"
 #include "ops/shape/rearrange.h"
 

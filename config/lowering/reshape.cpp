@@ -16,17 +16,16 @@
 //    halves, whose ends are not known until the clip is over. The quotient stays on the time axis, as its
 //    outer factor.
 //  - `inside` divides `after`, and the quotient is the time axis's inner factor. Where it does not, frames
-//  are
-//    first regrouped until it does, which is the only case that costs anything while streaming.
+//    are first regrouped until it does, which is the only case that costs anything while streaming.
 //
 // Take [2, T, 6], so that before = 2 and after = 6:
 //
 //     new shape       outside  inside   result
 //     [2, T, 2, 3]    2        6        the same frames
-//     [2T, 6]         1        6        the same frames; axis 0 is 2 x time, as when time is folded into a
-//     batch [2, 3T, 2]      2        2        the same frames; axis 1 is time x 3 [2, 3T/2, 4]    2        4
-//     each frame is split into 3 of gcd(6, 4) = 2, and those are joined in
-//                                       pairs: 3 frames come out for every 2 that go in
+//     [2T, 6]         1        6        the same frames; axis 0 is 2 x time, as in a folded batch
+//     [2, 3T, 2]      2        2        the same frames; axis 1 is time x 3
+//     [2, 3T/2, 4]    2        4        each frame is split into 3 of gcd(6, 4) = 2, and those are joined
+//                                       in pairs: 3 frames come out for every 2 that go in
 //     [4, T/2, 6]     4        6        refused
 
 #include <algorithm>

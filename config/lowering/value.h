@@ -37,9 +37,9 @@ struct Pairs {
   std::shared_ptr<const Scores> scores;
 };
 
-/// A tensor of the model, as the importer knows it. With a `time`, it is a signal, or if its node is a
-/// constant the same in every frame. Without one, it is a constant, a shape, something computed from one
-/// window of the signal, or the result of a reduction over all of time.
+/// A tensor of the model, as the importer knows it. With a `time`, it is a signal, or a constant that is the
+/// same in every frame. Without one, it is a constant, a shape, something computed from one window of the
+/// signal, or the result of a reduction over all of time.
 struct Value {
   Builder* builder = nullptr;
   Element element = Element::Float;

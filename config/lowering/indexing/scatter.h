@@ -3,8 +3,8 @@
 #include "config/lowering/builder.h"
 #include "ops/kernels/functions.h"
 
-// Scatters along time. Exporters write much as one: an overlap-add, an assignment to a slice, a mask that is
-// made by writing into ones. What a scatter is follows from the frame that each update goes to:
+// Scatters along time. Exporters write many things as a scatter: an overlap-add, an assignment to a slice,
+// a mask that is made by writing into ones. The frame that each update goes to tells which it is:
 //
 //     update n of frame i goes to       for example             it lowers to
 //     i x stride + offset(n)            istft, y[1::2] = x      an overlap-add, and a select if it overwrites
@@ -15,7 +15,7 @@
 
 namespace pl::lowering {
 
-/// Its three tensors of updates have one shape.
+/// `updates`, `frames` and `places` have one shape.
 struct Scatter {
   /// Its time axis holds time alone.
   Value data;

@@ -25,8 +25,7 @@ struct Range {
 
 struct Atom;
 
-/// A number that a model computes from positions alone: from up to two frame numbers, and the clip's length
-/// T.
+/// A number that a model computes from positions alone: up to two frame numbers, and the clip's length T.
 ///
 /// Masks, rotary angles and indices into tables are all such numbers, and exporters spell each in many ways.
 /// Matching the spellings would miss some and misread others. So the importer does the model's arithmetic on

@@ -180,8 +180,7 @@ Value read_matrix(const Value& constant, const TimeAxis& first, const TimeAxis& 
 std::optional<Value> slice_table(const Value& x, Index axis, Length start, Length end, Index step) {
   const auto size = static_cast<double>(x.shape[axis]);
   for (Length* bound : {&start, &end}) {
-    const bool counts_from_end =
-        bound->slope() < 0 ? bound->at(0) <= 0 : bound->constant() < 0.0 && bound->constant();
+    const bool counts_from_end = bound->slope() < 0 ? bound->at(0) <= 0 : bound->constant().value_or(0) < 0;
     if (counts_from_end) *bound = *bound + size;
   }
   if (end.constant() > size) end = size;

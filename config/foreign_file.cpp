@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
 #include <string>
 
+#include "config/text.h"
 #include "engine/error.h"
 
 namespace pl {
@@ -75,8 +75,8 @@ void refuse_if_matches(const Signature& signature, std::string_view bytes) {
 void refuse_placeholder(std::string_view bytes) {
   constexpr std::string_view kSpacesAndBom = " \t\r\n\xEF\xBB\xBF";
   bytes = bytes.substr(0, 1024);
-  std::string start(bytes.substr(std::min(bytes.find_first_not_of(kSpacesAndBom), bytes.size()), 32));
-  for (char& letter : start) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  const std::string start =
+      lower_case(bytes.substr(std::min(bytes.find_first_not_of(kSpacesAndBom), bytes.size()), 32));
   for (const Signature& signature : kPlaceholders) refuse_if_matches(signature, start);
 }
 

@@ -1,10 +1,9 @@
 #include "config/importers.h"
 
-#include <cctype>
-
 #include "config/audio/codecs/codecs.h"
 #include "config/nam/nam_model.h"
 #include "config/onnx/onnx_model.h"
+#include "config/text.h"
 
 namespace pl {
 
@@ -35,12 +34,6 @@ const ModelImporter* find_model_importer(const std::filesystem::path& path) {
     if (importer.extension == lower_case_extension(path)) return &importer;
   }
   return nullptr;
-}
-
-std::string lower_case_extension(const std::filesystem::path& path) {
-  std::string extension = path.extension().string();
-  for (char& letter : extension) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return extension;
 }
 
 }  // namespace pl

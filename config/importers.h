@@ -26,7 +26,4 @@ struct ModelImporter {
 /// The importer for a path's extension, in either case, or null.
 const ModelImporter* find_model_importer(const std::filesystem::path& path);
 
-/// ".wav" for "IN.WAV".
-std::string lower_case_extension(const std::filesystem::path& path);
-
 }  // namespace pl

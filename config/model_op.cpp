@@ -7,6 +7,7 @@
 #include "config/json/attributes.h"
 #include "config/json/identity.h"
 #include "config/model_settings.h"
+#include "config/text.h"
 
 namespace pl {
 namespace {

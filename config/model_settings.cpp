@@ -3,12 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 
 #include "config/importers.h"
 #include "config/json/json_values.h"
 #include "config/model_op.h"
+#include "config/text.h"
 
 namespace pl {
 namespace {
@@ -49,9 +49,7 @@ std::vector<std::string> split_at_commas(std::string_view word) {
 template <class Number>
 std::optional<Number> number_in(std::string_view word) {
   if (word.starts_with('+')) word.remove_prefix(1);
-  Number number{};
-  const auto [end, fault] = std::from_chars(word.data(), word.data() + word.size(), number);
-  return fault == std::errc{} && end == word.data() + word.size() ? std::optional(number) : std::nullopt;
+  return parse_all<Number>(word);
 }
 
 Error not_allowed(std::string_view word, std::string_view wanted) {

@@ -6,12 +6,6 @@
 
 namespace pl {
 
-std::string lower_case(std::string_view text) {
-  std::string lower;
-  for (const unsigned char letter : text) lower += static_cast<char>(std::tolower(letter));
-  return lower;
-}
-
 std::string printable(std::string_view text) {
   std::string shown;
   for (const unsigned char letter : text) {

@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
 #include <map>
 #include <set>
 
+#include "config/text.h"
 #include "engine/limits.h"
 #include "ops/math/activation.h"
 #include "ops/math/arithmetic.h"
@@ -35,11 +35,6 @@ bool keeps_channels(const std::string& op, const NodeRequest& request, NodeId re
   const bool is_elementwise =
       (node.as<Activation>() || node.as<Arithmetic>()) && node.inputs.front() == request.inputs.front();
   return is_elementwise || along_time.contains(op) || op.starts_with("moving_");
-}
-
-std::string lower_case(std::string text) {
-  for (char& letter : text) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return text;
 }
 
 /// "alpha" for one spectrum, and "O1 alpha" for each of several.

@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include "config/audio/decoder.h"
-#include "config/importers.h"
 #include "config/tensors/npy.h"
 #include "config/tensors/safetensors.h"
 #include "config/tensors/text_tensor.h"
+#include "config/text.h"
 #include "engine/error.h"
 #include "engine/limits.h"
 

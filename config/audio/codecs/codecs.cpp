@@ -3,7 +3,7 @@
 #include "config/audio/codecs/mpeg.h"
 #include "config/audio/codecs/parts.h"
 #include "config/audio/codecs/sndfile_decoder.h"
-#include "config/importers.h"
+#include "config/text.h"
 
 namespace pl {
 

@@ -32,8 +32,11 @@ Wire fit_to_declaration(Wire wire, const InputDeclaration& declared, const NodeR
         fmt::format(R"(put {{"op": "resample", "rate": {}}} before it, or remove its 'rate' to take any)",
                     *declared.rate));
   }
-  if (declared.shape && *declared.shape != shape)
+  if (declared.shape && *declared.shape != shape) {
+    // Once reshaped, events are plain numbers, four to each of their labels.
+    if (gives_events(request.graph[wire.node])) wire.channels = {};
     wire.node = request.add(make_reshape(*declared.shape), {wire.node});
+  }
   if (declared.labels.empty()) return wire;
   if (const std::optional<Shape> order = order_of_labels(declared.labels, wire.channels.labels))
     wire.node = request.add(make_take({std::ssize(*order)}, 0, *order), {wire.node});

@@ -15,11 +15,7 @@
 namespace pl {
 namespace {
 
-Index channels_of(const Node& node) {
-  const auto* op = node.as<Streamable>();
-  const bool is_events = op != nullptr && op->events() != EventKind::None;
-  return node.type.size() / (is_events ? kEventFrameSize : 1);
-}
+Index channels_of(const Node& node) { return node.type.size() / (gives_events(node) ? kEventFrameSize : 1); }
 
 /// Whether channel i of the result stands for channel i of the first input. Equal shapes do not show that: a
 /// square `mix` turns x, y and z into something else.
@@ -56,6 +52,11 @@ std::vector<std::string> band_labels(const NodeRequest& request, const ChannelFa
 
 }  // namespace
 
+bool gives_events(const Node& node) {
+  const auto* op = node.as<Streamable>();
+  return op != nullptr && op->events() != EventKind::None;
+}
+
 std::vector<std::string> read_labels(const Json& value) {
   std::vector<std::string> labels = read_each(value, as_text);
   if (labels.empty()) throw wrong_value(value, "at least one name");
@@ -85,12 +86,14 @@ ChannelFacts follow_channels(const std::string& op, const NodeRequest& request, 
                              const std::vector<ChannelFacts>& inputs) {
   if (inputs.empty()) return {};
   const ChannelFacts& first = inputs.front();
+  if (op == "interval") return {first.labels};
+  // Any other op reads an event's four numbers as four channels, which one label does not name.
+  if (gives_events(request.graph[request.inputs.front()])) return {};
   if (keeps_channels(op, request, result)) return first;
   if (op == "magnitude" && !first.bin_width) return {first.rows};
   if (op == "magnitude") return {.bin_width = first.bin_width, .rows = first.rows};
   if (op == "analytic") return {.rows = first.labels};
   if (op == "band_power") return {band_labels(request, first)};
-  if (op == "interval") return {first.labels};
   if (op == "greater" || op == "where") {
     // The signal is not the first operand of these.
     const Shape& shape = request.graph[result].type.shape;

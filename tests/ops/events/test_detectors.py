@@ -61,6 +61,10 @@ def test_max_duration_ends_a_segment_and_begins_another():
         ([{"op": "moving_rms", "size": 3}, {"op": "abs"}], ("x", "y")),
         ([{"op": "select", "channels": [1]}], ("y",)),
         ([{"op": "mix", "matrix": [[1, 1], [1, -1]]}], ()),
+        ([{"op": "peaks"}, {"op": "interval"}], ("x", "y")),
+        ([{"op": "peaks"}, {"op": "abs"}], ()),
+        ([{"op": "peaks"}, {"op": "greater", "value": 0}], ()),
+        ([{"op": "select", "channels": [0]}, {"op": "peaks"}, {"op": "select", "channels": [3]}], ()),
         (
             [{"op": "norm", "labels": ["size"]}, {"op": "concat", "inputs": ["x", "norm#1"]}],
             ("x", "y", "size"),

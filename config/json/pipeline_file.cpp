@@ -133,8 +133,14 @@ class PipelineReader {
   }
 
   void convert(Wire& wire, DType dtype, const NodeRequest& request) const {
-    if (graph_[wire.node].type.dtype != dtype)
-      wire.node = request.add(make_cast(graph_[wire.node].type), {wire.node});
+    if (graph_[wire.node].type.dtype == dtype) return;
+    // A cast would turn them into a signal of raw numbers.
+    if (gives_events(graph_[wire.node])) {
+      throw Error(
+          fmt::format("the events of '{}' cannot pass between float32 and float64", graph_[wire.node].name),
+          "give both files the same 'dtype', or move the detector to the other file");
+    }
+    wire.node = request.add(make_cast(graph_[wire.node].type), {wire.node});
   }
 
   std::vector<Binding> stated_outputs() const {

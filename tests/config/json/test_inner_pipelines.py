@@ -85,6 +85,14 @@ def test_an_inner_file_keeps_the_precision_that_it_states(pulseline):
     assert_close(found, X, 1e-7)
 
 
+@pytest.mark.parametrize(("before", "op"), [([], "peaks"), ([{"op": "peaks"}], "interval")])
+def test_events_do_not_pass_between_precisions(pulseline, before, op):
+    nodes = [*before, inner("fine.json", {"dtype": "float64", "nodes": [{"op": op}]})]
+    message = pulseline("inspect", save_pipeline(nodes), status=2).stderr
+    assert "events of" in message and "the same 'dtype'" in message
+    pulseline("inspect", save_pipeline(nodes, dtype="float64"))
+
+
 def test_live_parameters_reach_in_and_out(pulseline):
     by_argument = inner("a.json", gain("$by", arguments={"by": 1}), arguments={"by": "$outer"})
     unbound = inner("b.json", gain("$outer"))

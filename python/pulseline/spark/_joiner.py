@@ -22,6 +22,10 @@ SHARED_TIME = (
     "two different rows have this time, and Spark keeps no order among them; "
     "give finer times, or put all the frames of one time in one row"
 )
+SHARED_FRAME = (
+    "two rows have different samples for this frame, and Spark keeps no order among them; "
+    "if the sensor counted from 0 again, give each of its runs a key of its own"
+)
 
 Step = Block | Notice | Reset | Epoch
 
@@ -43,6 +47,8 @@ class Joiner:
         """Of the last timed row's values, to tell its repeats from other rows of the same time."""
         self.next_start: int | None = None
         """The start that a row would have if it followed the last with no gap."""
+        self.furthest: Block | None = None
+        """The numbered row that reaches furthest. A later row can overlap no frame that this one lacks."""
 
     @property
     def frame_length(self) -> float:
@@ -58,6 +64,7 @@ class Joiner:
         if self.policy.rate:
             yield from self._add_timed(row, self.policy.rate)
             return
+        yield from self._check_overlap(row)
         if self.next_start is not None:
             row = row.between(self.next_start, row.end)
         if len(row.frames):
@@ -80,6 +87,18 @@ class Joiner:
         if self.next_start is not None and self.next_start < end:
             self.base.add_numbered(end - 1, np.full(self._width, np.nan))
         yield from (step for step in self.finish() if isinstance(step, Block))
+
+    def _check_overlap(self, row: Block) -> Iterator[Notice]:
+        earlier = self.furthest
+        if earlier is None or row.end > earlier.end:
+            self.furthest = row
+        if earlier is None or row.start >= earlier.end:
+            return
+        first, old = earlier.between(row.start, row.end)
+        new = row.between(first, earlier.end).frames
+        differs = ((old != new) & ~(np.isnan(old) & np.isnan(new))).any(axis=1)
+        if differs.any():
+            yield Notice(first + int(differs.argmax()), SHARED_FRAME, is_fault=True)
 
     def _add_timed(self, row: Block, rate: float) -> Iterator[Step]:
         checksum = zlib.crc32(_flat(row).data)

@@ -26,8 +26,9 @@ from python.spark.signals import (
 import pulseline as pl
 from pulseline.spark._batch import run_partition
 from pulseline.spark._job import Job
+from pulseline.spark._joiner import SHARED_FRAME
 from pulseline.spark._parcel import pack
-from pulseline.spark._rows import Block, GapPolicy
+from pulseline.spark._rows import Block, GapPolicy, Notice
 from pulseline.spark._runner import BLOCK_VALUES, run_whole
 
 ZEROS = GapPolicy("zeros", 100)
@@ -81,6 +82,20 @@ def test_a_tail_that_is_longer_than_the_gap_repeats_no_number():
     pipeline, x = load([{"op": "pad", "padding": [0, 50]}]), noise(100)
     results = run_whole(pipeline, GapPolicy("reset", 0), [Block(0, x), Block(110, x)])
     np.testing.assert_array_equal(joined(results)[1], np.concatenate([pipeline.run(x)] * 2))
+
+
+@pytest.mark.parametrize("first", [0, 150])
+def test_rows_that_differ_about_a_frame_are_a_fault(first):
+    rows = [Block(0, noise(200)), Block(first, noise(100, seed=1))]
+    assert Notice(first, SHARED_FRAME, is_fault=True) in [
+        each for each in run_whole(load(LOWPASS), ZEROS, rows) if isinstance(each, Notice)
+    ]
+
+
+def test_a_repeated_nan_is_no_difference():
+    x = np.array([[1], [np.nan], [3]], np.float32)
+    results = run_whole(load(LOWPASS), ZEROS, [Block(0, x), Block(1, x[1:])])
+    assert notices(results) == [(1, "1 sample is null, NaN or infinite; each was read as zero")]
 
 
 def test_events_are_in_the_keys_own_frames():

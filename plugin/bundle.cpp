@@ -101,6 +101,7 @@ FolderContents pack_bundle(Bundle bundle) try {
     contents[copy] = std::move(bytes);
   }
   contents.emplace(kDescriptionFile, std::move(bundle.description));
+  if (!bundle.microphone.empty()) contents.emplace(kPipewireFile, std::move(bundle.microphone));
   for (const auto& [file, bytes] : contents) index["checksums"][file] = checksum(bytes);
   index["checksum"] = checksum(index.dump());
   contents.emplace(kIndexFile, index.dump(2) + "\n");
@@ -137,6 +138,11 @@ std::vector<std::string> list_packed_files(const fs::path& folder) {
   std::vector<std::string> files;
   for (const Json& copy : index.at("files")) files.push_back(as_text(copy));
   return files;
+}
+
+bool was_packed(const fs::path& folder, std::string_view file, std::string_view bytes) {
+  const Json index = read_index(folder);
+  return index.at("checksums").value(std::string(file), "") == checksum(bytes);
 }
 
 }  // namespace pl::plugin

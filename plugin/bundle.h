@@ -14,6 +14,7 @@ namespace pl::plugin {
 constexpr std::string_view kIndexFile = "bundle.json";
 constexpr std::string_view kDescriptionFile = "plugin.ttl";
 constexpr std::string_view kLibraryFile = "pulseline.so";
+constexpr std::string_view kPipewireFile = "pipewire.conf";
 
 /// Ports are numbered in this order, with one more at the end for the latency.
 struct PortCounts {
@@ -41,6 +42,9 @@ struct Bundle {
   /// The Turtle from which a host learns the ports. It sizes its buffers by that, so damage there could make
   /// the library write a block of sound into a control's one number.
   std::string description;
+  /// PipeWire's configuration of a virtual microphone, or empty. The library never reads it, so that users
+  /// may edit it.
+  std::string microphone;
 
   /// With the limits, and with `files` in place of the disk.
   LoadOptions load_options() const;
@@ -49,14 +53,16 @@ struct Bundle {
 /// The bytes of files, under their paths in a bundle's folder.
 using FolderContents = std::map<std::string, std::string>;
 
-/// The pipeline's files, the description, and an index that has the checksum of each.
+/// The pipeline's files, the description, any microphone, and an index that has the checksum of each.
 FolderContents pack_bundle(Bundle bundle);
 
 // These throw an Error if what they read is missing or has changed.
 
 Bundle read_bundle(const std::filesystem::path& folder);
-/// These two read only the index.
+/// These read only the index.
 std::string read_bundle_uri(const std::filesystem::path& folder);
 std::vector<std::string> list_packed_files(const std::filesystem::path& folder);
+/// Whether `bytes` are what was packed as `file`.
+bool was_packed(const std::filesystem::path& folder, std::string_view file, std::string_view bytes);
 
 }  // namespace pl::plugin

@@ -8,7 +8,6 @@
 #include "config/model_op.h"
 #include "plugin/effect.h"
 #include "plugin/make/make_bundle.h"
-#include "plugin/make/pipewire.h"
 
 namespace pl {
 namespace {
@@ -46,6 +45,20 @@ std::string shell_word(const std::string& text) {
   return word + "'";
 }
 
+void announce_microphone(plugin::MicrophoneOutcome outcome) {
+  using plugin::MicrophoneOutcome;
+  if (outcome == MicrophoneOutcome::Kept) {
+    report(fmt::format("kept {} with your edits", plugin::kPipewireFile));
+  } else if (outcome == MicrophoneOutcome::KeptBesideNew) {
+    report(fmt::format(
+        "kept {0} with your edits, but it is out of date; move them to {1}, and rename that to {0}",
+        plugin::kPipewireFile, plugin::kNewPipewireFile));
+  } else if (outcome == MicrophoneOutcome::Unfit) {
+    report(fmt::format("with several inputs it is no longer a microphone; {} stays only if you had edited it",
+                       plugin::kPipewireFile));
+  }
+}
+
 void announce_bundle(const PluginCommand& command, const plugin::BundleSummary& made) {
   report(fmt::format("made {}: {} in, {} out, {}; latency {} ({:.1f} ms) at {}", made.uri,
                      count_of(std::ssize(made.ports.inputs), "channel"), made.ports.outputs.size(),
@@ -58,6 +71,7 @@ void announce_bundle(const PluginCommand& command, const plugin::BundleSummary& 
   if (!made.unplayed.empty())
     report(fmt::format("left out: {}; to play several outputs, name each with --play",
                        quoted_list(made.unplayed)));
+  announce_microphone(made.microphone);
 
   const std::filesystem::path index = std::filesystem::absolute(command.output) / plugin::kIndexFile;
   const std::filesystem::path bundle = index.lexically_normal().parent_path();

@@ -52,9 +52,44 @@ std::vector<std::string> older_copies(const fs::path& folder) {
   }
 }
 
-/// Each file is replaced and never overwritten, since a host may have the old library mapped.
-void write_folder(const fs::path& folder, const FolderContents& contents) {
-  const std::vector<std::string> older = older_copies(folder);
+/// Whether the bundle was last made with this as its pipewire.conf. As above, damage leaves that unknown.
+bool is_older_microphone(const fs::path& folder, std::string_view text) {
+  try {
+    return was_packed(folder, kPipewireFile, text);
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+std::optional<std::string> read_if_present(const fs::path& path) {
+  if (std::error_code ignored; !fs::exists(path, ignored)) return std::nullopt;
+  return at_place(path.string(), [&] { return read_file(path); });
+}
+
+/// Keeps `contents` from replacing a pipewire.conf that has been edited, and adds what has not been edited
+/// to the `older` files.
+MicrophoneOutcome spare_edits(const fs::path& folder, FolderContents& contents,
+                              std::vector<std::string>& older) {
+  const std::optional<std::string> present = read_if_present(folder / kPipewireFile);
+  const std::optional<std::string> offered = read_if_present(folder / kNewPipewireFile);
+  const bool is_unedited = present && is_older_microphone(folder, *present);
+  if (is_unedited) older.emplace_back(kPipewireFile);
+  if (offered && is_older_microphone(folder, *offered)) older.emplace_back(kNewPipewireFile);
+
+  const auto fresh = contents.find(std::string(kPipewireFile));
+  if (fresh == contents.end()) return present ? MicrophoneOutcome::Unfit : MicrophoneOutcome::None;
+  if (!present || is_unedited || *present == fresh->second) return MicrophoneOutcome::Written;
+  std::string text = std::move(fresh->second);
+  contents.erase(fresh);
+  if (!offered && is_older_microphone(folder, text)) return MicrophoneOutcome::Kept;
+  contents.emplace(kNewPipewireFile, std::move(text));
+  return MicrophoneOutcome::KeptBesideNew;
+}
+
+/// Each file is replaced and never overwritten, since a host may have the old library mapped. Those of the
+/// `older` files that are not replaced are removed.
+void write_folder(const fs::path& folder, const FolderContents& contents,
+                  const std::vector<std::string>& older) {
   std::deque<AtomicFile> files;
   for (const auto& [name, bytes] : contents) {
     std::error_code fault;
@@ -94,12 +129,17 @@ BundleSummary make_bundle(const BundleRequest& request, const fs::path& library)
     bundle.uri = summary.uri;
     bundle.ports = count_ports(*plan, bundle.copies);
     bundle.description = format_description(name, summary.ports);
+    std::error_code ignored;
+    const bool had_microphone = fs::exists(request.folder / kPipewireFile, ignored);
+    if (request.pipewire || (had_microphone && !summary.ports.has_side_chain()))
+      bundle.microphone = format_pipewire_microphone(name, summary.ports);
     contents = pack_bundle(std::move(bundle));
-    if (request.pipewire) contents.emplace(kPipewireFile, format_pipewire_microphone(name, summary.ports));
   });
   contents.emplace(kManifestFile, format_manifest(name));
   contents.emplace(kLibraryFile, at_place(library.string(), [&] { return read_file(library); }));
-  write_folder(request.folder, contents);
+  std::vector<std::string> older = older_copies(request.folder);
+  summary.microphone = spare_edits(request.folder, contents, older);
+  write_folder(request.folder, contents, older);
   return summary;
 }
 

@@ -24,7 +24,7 @@ std::string chain_ports(const std::vector<AudioPort>& ports) {
 }  // namespace
 
 std::string format_pipewire_microphone(std::string_view name, const PluginPorts& ports) {
-  if (ports.inputs.back().is_side_chain) {
+  if (ports.has_side_chain()) {
     throw Error("it has several inputs, and a microphone feeds only one",
                 "leave out --pipewire, and connect the plug-in in a host that has side chains");
   }

@@ -26,6 +26,8 @@ struct PluginPorts {
   std::vector<AudioPort> outputs;
   std::vector<ControlPort> controls;
   std::string latency_symbol;
+
+  bool has_side_chain() const { return inputs.back().is_side_chain; }
 };
 
 PluginPorts name_ports(const SoundGraph& sound, Index copies);

@@ -1,5 +1,6 @@
 """What `pulseline plugin` writes and refuses, and what becomes of a bundle afterwards."""
 
+import json
 import os
 import re
 import shutil
@@ -188,6 +189,42 @@ def test_making_it_again_replaces_only_its_own_files(pulseline):
     x = noise(100)
     assert_later(playing.process(x), run_result(pulseline, "amp.nam", x), 0)
     assert_later(Instance(bundle).process(x), x, 0)
+
+
+def remake(pulseline, control, *flags):
+    """Returns what the command said, and the bundle's files for PipeWire."""
+    said = pulseline("plugin", identity(parameters={control: 1}), "-o", "p.lv2", *flags).stderr
+    return said, {path.name: path.read_text() for path in Path("p.lv2").glob("pipewire*")}
+
+
+def test_a_microphone_follows_its_plugin_without_the_flag(pulseline):
+    assert remake(pulseline, "bass")[1] == {}
+    _, bass = remake(pulseline, "bass", "--pipewire")
+    _, treble = remake(pulseline, "treble")
+    assert treble == {"pipewire.conf": bass["pipewire.conf"].replace('"bass"', '"treble"')} != bass
+
+    two = {name: {"channels": 1, "rate": 8000} for name in "ab"}
+    Path("two.json").write_text(json.dumps({"inputs": two, "nodes": [{"op": "sub", "inputs": ["a", "b"]}]}))
+    assert "no longer a microphone" in pulseline("plugin", "two.json", "-o", "p.lv2").stderr
+    assert not Path("p.lv2/pipewire.conf").exists()
+
+
+@pytest.mark.parametrize("flags", [[], ["--pipewire"]])
+def test_edits_to_a_microphone_are_kept(pulseline, flags):
+    conf = Path("p.lv2/pipewire.conf")
+    edited = remake(pulseline, "bass", "--pipewire")[1][conf.name] + "# mine\n"
+    conf.write_text(edited)
+    said, files = remake(pulseline, "bass", *flags)
+    assert "with your edits" in said and files == {conf.name: edited}
+    for _ in range(2):
+        said, files = remake(pulseline, "treble", *flags)
+        assert "out of date" in said and files[conf.name] == edited
+        assert '"treble"' in files["pipewire.conf.new"]
+
+    Path("p.lv2/bundle.json").unlink()
+    assert remake(pulseline, "treble", *flags)[1] == files
+    conf.unlink()
+    assert remake(pulseline, "treble", "--pipewire")[1] == {conf.name: files["pipewire.conf.new"]}
 
 
 def test_what_is_not_its_bundle_is_left_alone(pulseline):

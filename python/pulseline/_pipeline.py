@@ -18,7 +18,6 @@ from pulseline._dtypes import DTypes
 from pulseline._native import Error
 from pulseline._ports import (
     EVENT,
-    LOWEST_SOUND_RATE,
     ParameterRange,
     Port,
     Signals,
@@ -30,7 +29,7 @@ from pulseline._ports import (
     without_unit_axes,
 )
 from pulseline._recipe import Recipe, make_recipe
-from pulseline._stream import Stream
+from pulseline._stream import Stream, warnings_of
 
 
 class Pipeline:
@@ -110,7 +109,8 @@ class Pipeline:
         for channel in self._channels_of(given):
             stream.reset()
             results.append(stream._push(channel, last=True))
-            _warn_of_faults(stream)
+            for message in warnings_of([stream]):
+                warnings.warn(message, RuntimeWarning, stacklevel=2)
         if len(results) == 1:
             return results[0]
         if len(self.outputs) == 1:
@@ -190,19 +190,6 @@ def _side_by_side(channels: list[NDArray[Any]]) -> NDArray[Any]:
         raise Error("the pipeline's events have channels of their own; run it on one channel at a time")
     events = sorted((*event, channel) for channel, found in enumerate(channels) for event in found.tolist())
     return np.array(events, [*EVENT.descr, ("channel", np.int64)])
-
-
-def _warn_of_faults(stream: Stream) -> None:
-    if count := stream.non_finite_count:
-        samples = "1 sample is" if count == 1 else f"{count} samples are"
-        is_sound = (next(iter(stream._inputs.values())).rate or 0) >= LOWEST_SOUND_RATE
-        outcome = "each was read as zero" if is_sound else "the last finite value stood in for each"
-        warnings.warn(f"{samples} NaN or infinite; {outcome}", RuntimeWarning, stacklevel=3)
-    for message in stream._native.warnings():
-        warnings.warn(message, RuntimeWarning, stacklevel=3)
-    if stream._native.was_too_short():
-        message = "the input is too short to pad by reflection, so frames are missing; give a longer one"
-        warnings.warn(message, RuntimeWarning, stacklevel=3)
 
 
 def load(

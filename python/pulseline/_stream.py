@@ -1,6 +1,7 @@
 """One signal going through a pipeline."""
 
 import os
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 from pulseline import _native
 from pulseline._dtypes import DTypes, converted, dtypes_by_output
 from pulseline._native import Error
-from pulseline._ports import Signals, as_events, as_numbers, by_input, unknown_name
+from pulseline._ports import LOWEST_SOUND_RATE, Signals, as_events, as_numbers, by_input, unknown_name
 
 if TYPE_CHECKING:
     from pulseline._pipeline import Pipeline
@@ -139,3 +140,17 @@ class Stream:
         for output, dtype in self._dtypes.items():
             results[output] = converted(self._outputs[output], results[output], dtype)
         return results[0] if len(results) == 1 else dict(zip(self._outputs, results))
+
+
+def warnings_of(streams: Sequence[Stream]) -> Iterator[str]:
+    """What the user should know once these streams have each had a channel of one signal."""
+    first = streams[0]
+    if count := sum(stream.non_finite_count for stream in streams):
+        samples = "1 sample is" if count == 1 else f"{count} samples are"
+        is_sound = (next(iter(first._inputs.values())).rate or 0) >= LOWEST_SOUND_RATE
+        outcome = "each was read as zero" if is_sound else "the last finite value stood in for each"
+        yield f"{samples} NaN or infinite; {outcome}"
+    for stream in streams:
+        yield from stream._native.warnings()
+    if first._native.was_too_short():
+        yield "the input is too short to pad by reflection, so frames are missing; give a longer one"

@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 
 from pulseline._native import AudioFile, Error, wav_header
 from pulseline._pipeline import Pipeline
-from pulseline._ports import without_unit_axes
+from pulseline._ports import LOWEST_SOUND_RATE, without_unit_axes
+from pulseline._stream import warnings_of
 from pulseline.spark._parcel import Parcel
 from pulseline.spark._runner import frames_a_push, input_width, output_of
 
 RESULT_SUFFIXES = (".wav", ".npy", ".csv")
-LEAST_AUDIO_RATE = 4000
 MOST_WAV_CHANNELS = 1024
 
 Channels = list[NDArray[Any]]
@@ -65,24 +65,20 @@ def _stream(pipeline: Pipeline, sound: AudioFile, warnings: list[str]) -> Iterat
 
     if damage := sound.damage():
         warnings.append(damage)
-    if count := sum(stream.non_finite_count for stream in streams):
-        warnings.append(f"{count} of its samples are NaN or infinite; each was read as zero")
-    warnings += [message for stream in streams for message in stream._native.warnings()]
-    if streams[0]._native.was_too_short():
-        warnings.append("the file is too short to pad by reflection, so frames are missing")
+    warnings += warnings_of(streams)
 
 
 def _write(pipeline: Pipeline, sound: AudioFile, results: Iterable[Channels], target: IO[bytes]) -> str:
     output, streams = output_of(pipeline), sound.channels // input_width(pipeline)
     if output.events:
-        _write_events(results, sound.rate, target)
+        _write_events(results, output.channels, sound.rate, target)
         return ".csv"
 
     shape = output.shape if streams == 1 else (streams, *without_unit_axes(output.shape))
     blocks = (np.stack(channels, axis=1).reshape(len(channels[0]), *shape) for channels in results)
     rate, width = output.rate or 0, math.prod(shape)
     is_flat = len(without_unit_axes(shape)) <= 1 and width <= MOST_WAV_CHANNELS
-    if not (is_flat and rate == round(rate) and (rate >= LEAST_AUDIO_RATE or rate == sound.rate)):
+    if not (is_flat and rate == round(rate) and (rate >= LOWEST_SOUND_RATE or rate == sound.rate)):
         _write_array(blocks, shape, pipeline.dtype, target)
         return ".npy"
 
@@ -116,9 +112,14 @@ def _write_array(
     write_header(frames)
 
 
-def _write_events(results: Iterable[Channels], rate: float, target: IO[bytes]) -> None:
+def _write_events(results: Iterable[Channels], watched: int, rate: float, target: IO[bytes]) -> None:
+    """Each stream's detector watches `watched` channels, and those are numbered on through the streams."""
     target.write(b"frame,time,end,value,channel\n")
-    for channels in results:
-        events = [(*event, channel) for channel, found in enumerate(channels) for event in found.tolist()]
+    for streams in results:
+        events = [
+            (start, end, value, stream * watched + (channel[0] if channel else 0))
+            for stream, found in enumerate(streams)
+            for start, end, value, *channel in found.tolist()
+        ]
         for start, end, value, channel in sorted(events):
             target.write(f"{start},{start / rate:.6f},{end / rate:.6f},{value:.9g},{channel}\n".encode())

@@ -102,6 +102,25 @@ def test_events_become_a_table():
     ]
 
 
+@pytest.mark.parametrize(
+    "nodes, channels, expected",
+    [
+        ([], 2, [(10, 1), (50, 0)]),
+        ([], ["left", "right"], [(10, 1), (50, 0)]),
+        ([{"op": "conv", "weights": [[[1]], [[2]]]}], 1, [(10, 2), (10, 3), (50, 0), (50, 1)]),
+    ],
+)
+def test_a_detector_of_several_channels_on_a_slow_signal(nodes, channels, expected):
+    x = np.zeros((100, 2))
+    x[10, 1], x[50, 0], x[70, 0] = 0.9, 0.8, np.nan
+    Path("in").mkdir()
+    soundfile.write("in/a.wav", x, 1000, "FLOAT")
+    outcome = run(load([*nodes, {"op": "peaks", "height": 0.5}], channels))["a.wav"]
+    assert outcome.message == "1 sample is NaN or infinite; the last finite value stood in for each"
+    rows = csv.DictReader(Path(outcome.result).read_text().splitlines())
+    assert [(int(row["frame"]), int(row["channel"])) for row in rows] == expected
+
+
 def test_a_pipeline_takes_the_files_rate_if_it_has_none_or_resamples():
     x, description = record("in/a.wav", rate=16000), described(LOWPASS, rate=8000)
     run(pl.load(description, resample=True))

@@ -1,7 +1,6 @@
 """Runs the commands and the code that the docs show, as they are written there."""
 
 import json
-import os
 import re
 import shlex
 import subprocess
@@ -12,11 +11,10 @@ from pathlib import Path
 import pytest
 from docs.elsewhere import EXEMPTIONS, is_exempt
 from docs.pages import BLOCKS
+from support.command import user_environment
 from support.paths import BUILD, ROOT
 from support.pipelines import save_pipeline
 from support.waiting import until
-
-import pulseline as pl
 
 # Any other program might touch the machine, so it must be added here or exempted.
 HARMLESS = {"pulseline", "curl", "dot", "ffmpeg", "kill", "sox"}
@@ -61,11 +59,7 @@ def by_page(language):
 def run(pulseline, workshop):
     """Runs a program in a fresh workshop. It must succeed, and pulseline must have nothing to warn of."""
     Path(".curlrc").write_text("fail-with-body\nnoproxy = *\n")
-    environment = os.environ | {
-        "PATH": f"{pulseline.binary.parent}:{os.environ['PATH']}",
-        "PYTHONPATH": str(Path(pl.__file__).parents[1]),
-        "CURL_HOME": ".",
-    }
+    environment = user_environment(pulseline) | {"CURL_HOME": "."}
 
     def call(*words):
         options = {"stdin": subprocess.DEVNULL, "capture_output": True, "text": True, "errors": "replace"}

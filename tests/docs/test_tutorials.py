@@ -4,7 +4,6 @@ A block whose paragraph says "save this as `NAME`" is written to that file, and 
 command before it prints. There, "..." stands for anything.
 """
 
-import os
 import re
 import shlex
 import subprocess
@@ -14,8 +13,7 @@ from pathlib import Path
 import pytest
 from docs.elsewhere import is_exempt
 from docs.pages import TUTORIALS, blocks_of
-
-import pulseline as pl
+from support.command import user_environment
 
 
 def file_name_of(block, page):
@@ -32,10 +30,7 @@ def shows(printed, shown):
 @pytest.mark.parametrize("page", TUTORIALS, ids=lambda page: page.name)
 def test_a_tutorial_works_as_it_is_written(pulseline, serve, torch_python, page):
     python = torch_python if "import torch" in page.read_text() else sys.executable
-    environment = os.environ | {
-        "PATH": f"{pulseline.binary.parent}:{os.environ['PATH']}",
-        "PYTHONPATH": str(Path(pl.__file__).parents[1]),
-    }
+    environment = user_environment(pulseline)
     printed, daemon = "", None
     for block in blocks_of(page):
         if block.language == "text":

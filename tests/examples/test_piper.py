@@ -1,6 +1,5 @@
 """The example that speaks, with a real voice from Hugging Face."""
 
-import os
 import re
 import subprocess
 import sys
@@ -10,7 +9,8 @@ import pytest
 import soundfile
 from huggingface_hub import hf_hub_download
 from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError
-from support.paths import BUILD, EXAMPLES
+from support.command import user_environment
+from support.paths import EXAMPLES
 from support.waiting import PATIENCE
 
 pytestmark = pytest.mark.slow
@@ -30,9 +30,8 @@ def voice():
 
 def test_it_speaks_what_the_whole_clip_does(voice, tmp_path):
     words = [sys.executable, EXAMPLES / "piper.py", *HELLO, "-o", tmp_path / "hello.wav", "--compare", 0]
-    environment = os.environ | {"PYTHONPATH": str(BUILD / "python")}
     done = subprocess.run(
-        list(map(str, words)), env=environment, capture_output=True, text=True, timeout=PATIENCE
+        list(map(str, words)), env=user_environment(), capture_output=True, text=True, timeout=PATIENCE
     )
     assert done.returncode == 0, done.stderr
     assert float(re.search(r"whole clip: (\S+) of the peak", done.stdout)[1]) < 1e-4

@@ -3,6 +3,8 @@
 import os
 import select
 import subprocess
+from importlib.util import find_spec
+from pathlib import Path
 
 from support.waiting import PATIENCE
 
@@ -37,6 +39,17 @@ class Command:
 
     def words(self, args):
         return [str(word) for word in (self.binary, *args)]
+
+
+def python_path():
+    """The PYTHONPATH with which another interpreter imports the package that the tests do."""
+    return str(Path(find_spec("pulseline").origin).parents[1])
+
+
+def user_environment(command=None):
+    """That of a user who has installed the package, and the command if it is given."""
+    path = {"PATH": f"{command.binary.parent}:{os.environ['PATH']}"} if command else {}
+    return os.environ | {"PYTHONPATH": python_path()} | path
 
 
 def send(process, data):

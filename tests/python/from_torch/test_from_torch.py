@@ -1,11 +1,11 @@
 """The cases of this folder run under interpreters that have PyTorch, and compare from_torch with it."""
 
-import os
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from support.command import user_environment
 from support.paths import CURRENT_TORCH
 
 import pulseline as pl
@@ -21,9 +21,8 @@ with open("report.txt", "w") as report:
     result = unittest.TextTestRunner(report).run(cases)
 sys.exit(not result.wasSuccessful() or result.testsRun == 0)
 """
-    environment = os.environ | {"PYTHONPATH": str(Path(pl.__file__).parents[1])}
     done = subprocess.run(
-        [python, "-c", program], env=environment, capture_output=True, text=True, timeout=1200
+        [python, "-c", program], env=user_environment(), capture_output=True, text=True, timeout=1200
     )
     assert done.stdout + done.stderr == ""
     assert done.returncode == 0, Path("report.txt").read_text()

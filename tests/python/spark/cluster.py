@@ -8,9 +8,8 @@ import sys
 from pathlib import Path
 
 import pyspark
+from support.command import python_path
 from support.waiting import PATIENCE, until
-
-import pulseline
 
 # These JVMs do not live long enough to repay the optimising compiler.
 JAVA_OPTIONS = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Djava.net.preferIPv4Stack=true"
@@ -28,7 +27,7 @@ class Cluster:
             "SPARK_SCALA_VERSION": "2.13",
             "SPARK_DAEMON_JAVA_OPTS": JAVA_OPTIONS,
             "PYSPARK_PYTHON": sys.executable,
-            "PYTHONPATH": str(Path(pulseline.__file__).parents[1]),
+            "PYTHONPATH": python_path(),
         }
 
     def start(self):

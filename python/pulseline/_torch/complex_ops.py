@@ -25,10 +25,6 @@ def is_complex_type(value: Any) -> bool:
     return isinstance(value, torch.dtype) and value in REAL_TYPES
 
 
-def _as_pair(value: Any) -> Pair:
-    return value if isinstance(value, Pair) else Pair(value)
-
-
 def _call(function: Rule, change: Callable[[Pair], Any], args: Any, kwargs: Any) -> Any:
     """Calls PyTorch's function with something real for each pair, and for each complex type."""
 
@@ -71,7 +67,7 @@ def _joining(**places: int) -> Rule:
 
     def rule(function: Rule, *args: Any, **kwargs: Any) -> Any:
         def promoted(value: Any) -> Any:
-            return map_leaves(lambda _, leaf: None if leaf is None else _as_pair(leaf), value)
+            return map_leaves(lambda _, leaf: None if leaf is None else Pair.of(leaf), value)
 
         given = [promoted(each) if i in places.values() else each for i, each in enumerate(args)]
         named = {key: promoted(each) if key in places else each for key, each in kwargs.items()}
@@ -96,8 +92,8 @@ def _layer(function: Rule, input: Any, weight: Any, bias: Any = None, *args: Any
     y = _product(function, input, weight, None, *args, **kwargs)
     if bias is None:
         return y
-    spatial = [1] * (_as_pair(weight).shaped_like().ndim - 2)
-    return y + _as_pair(_linear(lambda b: b.reshape(-1, *spatial), _as_pair(bias)))
+    spatial = [1] * (Pair.of(weight).shaped_like().ndim - 2)
+    return y + Pair.of(_linear(lambda b: b.reshape(-1, *spatial), Pair.of(bias)))
 
 
 def _of_shape(function: Rule, *args: Any, **kwargs: Any) -> Any:
@@ -106,7 +102,7 @@ def _of_shape(function: Rule, *args: Any, **kwargs: Any) -> Any:
 
 
 def _shaped_as(function: Rule, input: Any, other: Any) -> Any:
-    like = _as_pair(other).shaped_like()
+    like = Pair.of(other).shaped_like()
     return _linear(function, input, like) if isinstance(input, Pair) else function(input, like)
 
 
@@ -127,7 +123,7 @@ def _cast(function: Rule, input: Any, *args: Any, **kwargs: Any) -> Any:
     def cast(part: Any) -> Any:
         return _of_shape(function, part, *args, **kwargs)
 
-    z = _as_pair(input)
+    z = Pair.of(input)
     if not _is_result_complex((input, *args), kwargs):
         return cast(z.filled().real)
     return Pair(cast(z.real)) if z.is_real else Pair(cast(z.filled().real), cast(z.filled().imag))
@@ -138,15 +134,15 @@ def _cast_to(dtype: torch.dtype) -> Rule:
 
 
 def _sum(sign: Rule) -> Rule:
-    return lambda _, input, other, *, alpha=1: sign(_as_pair(input), _as_pair(other) * _as_pair(alpha))
+    return lambda _, input, other, *, alpha=1: sign(Pair.of(input), Pair.of(other) * Pair.of(alpha))
 
 
 def _arithmetic(function: Rule) -> Rule:
-    return lambda _, *args, **kwargs: function(*map(_as_pair, (*args, *kwargs.values())))
+    return lambda _, *args, **kwargs: function(*map(Pair.of, (*args, *kwargs.values())))
 
 
 def _divide(_: Rule, input: Any, other: Any, *, rounding_mode: None = None) -> Pair:
-    return _as_pair(input) / _as_pair(other)
+    return Pair.of(input) / Pair.of(other)
 
 
 def _adjoint(_: Rule, input: Pair) -> Any:
@@ -203,7 +199,7 @@ _RULES: dict[str, Any] = {
     "real": lambda _, input: input.filled().real,
     "imag": lambda _, input: input.filled().imag,
     "view_as_real": lambda _, input: input.stacked(),
-    "copy": lambda _, input, other: _linear(lambda a, b: torch.zeros_like(a) + b, input, _as_pair(other)),
+    "copy": lambda _, input, other: _linear(lambda a, b: torch.zeros_like(a) + b, input, Pair.of(other)),
     "zero": lambda _, input: Pair(torch.zeros_like(input.shaped_like())),
     "add": _sum(operator.add),
     "sub subtract": _sum(operator.sub),

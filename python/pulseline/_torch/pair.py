@@ -51,6 +51,11 @@ class Pair:
     imag: Part = 0
 
     @staticmethod
+    def of(value: Any) -> "Pair":
+        """A pair as it is, and anything real with no imaginary part."""
+        return value if isinstance(value, Pair) else Pair(value)
+
+    @staticmethod
     def polar(size: Part, angle: Tensor) -> "Pair":
         return Pair(_times(size, torch.cos(angle)), _times(size, torch.sin(angle)))
 

@@ -55,10 +55,6 @@ def _exported_irfft(x: Tensor, size: int, axis: int) -> Tensor:
     )
 
 
-def _pair(x: Signal) -> Pair:
-    return x if isinstance(x, Pair) else Pair(x)
-
-
 def _each_part(function: Callable[[Tensor], Tensor], x: Signal) -> Any:
     if not isinstance(x, Pair):
         return function(x)
@@ -67,7 +63,7 @@ def _each_part(function: Callable[[Tensor], Tensor], x: Signal) -> Any:
 
 def _transform(x: Signal, n: int | None, dim: int, norm: str | None, inverse: bool, onesided: bool) -> Any:
     is_real_result = inverse and onesided
-    parts = _pair(x).stacked() if isinstance(x, Pair) or inverse else x.unsqueeze(x.ndim)
+    parts = Pair.of(x).stacked() if isinstance(x, Pair) or inverse else x.unsqueeze(x.ndim)
     axis = dim % (parts.ndim - 1)
     given = int(parts.shape[axis])
     size = int(n) if n is not None else 2 * (given - 1) if is_real_result else given
@@ -102,7 +98,7 @@ _OPPOSITE_NORM = {None: "forward", "backward": "forward", "forward": "backward",
 
 
 def hfft(input: Signal, n: int | None = None, dim: int = -1, norm: str | None = None) -> Any:
-    return irfft(_pair(input).conj(), n, dim, _OPPOSITE_NORM[norm])
+    return irfft(Pair.of(input).conj(), n, dim, _OPPOSITE_NORM[norm])
 
 
 def ihfft(input: Signal, n: int | None = None, dim: int = -1, norm: str | None = None) -> Any:
@@ -113,7 +109,7 @@ def _on_axes(last: Any, others: Any, default: Sequence[int] | None) -> Callable[
     """A transform of several axes, as one along each. Only the last is one-sided."""
 
     def transform(input: Signal, s: Any = None, dim: Any = default, norm: str | None = None) -> Any:
-        count = len(s) if s else _pair(input).shaped_like().ndim
+        count = len(s) if s else Pair.of(input).shaped_like().ndim
         axes = range(-count, 0) if dim is None else [dim] if isinstance(dim, int) else dim
         sizes = [None if n == -1 else n for n in s or [-1] * len(axes)]
         steps = list(zip([others] * (len(axes) - 1) + [last], sizes, axes))
@@ -126,7 +122,7 @@ def _on_axes(last: Any, others: Any, default: Sequence[int] | None) -> Callable[
 
 def _shift(sign: int) -> Callable[..., Any]:
     def shift(input: Signal, dim: Any = None) -> Any:
-        shape = _pair(input).shaped_like().shape
+        shape = Pair.of(input).shaped_like().shape
         axes = range(len(shape)) if dim is None else [dim] if isinstance(dim, int) else dim
         steps = [sign * (int(shape[axis]) // 2) for axis in axes]
         return _each_part(lambda x: x.roll(steps, [axis % len(shape) for axis in axes]), input)
@@ -226,7 +222,7 @@ def stft(
         return unfold(x, -1, size - before - after, hop)
 
     is_complex = isinstance(input, Pair) or isinstance(window, Pair)
-    windowed = _pair(_each_part(cut, input)) * _pair(1 if window is None else window)
+    windowed = Pair.of(_each_part(cut, input)) * Pair.of(1 if window is None else window)
     frames = _each_part(lambda x: _crop(x, -before, 0), windowed if is_complex else windowed.real)
     transform = rfft if (not is_complex if onesided is None else onesided) else fft
     spectra = _each_part(

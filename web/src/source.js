@@ -3,7 +3,7 @@
 import {PulselineError, bytesOf, decode, encode} from "./engine.js";
 
 /** It copies, so that the caller may use the memory again. */
-export async function readBytes(data, place) {
+async function readBytes(data, place) {
   if (typeof data === "string") return encode(data);
   if (ArrayBuffer.isView(data)) return bytesOf(data).slice();
   if (data instanceof ArrayBuffer) return new Uint8Array(data).slice();

@@ -35,12 +35,12 @@ class Processor extends AudioWorkletProcessor {
       if (channel < given.length) this.inputViews[channel].set(given[channel]);
       else this.inputViews[channel].fill(0);
     }
-    const isSound = this.exports.node_process(this.handle);
+    const succeeded = this.exports.node_process(this.handle);
     const wanted = outputs[0];
     for (let channel = 0; channel < this.outputViews.length && channel < wanted.length; channel++) {
       wanted[channel].set(this.outputViews[channel]);
     }
-    if (!isSound) this.tellFault();
+    if (!succeeded) this.tellFault();
     return true;
   }
 

@@ -60,9 +60,8 @@ class Voice:
         del nodes[first:]
         model.graph.output[0].CopyFrom(onnx.helper.make_empty_tensor_value_info(self.latent))
         options = onnxruntime.SessionOptions()
-        options.log_severity_level = (
-            3  # It would warn of each of the decoder's weights, which are now unused.
-        )
+        # It would warn of each of the decoder's weights, which are now unused.
+        options.log_severity_level = 3
         self.text_side = onnxruntime.InferenceSession(model.SerializeToString(), options)
 
     def ids_of(self, phonemes: str) -> list[int]:

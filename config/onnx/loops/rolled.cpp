@@ -8,7 +8,7 @@
 #include "config/lowering/loops/states.h"
 #include "config/lowering/movement.h"
 #include "config/lowering/time.h"
-#include "config/onnx/loops/roles.h"
+#include "config/onnx/loops/carried_values.h"
 #include "config/onnx/loops/step_ops.h"
 #include "engine/error.h"
 #include "ops/shape/rearrange.h"
@@ -89,7 +89,7 @@ WrittenRows find_written_rows(Steps& steps, const Value& tensor, const Value& in
 class Roller {
  public:
   Roller(const LoopNode& loop, Steps steps)
-      : loop_(loop), steps_(std::move(steps)), builder_(loop.in.builder), roles_(find_roles(loop)) {}
+      : loop_(loop), steps_(std::move(steps)), builder_(loop.in.builder), roles_(find_carried_roles(loop)) {}
 
   Results run() && {
     import_body();
@@ -310,7 +310,7 @@ std::optional<Length> count_steps(const LoopNode& loop) {
   };
   std::optional<Value> condition;
   try {
-    const NamedValues inputs = counted_inputs(loop, find_roles(loop), values);
+    const NamedValues inputs = counted_inputs(loop, find_carried_roles(loop), values);
     condition = loop.body.import(inputs, {loop.condition_output}, follow_numbers).front();
   } catch (const Error&) {
     // The condition reads a state or the signal. Any real fault shows again when the body is imported.

@@ -22,6 +22,6 @@ struct CarriedRole {
 };
 
 /// One for each of the loop's carried values.
-std::vector<CarriedRole> find_roles(const LoopNode& loop);
+std::vector<CarriedRole> find_carried_roles(const LoopNode& loop);
 
 }  // namespace pl::onnx

@@ -1,4 +1,4 @@
-#include "config/onnx/loops/roles.h"
+#include "config/onnx/loops/carried_values.h"
 
 #include <algorithm>
 
@@ -88,7 +88,7 @@ class RoleFinder {
 
 }  // namespace
 
-std::vector<CarriedRole> find_roles(const LoopNode& loop) {
+std::vector<CarriedRole> find_carried_roles(const LoopNode& loop) {
   const RoleFinder finder(loop);
   std::vector<CarriedRole> roles;
   for (const LoopNode::Carried& carried : loop.carried) roles.push_back(finder.role_of(carried));

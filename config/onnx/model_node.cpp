@@ -14,6 +14,7 @@
 #include "config/lowering/time.h"
 #include "config/onnx/context.h"
 #include "config/onnx/operators/random.h"
+#include "config/onnx/time_tracer.h"
 #include "engine/limits.h"
 #include "ops/recurrent/feedback.h"
 #include "ops/time/bound.h"

@@ -4,7 +4,6 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <cctype>
 
 #include "engine/error.h"
 
@@ -268,36 +267,6 @@ bool seems_state(const InputRole& role, const Expectations& expected) {
   return expected.starts_recurrence(role.input->name) ||
          (!role.is_fed && mentions(role.input->name, {"state", "cache"}) &&
           std::none_of(shape.begin(), shape.end(), is_time));
-}
-
-bool is_named_like_time(const Dimension& axis) {
-  return axis.name == "T" || axis.name == "t" ||
-         (mentions(axis.name, {"time", "frame", "seq", "len", "step"}) && !mentions(axis.name, {"batch"}));
-}
-
-bool mentions(std::string name, std::initializer_list<std::string_view> words) {
-  for (char& letter : name) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return std::any_of(words.begin(), words.end(),
-                     [&](auto word) { return name.find(word) != std::string::npos; });
-}
-
-const std::vector<Dimension>& dimensions_of(const InputData& input) {
-  if (!input.shape)
-    throw Error("the model does not state its shape", "export the model with the shapes of its inputs");
-  return *input.shape;
-}
-
-Shape sizes_of(const InputData& input) {
-  Shape shape;
-  for (const Dimension& axis : dimensions_of(input)) shape.push_back(axis.size.value_or(1));
-  return shape;
-}
-
-std::string describe(const std::vector<Dimension>& shape) {
-  std::vector<std::string> sizes;
-  for (const Dimension& axis : shape)
-    sizes.push_back(axis.size ? std::to_string(*axis.size) : axis.name.empty() ? "?" : axis.name);
-  return fmt::format("[{}]", fmt::join(sizes, ", "));
 }
 
 }  // namespace pl::onnx

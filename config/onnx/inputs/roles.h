@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "config/onnx/inputs/dimensions.h"
 #include "config/onnx/inputs/expectations.h"
 #include "engine/op.h"
 
@@ -49,16 +50,5 @@ void require_signal(const InputRole& role, const InputEvidence& evidence);
 
 /// Whether a recurrent layer only starts from an input, or nothing feeds it and it is named like state.
 bool seems_state(const InputRole& role, const Expectations& expected);
-
-bool is_named_like_time(const Dimension& axis);
-
-/// Whether a name holds one of these words, in either case.
-bool mentions(std::string name, std::initializer_list<std::string_view> words);
-
-const std::vector<Dimension>& dimensions_of(const InputData& input);
-/// With 1 for each symbolic axis.
-Shape sizes_of(const InputData& input);
-/// "[batch, 30, 9]"
-std::string describe(const std::vector<Dimension>& shape);
 
 }  // namespace pl::onnx

@@ -42,15 +42,15 @@ class Change {
 };
 
 /// A change, and what it is for: "to stream along axis 2".
-struct Step {
+struct Proposal {
   Change change;
   std::string purpose;
 };
 
-/// Adds to a step's purpose.
-inline Step& extend(Step& step, const std::string& purpose) {
-  step.purpose = step.purpose.empty() ? purpose : step.purpose + ", " + purpose;
-  return step;
+/// Adds to a proposal's purpose.
+inline Proposal& extend(Proposal& proposal, const std::string& purpose) {
+  proposal.purpose = proposal.purpose.empty() ? purpose : proposal.purpose + ", " + purpose;
+  return proposal;
 }
 
 }  // namespace pl::onnx

@@ -22,8 +22,8 @@ bool has_layers(const Graph& graph) {
 }
 
 /// `first_after` gives the first node after one that was refused. No cut before that is worth a trial.
-std::optional<Step> find_earliest(OnnxFile& file, const std::vector<Cut>& cuts,
-                                  const std::function<std::size_t(const Obstacle&)>& first_after) {
+std::optional<Proposal> find_earliest(OnnxFile& file, const std::vector<Cut>& cuts,
+                                      const std::function<std::size_t(const Obstacle&)>& first_after) {
   InnerTensors& inner = file.inner_tensors();
   std::vector<std::string> names;
   for (const Cut& cut : cuts) names.insert(names.end(), cut.tensors.begin(), cut.tensors.end());
@@ -39,10 +39,10 @@ std::optional<Step> find_earliest(OnnxFile& file, const std::vector<Cut>& cuts,
         tensors.push_back(fmt::format("'{}' {}", name, describe(*input->shape)));
     }
     if (cut.next_node < earliest || tensors.size() < cut.tensors.size()) continue;
-    Step step{Change(unfed)};
-    step.change.add_names("from", cut.tensors);
-    const std::vector<InputRole> roles = file.ports_of(step.change.variant()).inputs;
-    step = give_side_inputs(file, step, roles).back();
+    Proposal proposal{Change(unfed)};
+    proposal.change.add_names("from", cut.tensors);
+    const std::vector<InputRole> roles = file.ports_of(proposal.change.variant()).inputs;
+    proposal = give_side_inputs(file, proposal, roles).back();
     const auto is_in_cut = [&](const InputRole& role) {
       return std::count(cut.tensors.begin(), cut.tensors.end(), role.input->name) > 0;
     };
@@ -55,24 +55,24 @@ std::optional<Step> find_earliest(OnnxFile& file, const std::vector<Cut>& cuts,
       for (const InputRole& role : roles) {
         if (role.kind == InputRole::Kind::Signal) axes.push_back(role.axes.front());
       }
-      step.change.set("axis", axes);
+      proposal.change.set("axis", axes);
     }
-    const Attempt attempt(file, step.change.variant());
+    const Attempt attempt(file, proposal.change.variant());
     earliest = first_after(attempt);
     if (attempt.error && passes_limit(*attempt.error)) return std::nullopt;
     if (!attempt.works()) continue;
     if (!has_layers(attempt.graph)) return std::nullopt;
-    step.purpose = fmt::format("to stream the rest from the earliest {} that it can, {}",
-                               tensors.size() == 1 ? "tensor" : "tensors", fmt::join(tensors, " and "));
-    return step;
+    proposal.purpose = fmt::format("to stream the rest from the earliest {} that it can, {}",
+                                   tensors.size() == 1 ? "tensor" : "tensors", fmt::join(tensors, " and "));
+    return proposal;
   }
   return std::nullopt;
 }
 
 }  // namespace
 
-std::optional<Step> search_cuts(OnnxFile& file, const Variant& variant, const Obstacle& obstacle,
-                                bool may_measure) {
+std::optional<Proposal> search_cuts(OnnxFile& file, const Variant& variant, const Obstacle& obstacle,
+                                    bool may_measure) {
   constexpr std::size_t kWidest = 3;
   const Ports ports = file.ports_of(variant);
   std::vector<std::string> signals;
@@ -94,7 +94,7 @@ std::optional<Step> search_cuts(OnnxFile& file, const Variant& variant, const Ob
     single.erase(std::find_if(single.begin(), single.end(), is_dear), single.end());
     wide.clear();
   }
-  const std::optional<Step> found = find_earliest(file, single, first_after);
+  const std::optional<Proposal> found = find_earliest(file, single, first_after);
   return found ? found : find_earliest(file, wide, first_after);
 }
 

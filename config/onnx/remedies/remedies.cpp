@@ -53,8 +53,8 @@ class RemedySearch {
   Error run() && {
     auto [cause, advice] = split_off_remedy(*obstacle_.error);
     try {
-      std::vector<std::pair<Step, Obstacle>> starts;
-      for (const Step& start : settle_inputs(file_, {Change(file_.as_given())}))
+      std::vector<std::pair<Proposal, Obstacle>> starts;
+      for (const Proposal& start : settle_inputs(file_, {Change(file_.as_given())}))
         starts.emplace_back(start,
                             start.change.is_empty() ? obstacle_ : Attempt(file_, start.change.variant()));
       const auto fails = [](const auto& start) { return start.second.error.has_value(); };
@@ -86,12 +86,12 @@ class RemedySearch {
   }
 
  private:
-  std::optional<Frames> fixed_length_of(const Step& step) {
-    const std::vector<InputRole> roles = file_.ports_of(step.change.variant()).inputs;
+  std::optional<Frames> fixed_length_of(const Proposal& proposal) {
+    const std::vector<InputRole> roles = file_.ports_of(proposal.change.variant()).inputs;
     return roles.empty() ? std::nullopt : dimensions_of(*roles[0].input)[roles[0].axes.front()].size;
   }
 
-  void search_from(const Step& start, const Obstacle& obstacle) {
+  void search_from(const Proposal& start, const Obstacle& obstacle) {
     const Ports ports = file_.ports_of(start.change.variant());
     if (ports.inputs.empty()) return;
     const std::optional<Frames> fixed_length = fixed_length_of(start);
@@ -126,51 +126,51 @@ class RemedySearch {
   }
 
   /// Some refusals name the flag that lifts them, and one model may need several.
-  bool offer_flags(Step step, Obstacle obstacle) {
+  bool offer_flags(Proposal proposal, Obstacle obstacle) {
     constexpr Frames kSomeFrames = 4096;
     while (obstacle.error) {
-      if (obstacle.says("--max-frames") && !step.change.has("max_frames")) {
-        extend(step, "with the length of your longest stream").change.set("max_frames", kSomeFrames);
-      } else if (obstacle.says("--quantize") && step.change.variant().quantize != Quantize::Int8) {
-        extend(step, "to take scales frame by frame").change.quantize();
+      if (obstacle.says("--max-frames") && !proposal.change.has("max_frames")) {
+        extend(proposal, "with the length of your longest stream").change.set("max_frames", kSomeFrames);
+      } else if (obstacle.says("--quantize") && proposal.change.variant().quantize != Quantize::Int8) {
+        extend(proposal, "to take scales frame by frame").change.quantize();
       } else {
         return false;
       }
-      obstacle = Attempt(file_, step.change.variant());
+      obstacle = Attempt(file_, proposal.change.variant());
     }
-    offer(step);
+    offer(proposal);
     return true;
   }
 
   /// An input that is fed as a signal may be read as weights or settings.
-  void offer_constants(const Step& start, const Ports& ports) {
+  void offer_constants(const Proposal& start, const Ports& ports) {
     constexpr std::size_t kMostInputs = 8;
     for (std::size_t i = 1; i < std::min(ports.inputs.size(), kMostInputs); ++i) {
-      Step step = start;
-      step.change.add_constant(ports.inputs[i].input->name, 1);
-      if (Attempt(file_, step.change.variant()).works()) offer(step);
+      Proposal proposal = start;
+      proposal.change.add_constant(ports.inputs[i].input->name, 1);
+      if (Attempt(file_, proposal.change.variant()).works()) offer(proposal);
     }
   }
 
   /// A padding mask has a time axis, so it is taken for a signal. So is a length that is fed like one.
-  void offer_padding(Step step, const Ports& ports) {
-    const std::string before = step.purpose;
+  void offer_padding(Proposal proposal, const Ports& ports) {
+    const std::string before = proposal.purpose;
     for (const InputRole& role : std::span(ports.inputs).subspan(1)) {
       const InputData& input = *role.input;
       if (may_be_length(input)) {
-        extend(step, fmt::format("if '{}' is the clip's length", input.name))
+        extend(proposal, fmt::format("if '{}' is the clip's length", input.name))
             .change.add_names("lengths", {input.name});
       } else if (is_whole(input) || input.name.find("mask") != std::string::npos) {
-        extend(step, fmt::format("if '{}' is a mask that is 1 where there is no padding", input.name))
+        extend(proposal, fmt::format("if '{}' is a mask that is 1 where there is no padding", input.name))
             .change.add_constant(input.name, 1);
       }
     }
-    if (step.purpose != before) offer_flags(step, Attempt(file_, step.change.variant()));
+    if (proposal.purpose != before) offer_flags(proposal, Attempt(file_, proposal.change.variant()));
   }
 
-  void offer_other_outputs(Step step, Obstacle obstacle, std::vector<std::string> outputs) {
-    Variant variant = step.change.variant();
-    const bool has_chosen = !variant.wanted_outputs.empty() || step.change.has("outputs");
+  void offer_other_outputs(Proposal proposal, Obstacle obstacle, std::vector<std::string> outputs) {
+    Variant variant = proposal.change.variant();
+    const bool has_chosen = !variant.wanted_outputs.empty() || proposal.change.has("outputs");
     // A cache of the last frames is refused only once it is an output, so each trial finds one of those.
     const auto is_refused = [&](const std::string& name) {
       return obstacle.missing.contains(name) || obstacle.says(fmt::format("output '{}': ", name));
@@ -181,16 +181,16 @@ class RemedySearch {
       obstacle = Attempt(file_, variant);
     }
     if (!has_chosen) {
-      extend(step, "to keep the outputs that do not need it").change.add_names("outputs", outputs);
-      offer(step);
-    } else if (step.change.is_empty()) {
+      extend(proposal, "to keep the outputs that do not need it").change.add_names("outputs", outputs);
+      offer(proposal);
+    } else if (proposal.change.is_empty()) {
       offers_.push_back(fmt::format("ask only for {}", quoted_list(outputs)));
     }
   }
 
-  WindowSearch offer_window(const Step& start, std::optional<Frames> fixed_length) {
+  WindowSearch offer_window(const Proposal& start, std::optional<Frames> fixed_length) {
     WindowSearch found = search_windows(file_, start.change, fixed_length);
-    Step step{start.change, start.purpose.starts_with("to stream along") ? "" : start.purpose};
+    Proposal proposal{start.change, start.purpose.starts_with("to stream along") ? "" : start.purpose};
     if (!start.change.constants().empty()) {
       // An output that follows from state alone, such as a count, is no signal until it is fed back.
       const bool has_such =
@@ -198,28 +198,29 @@ class RemedySearch {
                              std::string_view::npos;
       const WindowSearch first =
           has_such ? search_windows(file_, Change(start.change).ask_for({""}), fixed_length) : found;
-      if (first.change) offer_feed_back({*first.change, step.purpose});
+      if (first.change) offer_feed_back({*first.change, proposal.purpose});
     }
     window_error_ = found.error;
     if (!found.change) return found;
-    step.change = *found.change;
-    offer(extend(step, fixed_length || found.is_baked_in
-                           ? "to call it on windows of the length that it was exported for"
-                           : "to call it on sliding windows, of this length for example"));
+    proposal.change = *found.change;
+    offer(extend(proposal, fixed_length || found.is_baked_in
+                               ? "to call it on windows of the length that it was exported for"
+                               : "to call it on sliding windows, of this length for example"));
     return found;
   }
 
-  void offer_context(const Step& start, const WindowSearch& window) {
+  void offer_context(const Proposal& start, const WindowSearch& window) {
     if (start.change.has("hop") || start.change.has("context") || window.length < 4) return;
     const Frames quarter = window.length / 4;
-    Step step{start.change, "to join the results of such windows into one signal"};
-    step.change.set("window", window.length).set("context", Shape{quarter, quarter});
-    const Attempt joined(file_, step.change.variant());
+    Proposal proposal{start.change, "to join the results of such windows into one signal"};
+    proposal.change.set("window", window.length).set("context", Shape{quarter, quarter});
+    const Attempt joined(file_, proposal.change.variant());
     if (joined.works()) {
       // A result that has no time in it would only come more often.
-      if (joined.rate() != window.rate * Ratio::of(window.length, window.length - 2 * quarter)) offer(step);
+      if (joined.rate() != window.rate * Ratio::of(window.length, window.length - 2 * quarter))
+        offer(proposal);
     } else if (const std::optional<Shape> fitting = advised_context(*joined.error)) {
-      if (Attempt(file_, step.change.set("context", *fitting).variant()).works()) offer(step);
+      if (Attempt(file_, proposal.change.set("context", *fitting).variant()).works()) offer(proposal);
     }
   }
 
@@ -242,16 +243,16 @@ class RemedySearch {
   }
 
   /// In a window, an input that is no signal may be state, if a further output has its shape.
-  void offer_feed_back(Step step) {
-    if (step.change.constants().empty()) return;
-    const Variant every_output = step.change.ask_for({}).variant();
+  void offer_feed_back(Proposal proposal) {
+    if (proposal.change.constants().empty()) return;
+    const Variant every_output = proposal.change.ask_for({}).variant();
     const Attempt attempt(file_, every_output);
     if (attempt.graph.outputs().empty()) return;
-    step.change.ask_for(file_.as_given().wanted_outputs);
+    proposal.change.ask_for(file_.as_given().wanted_outputs);
     std::vector<GraphOutput> spare(attempt.graph.outputs().begin() + 1, attempt.graph.outputs().end());
     std::map<std::string, std::string> states;
     for (const InputData& input : file_.graph_of(every_output).inputs) {
-      if (!step.change.constants().contains(input.name) || !input.shape) continue;
+      if (!proposal.change.constants().contains(input.name) || !input.shape) continue;
       const auto output = std::find_if(spare.begin(), spare.end(), [&](const GraphOutput& one) {
         return attempt.graph[one.node].type.shape == frame_shape_of(sizes_of(input));
       });
@@ -259,18 +260,18 @@ class RemedySearch {
       states[input.name] = output->name;
       spare.erase(output);
     }
-    if (states.empty() || !Attempt(file_, step.change.feed_back(states).variant()).works()) return;
-    offer(extend(step, "to carry state from call to call"));
+    if (states.empty() || !Attempt(file_, proposal.change.feed_back(states).variant()).works()) return;
+    offer(extend(proposal, "to carry state from call to call"));
   }
 
-  void offer(Step step) {
+  void offer(Proposal proposal) {
     std::vector<std::string> unknown;
-    for (const auto& [input, value] : step.change.constants()) {
-      if (step.purpose.find(fmt::format("'{}'", input)) == std::string::npos) unknown.push_back(input);
+    for (const auto& [input, value] : proposal.change.constants()) {
+      if (proposal.purpose.find(fmt::format("'{}'", input)) == std::string::npos) unknown.push_back(input);
     }
     if (!unknown.empty())
-      extend(step, fmt::format("with your own number, list or file for {}", quoted_list(unknown)));
-    offers_.push_back(step.purpose + ", " + step.change.words());
+      extend(proposal, fmt::format("with your own number, list or file for {}", quoted_list(unknown)));
+    offers_.push_back(proposal.purpose + ", " + proposal.change.words());
   }
 
   OnnxFile& file_;
@@ -279,7 +280,7 @@ class RemedySearch {
   /// Advice that cannot be tried, since it is to change the model.
   std::vector<std::string> notes_;
   std::optional<Error> window_error_;
-  std::optional<Step> cut_;
+  std::optional<Proposal> cut_;
   bool has_sought_cut_ = false;
 };
 

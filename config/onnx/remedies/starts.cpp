@@ -31,31 +31,32 @@ Shape axes_to_try(const InputRole& role, bool has_state) {
 
 }  // namespace
 
-std::vector<Step> settle_inputs(OnnxFile& file, const Step& step) {
-  const std::vector<InputRole> roles = file.ports_of(step.change.variant()).inputs;
+std::vector<Proposal> settle_inputs(OnnxFile& file, const Proposal& proposal) {
+  const std::vector<InputRole> roles = file.ports_of(proposal.change.variant()).inputs;
   const auto open = std::find_if(roles.begin(), roles.end(), [](const InputRole& role) {
     return role.kind == InputRole::Kind::Ambiguous || role.kind == InputRole::Kind::Fixed;
   });
-  if (open == roles.end()) return give_side_inputs(file, step, roles);
-  if (!step.purpose.empty()) return {};
+  if (open == roles.end()) return give_side_inputs(file, proposal, roles);
+  if (!proposal.purpose.empty()) return {};
   const std::string name = open->input->name;
   const bool has_state = std::any_of(
       roles.begin(), roles.end(), [&](const InputRole& role) { return seems_state(role, file.expected()); });
-  std::vector<Step> steps;
+  std::vector<Proposal> proposals;
   for (const Index axis : axes_to_try(*open, has_state)) {
-    Step along{step.change, fmt::format("to stream along axis {}", axis)};
+    Proposal along{proposal.change, fmt::format("to stream along axis {}", axis)};
     if (axis == 0 && open->kind == InputRole::Kind::Fixed && !dimensions_of(*open->input)[0].size)
       along.purpose = fmt::format("if each frame of your signal is {}",
                                   to_string(frame_shape_of(sizes_of(*open->input))));
     along.change.set("axis", Shape{axis});
-    for (const Step& settled : settle_inputs(file, along)) {
-      if (!settled.change.constants().contains(name)) steps.push_back(settled);
+    for (const Proposal& settled : settle_inputs(file, along)) {
+      if (!settled.change.constants().contains(name)) proposals.push_back(settled);
     }
   }
-  return steps;
+  return proposals;
 }
 
-std::vector<Step> give_side_inputs(const OnnxFile& file, const Step& step, std::vector<InputRole> roles) {
+std::vector<Proposal> give_side_inputs(const OnnxFile& file, const Proposal& proposal,
+                                       std::vector<InputRole> roles) {
   std::erase_if(roles, [](const InputRole& role) { return role.kind != InputRole::Kind::Side; });
   std::vector<std::string> lengths;
   for (const InputRole& role : roles) {
@@ -65,7 +66,7 @@ std::vector<Step> give_side_inputs(const OnnxFile& file, const Step& step, std::
   const auto is_named_so = [](const std::string& name) { return mentions(name, {"len"}); };
   if (std::any_of(lengths.begin(), lengths.end(), is_named_so))
     std::erase_if(lengths, std::not_fn(is_named_so));
-  const auto give_others = [&](Step given, const std::vector<std::string>& taken) {
+  const auto give_others = [&](Proposal given, const std::vector<std::string>& taken) {
     for (const InputRole& role : roles) {
       const std::string& name = role.input->name;
       if (std::count(taken.begin(), taken.end(), name) == 0)
@@ -73,11 +74,11 @@ std::vector<Step> give_side_inputs(const OnnxFile& file, const Step& step, std::
     }
     return given;
   };
-  if (lengths.empty()) return {give_others(step, {})};
-  Step with_lengths = step;
+  if (lengths.empty()) return {give_others(proposal, {})};
+  Proposal with_lengths = proposal;
   extend(with_lengths, fmt::format("if {} is the clip's length, and so no --constant", quoted_list(lengths)))
       .change.add_names("lengths", lengths);
-  return {give_others(with_lengths, lengths), give_others(step, {})};
+  return {give_others(with_lengths, lengths), give_others(proposal, {})};
 }
 
 bool may_be_length(const InputData& input) {

@@ -4,12 +4,13 @@
 
 namespace pl::onnx {
 
-/// The ways to give each input either a time axis or a value. If none lacks one, that is `step` alone.
-std::vector<Step> settle_inputs(OnnxFile& file, const Step& step);
+/// The ways to give each input either a time axis or a value. If none lacks one, that is `proposal` alone.
+std::vector<Proposal> settle_inputs(OnnxFile& file, const Proposal& proposal);
 
 /// Gives a value to those of `roles` that are no signals. A lone integer may be the clip's length, or
 /// something else such as a speaker's number, so there may be two results. The last takes none for a length.
-std::vector<Step> give_side_inputs(const OnnxFile& file, const Step& step, std::vector<InputRole> roles);
+std::vector<Proposal> give_side_inputs(const OnnxFile& file, const Proposal& proposal,
+                                       std::vector<InputRole> roles);
 
 bool may_be_length(const InputData& input);
 

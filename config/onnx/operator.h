@@ -61,8 +61,12 @@ struct Operator {
 
 using OperatorTable = std::map<std::string, Operator, std::less<>>;
 
+// The rules that several files share. Ops with the same rule share a row of the documentation's table.
 constexpr std::string_view kFramewise = "framewise";
 constexpr std::string_view kNeedsWindow = "needs a window";
+constexpr std::string_view kSlidingWindow = "a sliding window";
+constexpr std::string_view kRecurrent = "recurrent; backwards needs a window";
+constexpr std::string_view kWhileLoading = "worked out while loading";
 constexpr std::string_view kAtFlush = "one result, at flush";
 constexpr std::string_view kSequence = "a sequence may have an item for each frame";
 

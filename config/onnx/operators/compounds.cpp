@@ -9,7 +9,6 @@
 #include "config/lowering/time.h"
 #include "config/onnx/operator.h"
 #include "config/onnx/operators/indexing.h"
-#include "ops/shape/rearrange.h"
 
 namespace pl::onnx {
 namespace {
@@ -59,9 +58,7 @@ Results tensor_scatter(const Operands& in) {
           "its update does not suit its cache");
   if (update.shape[axis] == 0) return cache;
   const auto last = static_cast<double>(update.shape[axis] - 1);
-  Shape line(cache.rank(), 1);
-  line[axis] = cache.shape[axis];
-  Value offset = in.builder.constant(positions(line), Element::Integer);
+  Value offset = axis_numbers(in.builder, cache.rank(), axis, cache.shape[axis]);
   const bool wraps = in.text("mode", "linear") == "circular";
   if (in.has(2)) {
     Shape batch(cache.rank(), 1);
@@ -83,7 +80,7 @@ void add_compounds(OperatorTable& table) {
                      [](const Operands& in) { return swish(in[0], in.number("alpha", 1)) * in[1]; }};
   table["GeGLU"] = {kFramewise, gated_gelu};
   table["GroupedMatMul"] = {kFramewise, grouped_matmul};
-  table["CausalConvWithState"] = {"a sliding window", causal_conv};
+  table["CausalConvWithState"] = {kSlidingWindow, causal_conv};
   table["TensorScatter"] = {kNeedsWindow, tensor_scatter};
 }
 

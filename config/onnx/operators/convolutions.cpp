@@ -267,12 +267,11 @@ Results lp_pool(const Operands& in) {
 }  // namespace
 
 void add_convolutions(OperatorTable& table) {
-  constexpr std::string_view kWindow = "a sliding window";
-  table["Conv"] = {kWindow, conv};
+  table["Conv"] = {kSlidingWindow, conv};
   table["ConvTranspose"] = {"several frames out for each frame in", conv_transpose};
-  table["MaxPool"] = {kWindow, max_pool};
-  table["LpPool"] = {kWindow, lp_pool};
-  table["AveragePool"] = {kWindow, [](const Operands& in) {
+  table["MaxPool"] = {kSlidingWindow, max_pool};
+  table["LpPool"] = {kSlidingWindow, lp_pool};
+  table["AveragePool"] = {kSlidingWindow, [](const Operands& in) {
                             return pool(in, in[0], PoolParams::Kind::Average, in.flag("count_include_pad"));
                           }};
 }

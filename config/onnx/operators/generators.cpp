@@ -8,6 +8,7 @@
 #include "config/lowering/positions/tables.h"
 #include "config/lowering/time.h"
 #include "config/onnx/operator.h"
+#include "config/onnx/operators/indexing.h"
 #include "engine/error.h"
 #include "ops/shape/rearrange.h"
 
@@ -92,10 +93,8 @@ Results one_hot(const Operands& in) {
   const Index depth = in[1].integer();
   require(depth > 0 && in[2].shape == Shape{2}, "its depth or its values are wrong");
   const Index axis = Value::checked_axis(in.integer("axis", -1), in[0].rank() + 1);
-  Shape shape(in[0].rank() + 1, 1);
-  shape[axis] = depth;
   const Value index = unsqueeze(cast(in[0], Element::Integer), {axis});
-  const Value classes = in.builder.constant(positions(shape), Element::Integer);
+  const Value classes = axis_numbers(in.builder, in[0].rank() + 1, axis, depth);
   const Value hot = apply(Binary::Max, apply(Binary::Equal, index, classes),
                           apply(Binary::Equal, index + static_cast<double>(depth), classes));
   return where(hot, part(in[2], 0, 1, 2), part(in[2], 0, 0, 1));
@@ -118,7 +117,6 @@ Results non_zero(const Operands& in) {
 }  // namespace
 
 void add_generators(OperatorTable& table) {
-  constexpr std::string_view kWhileLoading = "worked out while loading";
   constexpr std::string_view kExpression = "an expression in the clip's length";
   table["Constant"] = {kWhileLoading, constant};
   table["NonZero"] = {"takes a constant, or a mask that repeats along time", non_zero};

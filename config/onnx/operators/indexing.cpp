@@ -98,9 +98,7 @@ Selection select(Picking picking) {  // NOLINT(performance-unnecessary-value-par
     Value coordinate;
     if (const auto* own = std::get_if<Index>(&coordinates[axis])) {
       require(shape[*own] <= data.shape[axis], "its indices are larger than its data");
-      Shape line(shape.size(), 1);
-      line[*own] = shape[*own];
-      coordinate = builder.constant(positions(line), Element::Integer);
+      coordinate = axis_numbers(builder, std::ssize(shape), *own, shape[*own]);
     } else {
       coordinate = std::get<Value>(coordinates[axis]).framewise();
       for (const Index at : coordinate.is_constant() ? coordinate.integers() : Shape{}) {
@@ -137,10 +135,8 @@ std::optional<Value> read_positions(const Picking& picking) {
       continue;
     }
     if (data.has_time_on(std::ssize(coordinates))) return std::nullopt;
-    Shape line(picking.shape.size(), 1);
-    line[*own] = picking.shape[*own];
     if (picking.time && picking.time->axis == *own) return std::nullopt;
-    coordinates.push_back(data.builder->constant(positions(line), Element::Integer));
+    coordinates.push_back(axis_numbers(*data.builder, std::ssize(picking.shape), *own, picking.shape[*own]));
   }
   return pick_positions(data, coordinates);
 }
@@ -345,6 +341,12 @@ Value ranking(const Value& x, Index axis, Index count, bool largest, bool prefer
   return builder.wrap(
       builder.add(make_ranking(builder.graph()[input].type, count, largest, prefer_last), {input}),
       Element::Integer, shape, x.time, order);
+}
+
+Value axis_numbers(Builder& builder, Index rank, Index axis, Index size) {
+  Shape line(rank, 1);
+  line[axis] = size;
+  return builder.constant(positions(line), Element::Integer);
 }
 
 Value take_along_axis(const Value& data, const Value& indices, Index axis) {

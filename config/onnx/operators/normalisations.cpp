@@ -119,7 +119,7 @@ void add_normalisations(OperatorTable& table) {
   table["GroupNormalization"] = {kNeedsWindow, group_norm};
   table["MeanVarianceNormalization"] = {kNeedsWindow, mean_variance_norm};
   table["LpNormalization"] = {kNeedsWindow, lp_norm};
-  table["LRN"] = {"a sliding window", local_response_norm};
+  table["LRN"] = {kSlidingWindow, local_response_norm};
 }
 
 }  // namespace pl::onnx

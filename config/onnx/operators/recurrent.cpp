@@ -179,7 +179,7 @@ class RecurrentNode {
 void add_recurrent(OperatorTable& table) {
   for (const auto& [name, kind] :
        {std::pair("RNN", Cell::Rnn), std::pair("GRU", Cell::Gru), std::pair("LSTM", Cell::Lstm)}) {
-    table[name] = {"recurrent; backwards needs a window",
+    table[name] = {kRecurrent,
                    [cell = kind](const Operands& in) { return RecurrentNode(in, cell).import(); }};
   }
 }

@@ -11,7 +11,6 @@
 #include "config/onnx/operator.h"
 #include "config/onnx/operators/indexing.h"
 #include "ops/math/prefix_sum.h"
-#include "ops/shape/rearrange.h"
 #include "ops/time/global_pool.h"
 
 namespace pl::onnx {
@@ -123,10 +122,9 @@ Results hardmax(const Operands& in) {
     if (x.has_time_on(axis)) refuse_streaming("it ranks all the frames of the clip");
     if (axis != axes.front()) merged[axes.front()] *= std::exchange(merged[axis], 1);
   }
-  Shape line(x.rank(), 1);
-  line[axes.front()] = merged[axes.front()];
   const Value best = ranking(reshape_frames(x, merged, x.time), axes.front(), 1, true, false);
-  const Value chosen = apply(Binary::Equal, best, in.builder.constant(positions(line), Element::Integer));
+  const Value chosen =
+      apply(Binary::Equal, best, axis_numbers(in.builder, x.rank(), axes.front(), merged[axes.front()]));
   return reshape_frames(cast(chosen, x.element), x.shape, x.time);
 }
 
@@ -174,10 +172,9 @@ void add_reductions(OperatorTable& table) {
       [](const Operands& in) { return softmax(in, false); }};
   table["LogSoftmax"] = {kNeedsWindow, [](const Operands& in) { return softmax(in, true); }};
   table["Hardmax"] = {kNeedsWindow, hardmax};
-  constexpr std::string_view kRunning = "recurrent; backwards needs a window";
-  table["CumSum"] = {kRunning, [](const Operands& in) { return cumulative(in, Reduction::Sum); }};
-  table["CumProd"] = {kRunning, [](const Operands& in) { return cumulative(in, Reduction::Product); }};
-  table["LogCumSumExp"] = {kRunning, [](const Operands& in) {
+  table["CumSum"] = {kRecurrent, [](const Operands& in) { return cumulative(in, Reduction::Sum); }};
+  table["CumProd"] = {kRecurrent, [](const Operands& in) { return cumulative(in, Reduction::Product); }};
+  table["LogCumSumExp"] = {kRecurrent, [](const Operands& in) {
                              return running(Reduction::LogSumExp, in[0], in[0].axis(in.integer("axis", 0)));
                            }};
 }

@@ -108,8 +108,7 @@ Results cosine_window(const Operands& in, double a0, double a1, double a2) {
 }  // namespace
 
 void add_spectra(OperatorTable& table) {
-  constexpr std::string_view kWhileLoading = "worked out while loading";
-  table["STFT"] = {"a sliding window", stft};
+  table["STFT"] = {kSlidingWindow, stft};
   table["DFT"] = {kNeedsWindow, dft};
   table["HannWindow"] = {kWhileLoading, [](const Operands& in) { return cosine_window(in, 0.5, 0.5, 0); }};
   table["HammingWindow"] = {kWhileLoading, [](const Operands& in) {

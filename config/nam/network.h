@@ -116,6 +116,9 @@ bool flag_at(const Json& config, const std::string& key, bool fallback);
 Shape counts_at(const Json& config, const std::string& key);
 bool is_set(const Json& config, const std::string& key);
 
+Signal build_linear(Network& network, const Json& config, Weights& weights, const Signal& input);
+Signal build_convnet(Network& network, const Json& config, Weights& weights, const Signal& input);
+Signal build_lstm(Network& network, const Json& config, Weights& weights, const Signal& input);
 Signal build_wavenet(Network& network, const Json& config, Weights& weights, const Signal& input);
 
 }  // namespace pl::nam

@@ -30,7 +30,7 @@ Graph first_nodes_of(const Graph& graph, NodeId count) {
 OnnxFile::OnnxFile(NodeRequest& request, const LoadOptions& bare)
     : request_(request),
       bare_(bare),
-      first_part_(request.graph.size()),
+      nodes_before_(request.graph.size()),
       model_(read_model(request.get<std::string>("file"), request.read_file)),
       weights_(model_.graph, request),
       expected_(model_.graph),
@@ -45,7 +45,7 @@ Variant OnnxFile::as_given() const {
 Graph OnnxFile::try_out(const Variant& variant, const Watcher& watch) {
   if (variant.quantize != Quantize::None && request_.dtype != DType::Float32)
     throw Error("a float64 pipeline cannot be quantized", "make its `dtype` float32");
-  Graph graph = first_nodes_of(request_.graph, variant.is_unfed ? 0 : first_part_);
+  Graph graph = first_nodes_of(request_.graph, variant.is_unfed ? 0 : nodes_before_);
   NodeRequest request = request_for(variant, graph);
   build(request, variant.is_unfed ? unfed_ : bare_, watch);
   request.timing();

@@ -49,7 +49,7 @@ class OnnxFile {
   const LoadOptions& bare_;
   const LoadOptions unfed_;
   /// The graph's size before this node.
-  NodeId first_part_;
+  NodeId nodes_before_;
   ModelData model_;
   Weights weights_;
   Expectations expected_;

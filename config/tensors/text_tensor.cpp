@@ -130,10 +130,13 @@ class TextTable {
   }
 
   std::string separators_ = " \t;\"[]{}";
+  // What the lines of numbers show of their commas. See `study`.
   bool has_point_ = false;
   bool has_other_separator_ = false;
   bool has_spaced_comma_ = false;
+  /// Whether a line has several commas, or one at its end or before a minus.
   bool has_list_ = false;
+  /// Whether none has, and some line has just one comma, as "1,5" does.
   bool has_only_pairs_ = false;
 
   CountedVector<double> values_;

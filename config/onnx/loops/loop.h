@@ -2,7 +2,8 @@
 
 #include "config/onnx/importer.h"
 
-// Loop and Scan. Both become a LoopNode, which is then imported in one of two ways.
+// Loop and Scan. Both become a LoopNode, whose body is then imported once for all its steps (rolled.h), or
+// once for each (`unroll`).
 
 namespace pl::onnx {
 

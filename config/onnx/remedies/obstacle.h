@@ -23,7 +23,7 @@ struct Obstacle {
   } node;
   /// The tensors that could not be made, for that or any other reason.
   std::set<std::string> missing;
-  /// The ops that are not supported.
+  /// Whether any node has an op that is not supported.
   bool has_unknown_ops = false;
 
   /// Fills in all but the error.

@@ -31,7 +31,7 @@ bool advises_a_setting(std::string_view remedy) {
   return has("--window") || has("--axis") || has("--constant") || has("--max-frames") || has("--quantize");
 }
 
-bool is_whole(const InputData& input) {
+bool holds_integers(const InputData& input) {
   return input.element == Element::Integer || input.element == Element::Bool;
 }
 
@@ -160,7 +160,7 @@ class RemedySearch {
       if (may_be_length(input)) {
         extend(proposal, fmt::format("if '{}' is the clip's length", input.name))
             .change.add_names("lengths", {input.name});
-      } else if (is_whole(input) || input.name.find("mask") != std::string::npos) {
+      } else if (holds_integers(input) || input.name.find("mask") != std::string::npos) {
         extend(proposal, fmt::format("if '{}' is a mask that is 1 where there is no padding", input.name))
             .change.add_constant(input.name, 1);
       }

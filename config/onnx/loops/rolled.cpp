@@ -9,6 +9,7 @@
 #include "config/lowering/movement.h"
 #include "config/lowering/time.h"
 #include "config/onnx/loops/carried_values.h"
+#include "config/onnx/loops/final_state.h"
 #include "config/onnx/loops/step_ops.h"
 #include "engine/error.h"
 #include "ops/shape/rearrange.h"
@@ -247,7 +248,7 @@ class Roller {
     const Value& initial = loop_.carried[i].initial;
     const CarriedRole& role = roles_[i];
     switch (role.kind) {
-      case Role::State: return steps_.last(each);
+      case Role::State: return final_state(steps_, initial, each);
       case Role::Unchanged: return initial;
       case Role::Counter: return initial + builder_.from_lengths({steps_.count() * role.increment}, {});
       case Role::Written: return written(initial, outputs_.at(role.node->inputs[1]), each);

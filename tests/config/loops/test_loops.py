@@ -253,6 +253,24 @@ def test_final_states_come_at_flush(pulseline):
     check_in_windows(pulseline, "model.onnx", 20)
 
 
+@pytest.mark.parametrize(
+    "initial",
+    [lambda m, x: m.noise(1, C), lambda m, x: m.Gather(x, 0, axis=1)],
+    ids=["constant", "first_frame"],
+)
+def test_a_loop_that_takes_no_step_gives_its_initial_state(pulseline, initial):
+    def layer(m, x):
+        def step(t, h):
+            return [m.decay(h, m.Gather(x, m.Add(t, 2), axis=1))]
+
+        return m.loop(m.Sub(m.frames(x), 2), [initial(m, x)], step)
+
+    path = build(layer)
+    for frames in (1, 2, 3, 20):
+        x = clip(frames)
+        assert_same_frames(stream(pulseline, path, x[0], "--pulse", 7), reference(path, x=x)[0])
+
+
 def backward_scan(m, x):
     return m.scan([zeros()], [x], lambda h, u: twice(m.cell(h, u)), scan_input_directions=[1])[1]
 

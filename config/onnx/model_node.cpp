@@ -246,7 +246,7 @@ class ModelNode {
       const Frames frames = output.time->length.frames_at(windows_.front().taps);
       if (frames_a_call.down != 1 || frames == 0) return std::nullopt;
       builder.begin("windows", "output");
-      const Index after = output.time->inner * element_count(output.shape, axis + 1, output.rank());
+      const Index after = output.elements_after_time();
       const Value plain =
           reshape_frames(output, {output.size() / after, 1, after}, TimeAxis{1, output.time->length});
       const Value runs = unfold(plain, 1, {.taps = frames, .stride = frames_a_call.up});

@@ -18,11 +18,7 @@ bool is_one_of(std::string_view type, std::initializer_list<std::string_view> ty
 
 /// Ones, with the shape and the time axis of `x`. A pending value has these for its node, so that an op which
 /// is run on them checks its inputs and works out its shape as usual.
-Value outline_of(const Value& x) {
-  Value ones = x.builder->constant(Tensor::filled(x.shape, 1), x.element);
-  ones.time = x.time;
-  return ones;
-}
+Value outline_of(const Value& x) { return ones_like(x, x.element); }
 
 class PendingNode {
  public:

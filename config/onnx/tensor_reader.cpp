@@ -2,19 +2,16 @@
 
 #include <fmt/format.h>
 
-#include <charconv>
-
 #include "config/file_contents.h"
 #include "config/onnx/schema.h"
+#include "config/text.h"
 #include "engine/error.h"
 
 namespace pl::onnx {
 namespace {
 
 Index read_byte_count(const std::string& key, const std::string& text) {
-  Index count = 0;
-  const auto [end, fault] = std::from_chars(text.data(), text.data() + text.size(), count);
-  if (fault == std::errc{} && end == text.data() + text.size() && count >= 0) return count;
+  if (const std::optional<Index> count = parse_all<Index>(text); count && *count >= 0) return *count;
   throw Error(fmt::format("the {} of its external data is '{}'", key, text), kExportAgain);
 }
 

@@ -3,11 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <optional>
 #include <string>
 
+#include "config/text.h"
 #include "engine/counted_vector.h"
 #include "engine/error.h"
 #include "engine/limits.h"
@@ -32,10 +32,7 @@ void for_each_line(std::string_view text, const Visit& visit) {
 
 std::optional<double> number_in(std::string cell) {
   std::replace(cell.begin(), cell.end(), ',', '.');
-  double value = 0;
-  const char* end = cell.data() + cell.size();
-  const auto [stop, fault] = std::from_chars(cell.data() + (cell.starts_with('+') ? 1 : 0), end, value);
-  return fault == std::errc{} && stop == end ? std::optional(value) : std::nullopt;
+  return parse_all<double>(std::string_view(cell).substr(cell.starts_with('+') ? 1 : 0));
 }
 
 class TextTable {

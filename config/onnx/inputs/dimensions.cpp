@@ -4,8 +4,8 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <cctype>
 
+#include "config/text.h"
 #include "engine/error.h"
 
 namespace pl::onnx {
@@ -15,10 +15,10 @@ bool is_named_like_time(const Dimension& axis) {
          (mentions(axis.name, {"time", "frame", "seq", "len", "step"}) && !mentions(axis.name, {"batch"}));
 }
 
-bool mentions(std::string name, std::initializer_list<std::string_view> words) {
-  for (char& letter : name) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+bool mentions(std::string_view name, std::initializer_list<std::string_view> words) {
+  const std::string lower = lower_case(name);
   return std::any_of(words.begin(), words.end(),
-                     [&](auto word) { return name.find(word) != std::string::npos; });
+                     [&](auto word) { return lower.find(word) != std::string::npos; });
 }
 
 const std::vector<Dimension>& dimensions_of(const InputData& input) {

@@ -14,7 +14,7 @@ namespace pl::onnx {
 bool is_named_like_time(const Dimension& axis);
 
 /// Whether a name holds one of these words, in either case.
-bool mentions(std::string name, std::initializer_list<std::string_view> words);
+bool mentions(std::string_view name, std::initializer_list<std::string_view> words);
 
 /// Throws if the shape is not stated.
 const std::vector<Dimension>& dimensions_of(const InputData& input);

@@ -7,6 +7,7 @@
 #include "config/lowering/movement.h"
 #include "config/lowering/time.h"
 #include "config/onnx/operator.h"
+#include "config/text.h"
 #include "engine/error.h"
 
 namespace pl::onnx {
@@ -46,7 +47,7 @@ std::vector<Unary> read_activations(const Operands& in) {
   std::vector<Unary> functions;
   const auto* names = in.attribute<std::vector<std::string>>("activations");
   for (std::string name : names != nullptr ? *names : std::vector<std::string>()) {
-    std::transform(name.begin(), name.end(), name.begin(), [](unsigned char c) { return std::tolower(c); });
+    name = lower_case(name);
     require(known.contains(name), "its activation '" + name + "' is unknown");
     Unary& function = functions.emplace_back(known.at(name).function);
     if (known.at(name).settings >= 1) take_next(alphas, function.a);

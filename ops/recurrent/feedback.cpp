@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "engine/evaluate.h"
-#include "engine/finite.h"
+#include "ops/recurrent/infinities.h"
 #include "pulse/plan/enclosing.h"
 #include "pulse/run/faint.h"
 #include "pulse/run/sub_plan.h"
@@ -11,20 +11,21 @@
 namespace pl {
 namespace {
 
-/// Makes state fit to feed back. False if it holds a NaN or an infinity.
-bool tidy_state(std::byte* numbers, Index bytes, DType dtype) {
+/// Makes state fit to feed back. False if it holds a NaN, or an infinity that is not `meant`.
+bool tidy_state(std::byte* numbers, Index bytes, DType dtype, Infinities meant) {
   return with_type(dtype, [&]<class T>(T) {
     flush_faint(reinterpret_cast<T*>(numbers), bytes / size_of(dtype));
-    return all_finite(reinterpret_cast<const T*>(numbers), bytes / size_of(dtype));
+    return meant.allow(reinterpret_cast<const T*>(numbers), bytes / size_of(dtype));
   });
 }
 
-/// Its state is the fed-back frames, and then the body's own. If a call leaves a NaN or an infinity in those
-/// frames, all of them start again from zero.
+/// Its state is the fed-back frames, and then the body's own. If a call ruins any of those frames, all of
+/// them start again from zero.
 class FeedbackStep final : public Step {
  public:
-  FeedbackStep(const Graph& body, Index states, Index frame_bytes)
+  FeedbackStep(const Graph& body, Index states, Infinities meant, Index frame_bytes)
       : body_(body),
+        meant_(meant),
         signals_(std::ssize(body_.inputs()) - states),
         results_(std::ssize(body_.outputs()) - states),
         frame_bytes_(frame_bytes),
@@ -50,7 +51,7 @@ class FeedbackStep final : public Step {
       }
       batch.finish();
       for (const Call& call : calls) {
-        if (frame >= call.count || tidy_state(call.state, fed_back_bytes_, dtype_)) continue;
+        if (frame >= call.count || tidy_state(call.state, fed_back_bytes_, dtype_, meant_)) continue;
         std::fill_n(call.state, fed_back_bytes_, std::byte{0});
         call.note_restart(call.first + frame);
       }
@@ -77,6 +78,7 @@ class FeedbackStep final : public Step {
   }
 
   SubPlan body_;
+  Infinities meant_;
   Index signals_;
   Index results_;
   Index frame_bytes_;
@@ -88,9 +90,12 @@ class FeedbackStep final : public Step {
 
 class Feedback final : public Enclosing {
  public:
-  Feedback(Graph graph, Index states) : Enclosing(std::move(graph)), states_(states) {}
+  Feedback(Graph graph, Index states, Infinities meant)
+      : Enclosing(std::move(graph)), states_(states), meant_(meant) {}
 
-  OpPtr with_body(Graph graph) const override { return make_feedback(std::move(graph), states_); }
+  OpPtr with_body(Graph graph) const override {
+    return std::make_shared<Feedback>(std::move(graph), states_, meant_);
+  }
   std::string_view name() const override { return "model"; }
 
   FrameType infer(std::span<const FrameType> inputs) const override {
@@ -117,23 +122,28 @@ class Feedback final : public Enclosing {
         output = std::copy_n(outputs[i].data<T>(), outputs[i].size(), output);
       // A state may be an input passed straight on, so each is copied before that input is overwritten.
       for (Index i = 0; i < states_; ++i) inputs[signals + i] = outputs[results() + i].copy();
-      const auto is_sound = [](const Tensor& state) { return all_finite(state.data<T>(), state.size()); };
+      const auto is_sound = [&](const Tensor& state) { return meant_.allow(state.data<T>(), state.size()); };
       if (!std::all_of(inputs.begin() + signals, inputs.end(), is_sound)) inputs = at_rest;
     });
   }
 
   std::unique_ptr<Step> make_step(const StepContext& context) const override {
-    return std::make_unique<FeedbackStep>(body(), states_, context.output.bytes());
+    return std::make_unique<FeedbackStep>(body(), states_, meant_, context.output.bytes());
   }
 
  private:
   Index results() const { return std::ssize(body().outputs()) - states_; }
 
   Index states_;
+  Infinities meant_;
 };
 
 }  // namespace
 
-OpPtr make_feedback(Graph body, Index states) { return std::make_shared<Feedback>(std::move(body), states); }
+OpPtr make_feedback(Graph body, Index states) {
+  const Infinities meant =
+      meant_in_state(body, std::span(body.inputs()).last(states), std::span(body.outputs()).last(states));
+  return std::make_shared<Feedback>(std::move(body), states, meant);
+}
 
 }  // namespace pl

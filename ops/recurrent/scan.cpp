@@ -1,6 +1,7 @@
 #include "ops/recurrent/scan.h"
 
 #include <algorithm>
+#include <map>
 
 #include "engine/evaluate.h"
 #include "pulse/run/sub_plan.h"
@@ -93,6 +94,14 @@ Tensor Scan::evaluate(const Clips& clips) const {
 
 std::unique_ptr<Step> Scan::make_step(const StepContext& context) const {
   return make_typed_step<ScanStep>(context.output.dtype, body(), params_, context);
+}
+
+Infinities meant_in_scan(const Graph& body, const Graph& graph, std::span<const NodeId> inputs) {
+  const Index parts = std::ssize(body.outputs());
+  std::map<NodeId, Infinities> given{{body.inputs()[0].node, meant_infinities(graph, inputs[kInitialState])}};
+  for (Index i = parts; i < std::ssize(body.inputs()); ++i)
+    given[body.inputs()[i].node] = meant_infinities(graph, inputs[kFirstScanned + i - parts]);
+  return meant_in_state(body, std::span(body.inputs()).first(parts), body.outputs(), std::move(given));
 }
 
 }  // namespace pl

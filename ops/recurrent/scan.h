@@ -30,4 +30,7 @@ class Scan final : public Enclosing {
   ScanParams params_;
 };
 
+/// The `meant` of a scan of this body, on these nodes of `graph`.
+Infinities meant_in_scan(const Graph& body, const Graph& graph, std::span<const NodeId> inputs);
+
 }  // namespace pl

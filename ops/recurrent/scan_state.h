@@ -1,9 +1,9 @@
 #pragma once
 
 #include <algorithm>
-#include <cmath>
 
 #include "engine/finite.h"
+#include "ops/recurrent/infinities.h"
 #include "pulse/plan/streamable.h"
 #include "pulse/run/faint.h"
 
@@ -18,6 +18,8 @@ struct ScanParams {
   Frames period = 0;
   /// Whether the state before the step follows in each frame of the result.
   bool emits_previous = false;
+  /// The state may keep these, and any infinity that it started with.
+  Infinities meant;
 
   FrameType result(const FrameType& initial) const {
     return {{initial.size() * (emits_previous ? 2 : 1)}, initial.dtype};
@@ -33,7 +35,7 @@ template <class T>
 class ScanState {
  public:
   ScanState(const ScanParams& params, Index size, std::byte* memory)
-      : period_(params.period), size_(size), numbers_(reinterpret_cast<T*>(memory)) {}
+      : period_(params.period), meant_(params.meant), size_(size), numbers_(reinterpret_cast<T*>(memory)) {}
 
   static Index bytes(Index size) { return (size + 1) * Index{sizeof(T)}; }
   /// The frames of a window all fall due at once, so nothing of a scan with a period outlasts a push.
@@ -58,15 +60,15 @@ class ScanState {
   }
 
  private:
-  /// A running maximum, or a state of logarithms, starts at minus infinity and may rightly stay there.
   bool has_only_meant_infinities(const T* next, const T* initial) const {
     const auto [least, greatest] = std::minmax_element(initial, initial + size_);
-    return std::all_of(next, next + size_, [low = *least, high = *greatest](T x) {
-      return std::isfinite(x) || x == low || x == high;
+    return std::all_of(next, next + size_, [this, low = *least, high = *greatest](T x) {
+      return meant_.allow(x) || x == low || x == high;
     });
   }
 
   Frames period_;
+  Infinities meant_;
   Index size_;
   T* numbers_;
 };

@@ -62,10 +62,13 @@ class LinearReader {
     LinearForm form = *partners == own ? LinearForm::Plain : LinearForm::Coupled;
     const auto kept = std::find_if(next.terms.begin(), next.terms.end(),
                                    [&](const auto& term) { return !term.weight && term.sources == own; });
-    if (form == LinearForm::Plain && kept != next.terms.end()) {
+    if (form == LinearForm::Plain && kept != next.terms.end() && next.terms.size() > 1) {
       form = LinearForm::Change;
       next.terms.erase(kept);
     }
+    // The kernel gives a weight of zero to an element that is not read, and zero times infinity is NaN.
+    const bool needs_zeros = !all_read(next, true) || (form == LinearForm::Coupled && !all_read(next, false));
+    if (needs_zeros && scan_.params().meant != Infinities{}) return std::nullopt;
     std::vector<NodeId> inputs{pace(), node_.inputs[kInitialState], weight_of(next, true),
                                next.offset ? *next.offset : filled(next.size, 0)};
     if (form == LinearForm::Coupled) inputs.push_back(weight_of(next, false));
@@ -227,6 +230,20 @@ class LinearReader {
     return partners;
   }
 
+  /// Whether the term has element `i` read itself, or else its partner.
+  static bool reads(const Term& term, std::int32_t i, bool is_own) {
+    return term.sources[i] != AffineValue::kNoSource && (term.sources[i] == i) == is_own;
+  }
+
+  /// Whether every element does so, in some term.
+  static bool all_read(const AffineValue& next, bool is_own) {
+    for (std::int32_t i = 0; i < next.size; ++i) {
+      const auto has_it = [&](const Term& term) { return reads(term, i, is_own); };
+      if (std::none_of(next.terms.begin(), next.terms.end(), has_it)) return false;
+    }
+    return true;
+  }
+
   /// The sum of the weights with which each element reads itself, or else its partner.
   NodeId weight_of(const AffineValue& next, bool is_own) {
     std::optional<NodeId> total;
@@ -235,7 +252,7 @@ class LinearReader {
       Remap::Sources picks = count_from(0, next.size);
       Index left_out = 0;
       for (std::int32_t& i : picks) {
-        if (term.sources[i] != AffineValue::kNoSource && (term.sources[i] == i) == is_own) continue;
+        if (reads(term, i, is_own)) continue;
         i = static_cast<std::int32_t>(next.size);
         ++left_out;
       }

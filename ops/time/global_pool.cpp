@@ -21,13 +21,13 @@ void accumulate(Reduction reduction, Frames t, const T* frame, std::span<double>
   }
 }
 
-/// A running result that has turned NaN or infinite would stay so, and therefore starts again. True if any
-/// has.
-bool restart_if_ruined(Reduction reduction, std::span<double> running) {
+/// A running result that has turned NaN or has overflowed would stay so, and therefore starts again. True if
+/// any has.
+bool restart_if_ruined(Reduction reduction, Infinities meant, std::span<double> running) {
   const double neutral = neutral_of(reduction);
   bool has_restarted = false;
   for (double& so_far : running) {
-    if (std::isfinite(so_far) || so_far == neutral) continue;
+    if (meant.allow(so_far) || so_far == neutral) continue;
     so_far = neutral;
     has_restarted = true;
   }
@@ -37,15 +37,16 @@ bool restart_if_ruined(Reduction reduction, std::span<double> running) {
 template <class T>
 class TimeReduceStep final : public Step {
  public:
-  TimeReduceStep(Reduction reduction, bool every_frame, Index size)
-      : reduction_(reduction), size_(size), output_step_(every_frame ? size : 0) {}
+  TimeReduceStep(Reduction reduction, bool every_frame, Infinities meant, Index size)
+      : reduction_(reduction), meant_(meant), size_(size), output_step_(every_frame ? size : 0) {}
 
   void run(const Call& call) const noexcept override {
     const std::span running(reinterpret_cast<double*>(call.state), size_);
     const T* input = call.in<T>(0, call.first);
     for (Frames t = 0; t < call.count; ++t) {
       accumulate(reduction_, call.first + t, input + t * size_, running, call.out<T>() + t * output_step_);
-      if (output_step_ > 0 && !all_finite(running.data(), size_) && restart_if_ruined(reduction_, running))
+      if (output_step_ > 0 && !all_finite(running.data(), size_) &&
+          restart_if_ruined(reduction_, meant_, running))
         call.note_restart(call.first + t);
     }
   }
@@ -53,13 +54,15 @@ class TimeReduceStep final : public Step {
 
  private:
   Reduction reduction_;
+  Infinities meant_;
   Index size_;
   Index output_step_;
 };
 
 class TimeReduce final : public Streamable, public Differentiable {
  public:
-  TimeReduce(Reduction reduction, bool every_frame) : reduction_(reduction), every_frame_(every_frame) {}
+  TimeReduce(Reduction reduction, bool every_frame, Infinities meant = {})
+      : reduction_(reduction), every_frame_(every_frame), meant_(meant) {}
   std::optional<Reduction> running() const { return every_frame_ ? std::optional(reduction_) : std::nullopt; }
 
   std::string_view name() const override { return every_frame_ ? "running" : "global_pool"; }
@@ -71,13 +74,13 @@ class TimeReduce final : public Streamable, public Differentiable {
     std::vector<double> running(clips.output.size());
     const Tensor all = clips.for_each_frame(length, [&]<class T>(Index clip, Frames t, T* output) {
       accumulate<T>(reduction_, t, clips.frame<T>(0, clip, t), running, output);
-      if (every_frame_) restart_if_ruined(reduction_, running);
+      if (every_frame_) restart_if_ruined(reduction_, meant_, running);
     });
     return every_frame_ ? all : all.sliced(1, std::max<Frames>(length - 1, 0), length);
   }
 
   std::unique_ptr<Step> make_step(const StepContext& context) const override {
-    return make_typed_step<TimeReduceStep>(context.output.dtype, reduction_, every_frame_,
+    return make_typed_step<TimeReduceStep>(context.output.dtype, reduction_, every_frame_, meant_,
                                            context.output.size());
   }
 
@@ -96,6 +99,7 @@ class TimeReduce final : public Streamable, public Differentiable {
  private:
   Reduction reduction_;
   bool every_frame_;
+  Infinities meant_;
 };
 
 NodeId build_global_pool(NodeRequest& request, Reduction reduction) {
@@ -112,7 +116,9 @@ NodeId build_global_pool(NodeRequest& request, Reduction reduction) {
 }  // namespace
 
 OpPtr make_global_pool(Reduction reduction) { return std::make_shared<TimeReduce>(reduction, false); }
-OpPtr make_running(Reduction reduction) { return std::make_shared<TimeReduce>(reduction, true); }
+OpPtr make_running(Reduction reduction, Infinities meant) {
+  return std::make_shared<TimeReduce>(reduction, true, meant);
+}
 
 std::optional<Reduction> running_reduction(const Node& node) {
   const auto* reduce = node.as<TimeReduce>();

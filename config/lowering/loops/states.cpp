@@ -196,7 +196,8 @@ class StateFeeder {
     }
     const NodeSet read = sources_of(readers, holders);
     const auto is_read = [&](NodeId state) { return read.contains(state); };
-    const ScanParams params{steps_.period(), std::any_of(group.begin(), group.end(), is_read)};
+    ScanParams params{.period = steps_.period(),
+                      .emits_previous = std::any_of(group.begin(), group.end(), is_read)};
 
     builder_.begin(states_.at(*group.begin()).values->name, "state");
     std::vector<NodeId> inputs{steps_.values().number().node, join_initial(group, element)};
@@ -205,6 +206,7 @@ class StateFeeder {
       // With any other signal to set the pace, the steps need not be counted.
       if (builder_.is_signal(inputs.back())) inputs[0] = inputs.back();
     }
+    params.meant = meant_in_scan(body.graph, graph_, inputs);
     const NodeId scan = builder_.add(std::make_shared<Scan>(std::move(body.graph), params), inputs);
     builder_.end(builder_.wrap(scan, element, graph_[scan].type.shape));
     for (Index place = 0; const NodeId constant : body.held)

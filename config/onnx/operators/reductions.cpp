@@ -73,7 +73,7 @@ Value running(Reduction reduction, Value x, Index axis) {
   if (x.has_time_on(axis)) {
     if (reduction == Reduction::LogSumExp) return running_log_sum_exp(x);
     x = with_plain_time(x);
-    return along_time(x, make_running(reduction), x.time->length);
+    return along_time(x, make_running(reduction, meant_infinities(builder.graph(), x.node)), x.time->length);
   }
   if (reduction == Reduction::Sum)
     return builder.wrap(builder.add(make_prefix_sum(x.shape, axis), {builder.stored(x)}), x.element, x.shape,

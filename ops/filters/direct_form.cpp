@@ -29,6 +29,8 @@ struct DirectForm {
     const double y = b[0] * x + z[0];
     for (Index k = 1; k < order(); ++k) z[k - 1] = z[k] + b[k] * x - a[k] * y;
     z[order() - 1] = b.back() * x - a.back() * y;
+    // State that has overflowed would stay so for good.
+    if (!std::isfinite(y)) std::fill_n(z, order(), 0.0);
     flush_faint_state(z, order());
     return y;
   }

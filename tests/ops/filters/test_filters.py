@@ -201,6 +201,11 @@ def test_b_and_a_are_those_of_lfilter(pulseline, b, a):
     assert_close(run(pulseline, x, node), signal.lfilter(b, a, x, axis=0), 1e-9)
 
 
+def test_b_and_a_start_again_after_an_overflow(pulseline):
+    y = run(pulseline, np.array([[1], [1e308], [1], [1]]), {"op": "iir", "b": [4], "a": [1, -0.5]})
+    assert y.ravel().tolist() == [4, np.inf, 4, 6]
+
+
 def test_b_and_a_can_start_steady(pulseline):
     x, (b, a) = 10 + noise(500), signal.butter(3, 0.1)
     expected = signal.lfilter(b, a, x, axis=0, zi=signal.lfilter_zi(b, a)[:, None] * x[0])[0]

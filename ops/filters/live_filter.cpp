@@ -20,24 +20,14 @@
 namespace pl {
 namespace {
 
-/// (low + band s + high s^2) / (1 + damping s + s^2), where s = (z - 1) / (z + 1) / tuning.
-struct StateVariableSection {
-  double tuning, damping, low, band, high;
-
-  static StateVariableSection of(const Section& s) {
-    const double at_zero = 1 + s.a1 + s.a2, at_half = 1 - s.a1 + s.a2;
-    const double middle = std::sqrt(at_zero * at_half) / 2;
-    return {std::sqrt(at_zero / at_half), (1 - s.a2) / middle, (s.b0 + s.b1 + s.b2) / at_zero,
-            (s.b0 - s.b2) / middle, (s.b0 - s.b1 + s.b2) / at_half};
-  }
-
+struct StateVariableSection : AnalogueSection {
   bool is_stable() const {
     return tuning > 0 && damping > 0 && std::isfinite(tuning + damping + low + band + high);
   }
 
   /// Leaves the share `left` of the way to `target`.
   void glide(const StateVariableSection& target, double left) {
-    using Self = StateVariableSection;
+    using Self = AnalogueSection;
     for (double Self::*part : {&Self::tuning, &Self::damping, &Self::low, &Self::band, &Self::high})
       this->*part = target.*part + (this->*part - target.*part) * left;
   }
@@ -125,7 +115,7 @@ class LiveFilter final : public StatefulOp<LiveFilter> {
     IirDesign::Room room;
     for (const Section& section : design.sections(room)) {
       // Where rounding leaves a pole on the unit circle, the section stays as it was.
-      if (const auto target = StateVariableSection::of(section); target.is_stable()) *targets = target;
+      if (const StateVariableSection target{to_analogue(section)}; target.is_stable()) *targets = target;
       ++targets;
     }
     control.way_left = 1;

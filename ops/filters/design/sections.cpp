@@ -148,4 +148,12 @@ Section from_analogue(double frequency, double n0, double n1, double n2, double 
                      2 * (d0 * kk - d2), d0 * kk - d1 * k + d2);
 }
 
+AnalogueSection to_analogue(const Section& section) noexcept {
+  const auto [b0, b1, b2, a1, a2] = section;
+  const double at_zero = 1 + a1 + a2, at_half = 1 - a1 + a2;
+  const double middle = std::sqrt(at_zero * at_half) / 2;
+  return {std::sqrt(at_zero / at_half), (1 - a2) / middle, (b0 + b1 + b2) / at_zero, (b0 - b2) / middle,
+          (b0 - b1 + b2) / at_half};
+}
+
 }  // namespace pl

@@ -63,4 +63,12 @@ struct IirDesign {
 /// The bilinear transform of (n0 + n1 s + n2 s^2) / (d0 + d1 s + d2 s^2), where s = i at `frequency`.
 Section from_analogue(double frequency, double n0, double n1, double n2, double d0, double d1, double d2);
 
+/// (low + band s + high s^2) / (1 + damping s + s^2), where s = (z - 1) / (z + 1) / tuning.
+struct AnalogueSection {
+  double tuning, damping, low, band, high;
+};
+
+/// Undoes the bilinear transform, with s = i at the section's own frequency.
+AnalogueSection to_analogue(const Section& section) noexcept;
+
 }  // namespace pl

@@ -36,8 +36,11 @@ Section two_pole_highpass(double first, double second) {
 Section fitted_lowpass(char curve, double rate, const std::vector<Section>& earlier) {
   const double pole = std::exp(-2 * pi * kHighPole / rate);
   const Section poles{1, 0, 0, -2 * pole, pole * pole};
-  // With s = sin^2(pi f), a numerator's squared magnitude is at_zero (1 - s) + at_half s - 16 b0 b2 s (1 -
-  // s). Less its first term and over s, that is a straight line in 1 - s.
+  // With s = sin^2(pi f), a numerator's squared magnitude is
+  //
+  //     at_zero (1 - s) + at_half s - 16 b0 b2 s (1 - s)
+  //
+  // Less its first term and over s, that is a straight line in 1 - s.
   const double at_zero = std::pow(1 - pole, 4);
   const auto point = [&](double frequency) {
     double gain = standard_gain(curve, frequency * rate) / poles.gain_at(frequency);
@@ -55,12 +58,10 @@ Section fitted_lowpass(char curve, double rate, const std::vector<Section>& earl
 
 /// BS.1770 gives coefficients for 48 kHz only. This undoes their bilinear transform, and does it again at
 /// another rate, so that the section's own frequency stays where it is.
-Section from_48_khz(const Section& s, double rate) {
-  const double at_zero = 1 + s.a1 + s.a2, at_half = 1 - s.a1 + s.a2,
-               middle = std::sqrt(at_zero * at_half) / 2;
-  const double hertz = std::atan(std::sqrt(at_zero / at_half)) / pi * 48000;
-  return from_analogue(hertz / rate, (s.b0 + s.b1 + s.b2) / at_zero, (s.b0 - s.b2) / middle,
-                       (s.b0 - s.b1 + s.b2) / at_half, 1, (1 - s.a2) / middle, 1);
+Section from_48_khz(const Section& section, double rate) {
+  const auto [tuning, damping, low, band, high] = to_analogue(section);
+  const double hertz = std::atan(tuning) / pi * 48000;
+  return from_analogue(hertz / rate, low, band, high, 1, damping, 1);
 }
 
 }  // namespace

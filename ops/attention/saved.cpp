@@ -1,21 +1,8 @@
-#include <cstring>
-
 #include "ops/attention/attention.h"
+#include "pulse/plan/copy_step.h"
 
 namespace pl {
 namespace {
-
-class SavedStep final : public Step {
- public:
-  explicit SavedStep(Index frame_bytes) : frame_bytes_(frame_bytes) {}
-
-  void run(const Call& call) const noexcept override {
-    std::memcpy(call.output, call.in<std::byte>(0, call.first), call.count * frame_bytes_);
-  }
-
- private:
-  Index frame_bytes_;
-};
 
 class Saved final : public Streamable {
  public:
@@ -25,7 +12,7 @@ class Saved final : public Streamable {
 
   Tensor evaluate(const Clips& clips) const override { return clips.inputs[0]; }
   std::unique_ptr<Step> make_step(const StepContext& context) const override {
-    return std::make_unique<SavedStep>(context.output.bytes());
+    return std::make_unique<CopyStep>(context.output.bytes());
   }
 };
 

@@ -1,9 +1,9 @@
 #include "ops/time/bound.h"
 
 #include <algorithm>
-#include <cstring>
 
 #include "engine/fault.h"
+#include "pulse/plan/copy_step.h"
 
 namespace pl {
 namespace {
@@ -14,19 +14,18 @@ Fault too_long(Frames most_frames) {
           .bound = static_cast<double>(most_frames)};
 }
 
-class BoundStep final : public Step {
+class BoundStep final : public CopyStep {
  public:
-  BoundStep(Frames most_frames, Index frame_bytes) : most_frames_(most_frames), frame_bytes_(frame_bytes) {}
+  BoundStep(Frames most_frames, Index frame_bytes) : CopyStep(frame_bytes), most_frames_(most_frames) {}
 
   void run(const Call& call) const noexcept override {
-    std::memcpy(call.output, call.in<std::byte>(0, call.first), call.count * frame_bytes_);
+    CopyStep::run(call);
     if (call.first + call.count > most_frames_)
       call.fail(std::max(call.first, most_frames_), too_long(most_frames_));
   }
 
  private:
   Frames most_frames_;
-  Index frame_bytes_;
 };
 
 class Bound final : public Streamable {

@@ -2,9 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <cstring>
 #include <map>
 
 #include "engine/limits.h"
+#include "pulse/plan/copy_step.h"
 #include "pulse/plan/layout.h"
 #include "pulse/plan/timing.h"
 #include "pulse/run/runner.h"
@@ -12,18 +14,6 @@
 
 namespace pl {
 namespace {
-
-/// Gives a reader a line of its own, when the padding that it wants cannot stand in its input's line.
-class CopyStep final : public Step {
- public:
-  explicit CopyStep(Index frame_bytes) : frame_bytes_(frame_bytes) {}
-  void run(const Call& call) const noexcept override {
-    std::memcpy(call.output, call.in<std::byte>(0, call.first), call.count * frame_bytes_);
-  }
-
- private:
-  Index frame_bytes_;
-};
 
 bool same_bits(const Tensor& a, const Tensor& b) {
   return std::memcmp(a.bytes(), b.bytes(), a.size() * size_of(a.dtype())) == 0;
@@ -213,7 +203,8 @@ class Pulsifier {
     return twins == 0 ? "node/" + owner : fmt::format("node/{}#{}", owner, twins + 1);
   }
 
-  /// `operand`, in a line that holds `fill` before and after its frames.
+  /// `operand`, in a line that holds `fill` before and after its frames. If its own line cannot, it is
+  /// copied to a new one.
   Operand padded(Operand operand, const Tensor& fill, const std::string& reader) {
     const Line& line = program_.lines[operand.line];
     const bool whole_line = operand.offset == 0 && operand.clock == line.clock;

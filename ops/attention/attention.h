@@ -50,8 +50,6 @@ struct AttentionParams {
   bool caps_varying_bias = false;
   /// [period, heads or 1, distances]. Query t adds row t mod period. Minus infinity is a hole in the band.
   std::optional<Tensor> bias;
-
-  Index cache_size() const { return key_heads * (depth + value_depth); }
 };
 
 /// Inputs: the cache, the queries [heads, depth], and optionally a further bias [heads, distances] that

@@ -47,8 +47,8 @@ struct SpectralKernels {
   void (*interleave)(Split<const T> from, T* pairs, Index n);
 
   /// to[k] = scale * (a + b + turns[k] * (a - b)) for k <= n, where a = z[k] and b = conj(z[n - k]). This
-  /// turns the spectrum of such complex samples into that of the real ones, or back. It needs n >= 2 *
-  /// kWholeVectors.
+  /// turns the spectrum of such complex samples into that of the real ones, or back. It needs
+  /// n >= 2 * kWholeVectors.
   void (*untangle)(Split<const T> z, Split<const T> turns, T scale, Split<T> to, Index n);
 
   /// sum += a * b, over a count of whole vectors.

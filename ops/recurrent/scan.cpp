@@ -28,9 +28,8 @@ class ScanStep final : public Step {
   void run(const Call& call) const noexcept override { run_batch({&call, 1}); }
 
   void run_batch(std::span<const Call> calls) const noexcept override {
-    const Frames frames = std::max_element(calls.begin(), calls.end(), [](const Call& a, const Call& b) {
-                            return a.count < b.count;
-                          })->count;
+    Frames frames = 0;
+    for (const Call& call : calls) frames = std::max(frames, call.count);
     SubPlan::Calls batch(body_, std::ssize(calls), calls.front().work);
     for (Frames frame = 0; frame < frames; ++frame) {
       for (const Call& call : calls) {

@@ -107,11 +107,12 @@ std::optional<NodeId> recognise_norms(Rewriter& rewriter, const Node& node) {
         find_norm(graph, node, node.inputs[0], argument_of(graph, node.inputs[1], Unary::Kind::Sqrt));
     return norm ? norm : find_softmax(graph, node, Normalisation::Softmax);
   }
-  for (const int side : {0, 1}) {
-    if (!is_arithmetic(node, Binary::Mul)) break;
-    if (const auto norm =
-            find_norm(graph, node, node.inputs[side], under_inverse_root(graph, node.inputs[1 - side])))
-      return norm;
+  if (is_arithmetic(node, Binary::Mul)) {
+    for (const int side : {0, 1}) {
+      if (const auto norm =
+              find_norm(graph, node, node.inputs[side], under_inverse_root(graph, node.inputs[1 - side])))
+        return norm;
+    }
   }
   return fold_into_norm(rewriter, node);
 }

@@ -13,7 +13,8 @@ Graph optimise(const Graph& graph, Quantize quantize = Quantize::None);
 /// which would hide from the rules that two nodes read one value.
 Graph merge_duplicate_moves(const Graph& graph);
 
-// The rules that it applies, one a file. Each is a RewriteRule, and finds its nodes with pattern.h.
+// The rules that `optimise` applies, one a file. Each is a RewriteRule. pattern.h and expression.h help them
+// to find their nodes.
 
 /// Composes remaps and reshapes, and drops those that move nothing.
 std::optional<NodeId> compose_remaps(Rewriter& rewriter, const Node& node);

@@ -145,8 +145,7 @@ void add_stft_ops(std::vector<OpSpec>& table) {
       {.name = "center",
        .kind = Boolean,
        .doc = "Whether the signal is mirrored by size / 2 at each end, so that spectrum t is centred on "
-              "frame t * "
-              "hop.",
+              "frame t * hop.",
        .fallback = "true"}};
   table.push_back(
       {.name = "stft",

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "ops/filters/resample.h"
+#include "pulse/plan/plan.h"
 
 namespace pl {
 
@@ -19,7 +20,8 @@ NodeId add_graph_input(Graph& graph, const std::string& name, FrameType type, st
     return graph.add_input(name, std::move(type), stated ? stated : given);
   }
   const NodeId input = graph.add_input(name, std::move(type), given);
-  const bool holds = options.held_edges.contains(name) || (is_only_input && options.held_edges.contains(""));
+  const bool holds = (options.holds_sensor_edges && *given < kLowestSoundRate) ||
+                     options.held_edges.contains(name) || (is_only_input && options.held_edges.contains(""));
   return graph.add(name + "/resampled", make_resample(*given, *stated, holds ? Edges::Hold : Edges::Zeros),
                    {input});
 }

@@ -38,7 +38,9 @@ struct LoadOptions {
   std::map<std::string, double> rates;
   /// Whether those rates also hold for inputs that state another, which are then resampled to it.
   bool resample = false;
-  /// The inputs, named as in `rates`, that are resampled with `edges: hold`, as tables and messages are.
+  /// Whether inputs below 4 kHz, which may carry an offset such as gravity, are resampled with `edges: hold`.
+  bool holds_sensor_edges = true;
+  /// The inputs, named as in `rates`, that are resampled so at any rate, as tables are.
   std::set<std::string> held_edges;
   /// For a bare model. Paths in them are from the working directory.
   ModelSettings model;

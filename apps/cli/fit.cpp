@@ -20,10 +20,11 @@ namespace {
 namespace fs = std::filesystem;
 using Ending = FitResult::Ending;
 
-Tensor resampled(const Tensor& signal, const FrameType& type, double from, double to) {
+Tensor resampled(const Tensor& signal, const FrameType& type, double from, double to, Edges edges) {
   constexpr Frames kPulse = 1024;
   Graph graph;
-  graph.add_output("", graph.add("resample", make_resample(from, to), {graph.add_input("", type, from)}));
+  graph.add_output("",
+                   graph.add("resample", make_resample(from, to, edges), {graph.add_input("", type, from)}));
   QueuedStream stream(plan_pipeline(graph, kPulse).plan);
   return stream_clips(stream, {&signal, 1}).front();
 }
@@ -33,7 +34,7 @@ std::vector<RecordedSignal> read_targets(InputFile file, const Port& output, con
                                          const FitCommand& command) {
   ReadOptions reading = command.reading;
   reading.columns = command.target_columns;
-  const bool is_table = recognise_format(file, reading).kind == FileFormat::Kind::Table;
+  const FileFormat format = recognise_format(file, reading);
   const std::optional<double> wanted = inputs.rate_of(output);
   Sources sources{.channels = inputs.channels};
   Source& source = sources.signals.emplace_back(Source{.place = file.name()});
@@ -60,16 +61,19 @@ std::vector<RecordedSignal> read_targets(InputFile file, const Port& output, con
                   "give recordings whose channels pair up");
     }
     port.type = output.type;
-  } else if (is_table && element_count(info.shape) > output.type.size()) {
+  } else if (format.kind == FileFormat::Kind::Table && element_count(info.shape) > output.type.size()) {
     throw Error(source.place,
                 fmt::format("it has {}, and output '{}' has {}",
                             count_of(element_count(info.shape), "column"), output.name, output.type.size()),
                 "choose among them with --target-columns");
   }
+  // The edges are those that the same file would get as an input.
+  const bool holds_edges = format.has_columns() || (info.rate && *info.rate < kLowestSoundRate);
+  const Edges edges = holds_edges ? Edges::Hold : Edges::Zeros;
   std::vector<RecordedSignal> targets;
   for (const std::vector<Tensor>& clips : read_clips({&port, 1}, sources, reading.strict))
     targets.push_back(
-        {source.place, differs ? resampled(clips[0], port.type, *info.rate, *wanted) : clips[0]});
+        {source.place, differs ? resampled(clips[0], port.type, *info.rate, *wanted, edges) : clips[0]});
   return targets;
 }
 

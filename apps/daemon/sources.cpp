@@ -23,9 +23,6 @@ void assume_rate(LoadOptions& options, double rate) {
 LoadOptions options_for(const fs::path& path, const ServeOptions& serving) {
   constexpr Index kUsualCardRate = 48000;
   LoadOptions options = serving.loading;
-  for (const auto& [input, rate] : options.rates) {
-    if (rate < kLowestSoundRate) options.held_edges.insert(input);
-  }
   // Other pipelines may be served beside a bare model, whose flags are not for them.
   options.model = settings_for(path, options.model);
   // The card may not be plugged in yet. If its rate turns out to be another, the pipeline is planned again.

@@ -15,6 +15,9 @@ struct FileFormat {
   /// The usual extension, such as "wav"; for raw PCM, the type of sample, such as "s16le".
   std::string_view name;
   Kind kind;
+
+  /// Tables and EDF files hold measurements, in channels that are chosen by name.
+  bool has_columns() const { return kind == Kind::Table || kind == Kind::Edf; }
 };
 
 /// Those that can be written.

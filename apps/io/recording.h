@@ -4,7 +4,6 @@
 
 #include <filesystem>
 #include <map>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -25,7 +24,8 @@ struct RecordingManifest {
   Quantize quantize = Quantize::None;
   std::map<std::string, double> rates;
   bool resample = false;
-  std::set<std::string> held_edges;
+  /// As in LoadOptions. A manifest that lacks it is of a stream that was resampled with zeros at its edges.
+  bool holds_sensor_edges = true;
   ModelSettings model;
   /// The file of each input, in order.
   std::vector<std::string> inputs;

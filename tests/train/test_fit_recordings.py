@@ -90,3 +90,13 @@ def test_resample_takes_a_target_at_another_rate(fit, run):
     assert re.search("rates differ.*11025.*8000.*--resample", fit(pipeline, x, "y.wav", status=2).stderr)
     fit(pipeline, x, "y.wav", "--resample")
     assert distance(run("out.json", x), x / 2) < 1e-2
+
+
+def test_a_sensors_target_is_resampled_with_its_edges_held(fit):
+    def level(rate):
+        return (1 + np.cos(2 * np.pi * np.arange(20 * rate) / rate) / 10).astype(np.float32)[:, None]
+
+    save("y.wav", level(50) / 2, 50)
+    pipeline = save_pipeline([{"op": "mul", "value": 1}], rate=100)
+    table = fit(pipeline, level(100), "y.wav", "--resample", "--latency", 0).table
+    assert float(table["held-out error-to-signal"].split(",")[0]) < 1e-5

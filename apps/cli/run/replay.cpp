@@ -47,7 +47,7 @@ ExitStatus replay_recording(RunCommand command) {
                       .quantize = manifest.quantize,
                       .rates = manifest.rates,
                       .resample = manifest.resample,
-                      .held_edges = manifest.held_edges,
+                      .holds_sensor_edges = manifest.holds_sensor_edges,
                       .model = manifest.model,
                       .root = "",
                       .limits = limits};

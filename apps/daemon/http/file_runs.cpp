@@ -183,8 +183,7 @@ HttpResponse decode(const Run& run, const Port& port, const std::shared_ptr<Task
   if (const auto stated = reader->info().rate)
     response.headers.emplace("pulseline-rate", fmt::to_string(*stated));
   InputFile body(run.folder / "body");
-  const FileFormat::Kind kind = recognise_format(body, run.options.reading).kind;
-  if (kind == FileFormat::Kind::Table || kind == FileFormat::Kind::Edf)
+  if (recognise_format(body, run.options.reading).has_columns())
     response.headers.emplace("pulseline-table", "true");
   add_warnings(response, reader->warnings());
   return response;

@@ -5,6 +5,8 @@ import numpy as np
 from support.pipelines import identity, save_pipeline
 from support.signals import load_wav, save
 
+import pulseline as pl
+
 
 def tone(rate):
     return np.sin(2 * np.pi * 440 * np.arange(rate) / rate).astype(np.float32)[:, None]
@@ -45,6 +47,24 @@ def test_events_count_the_frames_of_the_file(pulseline):
     pipeline = save_pipeline([{"op": "peaks", "height": 0.5}], rate=360)
     done = pulseline("run", pipeline, "in.npy", "--rate", 250, "--resample", "-o", "-")
     assert done.stdout.splitlines()[1].startswith("500,2.000000,")
+
+
+def test_a_sensor_holds_its_edges_in_an_array_as_in_a_table(pulseline):
+    x = save("in.npy", (9.81 + np.sin(np.arange(200) / 10)).astype(np.float32)[:, None])
+    np.savetxt("in.csv", x)
+    pipeline = identity(rate=100)
+    for kind in "npy", "csv":
+        pulseline("run", pipeline, f"in.{kind}", "--rate", 50, "--resample", "-o", f"{kind}.npy")
+    y = np.load("npy.npy")
+    np.testing.assert_array_equal(y, np.load("csv.npy"))
+    np.testing.assert_allclose(y.ravel(), 9.81 + np.sin(np.arange(400) / 20), atol=0.1)
+    np.testing.assert_allclose(pl.load(pipeline, rate=50, resample=True).run(x), y, atol=1e-5)
+
+
+def test_sound_has_zeros_beyond_its_edges(pulseline):
+    save("in.npy", np.ones((200, 1), np.float32))
+    pulseline("run", identity(), "in.npy", "--rate", 4000, "--resample", "-o", "out.npy")
+    assert np.load("out.npy")[-1, 0] < 0.6
 
 
 def test_the_reported_delay_includes_the_resampling(pulseline):

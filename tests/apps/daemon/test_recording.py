@@ -5,6 +5,7 @@ import signal
 from pathlib import Path
 
 import numpy as np
+import pytest
 from apps.daemon.pipelines import gain, recurrent, two_inputs
 from support.offline import same_bits
 from support.pipelines import pipeline, write
@@ -37,6 +38,21 @@ def test_run_reproduces_a_stream_even_once_its_pipeline_is_gone(pulseline, serve
     (folder,) = recordings()
     assert (folder / "changes.txt").read_text() == "gain=0.1@1234+999\n"
     assert same_bits(replay(pulseline, folder), y)
+
+
+def test_a_resampled_sensor_replays_with_the_edges_that_it_ran_with(pulseline, serve):
+    daemon = serve(write("p.json", pipeline([{"op": "mul", "value": 1}], rate=100)), "--record", "record")
+    y = daemon.open(rate=50).send(np.full(200, 9.81, np.float32)).finish()
+    assert daemon.stop() == 0
+    (folder,) = recordings()
+    np.testing.assert_allclose(y, 9.81, 1e-4)
+    assert same_bits(replay(pulseline, folder), y)
+
+    # Version 0.1.0 put zeros beyond the ends, and its manifests lack this key.
+    manifest = json.loads((folder / "recording.json").read_text())
+    del manifest["holds_sensor_edges"]
+    write(folder / "recording.json", manifest)
+    assert replay(pulseline, folder)[-1] == pytest.approx(9.81 / 2, abs=0.01)
 
 
 def test_each_input_has_a_file(pulseline, serve):

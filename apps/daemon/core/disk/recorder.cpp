@@ -43,12 +43,11 @@ class GrowingFile {
 /// The copies lie beside the recordings, which share them.
 RecordingManifest keep_pipeline(const Served& served, const fs::path& folder) {
   const PipelineSource& source = *served.source;
-  const LoadOptions options = options_of(served);
+  const LoadOptions& options = source.options;
   RecordingManifest manifest{.pipeline = source.path,
                              .pulse = served.plan->pulse,
                              .quantize = served.plan->quantize,
-                             .resample = options.resample,
-                             .held_edges = options.held_edges,
+                             .resample = options.resample || served.resampled_from,
                              .model = options.model};
   for (const Port& port : served.plan->inputs) {
     if (port.rate) manifest.rates[port.name] = *port.rate;

@@ -51,16 +51,11 @@ Pipeline load(const PipelineSource& source, const LoadOptions& options, Served& 
   return pipeline;
 }
 
-LoadOptions options_resampling(const Served& served, double rate, bool holds_edges) {
+LoadOptions options_resampling(const Served& served, double rate) {
   LoadOptions options = served.source->options;
   options.rates[served.plan->inputs.front().name] = rate;
   options.resample = true;
-  if (holds_edges) options.held_edges.insert(served.plan->inputs.front().name);
   return options;
-}
-
-LoadOptions options_for_stream(const Served& served, double rate) {
-  return options_resampling(served, rate, rate < kLowestSoundRate);
 }
 
 }  // namespace
@@ -82,18 +77,15 @@ Served load_served(const std::string& name, PipelineSource source, const MemoryB
 
 Served resample_served(const Served& served, double rate, const MemoryBudget& memory) {
   Served variant{served.name, served.revision, served.source, rate};
-  load(*served.source, options_for_stream(served, rate), variant, &memory);
+  load(*served.source, options_resampling(served, rate), variant, &memory);
   return variant;
-}
-
-LoadOptions options_of(const Served& served) {
-  return served.resampled_from ? options_for_stream(served, *served.resampled_from) : served.source->options;
 }
 
 std::shared_ptr<const Plan> plan_for_file(const Served& served, std::optional<double> rate, bool holds_edges,
                                           const MemoryBudget& memory) {
   if (!rate && served.long_pulse == served.plan->pulse) return served.plan;
-  LoadOptions options = rate ? options_resampling(served, *rate, holds_edges) : served.source->options;
+  LoadOptions options = rate ? options_resampling(served, *rate) : served.source->options;
+  if (rate && holds_edges) options.held_edges.insert(served.plan->inputs.front().name);
   options.prefers_long_pulse = true;
   Served variant;
   load(*served.source, options, variant, &memory);

@@ -45,10 +45,7 @@ using ServedPtr = std::shared_ptr<const Served>;
 /// These are slow, and throw an Error. A plan that a client asked for is charged to `memory` for as long as
 /// it lives, and is refused as soon as its load would pass the limit.
 Served load_served(const std::string& name, PipelineSource source, const MemoryBudget* memory = nullptr);
-/// A sensor's signal holds its edges, as in LoadOptions, and sound does not.
 Served resample_served(const Served& served, double rate, const MemoryBudget& memory);
-/// What its plan was loaded with.
-LoadOptions options_of(const Served& served);
 /// The plan for a file, at the long pulse, and resampled from `rate` if there is one.
 std::shared_ptr<const Plan> plan_for_file(const Served& served, std::optional<double> rate, bool holds_edges,
                                           const MemoryBudget& memory);

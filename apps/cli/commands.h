@@ -93,7 +93,7 @@ ExitStatus execute(const FitCommand& command);
 ExitStatus execute(const OpsCommand& command);
 ExitStatus execute(const ServeOptions& options);
 
-/// Parses the arguments after the program's name, and executes the command that they name.
+/// `words` are the program's name and its arguments. Executes the command that they name.
 ExitStatus execute_command_line(const std::vector<std::string>& words);
 
 }  // namespace pl

@@ -36,9 +36,10 @@ class RemoteFeed {
  private:
   const Plan& plan_;
   Sources& sources_;
-  /// For each input, frames that were read but do not yet make a whole group.
+  /// For each input, whether reading has begun since the last long gap.
   std::vector<bool> is_in_part_;
   bool is_at_gap_ = false;
+  /// For each input, frames that were read but do not yet make a whole group.
   std::vector<std::string> spare_;
 };
 

@@ -1,4 +1,4 @@
-// The rest of the header is defined in apps/io/edflib/.
+// The functions of edf_reader.h that need EDFlib are in apps/io/edflib/.
 
 #include "apps/io/formats/edf_reader.h"
 

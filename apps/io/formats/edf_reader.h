@@ -4,7 +4,7 @@
 
 namespace pl {
 
-/// By its first eight bytes, which are its version.
+/// By its first eight bytes, which are its version, and for EDF by its start date too.
 bool starts_as_edf(InputFile& file);
 
 /// The rate of the signals that --columns names, or else of all, if they have one rate.

@@ -24,10 +24,12 @@ enum class ColumnRole {
 ///     names a time              clock            clock            unclear
 ///     is "t", or a time's unit  clock            unclear          channel
 ///     names a counter           counter          unclear          channel
-///     is missing among others   counter          counter          unclear   (for whole numbers, as in an
-///     index) has another unit          channel          channel          channel says nothing unclear
-///     channel          channel
+///     is missing among others   counter          counter          unclear
+///     has another unit          channel          channel          channel
+///     says nothing              unclear          channel          channel
 ///
+/// Only whole numbers make a counter, and a missing heading counts only in the first column, where pandas
+/// writes its index. Under a heading that says nothing, only the first column is ever unclear.
 /// Cells such as "12:30:05" are a clock under any heading.
 std::vector<ColumnRole> find_roles(const TableDialect& table);
 

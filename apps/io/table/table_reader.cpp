@@ -21,7 +21,7 @@ using Fault = TableFaults::Kind;
 /// The first rows of a pipe are too few to tell its rate from its jitter.
 constexpr Index kRowsForRate = 32;
 
-/// The roles, with --clock obeyed. A column that it passes over is still no channel.
+/// The roles, as --clock changes them. A column that it passes over is still no channel.
 std::vector<ColumnRole> roles_as_asked(const TableDialect& table, const ReadOptions& options) {
   std::vector<ColumnRole> roles = find_roles(table);
   if (options.clock.empty()) return roles;
@@ -31,7 +31,7 @@ std::vector<ColumnRole> roles_as_asked(const TableDialect& table, const ReadOpti
   return roles;
 }
 
-/// The digits after the decimal mark.
+/// The characters from the decimal mark on: 3 for "9.81", and 0 for "9".
 std::size_t decimals_of(std::string_view cell) {
   return cell.size() - std::min(cell.find_first_of(".,"), cell.size());
 }

@@ -152,19 +152,6 @@ std::map<std::string, Tensor> stream_every_node(const Pipeline& pipeline, std::s
   return by_name;
 }
 
-}  // namespace
-
-bool Verification::passed() const {
-  return std::all_of(outputs.begin(), outputs.end(), std::mem_fn(&Comparison::agrees));
-}
-
-const Comparison* Verification::first_wrong_node() const {
-  const auto found = std::find_if_not(nodes.begin(), nodes.end(), std::mem_fn(&Comparison::agrees));
-  return found == nodes.end() ? nullptr : &*found;
-}
-
-namespace {
-
 Verification compare_with_whole_clip(const Pipeline& pipeline, std::span<const Tensor> inputs) {
   const DType dtype = pipeline.plan->inputs.front().type.dtype;
   Verification result{.tolerance = dtype == DType::Float32 ? 1e-4 : 1e-10};
@@ -188,22 +175,31 @@ Verification compare_with_whole_clip(const Pipeline& pipeline, std::span<const T
   return result;
 }
 
-bool is_rounding(const Node& node) {
+bool is_round_op(const Node& node) {
   const auto* activation = node.as<Activation>();
   return activation != nullptr && activation->function().kind == Unary::Kind::Round;
 }
 
 }  // namespace
 
+bool Verification::passed() const {
+  return std::all_of(outputs.begin(), outputs.end(), std::mem_fn(&Comparison::agrees));
+}
+
+const Comparison* Verification::first_wrong_node() const {
+  const auto found = std::find_if_not(nodes.begin(), nodes.end(), std::mem_fn(&Comparison::agrees));
+  return found == nodes.end() ? nullptr : &*found;
+}
+
 Verification verify_pipeline(const Pipeline& pipeline, std::span<const Tensor> inputs) {
   const Verification as_planned = compare_with_whole_clip(pipeline, inputs);
   // A model that rounds its own signals takes a whole step the other way wherever a last bit tips a tie.
   const std::vector<Node>& nodes = pipeline.source.nodes();
-  const bool may_have_ties = !as_planned.passed() && std::any_of(nodes.begin(), nodes.end(), is_rounding);
+  const bool may_have_ties = !as_planned.passed() && std::any_of(nodes.begin(), nodes.end(), is_round_op);
   if (pipeline.plan->quantize == Quantize::None && !may_have_ties) return as_planned;
 
   const Graph smooth = rewrite(pipeline.source, [](Rewriter& /*rewriter*/, const Node& node) {
-    return is_rounding(node) ? std::optional(node.inputs.front()) : std::nullopt;
+    return is_round_op(node) ? std::optional(node.inputs.front()) : std::nullopt;
   });
   Pipeline unquantised{.source = smooth, .optimised = optimise(smooth)};
   unquantised.plan = pulsify(unquantised.optimised, pipeline.plan->pulse);

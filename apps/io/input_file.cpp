@@ -51,12 +51,12 @@ void InputFile::read_at(Index offset, void* target, Index bytes) const {
 /// last block.
 bool InputFile::wait_for_pipe() {
   using Clock = std::chrono::steady_clock;
-  constexpr std::chrono::milliseconds kLook(100), kGrace(250);
+  constexpr std::chrono::milliseconds kPollInterval(100), kGrace(250);
   while (true) {
-    const bool is_ready = wait_to_read(descriptor_.get(), kLook);
+    const bool is_ready = wait_to_read(descriptor_.get(), kPollInterval);
     throw_if_interrupted();
-    if (!last_call_ && capture_interruption()) last_call_ = Clock::now() + kGrace;
-    if (last_call_ && Clock::now() > *last_call_) return false;
+    if (!pipe_deadline_ && capture_interruption()) pipe_deadline_ = Clock::now() + kGrace;
+    if (pipe_deadline_ && Clock::now() > *pipe_deadline_) return false;
     if (is_ready) return true;
   }
 }

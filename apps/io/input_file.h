@@ -20,7 +20,7 @@ class InputFile final : public ByteSource {
   /// What messages call it.
   const std::string& name() const { return name_; }
   /// Whether this is a pipe that Ctrl-C ended, perhaps in the middle of a frame.
-  bool was_interrupted() const { return last_call_.has_value(); }
+  bool was_interrupted() const { return pipe_deadline_.has_value(); }
 
   const std::filesystem::path& path() const override { return path_; }
   std::optional<Index> size() const override { return size_; }
@@ -43,7 +43,7 @@ class InputFile final : public ByteSource {
   Index position_ = 0;
   bool ended_ = false;
   /// After Ctrl-C, the time until which the pipe is still read.
-  std::optional<std::chrono::steady_clock::time_point> last_call_;
+  std::optional<std::chrono::steady_clock::time_point> pipe_deadline_;
 };
 
 }  // namespace pl

@@ -59,7 +59,7 @@ std::string format_event(const ReportedEvent& found, const Port& port, const Ori
   return dump_json(json);
 }
 
-Json to_json(const ParameterChange& change, const Plan& /*plan*/) {
+Json to_json(const ParameterChange& change) {
   return {{"type", "set"},
           {"name", change.name},
           {"value", change.value},
@@ -67,14 +67,14 @@ Json to_json(const ParameterChange& change, const Plan& /*plan*/) {
           {"ramp", change.ramp}};
 }
 
-Json to_json(const Reload& reload, const Plan& /*plan*/) {
+Json to_json(const Reload& reload) {
   Json json = {{"type", "reload"}, {"revision", reload.revision}, {"frame", reload.changeover.frame}};
   for (const Crossfade& fade : reload.changeover.outputs)
     json["outputs"].push_back({{"start", fade.start}, {"end", fade.end}});
   return json;
 }
 
-Json to_json(const Problem& problem, const Plan& /*plan*/) {
+Json to_json(const Problem& problem) {
   return {{"type", "error"},
           {"reason", problem.refusal.reason().name},
           {"message", problem.refusal.what()},
@@ -82,7 +82,7 @@ Json to_json(const Problem& problem, const Plan& /*plan*/) {
           {"frame", problem.frame}};
 }
 
-Json to_json(const End& end, const Plan& /*plan*/) {
+Json to_json(const End& end) {
   return {{"type", "end"},
           {"frame", end.frame},
           {"lengths", end.lengths},
@@ -180,7 +180,7 @@ std::vector<std::string> format_message(const Message& message, const Plan& plan
     } else if constexpr (std::is_same_v<Kind, Activity>) {
       return {format_activity(kind, layout_for_client(plan.outputs[kind.output], origin), origin.frame)};
     } else {
-      return {dump_json(renumbered(to_json(kind, plan), plan, origin.frame))};
+      return {dump_json(renumbered(to_json(kind), plan, origin.frame))};
     }
   };
   return std::visit(format, message);

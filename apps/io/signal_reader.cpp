@@ -59,7 +59,7 @@ std::optional<Shape> stated_frame(InputFile& file, const ReadOptions& options) t
     const Shape shape = parse_npy_header(file.peek(npy_header_bytes(file.peek(kNpyPrefixBytes)))).shape;
     return shape.empty() ? std::nullopt : std::optional(Shape(shape.begin() + 1, shape.end()));
   }
-  if (kind == Kind::Pcm || !file.size() || file.path() == "-") return std::nullopt;
+  if (kind == Kind::Pcm || !file.size()) return std::nullopt;
   // No number of channels is expected, so none sways how a table is read.
   return open_reader(InputFile(file.path()), options, {.shape = {0}})->info().shape;
 } catch (const Error&) {

@@ -4,8 +4,6 @@
 #include <cmath>
 #include <utility>
 
-#include "engine/error.h"
-
 namespace pl {
 namespace {
 
@@ -30,8 +28,7 @@ void KeyTimeBase::add_numbered(Frames start, std::span<const double> frames) {
 }
 
 void KeyTimeBase::add_timed(double position, std::span<const double> frames) {
-  if (!(std::abs(position) < 0x1p52))
-    throw Error("the time is too far from the first", "correct it, or leave the row out");
+  TimeBase::check_position(position);
   if (!frames.empty()) accept(position, frames);
 }
 

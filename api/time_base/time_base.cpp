@@ -23,6 +23,11 @@ double period_of(const ClockStep& sum) { return sum.frames > 0 ? sum.time / sum.
 TimeBase::TimeBase(Index width, GapPolicy policy, Frames longest_gap)
     : width_(width), longest_gap_(longest_gap), filler_(width, policy, longest_gap), between_(width) {}
 
+void TimeBase::check_position(double position) {
+  if (!(std::abs(position) < 0x1p52))
+    throw Error("the time is too far from the first", "correct it, or leave the row out");
+}
+
 void TimeBase::add_numbered(Frames start, std::span<const double> frames) {
   if (!row_.empty()) return add_timed(static_cast<double>(start), frames);
   const Frames known =
@@ -39,8 +44,7 @@ void TimeBase::add_next(std::span<const double> frames) {
 }
 
 void TimeBase::add_timed(double position, std::span<const double> frames) {
-  if (!(std::abs(position) < 0x1p52))
-    throw Error("the time is too far from the first", "correct it, or leave the row out");
+  check_position(position);
   const Frames count = std::ssize(frames) / width_;
   if (!row_.empty()) {
     const double step = position - reading_;

@@ -22,10 +22,13 @@ class TimeBase {
  public:
   TimeBase(Index width, GapPolicy policy, Frames longest_gap);
 
+  /// Throws an Error if the position is too far off to have a number.
+  static void check_position(double position);
+
   /// Frames that have numbers, from `start` on. Any that have come before are passed over.
   void add_numbered(Frames start, std::span<const double> frames);
-  /// Frames of which the first is at this position, and the others follow at the source's own rate. Throws an
-  /// Error if the position is too far off to have a number.
+  /// Frames of which the first is at this position, and the others follow at the source's own rate. Throws as
+  /// `check_position` does.
   void add_timed(double position, std::span<const double> frames);
   /// Frames with neither, which follow the last.
   void add_next(std::span<const double> frames);

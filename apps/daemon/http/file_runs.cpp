@@ -87,15 +87,6 @@ void add_warnings(HttpResponse& response, const std::vector<std::string>& warnin
   }
 }
 
-/// Each row of a small upload may ask for a gap's worth of work.
-Frames read_longest_gap(const std::string& text) {
-  constexpr Frames kMost = 1'000'000;
-  const Frames frames = parse_all<Frames>(text).value_or(-1);
-  if (frames >= 0 && frames <= kMost) return frames;
-  throw Error("max-gap", fmt::format("'{}' is not allowed", text),
-              fmt::format("give a number of frames from 0 to {}", kMost));
-}
-
 /// The query's keys are the flags of `pulseline run`.
 JobOptions parse_options(const HttpCall& call, const Served& served) {
   JobOptions options{
@@ -107,7 +98,9 @@ JobOptions parse_options(const HttpCall& call, const Served& served) {
   options.reading.encoding = call.text("encoding");
   if (!call.values("gap").empty())
     options.reading.gaps.policy = at_place("gap", [&] { return find_gap_policy(call.text("gap")); });
-  if (!call.values("max-gap").empty()) options.reading.gaps.longest = read_longest_gap(call.text("max-gap"));
+  // Each row of a small upload may ask for a gap's worth of work.
+  constexpr Frames kMostGapFrames = 1'000'000;
+  options.reading.gaps.longest = call.number("max-gap", 0, kMostGapFrames);
   options.time_column = call.flag("time-column");
   if (!options.reading.pcm_type.empty())
     at_place("format", [&] { raw_sample_type(options.reading.pcm_type); });

@@ -169,7 +169,7 @@ void print_summary(const FitResult& result, const FitCommand& command) {
 ExitStatus execute(const FitCommand& command) {
   const FitOptions& options = command.options;
   options.check();
-  if (lower_case(fs::path(command.output).extension().string()) != ".json")
+  if (lower_case_extension(command.output) != ".json")
     throw Error(command.output, "the result is a pipeline file", "give -o a name that ends in .json");
   check_plot_name(command.plot);
   std::vector<std::string> words = command.inputs;

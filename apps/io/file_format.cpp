@@ -39,12 +39,12 @@ std::optional<FileFormat> find_format(std::string_view name) {
 
 std::optional<FileFormat> format_of(const std::filesystem::path& path, bool with_events) {
   if (!path.has_extension()) return std::nullopt;
-  const std::optional<FileFormat> format = find_format(lower_case(path.extension().string().substr(1)));
+  const std::optional<FileFormat> format = find_format(lower_case_extension(path).substr(1));
   return format && (with_events || format->kind != Kind::Events) ? format : std::nullopt;
 }
 
 bool is_named_raw(const std::filesystem::path& path) {
-  const std::string extension = lower_case(path.extension().string());
+  const std::string extension = lower_case_extension(path);
   return extension == ".raw" || extension == ".pcm";
 }
 

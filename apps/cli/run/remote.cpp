@@ -43,7 +43,7 @@ RemoteAddress locate(RunCommand& command) {
     command.inputs.insert(command.inputs.begin(), std::exchange(command.pipeline.path, command.remote));
   } else {
     const std::filesystem::path path = command.pipeline.path;
-    const bool is_file = is_model_file(path) || lower_case(path.extension().string()) == ".json";
+    const bool is_file = is_model_file(path) || lower_case_extension(path) == ".json";
     address.target += fmt::format("{}v1/pipelines/{}", parts.size() > 1 ? "/" : "",
                                   percent_encoded((is_file ? path.stem() : path).string()));
   }

@@ -147,12 +147,15 @@ void Pieces::finish(Piece& piece) {
   if (piece.end < frames_ && !piece.incidents.fault) idle_.push_back(std::move(piece.stream));
 }
 
-/// The piece's next pulses: few enough to leave the rest for a faster thread, and enough to dwarf the lock.
+/// The piece's next frames: few enough to leave the rest for a faster thread, and enough to dwarf the lock.
+/// Claims shrink towards the piece's end, so that the threads end together however long a pulse takes.
 InputChunk Pieces::claim(Piece& piece) {
   constexpr Index kClaimsAThread = 16;
   const Frames pulses = std::max<Frames>(frames_ / (most_ * kClaimsAThread * plan_->pulse), 1);
   const std::lock_guard lock(mutex_);
-  const Frames first = std::exchange(piece.next, std::min(piece.next + pulses * plan_->pulse, piece.end));
+  const Frames left = piece.end - piece.next;
+  const Frames claimed = std::min(left, std::clamp(left / 3, shortest_claim(), pulses * plan_->pulse));
+  const Frames first = std::exchange(piece.next, piece.next + claimed);
   return {input_at(first), piece.next - first};
 }
 
@@ -164,7 +167,7 @@ Pieces::Piece* Pieces::split_longest() {
   const Frames left = longest->end - longest->next;
   const Frames middle = longest->next + left / 2;
   // The new piece saves half of what is left, and costs a replay.
-  if (left < shortest_piece() + 2 * replayed() || !can_begin_at(middle)) return nullptr;
+  if (left < 2 * shortest_claim() + 4 * replayed() || !can_begin_at(middle)) return nullptr;
   Piece& piece = *pieces_.insert(std::next(longest), Piece{middle, middle, longest->end});
   longest->end = middle;
   return &piece;

@@ -43,6 +43,7 @@ class Pieces {
 
   Frames replayed() const { return plan_->receptive_field + 1; }
   Frames shortest_piece() const { return std::max(2 * replayed(), plan_->pulse); }
+  Frames shortest_claim() const { return ceil_div(plan_->pulse, 4); }
   const std::byte* input_at(Frames frame) const;
   bool can_begin_at(Frames frame) const;
 

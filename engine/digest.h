@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <bit>
 #include <cstdint>
 #include <cstring>
@@ -23,13 +22,18 @@ class Digest {
   void add_number(double number) { add_word(std::bit_cast<std::uint64_t>(number + 0.0)); }
   void add_bytes(std::string_view bytes) {
     add_word(bytes.size());
-    for (std::size_t at = 0; at < bytes.size(); at += 8) {
+    const auto add_front = [&](std::size_t size) {
       std::uint64_t word = 0;
-      std::memcpy(&word, bytes.data() + at, std::min<std::size_t>(8, bytes.size() - at));
+      std::memcpy(&word, bytes.data(), size);
+      bytes.remove_prefix(size);
       add_word(word);
-    }
+    };
+    while (bytes.size() >= 8) add_front(8);
+    if (!bytes.empty()) add_front(bytes.size());
   }
   std::uint64_t value() const { return value_; }
+  /// As many of its bits as a float64 holds.
+  double as_number() const { return static_cast<double>(value_ >> 12); }
 
  private:
   std::uint64_t value_ = 1;

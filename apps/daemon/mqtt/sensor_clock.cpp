@@ -11,7 +11,7 @@ namespace {
 double digest_of_name(std::string_view name) {
   Digest digest;
   digest.add_bytes(name);
-  return name.empty() ? 0 : static_cast<double>(digest.value() >> 12);
+  return name.empty() ? 0 : digest.as_number();
 }
 
 }  // namespace

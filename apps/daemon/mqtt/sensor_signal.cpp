@@ -16,12 +16,11 @@ double first_time(const Reading& reading) {
   return reading.clocks.empty() ? 0 : reading.clocks.front().times.front();
 }
 
-/// As a float64 holds it.
 double digest_of(const Reading& reading) {
   Digest digest;
   digest.add_number(first_time(reading));
   for (const double value : reading.values) digest.add_number(value);
-  return static_cast<double>(digest.value() >> 12);
+  return digest.as_number();
 }
 
 }  // namespace

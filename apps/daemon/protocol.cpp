@@ -11,23 +11,40 @@
 namespace pl {
 namespace {
 
+using namespace std::string_view_literals;
+
 /// With no more digits than its precision needs.
-std::string format_number(double value, DType dtype) {
-  if (!std::isfinite(value)) return "null";
-  if (value == 0 && std::signbit(value)) return "-0.0";  // Parsers take "-0" for an integer.
-  return dtype == DType::Float32 ? fmt::to_string(static_cast<float>(value)) : fmt::to_string(value);
+void append_number(fmt::memory_buffer& text, double value, DType dtype) {
+  if (!std::isfinite(value)) {
+    text.append("null"sv);
+  } else if (value == 0 && std::signbit(value)) {
+    text.append("-0.0"sv);  // Parsers take "-0" for an integer.
+  } else if (dtype == DType::Float32) {
+    fmt::format_to(fmt::appender(text), "{}", static_cast<float>(value));
+  } else {
+    fmt::format_to(fmt::appender(text), "{}", value);
+  }
+}
+
+/// A float32's 0.1 is to be written as 0.1, and not as the float64 0.10000000149011612.
+Json with_fewest_digits(double value, DType dtype) {
+  fmt::memory_buffer text;
+  append_number(text, value, dtype);
+  return Json::parse(text.begin(), text.end());
 }
 
 std::string format_values(const FrameType& type, const FrameBlock& frames) {
   const Index size = type.size();
-  std::string text = "[[";
+  fmt::memory_buffer text;
+  text.append("[["sv);
   Index count = 0;
   for_each_value(type, frames.data(), frames.size(), [&](double value) {
-    if (count > 0) text += count % size == 0 ? "],[" : ",";
-    text += format_number(value, type.dtype);
+    if (count > 0) text.append(count % size == 0 ? "],["sv : ","sv);
+    append_number(text, value, type.dtype);
     ++count;
   });
-  return text + "]]";
+  text.append("]]"sv);
+  return fmt::to_string(text);
 }
 
 SignalLayout layout_for_client(const Port& port, const Origin& origin) {
@@ -47,12 +64,14 @@ Json name_of(const Port& port, Index channel) {
 std::string format_event(const ReportedEvent& found, const Port& port, const Origin& origin) {
   const SignalLayout layout = layout_for_client(port, origin);
   const double seconds = layout.seconds(origin.frame, found.event.start);
-  Json json = {{"type", "event"},
-               {"output", port.name},
-               {"frame", origin.frame + port.ratio.inverse().floor_of(found.event.start)},
-               {"time", seconds}};
+  // A list of members would make an array of each, and a thousand sensors send many events.
+  Json json;
+  json["type"] = "event";
+  json["output"] = port.name;
+  json["frame"] = origin.frame + port.ratio.inverse().floor_of(found.event.start);
+  json["time"] = seconds;
   if (port.events == EventKind::Spans) json["end"] = layout.seconds(origin.frame, found.event.end);
-  json["value"] = Json::parse(format_number(found.event.value, port.type.dtype));
+  json["value"] = with_fewest_digits(found.event.value, port.type.dtype);
   json["at"] = port.ratio.ceil_of(origin.frame) + found.at;
   if (port.channels() > 1) json["channel"] = name_of(port, found.channel);
   if (origin.start) json["timestamp"] = format_timestamp(origin.start->after(seconds));

@@ -63,7 +63,10 @@ void Condition::follow(Turn& turn) {
 void Condition::note_last_value(bool is_input, Index port, const FrameType& type, const FrameBlock& frames) {
   constexpr Index kMostValues = 6;
   if (frames.size() == 0) return;
-  last_value_ = {is_input, port};
+  if (!last_value_) last_value_.emplace();
+  last_value_->is_input = is_input;
+  last_value_->port = port;
+  last_value_->values.clear();
   const FrameType first_few{{std::min(type.size(), kMostValues)}, type.dtype};
   for_each_value(first_few, frames.data() + (frames.size() - 1) * type.bytes(), 1,
                  [&](double value) { last_value_->values.push_back(value); });

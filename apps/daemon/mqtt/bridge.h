@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unordered_map>
+
 #include "apps/daemon/mqtt/sensor.h"
 
 namespace pl {
@@ -47,7 +49,7 @@ class MqttBridge {
   Tally tally_;
   Publisher publisher_;
   Sensor::Site site_;
-  std::map<Address, std::shared_ptr<Sensor>> sensors_;
+  std::unordered_map<Address, std::shared_ptr<Sensor>, Address::Hash> sensors_;
   /// Those that were idle and in memory at the last tick, the longest idle last.
   std::vector<std::shared_ptr<Sensor>> idle_;
   bool is_trimming_ = false;

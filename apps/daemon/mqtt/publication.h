@@ -14,6 +14,13 @@ struct Address {
   std::string key;
 
   auto operator<=>(const Address&) const = default;
+
+  struct Hash {
+    std::size_t operator()(const Address& address) const {
+      const std::hash<std::string> hash;
+      return 31 * hash(address.pipeline) + hash(address.key);
+    }
+  };
 };
 
 /// The members that a message of frames has between `start` and `frames`, each with its comma, for a given

@@ -1,6 +1,6 @@
 #include "apps/daemon/mqtt/publisher.h"
 
-#include <fmt/format.h>
+#include <fmt/compile.h>
 
 #include <algorithm>
 #include <fstream>
@@ -51,7 +51,7 @@ Publisher::Publisher(EventLoop& loop, const ServeOptions& options, BrokerSetting
 }
 
 std::string Publisher::topic(const Address& address, std::string_view kind) const {
-  return fmt::format("{}/{}/{}/{}", prefix_, address.pipeline, kind, address.key);
+  return fmt::format(FMT_COMPILE("{}/{}/{}/{}"), prefix_, address.pipeline, kind, address.key);
 }
 
 std::string Publisher::frames_topic(const Address& address, const Plan& plan, Index output) const {

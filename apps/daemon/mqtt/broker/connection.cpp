@@ -149,6 +149,8 @@ void Connection::on_connect(int code, const mosquitto_property* properties) {
     error_text_ = code < kFirstFailureCode ? mosquitto_connack_string(code) : mosquitto_reason_string(code);
   } else if (filter_.empty()) {
     is_ready_ = true;
+    // The log explained a failure to connect. From here on, it would cost two lines for each result.
+    mosquitto_log_callback_set(client_.get(), nullptr);
   } else {
     subscribe();
   }

@@ -1,6 +1,6 @@
 #include "apps/daemon/mqtt/broker/frames_message.h"
 
-#include <fmt/format.h>
+#include <fmt/compile.h>
 
 #include <charconv>
 
@@ -13,7 +13,8 @@ constexpr std::string_view kMessageEnd = "]}";
 }  // namespace
 
 std::string frames_message(Frames start, const StartMembers& members, std::string_view frames) {
-  return fmt::format(R"({}{},{}"frames":{}}})", kStartMember, start, members ? members(start) : "", frames);
+  return fmt::format(FMT_COMPILE(R"({}{},{}"frames":{}}})"), kStartMember, start,
+                     members ? members(start) : "", frames);
 }
 
 void append_frames(std::string& message, std::string_view frames) {

@@ -201,6 +201,7 @@ std::vector<Publication> Link::take(Index most) {
   const Lock lock(shared_->mutex);
   if (shared_->received_bytes >= shared_->most_untaken_bytes) shared_->wake();
   std::vector<Publication> taken;
+  taken.reserve(std::min<Index>(most, std::ssize(shared_->received)));
   for (auto& received = shared_->received; !received.empty() && std::ssize(taken) < most;
        received.pop_front())
     shared_->received_bytes -= taken.emplace_back(std::move(received.front())).bytes();

@@ -81,11 +81,20 @@ void SendQueue::finish(std::size_t index, std::string rejection) {
   Publication& publication = items_[index].publication;
   bytes_ -= publication.bytes();
   if (rejection.empty()) {
-    ++receipts_.confirmed;
+    if (receipts_.confirmed++ == 0) first_confirmation_ = Clock::now();
   } else {
     receipts_.rejections.push_back({std::move(publication), std::move(rejection)});
   }
   items_.erase(items_.begin() + static_cast<Index>(index));
+}
+
+bool SendQueue::has_news() const {
+  constexpr Index kManyAnswers = 64;
+  constexpr std::chrono::milliseconds kLongestWait{10};
+  if (!receipts_.rejections.empty()) return true;
+  if (receipts_.confirmed == 0) return false;
+  return items_.empty() || receipts_.confirmed >= kManyAnswers ||
+         Clock::now() - first_confirmation_ > kLongestWait;
 }
 
 SendQueue::Receipts SendQueue::take_receipts() {

@@ -42,7 +42,9 @@ class SendQueue {
   /// The connection has ended. True if a message may have caused that.
   bool note_end(bool was_hang_up);
 
-  bool has_news() const { return receipts_.confirmed > 0 || !receipts_.rejections.empty(); }
+  /// Whether the receipts are worth waking the event loop for. A broker's answers come a few at a time, so
+  /// they are gathered until all have come, or many, or the first has waited a while.
+  bool has_news() const;
   Receipts take_receipts();
 
  private:
@@ -69,6 +71,7 @@ class SendQueue {
   Index bytes_ = 0;
   std::map<std::string, Precedent> precedents_;
   Receipts receipts_;
+  Clock::time_point first_confirmation_;
 };
 
 }  // namespace pl

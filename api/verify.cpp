@@ -1,8 +1,8 @@
 #include "api/verify.h"
 
 #include <algorithm>
-#include <cfloat>
 #include <cmath>
+#include <limits>
 #include <map>
 #include <random>
 
@@ -72,7 +72,8 @@ class Jitter final : public Op {
   bool is_framewise() const override { return true; }
 
   Tensor evaluate(const Clips& clips) const override {
-    const double size = 4 * (clips.output.dtype == DType::Float32 ? FLT_EPSILON : DBL_EPSILON);
+    const double size = 4 * with_type(clips.output.dtype,
+                                      []<class T>(T) -> double { return std::numeric_limits<T>::epsilon(); });
     std::minstd_rand generator(seed_);
     std::uniform_real_distribution<double> error(-size, size);
     Tensor moved = clips.inputs[0].copy();

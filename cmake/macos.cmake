@@ -11,7 +11,7 @@ set(CMAKE_CXX_COMPILER ${CMAKE_FIND_ROOT_PATH}/tools/c++)
 set(CMAKE_AR ${CMAKE_FIND_ROOT_PATH}/tools/ar CACHE FILEPATH "")
 set(CMAKE_RANLIB ${CMAKE_FIND_ROOT_PATH}/tools/ranlib CACHE FILEPATH "")
 # CMake insists on one, though nothing is installed.
-set(CMAKE_INSTALL_NAME_TOOL false CACHE FILEPATH "")
+set(CMAKE_INSTALL_NAME_TOOL /bin/false CACHE FILEPATH "")
 # Zig would add UBSan to an unoptimised build, and debugging information to any.
 foreach(language C CXX)
   set(CMAKE_${language}_FLAGS_INIT "-fno-sanitize=undefined -g0")

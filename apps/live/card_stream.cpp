@@ -100,10 +100,11 @@ void CardStream::take_over(const CardStream& old, Handover& handover, const Fram
       std::min({history_frames(plan()), input.capacity() / 2, handover.position - old.origin_});
   position_ = handover.position;
   for (Index copy = 0; copy < live_.copies; ++copy) {
-    CarryOver carry_over(streams_[copy].state(), {.saved = states[std::min(copy, std::ssize(states) - 1)],
-                                                  .inputs = recent_input(input, copy, recent),
-                                                  .settings = settings_,
-                                                  .block = block_});
+    CarryOver carry_over(streams_[copy].state(),
+                         {.saved = states[std::min<Index>(copy, std::ssize(states) - 1)],
+                          .inputs = recent_input(input, copy, recent),
+                          .settings = settings_,
+                          .block = block_});
     carry_over.advance(INT64_MAX);
     streams_[copy].resume();
     origin_ = old.origin_ + carry_over.restarted_at();

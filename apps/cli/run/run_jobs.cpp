@@ -85,7 +85,7 @@ class JobScheduler {
 
   void advance_streams() {
     std::vector<JobStream*> streams = open_streams();
-    const Index shares = std::min(pool_.size(), std::ssize(streams));
+    const Index shares = std::min<Index>(pool_.size(), std::ssize(streams));
     const auto push_share = [&](Index share) {
       push_queued(batches_[share], share_of(streams, share, shares));
     };

@@ -111,7 +111,7 @@ Index find_first_frame(const Rows& rows, Index width) {
 /// lines ends it.
 std::vector<TableColumn> describe_columns(std::span<const TableRow> above, const Rows& frames, Index width) {
   if (!above.empty() && !frames.empty()) {
-    width = std::max(width, std::min(above.back().width(), std::ssize(frames.front().cells)));
+    width = std::max(width, std::min<Index>(above.back().width(), std::ssize(frames.front().cells)));
   }
   auto header = above.end();
   const auto is_setting = [&](auto row) {

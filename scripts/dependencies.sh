@@ -24,8 +24,9 @@ BUILD_PACKAGES=(
 PACKAGING_PACKAGES=(dpkg-dev file)
 CROSS_PACKAGES=(g++-aarch64-linux-gnu cmake libjs-chart.js mmdebstrap ninja-build pkg-config qemu-user)
 WEB_PACKAGES=(ccache cmake libprotozero-dev ninja-build)
-DEMO_PACKAGES=(sox)
 PYTHON_PACKAGES=(python3-venv python3-dev)
+# The README goes on from the demo with pip.
+DEMO_PACKAGES=(sox "${PYTHON_PACKAGES[@]}")
 MQTT_PACKAGES=(mosquitto mosquitto-clients openssl)
 PLUGIN_PACKAGES=(lilv-utils sordi pipewire-bin libpipewire-0.3-modules)
 SPARK_PACKAGES=(default-jre-headless procps)

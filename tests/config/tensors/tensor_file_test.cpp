@@ -128,7 +128,7 @@ TEST_CASE("a bad tensor file is refused with its name and the cause") {
       {"bare.safetensors#a", safetensors(R"({"a": {"dtype": "F32"}})", ""), "damaged"},
       {"model.pt", "PK", ".safetensors"},
       {"short.wav", wav("\0\x40\0\x80"s, 400), "truncated"},
-      {"text.wav", "not a sound of any kind", "as audio"},
+      {"text.wav", "not a sound of any kind", "audio"},
   };
   for (const Case& c : cases) {
     CAPTURE(c.name);

@@ -69,7 +69,7 @@ void check_delay(const Port& output, const JobOptions& options) {
 }
 
 void check_plot_name(const std::string& name) {
-  const std::string ending = lower_case(fs::path(name).extension().string());
+  const std::string ending = lower_case_extension(name);
   if (!ending.empty() && ending != ".svg") throw Error(name, "a plot is an SVG", "end its name in .svg");
 }
 

@@ -94,8 +94,7 @@ Index count_channels(const Port& port, const Source& source) {
 
   std::string_view remedy = "give a file whose channels match";
   if (is_array) remedy = "save the array with time first, and then the frame's axes";
-  if (source.format.kind == FileFormat::Kind::Table || source.format.kind == FileFormat::Kind::Edf)
-    remedy = "choose its channels with --columns";
+  if (source.format.has_columns()) remedy = "choose its channels with --columns";
   throw Error(fmt::format("the file has {}, and input '{}' takes {}", describe_frames(info.shape), port.name,
                           describe_frames(port.type.shape)),
               remedy);
@@ -108,10 +107,10 @@ std::optional<double> file_rate(const Port& port, const SignalInfo& info, const 
   if (given == options.rates.end() && (only_input || !info.rate)) given = options.rates.find("");
   if (given == options.rates.end()) return info.rate;
   if (info.rate && !same_rate(*info.rate, given->second)) {
-    throw Error(
-        fmt::format("the file is at {}, and --rate says {}", format_rate(*info.rate),
-                    format_rate(given->second)),
-        "leave out --rate, which is for files that state none; --resample adapts a file to the pipeline");
+    throw Error(fmt::format("the file is at {}, and --rate says {}", format_rate(*info.rate),
+                            format_rate(given->second)),
+                "leave out --rate, which is for files that state none; to resample, give --resample and a "
+                "pipeline file that states its rate");
   }
   return given->second;
 }
@@ -158,9 +157,7 @@ LoadOptions with_stated_rate(LoadOptions options, NamedFile& named, const ReadOp
   at_place(named.file.name(), [&] {
     if (const auto rate = stated_rate(named.file, reading, options.resample ? pipeline_rate : nullptr))
       options.rates.emplace(named.name, *rate);
-    const FileFormat::Kind kind = recognise_format(named.file, reading).kind;
-    if (kind == FileFormat::Kind::Table || kind == FileFormat::Kind::Edf)
-      options.held_edges.insert(named.name);
+    if (recognise_format(named.file, reading).has_columns()) options.held_edges.insert(named.name);
   });
   return options;
 }

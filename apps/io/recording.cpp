@@ -17,6 +17,7 @@ std::string format_manifest(const RecordingManifest& manifest) {
                {"rates", manifest.rates},   {"resample", manifest.resample},
                {"inputs", manifest.inputs}, {"first_frame", manifest.first_frame}};
   for (const auto& [attribute, text] : manifest.model) json[attribute] = Json::parse(text);
+  if (!manifest.held_edges.empty()) json["held_edges"] = manifest.held_edges;
   if (manifest.resample) json["holds_sensor_edges"] = manifest.holds_sensor_edges;
   if (manifest.quantize != Quantize::None) json["quantize"] = to_string(manifest.quantize);
   return dump_json(json, 2) + "\n";
@@ -36,6 +37,7 @@ RecordingManifest parse_manifest(std::string_view text) try {
   if (json.contains("quantize")) manifest.quantize = parse_quantize(json.at("quantize").get<std::string>());
   json.at("rates").get_to(manifest.rates);
   json.at("resample").get_to(manifest.resample);
+  manifest.held_edges = json.value("held_edges", std::set<std::string>{});
   manifest.holds_sensor_edges = json.value("holds_sensor_edges", false);
   json.at("inputs").get_to(manifest.inputs);
   json.at("first_frame").get_to(manifest.first_frame);

@@ -4,6 +4,7 @@
 
 #include <filesystem>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -26,6 +27,7 @@ struct RecordingManifest {
   bool resample = false;
   /// As in LoadOptions. A manifest that lacks it is of a stream that was resampled with zeros at its edges.
   bool holds_sensor_edges = true;
+  std::set<std::string> held_edges;
   ModelSettings model;
   /// The file of each input, in order.
   std::vector<std::string> inputs;

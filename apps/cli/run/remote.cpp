@@ -71,6 +71,7 @@ class RemoteRun {
     const LoadOptions options = with_stated_rates(command_.pipeline.options, files_, command_.reading);
     if (const auto rate = options.rate_of(inputs.front().name); rate && options.resample) {
       address_.target += "&rate=" + percent_encoded(fmt::to_string(*rate));
+      if (options.held_edges.contains(inputs.front().name)) address_.target += "&edges=hold";
     }
   }
 

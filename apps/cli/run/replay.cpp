@@ -48,6 +48,7 @@ ExitStatus replay_recording(RunCommand command) {
                       .rates = manifest.rates,
                       .resample = manifest.resample,
                       .holds_sensor_edges = manifest.holds_sensor_edges,
+                      .held_edges = manifest.held_edges,
                       .model = manifest.model,
                       .root = "",
                       .limits = limits};

@@ -48,7 +48,7 @@ void Capture::feed() {
 
 void Capture::open() {
   is_opening_ = true;
-  request_.rate = take_->rate;
+  request_.resampling = Resampling{static_cast<double>(take_->rate)};
   const auto self = shared_from_this();
   const OnRefusal refused = [self](const Refusal& refusal) { self->refuse(refusal); };
   const auto attach = [self](const StreamPtr& stream) {
@@ -65,7 +65,7 @@ void Capture::open() {
     revision_ = hub_.catalogue().at(request_.pipeline);
     hub_.open(request_, attach, refused);
   };
-  hub_.catalogue().find(request_.pipeline, request_.rate, check, refused);
+  hub_.catalogue().find(request_.pipeline, request_.resampling, check, refused);
 }
 
 void Capture::refuse(const Refusal& refusal) {
@@ -101,7 +101,7 @@ bool Capture::is_out_of_date() try {
   if (latest != revision_ && !can_follow(*revision_->plan, *latest->plan)) return true;
   revision_ = latest;
   const Index highest = *std::max_element(columns_.begin(), columns_.end());
-  return request_.rate != take_->rate || highest >= take_->ring.channels();
+  return request_.resampling->from != take_->rate || highest >= take_->ring.channels();
 } catch (const Refusal&) {  // The pipeline was deleted.
   return true;
 }

@@ -51,7 +51,7 @@ void Hub::open(const StreamRequest& request, const std::function<void(const Stre
     const auto resume = [=, this](StreamStart start) { warm_up(std::move(start), finish, refused); };
     services_.checkpoints->open(request.pipeline, request.key, served->plan, resume, refused);
   };
-  catalogue_.find(request.pipeline, request.rate, open_on, refused);
+  catalogue_.find(request.pipeline, request.resampling, open_on, refused);
 } catch (const std::exception& fault) {
   refused(as_refusal(fault));
 }
@@ -71,7 +71,7 @@ StreamPtr Hub::find_keyed(const StreamRequest& request) const {
     throw Refusal(reasons::kConflict, fmt::format("{} is fed by the daemon itself", found->second->title()),
                   "watch it, or use another key");
   }
-  if (request.rate && request.rate != found->second->served()->plan->inputs.front().rate) {
+  if (request.resampling && request.resampling->from != found->second->served()->plan->inputs.front().rate) {
     throw Refusal(reasons::kConflict, fmt::format("{} is at another rate", found->second->title()),
                   "flush it first, or use another key");
   }
@@ -134,7 +134,7 @@ void Hub::follow_catalogue(const StreamPtr& stream, const ReloadTicket& ticket) 
       reloads_.add(stream, served, ticket);
   };
   catalogue_.find(
-      stream->request().pipeline, stream->request().rate, move, [=, this](const Refusal& refusal) {
+      stream->request().pipeline, stream->request().resampling, move, [=, this](const Refusal& refusal) {
         services_.report(
             {reasons::kReload, fmt::format("{} stays on its plan: {}", stream->title(), refusal.what())});
       });

@@ -12,8 +12,8 @@ struct StreamRequest {
   std::string pipeline;
   /// A stream with a key outlives its client, and with --state the daemon.
   std::string key;
-  /// The input's rate, if it may differ from the pipeline's.
-  std::optional<double> rate;
+  /// If the input's rate may differ from the pipeline's.
+  std::optional<Resampling> resampling;
   /// What /v1/streams calls the transport.
   std::string source;
   /// An idle stream that cannot be saved is flushed, where otherwise its client would only be dismissed.

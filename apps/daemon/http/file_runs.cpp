@@ -116,7 +116,8 @@ std::shared_ptr<const Plan> choose_plan(const Run& run, std::vector<NamedFile>& 
                                                 [&] { return run.served->plan; });
   const std::optional<double> rate = loading.rate_of("");
   const bool resamples = loading.resample && rate && rate != run.served->plan->inputs.front().rate;
-  return plan_for_file(*run.served, resamples ? rate : std::nullopt, !loading.held_edges.empty(), run.memory);
+  if (!resamples) return plan_for_file(*run.served, std::nullopt, run.memory);
+  return plan_for_file(*run.served, Resampling{*rate, !loading.held_edges.empty()}, run.memory);
 }
 
 HttpResponse execute(const Run& run, const std::shared_ptr<TaskQueue>& sweeper) {

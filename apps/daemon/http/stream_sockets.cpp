@@ -160,12 +160,21 @@ std::vector<Frames> parse_received(const std::string& text) {
   return received;
 }
 
+std::optional<Resampling> parse_resampling(const HttpCall& call) {
+  const std::string edges = call.text("edges");
+  if (!edges.empty() && edges != "hold")
+    throw Refusal(reasons::kBadRequest, fmt::format("edges: '{}' is not 'hold'", edges),
+                  "leave it out for the default");
+  const std::optional<double> rate = call.rate();
+  return rate ? std::optional(Resampling{*rate, !edges.empty()}) : std::nullopt;
+}
+
 }  // namespace
 
 void open_stream_socket(const HttpCall& call, Hub& hub, const std::string& pipeline,
                         const ServeOptions& options) {
-  call.expect_keys({"format", "rate", "key", "received", "ready"});
-  const StreamRequest request{pipeline, call.text("key"), call.rate(), "websocket"};
+  call.expect_keys({"format", "rate", "edges", "key", "received", "ready"});
+  const StreamRequest request{pipeline, call.text("key"), parse_resampling(call), "websocket"};
   if (request.key.empty()) hub.catalogue().at(pipeline);
   expect_upgrade(call);
   const ElementType format = at_place(

@@ -13,9 +13,10 @@ import {Capture} from "./scope/capture.js";
 const greatestDivisor = (a, b) => (b === 0 ? a : greatestDivisor(b, a % b));
 
 export class Connection {
-  /** Opens a new stream. */
-  static open(name, rate, options) {
-    return Connection.#greet(openSocket(`${pipelinePath(name)}/stream`, {rate, ready: true}), options);
+  /** Opens a new stream. A table is resampled as the command would do it. */
+  static open(name, {rate, isTable}, options) {
+    const query = {rate, edges: isTable ? "hold" : null, ready: true};
+    return Connection.#greet(openSocket(`${pipelinePath(name)}/stream`, query), options);
   }
 
   static watch(id, options) {

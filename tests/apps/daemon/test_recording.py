@@ -55,6 +55,16 @@ def test_a_resampled_sensor_replays_with_the_edges_that_it_ran_with(pulseline, s
     assert replay(pulseline, folder)[-1] == pytest.approx(9.81 / 2, abs=0.01)
 
 
+def test_a_fast_table_holds_its_edges_remotely_and_in_its_recording(pulseline, serve):
+    daemon = serve(write("p.json", pipeline([{"op": "mul", "value": 1}], rate=8000)), "--record", "record")
+    np.savetxt("x.csv", np.full(200, 9.81))
+    pulseline("run", "p", "x.csv", "--rate", 12000, "--resample", "-o", "y.npy", "--remote", daemon.url)
+    assert daemon.stop() == 0
+    y = np.load("y.npy")
+    np.testing.assert_allclose(y, 9.81, 1e-4)
+    assert same_bits(replay(pulseline, *recordings()), y)
+
+
 def test_each_input_has_a_file(pulseline, serve):
     daemon = serve(write("p.json", two_inputs()), "--record", "record")
     y = daemon.open().send(noise(100, 7)).finish()

@@ -47,8 +47,10 @@ RecordingManifest keep_pipeline(const Served& served, const fs::path& folder) {
   RecordingManifest manifest{.pipeline = source.path,
                              .pulse = served.plan->pulse,
                              .quantize = served.plan->quantize,
-                             .resample = options.resample || served.resampled_from,
+                             .resample = options.resample || served.resampling,
                              .model = options.model};
+  if (served.resampling && served.resampling->holds_edges)
+    manifest.held_edges = {served.plan->inputs.front().name};
   for (const Port& port : served.plan->inputs) {
     if (port.rate) manifest.rates[port.name] = *port.rate;
   }

@@ -112,12 +112,12 @@ const std::shared_ptr<Catalogue::Entry>& Catalogue::entry(const std::string& nam
                 names.empty() ? "PUT one first" : suggest(name, names));
 }
 
-void Catalogue::find(const std::string& name, std::optional<double> rate, const OnServed& done,
+void Catalogue::find(const std::string& name, std::optional<Resampling> resampling, const OnServed& done,
                      const OnRefusal& refused) try {
   const std::shared_ptr<Entry> found = entry(name);
-  if (!rate || rate == found->served->plan->inputs.front().rate) return done(found->served);
-  std::map<double, Variant>& variants = found->by_rate;
-  if (!variants.contains(*rate)) {
+  if (!resampling || resampling->from == found->served->plan->inputs.front().rate) return done(found->served);
+  std::map<Resampling, Variant>& variants = found->variants;
+  if (!variants.contains(*resampling)) {
     if (std::ssize(variants) >= kMostRates) {
       std::erase_if(variants, [](const auto& variant) { return variant.second.served.use_count() == 1; });
     }
@@ -127,28 +127,29 @@ void Catalogue::find(const std::string& name, std::optional<double> rate, const 
           fmt::format("pipeline '{}' is in use at {} other rates, which is the limit", name, kMostRates),
           "resample the signal to one of them");
     }
-    load_variant(found, *rate);
+    load_variant(found, *resampling);
   }
-  Variant& variant = variants[*rate];
+  Variant& variant = variants[*resampling];
   if (const ServedPtr served = variant.served) return done(served);
   variant.callers.emplace_back(done, refused);
 } catch (const std::exception& fault) {
   refused(as_refusal(fault));
 }
 
-void Catalogue::load_variant(const std::shared_ptr<Entry>& entry, double rate) {
-  loader_.run([this, served = entry->served, rate] { return resample_served(*served, rate, memory_); },
-              [this, entry, rate](Served served) {
-                Variant& variant = entry->by_rate[rate];
-                variant.served = std::make_shared<const Served>(std::move(served));
-                // They ask again, since the pipeline may have been replaced meanwhile.
-                for (const auto& [done, refused] : std::exchange(variant.callers, {}))
-                  find(entry->served->name, rate, done, refused);
-              },
-              [entry, rate](const Refusal& refusal) {
-                const Variant variant = std::move(entry->by_rate.extract(rate).mapped());
-                for (const auto& caller : variant.callers) caller.second(refusal);
-              });
+void Catalogue::load_variant(const std::shared_ptr<Entry>& entry, Resampling resampling) {
+  loader_.run(
+      [this, served = entry->served, resampling] { return resample_served(*served, resampling, memory_); },
+      [this, entry, resampling](Served served) {
+        Variant& variant = entry->variants[resampling];
+        variant.served = std::make_shared<const Served>(std::move(served));
+        // They ask again, since the pipeline may have been replaced meanwhile.
+        for (const auto& [done, refused] : std::exchange(variant.callers, {}))
+          find(entry->served->name, resampling, done, refused);
+      },
+      [entry, resampling](const Refusal& refusal) {
+        const Variant variant = std::move(entry->variants.extract(resampling).mapped());
+        for (const auto& caller : variant.callers) caller.second(refusal);
+      });
 }
 
 }  // namespace pl

@@ -29,8 +29,9 @@ class Catalogue {
   bool contains(const std::string& name) const { return entries_.contains(name); }
   /// Throws a Refusal if there is none.
   const ServedPtr& at(const std::string& name) const { return entry(name)->served; }
-  /// The pipeline, planned for input at `rate`. The answer may come at once, or after a load.
-  void find(const std::string& name, std::optional<double> rate, const OnServed& done,
+  /// The pipeline, planned for input at another rate if it must be. The answer may come at once, or after a
+  /// load.
+  void find(const std::string& name, std::optional<Resampling> resampling, const OnServed& done,
             const OnRefusal& refused);
 
  private:
@@ -41,12 +42,12 @@ class Catalogue {
   };
   struct Entry {
     ServedPtr served;
-    std::map<double, Variant> by_rate;
+    std::map<Resampling, Variant> variants;
   };
 
   const std::shared_ptr<Entry>& entry(const std::string& name) const;
   void check_room(const std::string& name) const;
-  void load_variant(const std::shared_ptr<Entry>& entry, double rate);
+  void load_variant(const std::shared_ptr<Entry>& entry, Resampling resampling);
 
   std::map<std::string, std::shared_ptr<Entry>> entries_;
   /// Of the pipelines that came from the operator's files, whether or not a PUT has replaced them.

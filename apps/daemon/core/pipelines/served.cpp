@@ -51,9 +51,11 @@ Pipeline load(const PipelineSource& source, const LoadOptions& options, Served& 
   return pipeline;
 }
 
-LoadOptions options_resampling(const Served& served, double rate) {
+LoadOptions options_resampling(const Served& served, Resampling resampling) {
   LoadOptions options = served.source->options;
-  options.rates[served.plan->inputs.front().name] = rate;
+  const std::string& input = served.plan->inputs.front().name;
+  options.rates[input] = resampling.from;
+  if (resampling.holds_edges) options.held_edges.insert(input);
   options.resample = true;
   return options;
 }
@@ -75,17 +77,16 @@ Served load_served(const std::string& name, PipelineSource source, const MemoryB
   return served;
 }
 
-Served resample_served(const Served& served, double rate, const MemoryBudget& memory) {
-  Served variant{served.name, served.revision, served.source, rate};
-  load(*served.source, options_resampling(served, rate), variant, &memory);
+Served resample_served(const Served& served, Resampling resampling, const MemoryBudget& memory) {
+  Served variant{served.name, served.revision, served.source, resampling};
+  load(*served.source, options_resampling(served, resampling), variant, &memory);
   return variant;
 }
 
-std::shared_ptr<const Plan> plan_for_file(const Served& served, std::optional<double> rate, bool holds_edges,
+std::shared_ptr<const Plan> plan_for_file(const Served& served, std::optional<Resampling> resampling,
                                           const MemoryBudget& memory) {
-  if (!rate && served.long_pulse == served.plan->pulse) return served.plan;
-  LoadOptions options = rate ? options_resampling(served, *rate) : served.source->options;
-  if (rate && holds_edges) options.held_edges.insert(served.plan->inputs.front().name);
+  if (!resampling && served.long_pulse == served.plan->pulse) return served.plan;
+  LoadOptions options = resampling ? options_resampling(served, *resampling) : served.source->options;
   options.prefers_long_pulse = true;
   Served variant;
   load(*served.source, options, variant, &memory);

@@ -25,13 +25,21 @@ struct PipelineSource {
   std::optional<std::string> put_target;
 };
 
+/// How an input at another rate is brought to the pipeline's.
+struct Resampling {
+  double from = 0;
+  /// Whether it has `edges: hold` at any rate, as a table does.
+  bool holds_edges = false;
+
+  auto operator<=>(const Resampling&) const = default;
+};
+
 /// One revision of a pipeline, planned for one input rate. It lasts as long as any stream is on it.
 struct Served {
   std::string name;
   Index revision = 1;
   std::shared_ptr<const PipelineSource> source;
-  /// The rate from which the input is resampled, if it is.
-  std::optional<double> resampled_from;
+  std::optional<Resampling> resampling;
   std::shared_ptr<const Plan> plan;
   /// What `inspect --json` prints.
   std::string description;
@@ -45,9 +53,9 @@ using ServedPtr = std::shared_ptr<const Served>;
 /// These are slow, and throw an Error. A plan that a client asked for is charged to `memory` for as long as
 /// it lives, and is refused as soon as its load would pass the limit.
 Served load_served(const std::string& name, PipelineSource source, const MemoryBudget* memory = nullptr);
-Served resample_served(const Served& served, double rate, const MemoryBudget& memory);
-/// The plan for a file, at the long pulse, and resampled from `rate` if there is one.
-std::shared_ptr<const Plan> plan_for_file(const Served& served, std::optional<double> rate, bool holds_edges,
+Served resample_served(const Served& served, Resampling resampling, const MemoryBudget& memory);
+/// The plan for a file, at the long pulse.
+std::shared_ptr<const Plan> plan_for_file(const Served& served, std::optional<Resampling> resampling,
                                           const MemoryBudget& memory);
 
 }  // namespace pl

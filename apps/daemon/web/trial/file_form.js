@@ -58,7 +58,8 @@ export class FileForm {
     this.element.hidden = false;
   }
 
-  /** @returns {Promise<{clips: import("./clips.js").Clip[], rate: number | null, notes: string[]}>} */
+  /** @returns {Promise<{clips: import("./clips.js").Clip[], rate: number | null, isTable: boolean,
+   *   notes: string[]}>} */
   async read(signal) {
     const {name, inputs} = this.#pipeline;
     const givenRate = this.#rate.valueAsNumber || null;
@@ -82,6 +83,6 @@ export class FileForm {
     const resampled = inputs[0].rate && rate !== inputs[0].rate ? `, resampled to ${formatRate(inputs[0].rate)}` : "";
     this.#describe(`${formatSpan(lengthOf(clips[0]), rate)}${rate ? ` at ${formatRate(rate)}` : ""}${resampled}`);
     const notes = clips.flatMap((clip, at) => clip.notes.map((note) => `${this.#files[at].name}: ${note}`));
-    return {clips, rate, notes};
+    return {clips, rate, isTable: clips[0].isTable, notes};
   }
 }

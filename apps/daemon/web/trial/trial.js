@@ -106,10 +106,10 @@ export class Trial {
     this.#player.hide();
   }
 
-  async #connect(rate, isLive, signal) {
+  async #connect(source, isLive, signal) {
     signal.throwIfAborted();
     const onError = (message) => this.#notices.add("error", message);
-    const connection = await Connection.open(this.#pipeline.name, rate, {signal, isLive, onError});
+    const connection = await Connection.open(this.#pipeline.name, source, {signal, isLive, onError});
     for (const [name, value] of this.#sliders.chosen) connection.set(name, value, 0);
     return connection;
   }
@@ -136,7 +136,7 @@ export class Trial {
   }
 
   async #runFiles(signal) {
-    const connection = await this.#connect(this.#reading.rate, false, signal);
+    const connection = await this.#connect(this.#reading, false, signal);
     await feedAtOnce(connection, this.#reading.clips);
     signal.throwIfAborted();
     this.#showResult(connection.capture, !this.#scope.element.hidden);
@@ -175,7 +175,7 @@ export class Trial {
     this.#clear();
     this.#form.element.hidden = false;
     this.#attempt("starting", async (signal) => {
-      const connection = await this.#connect(this.#reading.rate, true, signal);
+      const connection = await this.#connect(this.#reading, true, signal);
       feedInALoop(connection, this.#reading.clips, signal);
       await this.#stayLive(connection, true, signal);
     }, {button: this.#loop});
@@ -189,7 +189,7 @@ export class Trial {
         this.#notices.add("error", "The microphone has gone. Plug it in, and try again.");
         this.#live?.connection?.flush();
       });
-      const connection = await this.#connect(microphone.rate, true, signal);
+      const connection = await this.#connect(microphone, true, signal);
       microphone.start((values) => {
         if (connection.hasRoom) connection.send([values]);
         else this.#notices.add("error", "The daemon is not keeping up, so some sound was left out.");

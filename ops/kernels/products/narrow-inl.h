@@ -20,7 +20,7 @@ constexpr Index kPanel = 4 * kLanes<Floats>;
 /// Asks for the weights that a tile will reach a little after the `Bytes` at `weights`.
 template <Index Bytes>
 HWY_INLINE void prefetch_weights(const std::byte* weights) {
-  constexpr Index kAhead = 4096;
+  constexpr Index kAhead = 8192;
   PULSELINE_UNROLL
   for (Index byte = 0; byte < Bytes; byte += kAlignment) __builtin_prefetch(weights + kAhead + byte);
 }

@@ -114,8 +114,11 @@ class LinearReader {
     for (std::size_t i = 0; i < body_.inputs().size(); ++i) {
       const NodeId id = body_.inputs()[i].node;
       const Index size = body_[id].type.size();
-      values_[id] = i < parts ? AffineValue{size, {{count_from(first, size)}}}
-                              : independent(node_.inputs[kFirstScanned + i - parts]);
+      if (i < parts) {
+        values_[id] = AffineValue{size, {{count_from(first, size)}}};
+      } else {
+        values_[id] = independent(node_.inputs[kFirstScanned + i - parts]);
+      }
       first += size;
     }
     for (NodeId id = 0; id < body_.size(); ++id) {

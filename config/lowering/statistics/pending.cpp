@@ -191,9 +191,11 @@ Polynomial Polynomial::exp() const {
   Term result;
   for (const Term& term : terms_) {
     const Polynomial alone(*builder_, {{1, term.factors}});
-    result = product_of(result, term.factors.empty() || term.number == 0
-                                    ? Term{std::exp(term.number)}
-                                    : Term{1, {{alone.value(), term.number}}});
+    if (term.factors.empty() || term.number == 0) {
+      result = product_of(result, Term{std::exp(term.number)});
+    } else {
+      result = product_of(result, Term{1, {{alone.value(), term.number}}});
+    }
   }
   return {*builder_, {result}};
 }

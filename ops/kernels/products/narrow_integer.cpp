@@ -58,8 +58,9 @@ HWY_INLINE hn::Vec<Integers> add_dots(hn::Vec<Integers> sum, hn::Vec<Integers> c
 #else
   PULSELINE_UNROLL
   for (int bits = 0; bits < 32; bits += 8) {
-    const auto byte = [bits](V four) HWY_ATTR { return hn::ShiftRight<24>(hn::ShiftLeftSame(four, bits)); };
-    sum = hn::Add(sum, hn::Mul(byte(codes), byte(weights)));
+    // The codes are masked, since GCC 16 vectorises this wrongly if both factors have their signs extended.
+    const V code = hn::And(hn::ShiftRightSame(codes, bits), hn::Set(Integers(), 255));
+    sum = hn::Add(sum, hn::Mul(code, hn::ShiftRight<24>(hn::ShiftLeftSame(weights, 24 - bits))));
   }
   return sum;
 #endif

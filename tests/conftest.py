@@ -13,10 +13,15 @@ from apps.daemon.serving import Daemon
 from docs.workshop import furnish
 from support import parts
 from support.command import Command
-from support.paths import BUILD
+from support.paths import BUILD, ROOT
 
 # A shell's background job ignores Ctrl-C, and the programs that these tests interrupt would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_ignore_collect(collection_path):
+    """The sound card's tests import JACK's library, so without it they cannot even be skipped."""
+    return (collection_path == ROOT / "tests/apps/live" and parts.is_missing("jackd")) or None
 
 
 def pytest_collection_modifyitems(items):

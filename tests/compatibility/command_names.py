@@ -15,8 +15,10 @@ def commands(pulseline):
 
 
 def flags_of(pulseline, *command):
-    listed = re.findall(r"^  (-\S+)", pulseline(*command, "--help").stdout, re.MULTILINE)
-    return [flag for spellings in listed for flag in spellings.split(",")]
+    """Later releases of CLI11 set the long spellings in a column of their own."""
+    text = pulseline(*command, "--help").stdout
+    listed = re.findall(r"^ {2,10}(-[\w-]+(?:, *-[\w-]+)*)", text, re.MULTILINE)
+    return [flag for spellings in listed for flag in re.split(", *", spellings)]
 
 
 def flags(pulseline):

@@ -142,5 +142,5 @@ def test_the_manual_has_every_flag_of_the_help(pulseline, command):
 
 def test_version_and_a_missing_or_misspelt_command(pulseline):
     assert re.fullmatch(r"pulseline \d+\.\d+\.\d+\n", pulseline("--version").stdout)
-    assert "Usage" in pulseline(status=2).stderr
+    assert "pulseline [OPTIONS] COMMAND" in pulseline(status=2).stderr
     assert "did you mean 'inspect'" in pulseline("insepct", status=2).stderr

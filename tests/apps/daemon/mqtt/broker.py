@@ -14,7 +14,10 @@ from paho.mqtt import client as paho
 from support.pipelines import write
 from support.waiting import PATIENCE, until
 
-MOSQUITTO = shutil.which("mosquitto", path=os.environ["PATH"] + ":/usr/sbin")
+# Debian and conda-forge both put it in an sbin, which a user's path lacks.
+MOSQUITTO = shutil.which("mosquitto") or shutil.which(
+    "mosquitto", path=os.environ["PATH"].replace("/bin", "/sbin")
+)
 
 
 def free_port():

@@ -173,6 +173,11 @@ Index Connection::most_packet_bytes() const {
 
 void Connection::check(int result) {
   has_timed_out_ = result == MOSQ_ERR_KEEPALIVE;
+  // A 3.1.1 broker's refusal of MQTT 5 is too short for that version, and newer libraries call it malformed.
+  if (is_mqtt5_ && packets_ == 0 && result == MOSQ_ERR_MALFORMED_PACKET) {
+    was_version_refused_ = true;
+    throw ConnectionFault(mosquitto_reason_string(MQTT_RC_UNSUPPORTED_PROTOCOL_VERSION));
+  }
   if (!error_text_.empty()) throw ConnectionFault(error_text_);
   if (result == MOSQ_ERR_ERRNO) throw ConnectionFault(describe_errno());
   if (result == MOSQ_ERR_KEEPALIVE) throw ConnectionFault("it does not answer");

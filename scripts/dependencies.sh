@@ -1,11 +1,14 @@
 # shellcheck shell=bash disable=SC2034
 # What the scripts need, and how they get it. They source this file from the project's root.
 
-# Debian 12's default Boost has no Boost.URL. Systems derived from Debian 12 keep this file.
+# Debian 12's default Boost has no Boost.URL, and its PyTorch exports without onnx.
+# Systems derived from Debian 12 keep this file.
 if grep -qs '^12\.' /etc/debian_version; then
   BOOST_PACKAGES=(libboost1.81-dev libboost-url1.81-dev)
+  TORCH_PACKAGES=(python3-torch)
 else
   BOOST_PACKAGES=(libboost-dev libboost-url-dev)
+  TORCH_PACKAGES=(python3-torch python3-onnx)
 fi
 
 LIBRARY_PACKAGES=(
@@ -34,7 +37,7 @@ QUICK_TEST_PACKAGES=("${PYTHON_PACKAGES[@]}" curl ffmpeg graphviz openssl sox ti
 # PyPI's PyTorch would bring gigabytes of CUDA.
 TEST_PACKAGES=(
   "${QUICK_TEST_PACKAGES[@]}" "${PACKAGING_PACKAGES[@]}" "${MQTT_PACKAGES[@]}" "${SPARK_PACKAGES[@]}"
-  "${PLUGIN_PACKAGES[@]}" chromium chromium-driver git jackd2 python3-torch
+  "${PLUGIN_PACKAGES[@]}" "${TORCH_PACKAGES[@]}" chromium chromium-driver git jackd2
 )
 # The tests that drive JACK, a browser and Spark. Each folder has Python requirements of its own.
 HEAVY_TEST_FOLDERS=(tests/apps/live tests/apps/daemon/web tests/python/spark tests/web)

@@ -83,7 +83,7 @@ class PipeWire:
     def add_ports(self, name, direction, positions="MONO"):
         layout = f"channels = {len(positions.split())} position = [ {positions} ]"
         audio = f"mediaType = audio mediaSubtype = raw format = F32P rate = {RATE} {layout}"
-        config = f"{{ direction = {direction} mode = dsp format = {{ {audio} }} }}"
+        config = f"{{ direction = {direction} mode = dsp monitor = true format = {{ {audio} }} }}"
         self.call("pw-cli", "set-param", self.node(name)["object.id"], "PortConfig", config)
 
     def link(self, source, target):
@@ -111,7 +111,8 @@ class PipeWire:
         self.add_ports("app", "Input", "FL FR")
         self.link(f"{microphone}:capture_MONO", "app:input_FR")
         self.link("voice:output_MONO", f"{capture}:input_MONO")
-        self.link("voice:output_MONO", "app:input_FL")
+        # Since PipeWire 1.2, each link to or from these two tools takes a cycle. So both ways have two links.
+        self.link(f"{capture}:monitor_MONO", "app:input_FL")
 
         def take(first):
             until(lambda: recording.stat().st_size >= 8 * (first + len(x)))

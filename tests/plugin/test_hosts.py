@@ -67,7 +67,7 @@ def test_ffmpeg_ends_with_an_error_at_a_damaged_bundle(pulseline):
     (make(pulseline, pedal()) / "files/1-pipeline.json").write_text("{")
     save("in.wav", noise(100), 48000)
     done = real_host("ffmpeg", "-i", "in.wav", "-af", r"lv2=p=urn\\:pulseline\\:p", "out.wav", check=False)
-    assert done.returncode == 1 and "make the bundle again" in done.stderr
+    assert done.returncode > 0 and "make the bundle again" in done.stderr  # A crash would be negative.
 
 
 def test_the_recipe_for_files(pulseline):

@@ -16,7 +16,9 @@ EXEMPTIONS = [
     Exemption(r"^scripts/(demo|test)\b", "It builds, and the second runs this test", ".ci/run"),
     Exemption(r"^pytest ", "It runs other tests", "scripts/test"),
     Exemption(r"^export PATH=|/bin/activate", "The test has set the path", None),
-    Exemption(r"^pip install (\.|'\.\[torch\]')$", "It builds, and downloads", "tests/packages/test_wheel.py"),
+    Exemption(
+        r"^pip install (\.|'\.\[torch\]')$", "It builds, and downloads", "tests/packages/test_wheel.py"
+    ),
     Exemption(r"^pip install .* swift-f0", "It downloads a model, for which the test has a stand-in", None),
     Exemption(r"web\.screenshot", "It needs a browser, and rewrites a picture", "tests/apps/daemon/web"),
     Exemption(r"^scripts/bench", "It takes minutes, and needs an idle machine", None),

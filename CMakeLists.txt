@@ -35,9 +35,10 @@ pulseline_embed(pulseline_config config/json/library_files.h ${library})
 set(disabled "(HWY_SSSE3|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
 if(hwy_VERSION VERSION_GREATER 1.0.3)
   set(disabled "(~(HWY_AVX3|HWY_AVX2|HWY_SSE4|HWY_NEON|HWY_NEON_WITHOUT_AES|HWY_SCALAR))")
+  # On other CPUs the kernels are scalar, since these releases' emulated vectors give 0 for a division by zero.
+  target_compile_definitions(pulseline_ops PRIVATE HWY_BROKEN_EMU128=1)
 endif()
-# On other CPUs the kernels are scalar. Highway's emulated vectors would give 0 for a division by zero.
-target_compile_definitions(pulseline_ops PRIVATE EIGEN_MPL2_ONLY HWY_BROKEN_EMU128=1 "HWY_DISABLED_TARGETS=${disabled}")
+target_compile_definitions(pulseline_ops PRIVATE EIGEN_MPL2_ONLY "HWY_DISABLED_TARGETS=${disabled}")
 # The sanitizers' presets are unoptimised, which halves their builds, but the tests spend their time in the lowest
 # layers. UBSan triples the time to compile the unrolled kernels, so only the fuzzers' build has it there.
 if(PULSELINE_SANITIZERS MATCHES address AND NOT PULSELINE_SANITIZERS MATCHES fuzzer)

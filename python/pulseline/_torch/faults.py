@@ -1,6 +1,7 @@
 """Turns what goes wrong inside PyTorch into one line that names the user's own code."""
 
 import contextlib
+import ctypes
 import logging
 import os
 import re
@@ -14,12 +15,14 @@ import torch
 
 TORCH, OURS, STANDARD = (Path(file).parent for file in (torch.__file__, __file__, traceback.__file__))
 _EXPORTING = threading.Lock()
+_C_LIBRARY = ctypes.CDLL("ucrtbase" if os.name == "nt" else None)
 
 
 @contextlib.contextmanager
 def silenced() -> Iterator[None]:
     """An exporter that fails prints its whole graph, and from C++, so the descriptors are muted too."""
     with _EXPORTING, open(os.devnull, "w") as null, contextlib.ExitStack() as undo:
+        _C_LIBRARY.fflush(None)
         for descriptor, stream in ((1, sys.__stdout__), (2, sys.__stderr__)):
             if stream is None or stream.closed:
                 continue
@@ -29,6 +32,7 @@ def silenced() -> Iterator[None]:
             undo.callback(os.dup2, kept, descriptor)
             undo.callback(stream.flush)
             os.dup2(null.fileno(), descriptor)
+        undo.callback(_C_LIBRARY.fflush, None)  # Or what C++ has buffered would come out later.
         undo.enter_context(contextlib.redirect_stdout(null))
         undo.enter_context(contextlib.redirect_stderr(null))
         undo.callback(logging.disable, logging.root.manager.disable)

@@ -63,7 +63,7 @@ void Condition::follow(Turn& turn) {
 void Condition::note_last_value(bool is_input, Index port, const FrameType& type, const FrameBlock& frames) {
   constexpr Index kMostValues = 6;
   if (frames.size() == 0) return;
-  if (!last_value_) last_value_.emplace();
+  if (!last_value_) last_value_ = LastValue{};
   last_value_->is_input = is_input;
   last_value_->port = port;
   last_value_->values.clear();

@@ -1,5 +1,6 @@
 """Whatever stops a run, an older file stays whole, a capture is kept, and nothing else is left behind."""
 
+import contextlib
 import os
 import pty
 import resource
@@ -71,8 +72,8 @@ def test_a_capture_is_kept_when_ctrl_c_ends_the_whole_chain(pulseline):
         receive(process, 640 * 4)
         process.send_signal(signal.SIGINT)
         process.stdout.close()
-        send(process, x[640:].tobytes())
-        process.stdin.close()
+        with contextlib.suppress(BrokenPipeError), process.stdin:  # It may have ended already.
+            send(process, x[640:].tobytes())
         assert process.wait(PATIENCE) == -signal.SIGINT
     found = np.load("out.npy")
     assert len(found) >= 640
@@ -86,7 +87,7 @@ def test_an_interrupted_run_fails_even_as_a_containers_first_process(pulseline):
     save("in.npy", noise(800_000))
     words = pulseline.words(["run", identity(), "in.npy", "--realtime", "-o", "out.wav"])
     before = files()
-    with subprocess.Popen([*contain, *words], stdin=subprocess.PIPE) as container:
+    with subprocess.Popen([*contain, *words]) as container:
         until(lambda: files() != before)
         first = int(Path(f"/proc/{container.pid}/task/{container.pid}/children").read_text())
         os.kill(first, signal.SIGTERM)

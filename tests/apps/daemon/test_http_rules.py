@@ -22,7 +22,7 @@ ONES = np.ones(20, "<f4").tobytes()
 
 @pytest.fixture
 def daemon(serve):
-    return serve(write("p.json", gain()), "--state", "state", "--stall-timeout", 2)
+    return serve(write("p.json", gain()), "--state", "state")
 
 
 def ask(daemon, head, body=b""):
@@ -99,8 +99,9 @@ def test_warnings_fit_in_a_proxy_s_buffer(daemon, route):
 
 
 @pytest.mark.slow
-def test_a_client_that_reads_slowly_is_not_stalled_until_it_stops(daemon):
+def test_a_client_that_reads_slowly_is_not_stalled_until_it_stops(serve):
     """At 20 KB/s it frees far too little of the socket's buffer in 2 s for a write to finish."""
+    daemon = serve(write("p.json", gain()), "--stall-timeout", 2)
 
     def flood():
         with suppress(OSError):

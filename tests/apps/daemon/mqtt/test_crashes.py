@@ -1,5 +1,6 @@
 """With --state, kill -9 loses no input and gives no frame a second value."""
 
+import contextlib
 import shutil
 import signal
 from pathlib import Path
@@ -25,7 +26,11 @@ def distinct_frames(key):
 
 
 def logged_bytes():
-    return sum(path.stat().st_size for path in Path("state/.mqtt-log").glob("*.log"))
+    total = 0
+    for path in Path("state/.mqtt-log").glob("*.log"):
+        with contextlib.suppress(FileNotFoundError):  # A checkpoint has just made it needless.
+            total += path.stat().st_size
+    return total
 
 
 @pytest.mark.parametrize("interval", [0.01, 1000])
@@ -71,8 +76,8 @@ def test_input_whose_acknowledgement_was_lost_is_taken_once(site):
     cable.loses_acknowledgements = True
     key = site.client().key().send([1], [1])
     key.frames(2)
+    until(lambda: cable.lost)
     daemon.stop(signal.SIGKILL)
-    assert cable.lost
     site.serve(gain(), *NO_CHECKPOINTS)
     assert distinct_frames(key.send([1], [2]).flush()).ravel().tolist() == [1, 1, 1, 2]
 
@@ -129,14 +134,16 @@ def test_a_replay_raises_no_alarm_again(site):
 
 
 def test_the_log_is_private_and_shrinks_once_checkpoints_cover_it(site):
-    daemon = site.serve(gain(), "--state", "state", "--checkpoint-interval", 0.5)
+    daemon = site.serve(gain(), *NO_CHECKPOINTS)
     key = site.client().key().send(X)
     key.frames(600)
     assert logged_bytes() > 10_000
     assert not any(path.stat().st_mode & 0o077 for path in Path("state").rglob("*.log"))
-    until(lambda: logged_bytes() < 1000)
-    key.send(X).frames(1200)
     assert daemon.stop() == 0 and logged_bytes() < 1000
+
+    site.serve(gain(), "--state", "state", "--checkpoint-interval", 0.01)
+    key.send(X).frames(1200)
+    until(lambda: logged_bytes() < 1000)
 
 
 def test_a_log_that_ends_in_mid_entry_is_read_up_to_there(site):

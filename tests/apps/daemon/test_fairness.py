@@ -24,7 +24,7 @@ def test_a_long_flush_takes_turns_and_stops_when_its_client_has_gone(serve):
     daemon.put("big", long_pool(pulse=64), status=201)
     flushing = daemon.open("big").send([1]).say("flush").wait_for_values(1)
     assert daemon.open().send([7]).finish() == [7]
-    assert flushing.of_type("end") == []
+    assert "big" in [stream["pipeline"] for stream in daemon.streams()]
     flushing.cut()
     until(lambda: daemon.streams() == [])
     assert daemon.stop() == 0

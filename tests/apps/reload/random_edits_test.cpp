@@ -27,7 +27,7 @@ std::string random_taps(Random& random, Index count) {
   return fmt::format("[{}]", fmt::join(taps, ","));
 }
 
-/// It has no state and no lookahead, so it may be added to any pipeline.
+/// It has no recurrent state and no lookahead, so it may be added to any pipeline.
 std::string stateless_node(Random& random) {
   return random.pick<std::string>(
       {R"("op": "tanh")", R"("op": "mul", "value": "$g")",
@@ -177,6 +177,7 @@ double error_between(const std::vector<float>& found, const Tensor& wanted, Fram
   double peak = 1e-9;
   double error = 0;
   for (Frames t = from; t < to; ++t) {
+    if (std::isnan(found[t] - wanted.at(t))) return INFINITY;  // std::max would pass over it.
     peak = std::max(peak, std::abs(wanted.at(t)));
     error = std::max(error, std::abs(found[t] - wanted.at(t)));
   }

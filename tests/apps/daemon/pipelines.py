@@ -17,6 +17,11 @@ def centred(seed=0):
     return pipeline([conv(5, [2, 2], seed), {"op": "tanh"}])
 
 
+def echo(channels=1, rate=100, **top):
+    """It gives its input back, so that a result shows how the frames were read and placed."""
+    return pipeline([{"op": "mul", "value": 1}], rate, channels, **top)
+
+
 def gain(value=1.0):
     return pipeline([{"op": "mul", "value": "$gain"}], parameters={"gain": value})
 

@@ -14,7 +14,7 @@ from websockets.exceptions import InvalidStatus
 
 MIB = 2**20
 # Each of its streams holds about a mebibyte.
-ECHO = pipeline([conv(2, "causal", dilation=120_000)])
+LONG_DELAY = pipeline([conv(2, "causal", dilation=120_000)])
 
 
 def npy(*shape, dtype=np.float32):
@@ -45,7 +45,7 @@ def assert_all_comes_back(daemon, resident):
     ids=["many channels", "one huge frame", "one huge row"],
 )
 def test_a_posted_file_that_needs_too_much_is_refused(serve, route, body):
-    daemon = serve(write("p.json", ECHO), "--max-memory", 32)
+    daemon = serve(write("p.json", LONG_DELAY), "--max-memory", 32)
     resident = daemon.memory()
     assert "--max-memory" in daemon.json("POST", f"/v1/pipelines/p/{route}", body(), status=503)["message"]
     assert daemon.is_sanitized() or daemon.peak_memory() < resident + 48 * MIB
@@ -54,7 +54,7 @@ def test_a_posted_file_that_needs_too_much_is_refused(serve, route, body):
 
 
 def test_the_memory_of_a_posted_file_that_fits_comes_back(serve):
-    daemon = serve(write("p.json", ECHO), "--max-memory", 256)
+    daemon = serve(write("p.json", LONG_DELAY), "--max-memory", 256)
     resident = daemon.memory()
     daemon.request("POST", "/v1/pipelines/p/run", wav(64))
     assert daemon.peak_memory() > resident + 24 * MIB

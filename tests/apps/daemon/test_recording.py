@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from apps.daemon.pipelines import gain, recurrent, two_inputs
+from apps.daemon.pipelines import echo, gain, recurrent, two_inputs
 from support.offline import same_bits
 from support.pipelines import pipeline, write
 from support.signals import noise
@@ -41,7 +41,7 @@ def test_run_reproduces_a_stream_even_once_its_pipeline_is_gone(pulseline, serve
 
 
 def test_a_resampled_sensor_replays_with_the_edges_that_it_ran_with(pulseline, serve):
-    daemon = serve(write("p.json", pipeline([{"op": "mul", "value": 1}], rate=100)), "--record", "record")
+    daemon = serve(write("p.json", echo(rate=100)), "--record", "record")
     y = daemon.open(rate=50).send(np.full(200, 9.81, np.float32)).finish()
     assert daemon.stop() == 0
     (folder,) = recordings()
@@ -56,7 +56,7 @@ def test_a_resampled_sensor_replays_with_the_edges_that_it_ran_with(pulseline, s
 
 
 def test_a_fast_table_holds_its_edges_remotely_and_in_its_recording(pulseline, serve):
-    daemon = serve(write("p.json", pipeline([{"op": "mul", "value": 1}], rate=8000)), "--record", "record")
+    daemon = serve(write("p.json", echo(rate=8000)), "--record", "record")
     np.savetxt("x.csv", np.full(200, 9.81))
     pulseline("run", "p", "x.csv", "--rate", 12000, "--resample", "-o", "y.npy", "--remote", daemon.url)
     assert daemon.stop() == 0

@@ -122,6 +122,14 @@ class Key:
         assert [number for number, _ in numbered] == list(range(start, start + len(numbered)))
         return np.array([frame for _, frame in numbered])
 
+    def distinct_frames(self):
+        """Those that have come, from frame 0 on. After a crash one may come twice, with the same value."""
+        frames = {}
+        for number, frame in self.numbered():
+            assert frames.setdefault(number, frame) == frame, f"frame {number} has two values"
+        assert sorted(frames) == list(range(len(frames)))
+        return np.array([frames[number] for number in sorted(frames)])
+
     def ends(self):
         return [status for status in self.got("status") if status["type"] == "end"]
 

@@ -7,22 +7,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from apps.daemon.pipelines import gain, recurrent
+from apps.daemon.pipelines import echo, gain, recurrent
 from support.offline import offline, same_bits
 from support.pipelines import pipeline
 from support.waiting import until
 
 X = np.random.default_rng(0).normal(0, 0.3, (600, 1)).astype(np.float32)
 NO_CHECKPOINTS = ("--state", "state", "--checkpoint-interval", 1000)
-
-
-def distinct_frames(key):
-    """A result may come twice, but must then be the same."""
-    frames = {}
-    for number, frame in key.numbered():
-        assert frames.setdefault(number, frame) == frame, f"frame {number} has two values"
-    assert sorted(frames) == list(range(len(frames)))
-    return np.array([frames[number] for number in sorted(frames)])
 
 
 def logged_bytes():
@@ -41,12 +32,12 @@ def test_kills_in_mid_flow_change_no_result(site, pulseline, interval):
     key = site.client().key()
     for count, part in enumerate(np.split(X, 4)):
         key.send(*part[:100])
-        until(lambda count=count: len(distinct_frames(key)) > 150 * count)
+        until(lambda count=count: len(key.distinct_frames()) > 150 * count)
         key.send(*part[100:125])
         daemon.stop(signal.SIGKILL)
         key.send(*part[125:])
         daemon = site.serve(recurrent(), *flags)
-    assert same_bits(distinct_frames(key.flush()), offline(pulseline, recurrent(), X))
+    assert same_bits(key.flush().distinct_frames(), offline(pulseline, recurrent(), X))
     assert key.got("errors") == []
 
 
@@ -56,7 +47,7 @@ def test_published_frames_keep_their_values_though_the_pipeline_was_edited(site)
     key.frames(2)
     daemon.stop(signal.SIGKILL)
     site.serve(gain(10), *NO_CHECKPOINTS)
-    assert distinct_frames(key.send([3]).flush()).ravel().tolist() == [1, 2, 30]
+    assert key.send([3]).flush().distinct_frames().ravel().tolist() == [1, 2, 30]
 
 
 def test_unconfirmed_results_outlive_the_checkpoint_that_covers_their_input(site):
@@ -79,7 +70,7 @@ def test_input_whose_acknowledgement_was_lost_is_taken_once(site):
     until(lambda: cable.lost)
     daemon.stop(signal.SIGKILL)
     site.serve(gain(), *NO_CHECKPOINTS)
-    assert distinct_frames(key.send([1], [2]).flush()).ravel().tolist() == [1, 1, 1, 2]
+    assert key.send([1], [2]).flush().distinct_frames().ravel().tolist() == [1, 1, 1, 2]
 
 
 def test_a_signal_that_ended_stays_ended_and_a_set_outlives_gap_and_kill(site):
@@ -105,14 +96,13 @@ def test_a_keys_clock_outlives_kills_just_after_a_long_gap(site, messages):
         key.send({"uptime_ms": [5000 + 10 * frame for frame in frames], "value": frames})
         until(lambda: any(value == [frames[-1]] for _, value in key.numbered()))
 
-    echo = pipeline([{"op": "mul", "value": 1}], 100)
-    daemon = site.serve(echo, *NO_CHECKPOINTS)
+    daemon = site.serve(echo(), *NO_CHECKPOINTS)
     key = site.client().key()
     for frames in messages:
         send(frames)
     for frame in (6002, 6003):
         daemon.stop(signal.SIGKILL)
-        daemon = site.serve(echo, *NO_CHECKPOINTS)
+        daemon = site.serve(echo(), *NO_CHECKPOINTS)
         send([frame])
     sent = [frame for frames in messages for frame in frames] + [6002, 6003]
     assert {(number, value) for number, [value] in key.numbered()} == {(frame, frame) for frame in sent}
@@ -154,7 +144,7 @@ def test_a_log_that_ends_in_mid_entry_is_read_up_to_there(site):
     with max(Path("state/.mqtt-log").iterdir()).open("ab") as segment:
         segment.write(b"pulseline m" if segment.tell() == 0 else b"\xff" * 50)
     daemon = site.serve(gain(), *NO_CHECKPOINTS)
-    assert distinct_frames(key.send([3]).flush()).ravel().tolist() == [1, 2, 3]
+    assert key.send([3]).flush().distinct_frames().ravel().tolist() == [1, 2, 3]
     assert "damaged" not in daemon.log
 
 

@@ -1,15 +1,11 @@
 """What sensors send, and what comes back."""
 
 import numpy as np
-from apps.daemon.pipelines import centred, detector, gain, recurrent, two_inputs
+from apps.daemon.pipelines import centred, detector, echo, gain, recurrent, two_inputs
 from support.offline import offline, offline_events, same_bits
-from support.pipelines import pipeline, write
+from support.pipelines import write
 from support.signals import noise
 from support.waiting import until
-
-
-def echo(channels=3, **top):
-    return pipeline([{"op": "mul", "value": 1}], rate=100, channels=channels, **top)
 
 
 def test_each_key_is_a_stream_with_the_bits_of_run(site, pulseline):
@@ -32,10 +28,10 @@ def test_each_key_is_a_stream_with_the_bits_of_run(site, pulseline):
 
 
 def test_shapes_of_message(site):
-    matrix = echo() | {"inputs": {"x": {"shape": [2, 3], "rate": 100}}}
+    matrix = echo(3) | {"inputs": {"x": {"shape": [2, 3], "rate": 100}}}
     others = {"mono": echo(1), "wide": echo(11), "matrix": matrix, "exact": echo(1, dtype="float64")}
     others["named"] = echo(["roll", "pitch", "yaw"])
-    site.serve(echo(), *(write(f"{name}.json", other) for name, other in others.items()))
+    site.serve(echo(3), *(write(f"{name}.json", other) for name, other in others.items()))
     client = site.client()
     frame = [[1, 2, 3]]
     cases = [
@@ -94,7 +90,7 @@ def test_channels_and_topics_can_be_named(site):
         "--mqtt-prefix",
         "plant/7",
     ]
-    site.serve(echo(), write("mono.json", echo(1)), write("pair.json", echo(2)), *flags)
+    site.serve(echo(3), write("mono.json", echo(1)), write("pair.json", echo(2)), *flags)
     client = site.client(prefix="plant/7")
     message = {"pitch": 2, "a.b": 9, "gyro": {"yaw": 3}, "roll": 1}
     assert client.key().send(message).frames(1).tolist() == [[1, 2, 3]]
@@ -103,7 +99,7 @@ def test_channels_and_topics_can_be_named(site):
 
 
 def test_a_bad_message_is_reported_and_harms_nothing(site):
-    daemon = site.serve(echo())
+    daemon = site.serve(echo(3))
     client = site.client()
     cases = [
         (b"", "is empty"),

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from apps.daemon.mqtt.test_crashes import distinct_frames
+from apps.daemon.pipelines import echo
 from support.machines import EPOCH, KNOCKS, RATE
 from support.pipelines import pipeline
 from support.waiting import until
@@ -15,7 +15,7 @@ from pulseline.spark._live import LiveKey
 from pulseline.spark._rows import Block, GapPolicy, Notice
 from pulseline.spark._runner import ChannelEvent, run_whole
 
-ECHO = pipeline([{"op": "mul", "value": 1}], RATE)
+ECHO = echo(rate=RATE)
 ANY_RATE = GapPolicy("bridge", 10 * RATE, RATE, resamples=True)
 
 
@@ -138,7 +138,7 @@ def test_restarts_change_no_frame_even_while_the_rate_is_measured(site, flags, s
     key.send(*messages_of(rows[450:])).flush()
     expected = on_spark(rows)[1]
     until(lambda: len(dict(key.numbered())) == len(expected))
-    assert np.array_equal(distinct_frames(key).ravel().astype(np.float32), expected)
+    assert np.array_equal(key.distinct_frames().ravel().astype(np.float32), expected)
 
 
 @pytest.mark.parametrize(("before", "after"), [(25, 400), (400, 25), (100, 250), (250, 100)])

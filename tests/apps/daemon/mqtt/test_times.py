@@ -4,8 +4,8 @@ import datetime
 
 import numpy as np
 import pytest
+from apps.daemon.pipelines import echo
 from support.machines import EPOCH, KNOCKS, RATE, events_from_table, logged
-from support.pipelines import pipeline
 from support.waiting import until
 
 import pulseline as pl
@@ -13,7 +13,7 @@ from pulseline.spark._live import LiveKey
 from pulseline.spark._rows import Block, GapPolicy
 from pulseline.spark._runner import ChannelEvent, run_whole
 
-ECHO = pipeline([{"op": "mul", "value": 1}], RATE)
+ECHO = echo(rate=RATE)
 
 
 def from_spark_tasks(microseconds, x, random):

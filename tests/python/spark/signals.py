@@ -6,8 +6,9 @@ import numpy as np
 from support.pipelines import pipeline
 
 import pulseline as pl
+from pulseline.spark._live import LiveKey
 from pulseline.spark._rows import Block, Notice
-from pulseline.spark._runner import Event
+from pulseline.spark._runner import ChannelEvent, Event
 
 
 def described(nodes, channels=1, rate=1000, **top):
@@ -55,6 +56,22 @@ def with_repeats(blocks, rng):
     return sorted([*blocks, *blocks[::4], *extra], key=lambda block: block.start)
 
 
+def in_micro_batches(pipeline, policy, reorder, batches):
+    """The results of a streaming key, which lives only as bytes between its batches of rows."""
+    results, state = [], None
+    for rows in batches:
+        key = LiveKey(pipeline, policy, reorder, state)
+        results += key.add(rows)
+        state = key.save()
+    return [*results, *LiveKey(pipeline, policy, reorder, state).flush()]
+
+
+def numbered(results):
+    """Each frame of the results, as its number and then its values."""
+    blocks = (each for each in results if isinstance(each, Block))
+    return [(block.start + i, *frame) for block in blocks for i, frame in enumerate(block.frames.tolist())]
+
+
 def joined(results):
     """The result's first number and its frames, which must each come exactly once."""
     blocks = sorted((each for each in results if isinstance(each, Block)), key=lambda block: block.start)
@@ -72,3 +89,7 @@ def notices(results):
 
 def events(results):
     return [tuple(each) for each in results if isinstance(each, Event)]
+
+
+def channel_events(results):
+    return [each for each in results if isinstance(each, ChannelEvent)]

@@ -27,6 +27,7 @@ from python.spark.signals import (
     joined,
     load,
     noise,
+    numbered,
     with_repeats,
 )
 from support.machines import KNOCKS, events_from_table, logged
@@ -152,9 +153,6 @@ def test_a_long_recording_spreads_over_tasks(spark):
     result = process(table, pipeline, max_gap=700, piece=300, report="note")
     found = result.withColumn("task", sql.spark_partition_id()).collect()
 
-    def frames(blocks):
-        return sorted((b.start + i, *frame) for b in blocks for i, frame in enumerate(b.frames.tolist()))
-
     notes = [(1, 30_000, "it has 3 s"), (1, -5, "its start "), (None, 0, "its key is")]
     for key, each in blocks.items():
         whole = list(run_whole(pipeline, GapPolicy("bridge", 700), each))
@@ -163,20 +161,14 @@ def test_a_long_recording_spreads_over_tasks(spark):
             for row in found
             if row.key == key and not row.note
         ]
-        assert frames(mine) == frames(block for block in whole if isinstance(block, Block))
+        assert sorted(numbered(mine)) == sorted(numbered(whole))
         notes += [(key, notice.start, notice.text[:10]) for notice in whole if not isinstance(notice, Block)]
     assert sorted(((row.key, row.start, row.note[:10]) for row in found if row.note), key=str) == sorted(
         notes, key=str
     )
     np.testing.assert_equal(signals_in((row for row in found if row.key == 1), 2), {1: (0, pipeline.run(x))})
-    assert [len({row.task for row in found if row.key == key and not row.note}) for key in blocks] == [
-        2,
-        2,
-        2,
-        1,
-        1,
-        1,
-    ]
+    tasks = [{row.task for row in found if row.key == key and not row.note} for key in blocks]
+    assert [len(each) for each in tasks] == [2, 2, 2, 1, 1, 1]
 
 
 def test_events_and_doubles(spark):

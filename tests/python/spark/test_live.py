@@ -11,10 +11,12 @@ from python.spark.signals import (
     STRIDED,
     cut,
     events,
+    in_micro_batches,
     joined,
     load,
     noise,
     notices,
+    numbered,
     with_repeats,
 )
 
@@ -65,20 +67,15 @@ def test_rows_that_are_late_within_the_bound_give_the_batch_result(nodes, channe
     expected = list(run_whole(pipeline, policy, rows))
 
     late = sorted(rows, key=lambda row: row.start + rng.integers(300))
-    key, results = Key(pipeline, 300, policy), []
+    batches = []
     while late:
         count = rng.integers(1, 6)
-        results += key("add", late[:count])
+        batches.append(late[:count])
         del late[:count]
-    results += key("flush")
+    results = in_micro_batches(pipeline, policy, 300, batches)
 
-    def frames(found):
-        return [
-            (b.start + i, *f) for b in found if isinstance(b, Block) for i, f in enumerate(b.frames.tolist())
-        ]
-
-    assert notices(expected) and (frames(expected) or events(expected))
-    assert (frames(results), events(results)) == (frames(expected), events(expected))
+    assert notices(expected) and (numbered(expected) or events(expected))
+    assert (numbered(results), events(results)) == (numbered(expected), events(expected))
     assert notices(results) == notices(expected)
 
 
@@ -154,10 +151,8 @@ def rows_from(x, *starts):
 )
 def test_a_counter_that_restarts_begins_a_new_signal(micro_batches):
     pipeline, old, new = load(CENTRED), noise(300), noise(400, seed=1)
-    key, results = Key(pipeline, 50), []
-    for old_starts, new_starts in micro_batches:
-        results += key("add", rows_from(new, *new_starts) + rows_from(old, *old_starts))
-    results += key("flush")
+    batches = [rows_from(new, *after) + rows_from(old, *before) for before, after in micro_batches]
+    results = in_micro_batches(pipeline, HOLD, 50, batches)
     np.testing.assert_equal(joined(results), (0, np.concatenate([pipeline.run(old), pipeline.run(new)])))
     assert notices(results) == [(300, RESTARTED)]
 

@@ -6,14 +6,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 from apps.daemon.pipelines import echo
+from python.spark.signals import channel_events, in_micro_batches
 from support.machines import EPOCH, KNOCKS, RATE
 from support.pipelines import pipeline
 from support.waiting import until
 
 import pulseline as pl
-from pulseline.spark._live import LiveKey
 from pulseline.spark._rows import Block, GapPolicy, Notice
-from pulseline.spark._runner import ChannelEvent, run_whole
+from pulseline.spark._runner import run_whole
 
 ECHO = echo(rate=RATE)
 ANY_RATE = GapPolicy("bridge", 10 * RATE, RATE, resamples=True)
@@ -95,21 +95,18 @@ def test_events_keep_their_times_through_jitter_and_a_pause(site, rate):
     site.serve(KNOCKS, "--resample")
     key = site.client().key().send(*messages_of(rows))
     until(lambda: len(key.ends()) == 1)
-    events = key.flush().wait_for("events", 3) and key.got("events")
+    key.flush().wait_for("events", 3)
+    events = key.got("events")
     assert [event["time"] for event in events] == pytest.approx(knocks, abs=1 / RATE)
     (gap,) = key.got("errors")
     assert (gap["frame"], gap["missing"]) == pytest.approx((400 / 1.013, 3600 * RATE), abs=3)
 
-    # A streaming key's rows come late, and it lives as bytes between micro-batches.
-    loaded, results, state = pl.load(KNOCKS), [], None
+    # On Spark, a streaming key's rows come late.
     order = np.argsort(np.arange(len(rows)) + random.uniform(0, 3, len(rows)))
-    for batch in np.array_split(order, 100):
-        live = LiveKey(loaded, ANY_RATE, 10, state)
-        results += live.add([rows[i] for i in batch])
-        state = live.save()
-    results += LiveKey(loaded, ANY_RATE, 10, state).flush()
-    whole = [each for each in run_whole(loaded, ANY_RATE, rows) if isinstance(each, ChannelEvent)]
-    assert [each for each in results if isinstance(each, ChannelEvent)] == whole
+    batches = [[rows[i] for i in batch] for batch in np.array_split(order, 100)]
+    loaded = pl.load(KNOCKS)
+    whole = channel_events(run_whole(loaded, ANY_RATE, rows))
+    assert channel_events(in_micro_batches(loaded, ANY_RATE, 10, batches)) == whole
     assert [event.start for event in whole] == [event["frame"] for event in events]
 
 

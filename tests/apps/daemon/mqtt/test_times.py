@@ -5,13 +5,13 @@ import datetime
 import numpy as np
 import pytest
 from apps.daemon.pipelines import echo
+from python.spark.signals import channel_events, in_micro_batches
 from support.machines import EPOCH, KNOCKS, RATE, events_from_table, logged
 from support.waiting import until
 
 import pulseline as pl
-from pulseline.spark._live import LiveKey
 from pulseline.spark._rows import Block, GapPolicy
-from pulseline.spark._runner import ChannelEvent, run_whole
+from pulseline.spark._runner import run_whole
 
 ECHO = echo(rate=RATE)
 
@@ -20,16 +20,11 @@ def from_spark_tasks(microseconds, x, random):
     """A batch task's events, which a streaming key must match, though its rows come late and twice."""
     loaded, policy = pl.load(KNOCKS), GapPolicy("bridge", 10 * RATE, RATE)
     rows = [Block(int(time), frame[None]) for time, frame in zip(microseconds, x)]
-    events = [each for each in run_whole(loaded, policy, rows) if isinstance(each, ChannelEvent)]
+    events = channel_events(run_whole(loaded, policy, rows))
 
     order = np.argsort(np.arange(len(rows)) + random.uniform(0, 5, len(rows)))
-    streamed, state = [], None
-    for batch in np.array_split(order, 30):
-        key = LiveKey(loaded, policy, 10**8, state)
-        streamed += key.add([rows[i] for i in [*batch, batch[0]]])
-        state = key.save()
-    streamed += LiveKey(loaded, policy, 10**8, state).flush()
-    assert [each for each in streamed if isinstance(each, ChannelEvent)] == events
+    batches = [[rows[i] for i in [*batch, batch[0]]] for batch in np.array_split(order, 30)]
+    assert channel_events(in_micro_batches(loaded, policy, 10**8, batches)) == events
     return events
 
 
@@ -48,7 +43,8 @@ def test_a_table_messages_and_spark_give_the_same_events_at_the_right_times(site
         for rows in np.split(np.arange(len(x)), np.unique(random.integers(1, len(x), 80))):
             message = {"ts": microseconds[rows], "y": x[rows, 1], "x": x[rows, 0]}
             key.send(*[message] * random.integers(1, 3))
-        events = key.flush().wait_for("events", len(table)) and key.got("events")
+        key.flush().wait_for("events", len(table))
+        events = key.got("events")
         assert [(event["frame"], event["channel"]) for event in events] == frames
         assert [event["timestamp"] for event in events] == [row["timestamp"] for row in table]
         assert [event["value"] for event in events] == values

@@ -1,5 +1,6 @@
 """Signals, and files of them."""
 
+import io
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +20,11 @@ def save(name, x, rate=8000):
     else:
         np.save(name, x)
     return x
+
+
+def npy_bytes(array):
+    np.save(file := io.BytesIO(), array)
+    return file.getvalue()
 
 
 def load_wav(name):

@@ -10,7 +10,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from support.command import receive, send, tool
 from support.pipelines import identity, smoothed, smoother
-from support.signals import decoded, files, load_wav, noise, save
+from support.signals import decoded, files, load_wav, noise, npy_bytes, save
 
 RAW = "-f f32le -ar 8000 -ac 2 -i -"
 WRITERS = {
@@ -129,11 +129,6 @@ def test_frames_pass_through_without_waiting_for_more(pulseline, flags, exchange
             assert receive(process, len(reply)) == reply
         assert process.communicate() == (b"", b"")
     assert process.returncode == 0
-
-
-def npy_bytes(array):
-    np.save(buffer := io.BytesIO(), array)
-    return buffer.getvalue()
 
 
 @pytest.mark.parametrize(

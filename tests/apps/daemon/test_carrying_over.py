@@ -1,12 +1,12 @@
 """What a stream keeps across an edit of its pipeline, in memory and on disk."""
 
 import numpy as np
-import onnx
 import pytest
 from apps.daemon.pipelines import gain, two_inputs
 from config.attention import layers
 from config.loops.bodies import Looping, twice, zeros
-from onnx import TensorProto, helper, numpy_helper
+from config.onnx.models import Model
+from onnx import TensorProto
 from support.offline import offline, same_bits
 from support.pipelines import pipeline, write
 from support.signals import noise
@@ -37,27 +37,19 @@ def across_edit(request, serve):
     return run
 
 
-def model(nodes, file="m.onnx", **constants):
-    def port(name):
-        return [helper.make_tensor_value_info(name, TensorProto.FLOAT, [1, 1, "T"])]
-
-    tensors = [numpy_helper.from_array(np.array(value), name) for name, value in constants.items()]
-    graph = helper.make_graph(nodes, "g", port("x"), port("y"), tensors)
-    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=9), file)
-    return {"op": "model", "file": file}
-
-
 def long_mean():
     return {"op": "moving_mean", "seconds": 60}
 
 
 def running_sum():
-    return model([helper.make_node("CumSum", ["x", "time"], ["y"])], time=2)
+    m = Model()
+    return {"op": "model", "file": m.save(m.CumSum(m.input([1, 1, "T"]), 2))}
 
 
 def less_first_frame():
-    first = helper.make_node("Slice", ["x", "start", "end", "time"], ["first"])
-    return model([first, helper.make_node("Sub", ["x", "first"], ["y"])], start=[0], end=[1], time=[2])
+    m = Model()
+    x = m.input([1, 1, "T"])
+    return {"op": "model", "file": m.save(m.Sub(x, m.Slice(x, [0], [1], [2])))}
 
 
 def slow_loop(bend="Identity"):
@@ -112,18 +104,12 @@ def test_an_open_segment_outlives_an_edit_of_its_detector(across_edit, edit):
 
 def test_a_changed_model_that_counts_frames_starts_its_count_again(across_edit):
     def cumulative_mean(scale):
-        nodes = [
-            helper.make_node("Mul", ["x", "scale"], ["scaled"]),
-            helper.make_node("CumSum", ["scaled", "time"], ["sum"]),
-            helper.make_node("Shape", ["x"], ["shape"]),
-            helper.make_node("Gather", ["shape", "time"], ["length"]),
-            helper.make_node("Range", ["zero", "length", "one"], ["index"]),
-            helper.make_node("Add", ["index", "one"], ["count"]),
-            helper.make_node("Cast", ["count"], ["divisor"], to=TensorProto.FLOAT),
-            helper.make_node("Div", ["sum", "divisor"], ["y"]),
-        ]
-        node = model(nodes, f"times{scale}.onnx", scale=np.float32(scale), time=2, zero=0, one=1)
-        return pipeline([node], rate=100)
+        m = Model()
+        x = m.input([1, 1, "T"])
+        total = m.CumSum(m.Mul(x, np.float32(scale)), 2)
+        count = m.Add(m.Range(0, m.Gather(m.Shape(x), 2), 1), 1)
+        file = m.save(m.Div(total, m.Cast(count, to=TensorProto.FLOAT)), path=f"times{scale}.onnx")
+        return pipeline([{"op": "model", "file": file}], rate=100)
 
     y, _ = across_edit(cumulative_mean(1), cumulative_mean(2), np.ones(8000))
     assert len(y) == 8000 and set(y[:CUT]) == {1} and set(y[CUT + 16 :]) == {2}

@@ -9,18 +9,13 @@ import pytest
 from apps.daemon.pipelines import conv, gain
 from scipy.io import wavfile
 from support.pipelines import pipeline, write
+from support.signals import npy_bytes
 from support.waiting import PATIENCE, until
 from websockets.exceptions import InvalidStatus
 
 MIB = 2**20
 # Each of its streams holds about a mebibyte.
 LONG_DELAY = pipeline([conv(2, "causal", dilation=120_000)])
-
-
-def npy(*shape, dtype=np.float32):
-    file = io.BytesIO()
-    np.save(file, np.zeros(shape, dtype))
-    return file.getvalue()
 
 
 def wav(channels):
@@ -39,7 +34,7 @@ def assert_all_comes_back(daemon, resident):
     ("route", "body"),
     [
         ("run", lambda: wav(1024)),
-        ("read", lambda: npy(1, 12_000_000, dtype=np.int8)),
+        ("read", lambda: npy_bytes(np.zeros((1, 12_000_000), np.int8))),
         ("run", lambda: b"1," * 2_000_000 + b"1\n"),
     ],
     ids=["many channels", "one huge frame", "one huge row"],

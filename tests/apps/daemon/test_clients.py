@@ -9,7 +9,7 @@ from apps.daemon.pipelines import centred, detector, gain, recurrent, two_inputs
 from support.command import receive, send
 from support.offline import offline, same_bits
 from support.paths import EXAMPLES
-from support.pipelines import write
+from support.pipelines import pipeline, write
 from support.signals import files, noise, save
 from support.waiting import PATIENCE, until
 
@@ -42,6 +42,21 @@ def test_remote_takes_several_inputs(pulseline, serve):
     save("fast.npy", noise(30000, 2)), save("slow.npy", noise(10000))
     url = serve(write("p.json", two_inputs())).url
     check_remote_equals_local(pulseline, url, ["slow=slow.npy", "fast=fast.npy"], ["y.npy"])
+
+
+def test_remote_and_a_post_keep_a_tables_times_and_names(pulseline, serve):
+    shaking = {"name": "shaking", "op": "segments", "on": "$limit", "min_duration": 0.03}
+    daemon = serve(write("p.json", pipeline([shaking], 100, ["x", "y"], parameters={"limit": 1})))
+    table = "time,y,x\n" + "".join(
+        f"{1.7e9 + start + i / 100:.2f},{i // 5 % 2 * 2},{i // 7 % 2 * 2}\n"
+        for start in (0, 99)
+        for i in range(20)
+    )
+    Path("in.csv").write_text(table)
+    local = pulseline("run", "p.json", "in.csv", "-o", "-").stdout
+    assert "9907,99.070000,99.140000,2,x,2023-11-14T22:14:59.070000Z" in local
+    assert pulseline("run", "p", "in.csv", "-o", "-", "--remote", daemon.url).stdout == local
+    assert daemon.request("POST", "/v1/pipelines/p/run?gap=bridge&clock=time", table).body.decode() == local
 
 
 def test_remote_is_live_on_a_pipe_and_takes_the_routes_own_url(pulseline, serve):

@@ -95,23 +95,3 @@ def test_a_sensor_that_falls_silent_is_reported_once_and_so_is_its_return(site):
     assert key.wait_for("status")["seconds"] > 0.1
     key.send([0]).wait_for("status", 3)
     assert [status["type"] for status in key.got("status")] == ["silent", "heard", "silent"]
-
-
-def test_a_remote_run_keeps_a_tables_times_and_names(serve, pulseline):
-    daemon = serve(write("p.json", watching(["x", "y"])))
-    rows = "".join(
-        f"{1.7e9 + start + i / 100:.2f},{i // 5 % 2 * 2},{i // 7 % 2 * 2}\n"
-        for start in (0, 99)
-        for i in range(20)
-    )
-    with open("in.csv", "w") as file:
-        file.write("time,y,x\n" + rows)
-    local = pulseline("run", "p.json", "in.csv", "-o", "-").stdout
-    assert "9907,99.070000,99.140000,2,x,2023-11-14T22:14:59.070000Z" in local
-    assert pulseline("run", "p", "in.csv", "-o", "-", "--remote", daemon.url).stdout == local
-    assert (
-        daemon.request(
-            "POST", "/v1/pipelines/p/run?gap=bridge&clock=time", ("time,y,x\n" + rows).encode()
-        ).body.decode()
-        == local
-    )

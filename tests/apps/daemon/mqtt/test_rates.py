@@ -8,7 +8,7 @@ import pytest
 from apps.daemon.pipelines import echo
 from python.spark.signals import channel_events, in_micro_batches
 from support.machines import EPOCH, KNOCKS, RATE
-from support.pipelines import pipeline
+from support.pipelines import pipeline, write
 from support.waiting import until
 
 import pulseline as pl
@@ -172,8 +172,8 @@ def test_spark_names_the_remedy_for_a_rate_that_it_refuses(rate, resamples, reme
     assert f"{rate:.3g} Hz, and the pipeline takes 100 Hz; {remedy}" in fault
 
 
-def test_an_uploaded_table_needs_no_rate(site):
-    daemon = site.serve(ECHO)
+def test_an_uploaded_table_needs_no_rate(serve):
+    daemon = serve(write("p.json", ECHO))
     table = "time,x\n" + "".join(f"{i / 70:.6f},{sway(i / 70)}\n" for i in range(280))
     route = "/v1/pipelines/p/run?output-format=csv"
     assert "resample" in daemon.json("POST", route, table, status=400)["message"]

@@ -18,7 +18,7 @@ FAILURES = {
 
 
 class Failures(Case):
-    def test_each_is_one_line_that_names_the_users(self):
+    def test_each_is_one_line_that_points_into_the_users_code(self):
         for message, function in FAILURES.items():
             with self.subTest(message), self.assertRaisesRegex(pl.Error, message) as caught:
                 pl.from_torch(nn.Sequential(nn.Conv1d(2, 2, 1), Lambda(function)), torch.randn(1, 2, 20))

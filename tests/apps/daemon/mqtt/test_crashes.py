@@ -148,7 +148,7 @@ def test_a_log_that_ends_in_mid_entry_is_read_up_to_there(site):
     assert "damaged" not in daemon.log
 
 
-def test_a_full_or_missing_log_is_reported_and_results_go_on(site):
+def test_a_log_that_cannot_be_written_is_reported_and_results_go_on(site):
     daemon = site.serve(gain(), *NO_CHECKPOINTS)
     shutil.rmtree("state/.mqtt-log")
     key = site.client().key().send([1])

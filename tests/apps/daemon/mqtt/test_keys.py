@@ -88,7 +88,7 @@ def test_a_sensor_that_reboots_begins_a_new_signal_and_loses_nothing(site):
     assert [end["frame"] for end in key.ends()] == [3] and key.got("errors") == []
 
 
-def test_one_whose_first_message_is_then_lost_is_reported_and_followed(site):
+def test_a_reboot_whose_first_message_is_lost_is_reported_and_then_followed(site):
     site.serve(gain(), "--idle-timeout", "0.3")
     key = site.client().key().send_at(10**9, [1])
     counter = iter(range(1, 10**6))
@@ -100,7 +100,7 @@ def test_one_whose_first_message_is_then_lost_is_reported_and_followed(site):
     until(lambda: key.numbered()[-1] == (last, [2]))
 
 
-def test_so_is_one_whose_stream_is_saved_between_its_messages(site):
+def test_a_reboot_is_reported_and_followed_though_the_stream_is_saved_between_messages(site):
     daemon = site.serve(gain(), "--state", "state", "--idle-timeout", "0.05")
     key = site.client().key().send_at(10**9, [1])
     key.send(*({"start": start, "value": 2} for start in range(1, 32)))

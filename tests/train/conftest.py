@@ -7,15 +7,20 @@ import pytest
 from support.signals import save
 
 
+def as_file(name, given):
+    """A file's name stays as it is, and an array is saved under `name`."""
+    if isinstance(given, str):
+        return given
+    save(name, np.asarray(given))
+    return name
+
+
 @pytest.fixture
 def fit(pulseline):
     """Trains on arrays or files, and returns what was printed, with the table as `.table`."""
 
     def call(pipeline, x, y, *flags, status=0):
-        for name, given in (("x.npy", x), ("y.npy", y)):
-            if not isinstance(given, str):
-                save(name, np.asarray(given))
-        x, y = (given if isinstance(given, str) else name for name, given in (("x.npy", x), ("y.npy", y)))
+        x, y = as_file("x.npy", x), as_file("y.npy", y)
         output = [] if "-o" in flags else ["-o", "out.json"]
         done = pulseline("fit", pipeline, "--input", x, "--target", y, *output, *flags, status=status)
         done.table = dict(re.split(r"\s\s+", line, maxsplit=1) for line in done.stdout.splitlines())

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import numpy as np
+from onnx import TensorProto, helper, numpy_helper, save
 from scipy.signal import lfilter
 
 SAMPLES = Path(__file__).with_name("samples")
@@ -36,8 +37,6 @@ def load_tensors(path):
 
 def save_onnx(stem, head=(0.2, 0.3)):
     """A causal conv called front, a tanh, and a 1x1 conv called head."""
-    from onnx import TensorProto, helper, numpy_helper, save
-
     weights = {
         "front.weight": [[[0.5, -1, 2]], [[1.5, 0.5, -1]]],
         "front.bias": [0.1, -0.2],

@@ -9,6 +9,11 @@ LOWPASS = {"op": "iir", "design": "butterworth", "type": "lowpass", "order": 2, 
 X = noise(2000)
 
 
+def held_out_ratio(table):
+    """The error-to-signal ratio that the training ended with."""
+    return float(table["held-out error-to-signal"].split(",")[0])
+
+
 def distance(got, wanted):
     assert got.shape == wanted.shape
     return np.abs(got - wanted).max() / np.abs(wanted).max()

@@ -9,7 +9,7 @@ from support.paths import EXAMPLES
 from support.pipelines import save_pipeline
 from support.signals import noise
 from train.devices import SAMPLES, filtered, shaped
-from train.fitting import FIR, LOWPASS, X, distance
+from train.fitting import FIR, LOWPASS, X, distance, held_out_ratio
 
 
 def test_the_defaults_identify_a_filter_of_several_channels(fit, run):
@@ -102,7 +102,7 @@ def test_the_example_wavenet_learns(fit):
     example = EXAMPLES / "wavenet.json"
     flags = ["--loss", "esr", "--learning-rate", 0.01, "--batch", 2, "--steps", 100]
     table = fit(example, X / 8, np.tanh(4 * X) / 2, *flags).table
-    assert float(table["held-out error-to-signal"].split(",")[0]) < 0.05
+    assert held_out_ratio(table) < 0.05
 
 
 def test_a_stored_result_still_runs(run):

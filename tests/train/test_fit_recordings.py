@@ -8,7 +8,7 @@ from scipy.signal import butter, lfilter
 from support.pipelines import save_pipeline
 from support.signals import noise, save
 from train.devices import FILTER, filtered, lagged, load_tensors, shaped
-from train.fitting import FIR, distance
+from train.fitting import FIR, distance, held_out_ratio
 
 
 def test_named_inputs_and_a_named_output(pulseline):
@@ -78,7 +78,7 @@ def test_align_allows_for_what_the_pipeline_does_to_time(fit, nodes, latency):
     x = noise(6000)
     table = fit(save_pipeline(nodes), x, lagged(filtered(x), 50), "--align").table
     assert table["latency"] == f"{latency} frames"
-    assert float(table["held-out error-to-signal"].split(",")[0]) < 1e-8
+    assert held_out_ratio(table) < 1e-8
 
 
 def test_resample_takes_a_target_at_another_rate(fit, run):
@@ -99,4 +99,4 @@ def test_a_sensors_target_is_resampled_with_its_edges_held(fit):
     save("y.wav", level(50) / 2, 50)
     pipeline = save_pipeline([{"op": "mul", "value": 1}], rate=100)
     table = fit(pipeline, level(100), "y.wav", "--resample", "--latency", 0).table
-    assert float(table["held-out error-to-signal"].split(",")[0]) < 1e-5
+    assert held_out_ratio(table) < 1e-5

@@ -8,11 +8,14 @@ from support.signals import noise
 from train.devices import filtered, save_onnx, shaped
 from train.fitting import FIR
 
+# The input's scale and offset, and then the target's.
+WATTS = 500, 900, 0.01, 20
+PASCALS = 10, 101_325, 3, 293
+TINY = 1e-6, 0, 1e4, -5e4
+UNSHIFTED = 1e4, 0, 1e-5, 0
 
-@pytest.mark.parametrize(
-    ("x_scale", "x_offset", "y_scale", "y_offset"),
-    [(500, 900, 0.01, 20), (10, 101_325, 3, 293), (1e-6, 0, 1e4, -5e4), (1e4, 0, 1e-5, 0)],
-)
+
+@pytest.mark.parametrize(("x_scale", "x_offset", "y_scale", "y_offset"), [WATTS, PASCALS, TINY, UNSHIFTED])
 def test_the_defaults_match_least_squares_in_any_units(fit, run, x_scale, x_offset, y_scale, y_offset):
     u = lfilter([1], [1, -0.8], noise(3000), axis=0)
     y = y_offset + y_scale * (lfilter(0.7 ** np.arange(16), 1, u, axis=0) + 0.02 * noise(3000, seed=1))
@@ -23,12 +26,6 @@ def test_the_defaults_match_least_squares_in_any_units(fit, run, x_scale, x_offs
     assert np.sum((np.float64(run("out.json", x)) - y)[15:] ** 2) < 1.5 * least
 
 
-WATTS, PASCALS, TINY, UNSHIFTED = (
-    (500, 900, 0.01, 20),
-    (10, 101_325, 3, 293),
-    (1e-6, 0, 1e4, -5e4),
-    (1e4, 0, 1e-5, 0),
-)
 BRIEFLY = ["--steps", 600, "--batch", 4, "--segment", 64, "--learning-rate", 0.02]
 
 

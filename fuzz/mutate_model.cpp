@@ -21,14 +21,15 @@ using onnx::Message;
 using Random = std::minstd_rand;
 using Edit = std::function<void(std::string&)>;
 
-/// Removes a repeated field.
+/// Removes every occurrence of the field.
 void clear_field(std::string& message, Message::Field field) {
   std::string kept;
   for (protozero::pbf_reader reader(message); reader;) {
     const char* const start = reader.data().data();
     reader.next();
+    const bool is_kept = reader.tag() != field;  // Without NDEBUG, skip() forgets the tag.
     reader.skip();
-    if (reader.tag() != field) kept.append(start, reader.data().data());
+    if (is_kept) kept.append(start, reader.data().data());
   }
   message = std::move(kept);
 }

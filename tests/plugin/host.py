@@ -1,58 +1,9 @@
-"""Making bundles, and a small LV2 host that can do what real ones seldom do."""
+"""A small LV2 host that can do what real ones seldom do."""
 
 import ctypes
-import os
-import re
-import subprocess
 from ctypes import CFUNCTYPE, POINTER, c_char_p, c_double, c_uint32, c_void_p
-from pathlib import Path
 
 import numpy as np
-from support.signals import save
-from support.waiting import PATIENCE
-
-
-def make(pulseline, pipeline, *flags, name="p"):
-    """The bundle lies in a folder that holds only bundles, as LV2_PATH needs."""
-    bundle = Path(f"lv2/{name}.lv2").resolve()
-    pulseline("plugin", pipeline, "-o", bundle, *flags)
-    return bundle
-
-
-def real_host(*words, check=True):
-    """Runs a program that finds only the test's own bundles."""
-    environment = os.environ | {"LV2_PATH": str(Path("lv2").resolve())}
-    done = subprocess.run(
-        list(map(str, words)), env=environment, capture_output=True, errors="replace", timeout=PATIENCE
-    )
-    assert not check or done.returncode == 0, done.stderr
-    return done
-
-
-def ports_of(uri):
-    """What lilv reads of each port: {"Symbol": "gain", "Default": "1.000000", ...}."""
-    parts = re.split(r"\tPort \d+:\n", real_host("lv2info", uri).stdout)[1:]
-    return [dict(re.findall(r"^\t\t(\w+): +(.*(?:\n\t\t +.*)*)", part, re.MULTILINE)) for part in parts]
-
-
-def run_result(pulseline, pipeline, x, *flags, rate=48000):
-    save("run-in.wav", x, rate)
-    pulseline("run", pipeline, "run-in.wav", "-o", "run-out.npy", *flags)
-    y = np.load("run-out.npy")
-    return y.reshape(len(y), -1)
-
-
-def tones(frames, rate):
-    """They fade in and out, so that all of the signal is in the band that resamplers keep."""
-    t = np.arange(frames)[:, None] / rate
-    fade = np.sin(np.pi / 2 * np.minimum(np.minimum(t, t[::-1]) / 0.02, 1)) ** 4
-    return fade * (0.3 * np.sin(2 * np.pi * 440 * t) + 0.2 * np.sin(2 * np.pi * 1234 * t))
-
-
-def assert_later(heard, result, latency, tolerance=2e-6):
-    """Silence, and then the result."""
-    assert heard[latency:].any() and not heard[:latency].any()
-    np.testing.assert_allclose(heard[latency:], result[: len(heard) - latency], rtol=0, atol=tolerance)
 
 
 class Descriptor(ctypes.Structure):

@@ -10,7 +10,9 @@ import numpy as np
 import onnx
 import pytest
 from examples.stand_ins import save_linear_amp, save_model
-from plugin.host import Instance, Refused, assert_later, make, ports_of, real_host, run_result
+from plugin.bundles import make, ports_of, real_host
+from plugin.host import Instance, Refused
+from plugin.sound import assert_later, run_result
 from support.command import Command, tool
 from support.paths import EXAMPLES
 from support.pipelines import identity, save_pipeline, smoother

@@ -12,8 +12,10 @@ import numpy as np
 import pytest
 from docs.pages import block_with
 from examples.stand_ins import NEGATION_AS_DENOISER, save_model
-from plugin.host import Instance, assert_later, make, real_host, run_result, tones
+from plugin.bundles import make, real_host
+from plugin.host import Instance
 from plugin.pipewire import RATE, PipeWire
+from plugin.sound import assert_later, run_result, tones
 from scipy.signal import resample_poly
 from support.paths import CORPUS, EXAMPLES, needs_corpus
 from support.pipelines import TAPS, save_pipeline, write

@@ -6,7 +6,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 from examples.stand_ins import NEGATION_AS_DENOISER, save_linear_amp, save_model
-from plugin.host import Instance, Refused, assert_later, descriptor_of, make, ports_of, run_result, tones
+from plugin.bundles import make, ports_of
+from plugin.host import Instance, Refused, descriptor_of
+from plugin.sound import assert_later, run_result, tones
 from support.command import tool
 from support.paths import EXAMPLES
 from support.pipelines import pipeline, save_pipeline, smoother, write

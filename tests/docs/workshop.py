@@ -5,10 +5,16 @@ from pathlib import Path
 
 import numpy as np
 from docs.pages import block_with
-from examples.stand_ins import LOUDNESS_AS_SPEECH, NEGATION_AS_DENOISER, save_linear_amp, save_model
+from examples.stand_ins import (
+    LOUDNESS_AS_SPEECH,
+    NEGATION_AS_DENOISER,
+    copy_examples,
+    save_linear_amp,
+    save_model,
+)
 from pyedflib.highlevel import make_signal_headers, write_edf
 from support.command import tool
-from support.paths import EXAMPLES, ROOT
+from support.paths import ROOT
 from support.pipelines import save_pipeline
 from support.signals import noise, save
 
@@ -78,7 +84,7 @@ def add_pipelines():
 
 def furnish():
     """Fills the working directory."""
-    shutil.copytree(EXAMPLES, "examples", ignore=shutil.ignore_patterns("models"))
+    copy_examples()
     Path("examples/models").mkdir()
     add_signals()
     add_pipelines()

@@ -1,6 +1,9 @@
 """Small models with the inputs and outputs of the published ones."""
 
+import shutil
+
 import onnx
+from support.paths import EXAMPLES
 from support.pipelines import write
 
 LOUDNESS_AS_SPEECH = """
@@ -17,6 +20,11 @@ denoise (float[1, 257, 1, 2] mix, float[2] conv_cache, float[2] tra_cache, float
     tra_cache_out = Tanh(tra_cache)
     inter_cache_out = Tanh(inter_cache)
 }"""
+
+
+def copy_examples():
+    """Into the working directory, without any models that have been downloaded for them."""
+    shutil.copytree(EXAMPLES, "examples", ignore=shutil.ignore_patterns("models"))
 
 
 def save_model(text, path):

@@ -6,7 +6,7 @@ import numpy as np
 import pyedflib
 import pyloudnorm
 import pytest
-from examples.test_sensor_examples import heartbeats
+from examples.ecg import heartbeats
 from ops.running import read_events
 from scipy import signal
 from support.paths import EXAMPLES
@@ -14,6 +14,7 @@ from support.signals import load_wav, noise, save
 
 
 def run(pulseline, example, *arguments):
+    """Each of these examples must also be short enough to read at a glance, and give a plot."""
     assert len(json.loads((EXAMPLES / example).read_text())["nodes"]) < 10
     pulseline("run", EXAMPLES / example, *arguments, "--plot", "plot.svg")
     assert ElementTree.parse("plot.svg").findall(".//{*}path")

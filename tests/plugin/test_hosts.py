@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from docs.pages import block_with
-from examples.stand_ins import NEGATION_AS_DENOISER, save_model
+from examples.stand_ins import NEGATION_AS_DENOISER, copy_examples, save_model
 from plugin.bundles import make, real_host
 from plugin.host import Instance
 from plugin.pipewire import RATE, PipeWire
@@ -73,7 +73,7 @@ def test_ffmpeg_ends_with_an_error_at_a_damaged_bundle(pulseline):
 
 
 def test_the_recipe_for_files(pulseline):
-    shutil.copytree(EXAMPLES, "examples", ignore=shutil.ignore_patterns("models"))
+    copy_examples()
     x = save("guitar.wav", noise(14_000), 48000)
     for command in block_with("lv2apply -i").parts():
         program, *words = shlex.split(command.replace("~/.lv2", "lv2"))
@@ -132,7 +132,7 @@ def follow_the_recipe(pulseline, pipewire, download):
         shlex.split(command.replace("\\\n", "").replace("~", str(pipewire.folder)), comments=True)
         for command in block_with("gtcrn.onnx https://").parts()
     )
-    shutil.copytree(EXAMPLES, "examples", ignore=shutil.ignore_patterns("models"))
+    copy_examples()
     assert fetching[0] == "curl" and "--create-dirs" in fetching and making[0] == "pulseline"
     model = Path(fetching[fetching.index("-o") + 1])
     model.parent.mkdir()

@@ -54,4 +54,4 @@ def test_filling_a_page_changes_only_its_blocks(tmp_path):
 
 def test_the_manual_has_a_place_for_each_block():
     places = block_names(ROOT / "docs/performance.md") | block_names(ROOT / "README.md")
-    assert places | {"headlines"} == {"chart", *blocks(Results.read(ROOT / "docs/performance.json"))}
+    assert places == {"chart", *blocks(Results.read(ROOT / "docs/performance.json"))}

@@ -32,7 +32,7 @@ EXEMPTIONS = [
     Exemption(r"^pulseline live | --capture ", "It needs a sound card", "tests/apps/live/test_recipes.py"),
     Exemption(r"^jack(d|_wait) ", "It is for the machine's default server", "tests/apps/live/studio.py"),
     Exemption(
-        r"gtcrn\.onnx https://|~/\.lv2|urn.*pulseline",
+        r"gtcrn\.onnx https://|~/\.lv2|urn\\*:pulseline",
         "It downloads, writes in the home folder, or needs a plug-in's host",
         "tests/plugin/test_hosts.py",
     ),

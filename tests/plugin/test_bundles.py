@@ -268,8 +268,8 @@ def test_the_library_has_one_symbol_and_needs_little(pulseline):
     library = make(pulseline, smoother()) / "pulseline.so"
     assert tool("nm", "-D", "--defined-only", "--format=just-symbols", library).split() == [b"lv2_descriptor"]
     dynamic = tool("readelf", "--dynamic", library).decode()
-    needed = set(re.findall(r"\(NEEDED\).*\[(?:lib|ld-linux)([a-z_+]*)", dynamic))
-    assert "c" in needed and needed <= {"", "c", "m", "dl", "pthread", "gcc_s", "stdc++", "fmt", "hwy"}
+    needed = {name.removeprefix("lib") for name in re.findall(r"\(NEEDED\).*\[(?!ld-linux)([^.]+)", dynamic)}
+    assert "c" in needed and needed <= {"c", "m", "dl", "pthread", "gcc_s", "stdc++", "fmt", "hwy"}
 
 
 def test_the_library_is_found_beside_a_command_that_has_moved(pulseline, tmp_path):

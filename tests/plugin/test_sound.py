@@ -186,7 +186,8 @@ def test_instances_and_bundles_share_a_process(pulseline):
     heard = np.concatenate(
         [[p.process(part) for p, part in zip(plugins, parts)] for parts in np.split(x, 5, 1)], 1
     )
-    for i, wanted in enumerate([2 * x[0], run_result(pulseline, "amp.nam", x[1]), 4 * x[2]]):
+    amplified = {i: run_result(pulseline, "amp.nam", x[i]) for i in (1, 3)}
+    for i, wanted in enumerate([2 * x[0], amplified[1], 4 * x[2], amplified[3]]):
         assert_later(heard[i], wanted, 0)
 
 

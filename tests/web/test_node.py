@@ -121,7 +121,7 @@ def test_errors_are_the_commands(pulseline, workshop):
         names=names,
     )
     for name, message in zip(names, messages):
-        assert pulseline("verify", name, status=2).stderr.removeprefix("pulseline: ").endswith(f"{message}\n")
+        assert pulseline("verify", name, status=2).stderr == f"pulseline: error: {message}\n"
         assert message.startswith(f"{name}: ")
 
 

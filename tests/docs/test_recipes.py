@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 from docs.elsewhere import EXEMPTIONS, is_exempt
-from docs.pages import BLOCKS
+from docs.pages import BLOCKS, DEFAULT_ADDRESS
 from support.command import user_environment
 from support.paths import BUILD, ROOT
 from support.pipelines import save_pipeline
@@ -18,7 +18,6 @@ from support.waiting import until
 
 # Any other program might touch the machine, so it must be added here or exempted.
 HARMLESS = {"pulseline", "curl", "dot", "ffmpeg", "kill", "sox"}
-DEFAULT_ADDRESS = "127.0.0.1:8700"
 BROKER = "localhost:1883"
 
 PYTHON_SETTING = """

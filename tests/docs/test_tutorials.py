@@ -8,18 +8,20 @@ import re
 import shlex
 import subprocess
 import sys
+from itertools import filterfalse
 from pathlib import Path
 
 import pytest
 from docs.elsewhere import is_exempt
-from docs.pages import TUTORIALS, blocks_of
+from docs.pages import DEFAULT_ADDRESS, TUTORIALS, blocks_of
 from support.command import user_environment
 
 
 def file_name_of(block, page):
     paragraph = "\n".join(page.read_text().splitlines()[: block.line - 2]).split("\n\n")[-1]
     found = re.search(r"[Ss]ave this as\s`(.+?)`", paragraph)
-    return found and found[1]
+    assert found, f"{block} must say what to save it as"
+    return found[1]
 
 
 def shows(printed, shown):
@@ -27,23 +29,30 @@ def shows(printed, shown):
     return re.search(pattern, " ".join(printed.split()))
 
 
+def output_of(pulseline, command):
+    """Both streams, as a terminal shows them."""
+    words = ["bash", "-c", f"exec 2>&1; {command}"]
+    done = subprocess.run(words, env=user_environment(pulseline), capture_output=True, text=True, timeout=600)
+    assert done.returncode == 0, (command, done.stdout)
+    return done.stdout
+
+
 @pytest.mark.parametrize("page", TUTORIALS, ids=lambda page: page.name)
 def test_a_tutorial_works_as_it_is_written(pulseline, serve, torch_python, page):
     python = torch_python if "import torch" in page.read_text() else sys.executable
-    environment = user_environment(pulseline)
     printed, daemon = "", None
     for block in blocks_of(page):
         if block.language == "text":
             assert shows(printed, block.text), (str(block), printed)
-        elif block.language != "sh":
+        elif block.language == "sh":
+            for command in filterfalse(is_exempt, block.parts()):
+                if command.startswith("pulseline serve"):
+                    daemon = serve(*shlex.split(command, comments=True)[2:])
+                    continue
+                if DEFAULT_ADDRESS in command:
+                    command = command.replace(DEFAULT_ADDRESS, f"127.0.0.1:{daemon.port}")
+                else:
+                    assert "://" not in command, "a test may talk only to its own daemon"
+                printed = output_of(pulseline, re.sub("^python3", python, command))
+        else:
             Path(file_name_of(block, page)).write_text(block.text)
-        for command in block.parts() if block.language == "sh" else []:
-            if command.startswith("pulseline serve"):
-                daemon = serve(*shlex.split(command, comments=True)[2:])
-            elif not is_exempt(command):
-                if "127.0.0.1:8700" in command:
-                    command = command.replace("8700", str(daemon.port))
-                words = ["bash", "-c", f"exec 2>&1; {re.sub('^python3', python, command)}"]
-                done = subprocess.run(words, env=environment, capture_output=True, text=True, timeout=600)
-                assert done.returncode == 0, (command, done.stdout)
-                printed = done.stdout

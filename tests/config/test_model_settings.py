@@ -9,9 +9,8 @@ from urllib.parse import urlencode
 import numpy as np
 import pytest
 from compatibility.command_names import flags_of
-from config.nam.test_nam import Capture
-from config.onnx.models import Model, stream
-from config.onnx.test_windows import stateful_model
+from config.nam.captures import save_amp
+from config.onnx.models import Model, stateful_model, stream
 from onnx import TensorProto
 from support.pipelines import save_pipeline
 
@@ -30,14 +29,6 @@ def conditioned():
     return m.save(m.Conv(hidden, m.noise(32, 40, 1), outputs=["y"]), m.Relu(hidden, outputs=["z"]))
 
 
-def amp():
-    capture = Capture()
-    capture.weights = [2, 0.25]
-    metadata = {"loudness": -12, "input_level_dbu": 18, "output_level_dbu": 10}
-    capture.save("Linear", {"receptive_field": 1, "bias": True}, metadata=metadata)
-    return "amp.nam"
-
-
 SIDE_INPUTS = {"constants": {"speaker": 0.5}, "lengths": ["length"]}
 # The model, its channels, and its attributes.
 CASES = {
@@ -51,8 +42,8 @@ CASES = {
         2,
         {"window": 5, "output_axis": -1, "state": {"cache": "next_cache", "count": "next_count"}},
     ),
-    "loudness": (amp, 1, {"loudness": -18.5, "size": 1}),
-    "levels": (amp, 1, {"input_level": 20, "output_level": 20}),
+    "loudness": (save_amp, 1, {"loudness": -18.5, "size": 1}),
+    "levels": (save_amp, 1, {"input_level": 20, "output_level": 20}),
 }
 
 

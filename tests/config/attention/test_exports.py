@@ -2,13 +2,11 @@
 
 import json
 import os
-import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
 from config.onnx.models import assert_same_frames, reference
-from support.paths import CURRENT_TORCH
 
 SCRIPT = Path(__file__).with_name("torch_layers.py")
 SEED = os.environ.get("PULSELINE_SEED", "1")
@@ -40,10 +38,7 @@ def check_layers(pulseline):
 
 
 @pytest.mark.parametrize(("exporter", "layers"), [("torchscript", 13), ("dynamo", 5)])
-def test_random_layers_are_exact_or_refused(pulseline, torch_python, exporter, layers):
-    if exporter == "dynamo" and not CURRENT_TORCH.exists():
-        pytest.skip(f"there is no current PyTorch at {CURRENT_TORCH}")
-    python = CURRENT_TORCH if exporter == "dynamo" else torch_python
-    subprocess.run([python, "-I", SCRIPT, exporter, SEED, str(layers)], check=True)
+def test_random_layers_are_exact_or_refused(pulseline, export, exporter, layers):
+    export(SCRIPT, exporter, SEED, layers)
     np.save("in.npy", np.zeros((3, 12)))
     check_layers(pulseline)

@@ -1,12 +1,10 @@
 """Scatters and gathers along time: PyTorch's exports, what they cost in delay, and what is refused."""
 
 import json
-import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
-from config.attention.test_exports import CURRENT_TORCH
 from config.onnx.models import END, Model, assert_same_frames, check_against_runtime, stream
 from onnx import TensorProto
 
@@ -45,13 +43,9 @@ def inverse_stft(m, spectra, window, hop):
     return m.Div(added(frames), added(m.Expand(window**2, m.Shape(frames))))
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("exporter", ["torchscript", "dynamo"])
-def test_exports_give_what_pytorch_does(pulseline, torch_python, exporter):
-    if exporter == "dynamo" and not CURRENT_TORCH.exists():
-        pytest.skip(f"there is no current PyTorch at {CURRENT_TORCH}")
-    python = CURRENT_TORCH if exporter == "dynamo" else torch_python
-    subprocess.run([python, "-I", Path(__file__).with_name("torch_indexing.py"), exporter], check=True)
+def test_exports_give_what_pytorch_does(pulseline, export, exporter):
+    export(Path(__file__).with_name("torch_indexing.py"), exporter)
     for length, pulse in [(4, 1), (37, 5)]:
         wanted = dict(np.load(f"{length}.npz"))
         np.save("in.npy", wanted.pop("x")[0].T)

@@ -5,7 +5,7 @@ import os
 import numpy as np
 import pytest
 from config.onnx.models import END, assert_same_frames, check_against_runtime, reference, stream
-from config.onnx.test_random_models import RandomModel
+from config.onnx.random_models import RandomModel
 from onnx import TensorProto
 from onnxruntime.capi import onnxruntime_pybind11_state as runtime
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from config.nam.captures import Capture, save_amp
 from config.onnx.models import assert_same_frames, stream
 from ops.running import assert_close, run
 from support.pipelines import save_pipeline
@@ -29,40 +30,6 @@ ACTIVATIONS = {
     "Fasttanh": fast_tanh,
     "Hardtanh": lambda x: x.clip(-1, 1),
 }
-
-
-class Capture:
-    """Draws weights as the network uses them, which is also their order in the file."""
-
-    def __init__(self):
-        self.random = np.random.default_rng(0)
-        self.weights = []
-
-    def draw(self, *shape, least=-0.6):
-        values = self.random.uniform(least, 0.6, shape)
-        self.weights += values.ravel().tolist()
-        return values
-
-    def conv(self, x, stored, taps=1, dilation=1, bias=True, used=None):
-        """`stored` is the file's [out, in]; a slimmed model uses the first `used` outputs."""
-        weights = self.draw(*stored, taps)[:used, : x.shape[1]]
-        padded = np.pad(x, [((taps - 1) * dilation, 0), (0, 0)])
-        y = sum(padded[k * dilation :][: len(x)] @ weights[:, :, k].T for k in range(taps))
-        return y + self.draw(stored[0])[:used] if bias else y
-
-    def save(self, architecture, config, **more):
-        with open("amp.nam", "w") as file:
-            json.dump(
-                {
-                    "version": "0.5.4",
-                    "architecture": architecture,
-                    "config": config,
-                    "weights": self.weights,
-                    **more,
-                },
-                file,
-            )
-        return "amp.nam"
 
 
 def wavenet(capture, x, activation="Tanh", gated=False, kept=4, post_head=False):
@@ -262,17 +229,13 @@ def test_a_damaged_capture_is_refused(pulseline, signal, tmp_path, change, words
 
 
 def test_levels_are_applied_as_in_the_players(pulseline):
-    capture = Capture()
-    capture.weights = [2, 0.25]
-    metadata = {"loudness": -12, "input_level_dbu": 18, "output_level_dbu": 10}
-    capture.save("Linear", {"receptive_field": 1, "bias": True}, metadata=metadata)
-    x = np.linspace(-1, 1, 50)[:, None]
+    path, x = save_amp(), np.linspace(-1, 1, 50)[:, None]
     for levels, before, after in [
         ({"loudness": -18}, 0, -6),
         ({"input_level": 12}, -6, 0),
         ({"input_level": 20, "output_level": 20}, 2, -10),
     ]:
-        found = run(pulseline, x, {"op": "model", "file": "amp.nam"} | levels, rate=48000)
+        found = run(pulseline, x, {"op": "model", "file": path} | levels, rate=48000)
         assert_close(found, (2 * x * 10 ** (before / 20) + 0.25) * 10 ** (after / 20), 1e-6)
-    capture.save("Linear", {"receptive_field": 1, "bias": True}, metadata={"input_level_dbu": None})
+    save_amp({"input_level_dbu": None})
     assert "needs the capture's" in pulseline("inspect", "pipeline.json", status=2).stderr

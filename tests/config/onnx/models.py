@@ -68,6 +68,21 @@ class Model:
         return path
 
 
+def stateful_model():
+    """A conv that takes its cache and a count of its calls, and gives the next of each."""
+    m = Model()
+    x, cache, count = (
+        m.input([1, 2, "T"]),
+        m.input([1, 2, 3], "cache"),
+        m.input([], "count", TensorProto.INT64),
+    )
+    joined = m.Concat(cache, x, axis=2)
+    y = m.Add(m.Conv(joined, m.noise(3, 2, 4)), m.Cast(count, to=TensorProto.FLOAT), outputs=["y"])
+    return m.save(
+        y, m.Slice(joined, [-3], [99], [2], outputs=["next_cache"]), m.Add(count, 1, outputs=["next_count"])
+    )
+
+
 def reference(path, **inputs):
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL

@@ -4,8 +4,7 @@ import json
 
 import numpy as np
 import pytest
-from config.onnx.models import Model, assert_same_frames, reference, stream
-from config.onnx.test_windows import stateful_model
+from config.onnx.models import Model, assert_same_frames, reference, stateful_model, stream
 from support.pipelines import save_pipeline
 
 import pulseline as pl

@@ -7,9 +7,8 @@ import shlex
 import numpy as np
 import pytest
 from config.attention import layers
-from config.lowering.test_following_time import REFUSED
-from config.onnx.models import Model
-from config.onnx.test_windows import stateful_model
+from config.lowering.whole_clip import REFUSED
+from config.onnx.models import Model, stateful_model
 from onnx import TensorProto
 from support.pipelines import save_pipeline
 

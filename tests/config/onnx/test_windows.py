@@ -4,8 +4,7 @@ import json
 
 import numpy as np
 import pytest
-from config.onnx.models import Model, assert_same_frames, reference, stream
-from onnx import TensorProto
+from config.onnx.models import Model, assert_same_frames, reference, stateful_model, stream
 from support.pipelines import save_pipeline
 
 WINDOW = 21
@@ -65,20 +64,6 @@ def test_each_window_gives_the_models_result(pulseline, name):
     assert report["outputs"][0]["lookahead"] == WINDOW - 1
     sees_windows = any(WINDOW in node["shape"] for node in report["nodes"])
     assert sees_windows != is_inlined
-
-
-def stateful_model():
-    m = Model()
-    x, cache, count = (
-        m.input([1, 2, "T"]),
-        m.input([1, 2, 3], "cache"),
-        m.input([], "count", TensorProto.INT64),
-    )
-    joined = m.Concat(cache, x, axis=2)
-    y = m.Add(m.Conv(joined, m.noise(3, 2, 4)), m.Cast(count, to=TensorProto.FLOAT), outputs=["y"])
-    return m.save(
-        y, m.Slice(joined, [-3], [99], [2], outputs=["next_cache"]), m.Add(count, 1, outputs=["next_count"])
-    )
 
 
 def stateful_pipeline(**changes):

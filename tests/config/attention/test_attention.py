@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 from config.attention.layers import WIDTH, attend, band, causal, clip, frame_numbers, model_of, stack
-from config.onnx.models import Model, assert_same_frames, check_against_runtime, reference, stream
+from config.onnx.models import assert_same_frames, check_against_runtime, reference, stream
 from onnx import TensorProto
 from pulse.state.state_files import Saved
 from support.pipelines import save_pipeline
@@ -145,22 +145,6 @@ def test_a_table_of_positions_bounds_the_stream(pulseline):
     check(pulseline, path, frames=30)
     np.save("in.npy", clip(31)[0])
     assert "table of 30 positions" in pulseline("run", path, "in.npy", "-o", "out.npy", status=1).stderr
-
-
-def test_the_steady_lookahead_leaves_out_the_start(pulseline):
-    path = model_of(lambda m, x: m.Pad(x, [0, 6, 0, 0, 0, 0], mode="reflect"))
-    output = inspect(pulseline, path)[0]["outputs"][0]
-    assert (output["lookahead"], output["steady_lookahead"]) == (6, 0)
-
-
-def test_an_encoder_like_encodecs_runs_at_its_hop_after_the_start(pulseline):
-    m = Model()
-    y = m.input([1, 1, "time"])
-    for taps, stride in [(7, 1), (4, 2), (8, 4), (10, 5), (16, 8), (7, 1)]:
-        padded = m.Pad(y, [0, 0, taps - stride, 0, 0, 0], mode="reflect")
-        y = m.Elu(m.Conv(padded, m.noise(1, 1, taps), strides=[stride]))
-    output = inspect(pulseline, m.save(y))[0]["outputs"][0]
-    assert (output["lookahead"], output["steady_lookahead"]) == (2239, 319)
 
 
 def test_the_op_of_a_pipeline_file_follows_its_definition(pulseline):

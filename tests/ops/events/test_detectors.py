@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_array_equal
 from ops.running import noise
 
 import pulseline
@@ -87,13 +87,6 @@ def test_labels_follow_their_channels(nodes, labels):
 def test_names_and_thresholds_must_fit(node, channels, message):
     with pytest.raises(pulseline.Error, match=message):
         load(node, channels=channels)
-
-
-@pytest.mark.parametrize("rate", [37, 250])
-def test_held_edges_keep_a_constant_constant(rate):
-    assert_allclose(
-        load({"op": "resample", "rate": rate, "edges": "hold"}).run(np.full(90, 9.81)), 9.81, 1e-4
-    )
 
 
 @pytest.mark.parametrize("chunk", [1, 2, 100])

@@ -132,6 +132,13 @@ def test_resample_gives_the_same_bits_in_long_pulses_as_in_short_ones(pulseline,
     assert np.array_equal(np.load("long.npy"), expected)
 
 
+@pytest.mark.parametrize("rate", [37, 250])
+def test_held_edges_keep_a_constant_constant(pulseline, rate):
+    node = {"op": "resample", "rate": rate, "edges": "hold"}
+    found = run(pulseline, np.full((90, 1), 9.81), node, rate=100, dtype="float32")
+    assert_close(found, np.full((math.ceil(90 * rate / 100), 1), 9.81), 1e-4)
+
+
 def test_resample_agrees_with_resample_poly(pulseline):
     x = noise(3000, 2)
     taps = signal.firwin(2 * 441 * 36 + 1, 0.9 / 441, window=("kaiser", signal.kaiser_beta(110)))

@@ -133,7 +133,7 @@ def test_a_stream_does_not_resume_under_another_constant(pulseline):
     run = "run", model, "in.npy", "-o", "out.npy", "--lengths", "length", "--constant"
     pulseline(*run, "speaker=1", "--save-state", "state")
     pulseline(*run, "speaker=1.0", "--load-state", "state")
-    pulseline(*run, "speaker=2", "--load-state", "state", status=2)
+    assert "another pipeline" in pulseline(*run, "speaker=2", "--load-state", "state", status=2).stderr
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,7 @@
 
 import ctypes
 import re
-import subprocess
-import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +12,7 @@ from onnx import TensorProto, helper
 from support.paths import BUILD
 from support.pipelines import save_pipeline
 
-import pulseline as package
+import pulseline as pl
 
 TABLE = np.arange(10, dtype=np.float32).reshape(5, 2)
 
@@ -80,9 +79,9 @@ def test_the_earliest_fault_counts_and_all_the_frames_before_it_leave(pulseline,
     x = integers(m, m.input(["T"]))
     path = m.save(m.Add(m.Gather(TABLE, x, name="wide"), m.Gather(TABLE[:3], x, name="narrow")))
     np.save("in.npy", np.float32([0, 1, 2, 1, 3, 9, 0]))
-    words = ["run", path, "in.npy", "-o", "-", "--output-format", "f32le", "--pulse", str(pulse)]
-    ran = subprocess.run([pulseline.binary, *words], capture_output=True)
-    assert ran.returncode == 1 and re.search(b"narrow.*at frame 4, the index 3", ran.stderr)
+    words = ["run", path, "in.npy", "-o", "-", "--output-format", "f32le", "--pulse", pulse]
+    ran = pulseline(*words, status=1, stdin=b"")
+    assert re.search("narrow.*at frame 4, the index 3", ran.stderr)
     assert ran.stdout == (2 * TABLE[[0, 1, 2, 1]]).tobytes()
 
 
@@ -94,10 +93,10 @@ def test_a_branch_that_is_not_taken_cannot_stop_a_stream(pulseline):
     m = Model()
     index, table = integers(m, m.input([1])), m.constant(TABLE)
     chosen = m.If(m.Less(index, 5), then_branch=branch(index, "a"), else_branch=branch(m.Sub(index, 5), "b"))
-    flags = m.save(chosen), "--axis", 0, "--window", 1
-    assert_same_frames(stream(pulseline, flags[0], np.float32([1, 7, 4]), *flags[1:]), TABLE[[1, 2, 4]])
+    path, flags = m.save(chosen), ["--axis", 0, "--window", 1]
+    assert_same_frames(stream(pulseline, path, np.float32([1, 7, 4]), *flags), TABLE[[1, 2, 4]])
     np.save("in.npy", np.float32([1, 12]))
-    assert "the index 7" in pulseline("run", *flags, "in.npy", "-o", "out.npy", status=1).stderr
+    assert "the index 7" in pulseline("run", path, "in.npy", "-o", "out.npy", *flags, status=1).stderr
 
 
 def save_with_state(m, result, following):
@@ -131,9 +130,9 @@ def test_a_fault_stops_training(pulseline):
 
 
 def test_python_raises_a_fault_until_the_stream_is_reset(pulseline):
-    running = package.load(save_lookup()).stream()
+    running = pl.load(save_lookup()).stream()
     for call in (lambda: running.push([0, 8]), lambda: running.push([0]), running.flush, running.save):
-        with pytest.raises(package.Error, match="embed.*at frame 1, the index 8"):
+        with pytest.raises(pl.Error, match="embed.*at frame 1, the index 8"):
             call()
     running.reset()
     assert running.push([4]).tolist() == [[8, 9]]
@@ -206,7 +205,7 @@ def test_a_models_own_state_starts_again_and_each_interface_counts_it(pulseline,
     assert stream(pulseline, path, signal).ravel().tolist() == wanted
     pulseline("verify", path, "in.npy")
 
-    pipeline = package.load(path)
+    pipeline = pl.load(path)
     running = pipeline.stream()
     assert running.push(signal).ravel().tolist() == wanted
     assert (running.restart_count, running.non_finite_output_count) == (1, 1)
@@ -221,20 +220,17 @@ def test_a_models_own_state_starts_again_and_each_interface_counts_it(pulseline,
 
 
 def test_a_second_thread_is_refused_while_the_first_converts_its_array():
-    running = package.load({"inputs": {"x": {"channels": 1}}, "nodes": [{"op": "tanh"}]}).stream()
-    taken, refusals = [0, 0], []
+    running = pl.load({"inputs": {"x": {"channels": 1}}, "nodes": [{"op": "tanh"}]}).stream()
 
-    def push(thread):
-        x = np.ones(100_000 * (thread + 1))  # NumPy lets other threads run while it makes this float32.
+    def push(frames):
+        x, taken = np.ones(frames), 0  # NumPy lets other threads run while it makes this float32.
         for _ in range(200):
             try:
-                taken[thread] += len(running.push(x))
-            except package.Error as error:
-                refusals.append(str(error))
+                taken += len(running.push(x))
+            except pl.Error as error:
+                assert "another thread" in str(error)
+        return taken
 
-    threads = [threading.Thread(target=push, args=(thread,)) for thread in range(2)]
-    for thread in threads:
-        thread.start()
-    for thread in threads:
-        thread.join()
-    assert running.position == sum(taken) and all("another thread" in text for text in refusals)
+    with ThreadPoolExecutor(2) as pool:
+        taken = sum(pool.map(push, [100_000, 200_000]))
+    assert running.position == taken > 0

@@ -91,7 +91,7 @@ def louder_frames(m, x):
 )
 def test_what_is_no_band_is_refused_and_runs_in_a_window(pulseline, build, words):
     path, x = model_of(build), clip(12)
-    said = " ".join(pulseline("inspect", path, status=2).stderr.split())
+    said = pulseline("inspect", path, status=2).stderr
     assert words in said and "--window" in said
     assert_same_frames(stream(pulseline, path, x[0], "--window", 12), reference(path, x=x)[0])
 

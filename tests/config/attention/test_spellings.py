@@ -227,7 +227,7 @@ def fastconformer(m, x, length):
 def test_a_padding_input_is_refused_with_a_remedy_that_works(pulseline, build, name, shape, remedy, words):
     m = Model()
     path = m.save(build(m, m.input(["batch", "time", WIDTH]), m.input(shape, name, INT64)))
-    assert words in " ".join(pulseline("inspect", path, status=2).stderr.split())
+    assert words in pulseline("inspect", path, status=2).stderr
     mended = save_pipeline([{"op": "model", "file": path} | remedy], inputs={"x": {"channels": WIDTH}})
     for frames in (4, 31):
         padding = np.array([frames]) if name == "length" else np.ones((1, frames), np.int64)

@@ -9,6 +9,7 @@ from config.onnx.random_models import RandomModel
 from onnx import TensorProto
 from onnxruntime.capi import onnxruntime_pybind11_state as runtime
 
+# For a longer search: PULSELINE_SEED=1000 PULSELINE_MODELS=6000.
 FIRST_SEED = int(os.environ.get("PULSELINE_SEED", "0"))
 SEEDS = int(os.environ.get("PULSELINE_MODELS", "60"))
 
@@ -210,7 +211,7 @@ STEPS = [name for name in vars(RandomIndexing) if name.startswith("step_")]
 
 
 @pytest.mark.parametrize("step", STEPS)
-@pytest.mark.parametrize("seed", range(FIRST_SEED, FIRST_SEED + SEEDS // 60))
+@pytest.mark.parametrize("seed", range(FIRST_SEED, FIRST_SEED + max(1, SEEDS // 60)))
 def test_clips_whose_ends_meet(pulseline, step, seed):
     class OneStep(RandomIndexing):
         taken = False

@@ -100,7 +100,8 @@ def stream(pulseline, pipeline, signal, *flags):
 
 def assert_same_frames(found, wanted, tolerance=2e-5):
     assert len(found) == len(wanted)
-    peak = max(1, np.abs(wanted).max(initial=0))
+    # An infinite peak would allow any error.
+    peak = np.abs(wanted[np.isfinite(wanted)]).max(initial=1)
     np.testing.assert_allclose(found.reshape(wanted.shape), wanted, rtol=0, atol=tolerance * peak)
 
 

@@ -84,7 +84,7 @@ def test_the_windows_are_cut_and_joined(pulseline, name):
         ]
         kept = slice(round(before * rate), round((before + step) * rate))
         wanted = np.concatenate([np.moveaxis(call, axis_out, 0)[kept] for call in calls])[: length_of(frames)]
-        assert_same_frames(pipeline.run(x[:, 0]), wanted, 1e-4)
+        assert_same_frames(pipeline.run(x[:, 0]), wanted)
     flags = "--axis", axis, "--window", window, "--context", f"{before},{after}"
     found = stream(pulseline, path, x, *flags, "--pulse", 5, "--chunk", "random")
     assert found.tobytes() == pipeline.run(x[:, 0]).tobytes()
@@ -157,24 +157,25 @@ def test_inputs_at_two_rates_share_a_context(pulseline):
 
 
 @pytest.mark.parametrize(
-    ("settings", "words"),
+    ("settings", "words", "offers_settings"),
     [
-        ({"window": 30, "context": [5, 5]}, "only every 2"),
-        ({"window": 30, "context": [2, 2]}, "gives 10 frames of it, and has to give 13"),
-        ({"window": 30, "context": [20, 10]}, "leaves nothing"),
-        ({"window": 30, "context": [6, 6], "hop": 10}, "18 frames apart"),
-        ({"window": 30, "context": [1, 2, 3]}, "two numbers"),
-        ({"context": [6, 6]}, "needs a window"),
+        ({"window": 30, "context": [5, 5]}, "only every 2", True),
+        ({"window": 30, "context": [2, 2]}, "gives 10 frames of it, and has to give 13", True),
+        ({"window": 30, "context": [20, 10]}, "leaves nothing", False),
+        ({"window": 30, "context": [6, 6], "hop": 10}, "18 frames apart", False),
+        ({"window": 30, "context": [1, 2, 3]}, "two numbers", False),
+        ({"context": [6, 6]}, "needs a window", True),
     ],
 )
-def test_a_context_that_does_not_fit_is_refused(pulseline, settings, words):
+def test_a_context_that_does_not_fit_is_refused(pulseline, settings, words, offers_settings):
     def inspect(changes, status):
         node = {"op": "model", "file": unpadded()} | settings | changes
         return pulseline("inspect", save_pipeline([node], channels=2), status=status).stderr
 
     said = inspect({}, status=2)
     assert words in said
-    if "add --" in said:
+    assert ("add --" in said) == offers_settings
+    if offers_settings:
         inspect(json.loads("{" + said.rpartition(" (")[2].partition(" in a pipeline")[0] + "}"), status=0)
 
 

@@ -78,7 +78,7 @@ def test_only_the_seed_changes_a_draw(pulseline, attributes):
     first = stream(pulseline, pipeline, x[:47], "--save-state", "state")
     second = stream(pulseline, pipeline, x[47:], "--load-state", "state")
     assert np.concatenate([first, second]).tobytes() == whole.tobytes()
-    assert not np.isin(stream(pulseline, with_noise(seed=4, **attributes), x), whole).mean() > 0.01
+    assert np.isin(stream(pulseline, with_noise(seed=4, **attributes), x), whole).mean() <= 0.01
 
 
 def test_a_tensor_without_time_is_drawn_once(pulseline):

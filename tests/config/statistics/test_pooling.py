@@ -133,7 +133,7 @@ def test_statistics_save_and_resume(pulseline):
     ],
 )
 def test_what_needs_a_statistic_at_every_frame_is_still_refused(pulseline, layer):
-    assert "reduces over all of time" in " ".join(pulseline("inspect", build(layer), status=2).stderr.split())
+    assert "reduces over all of time" in pulseline("inspect", build(layer), status=2).stderr
 
 
 def log_cum_sum_exp(m, x):

@@ -158,18 +158,19 @@ def sample_signal():
 def test_a_file_of_each_version_still_resumes(pulseline, sample):
     """Each was saved after 2,001 frames, with `--set gain=2@1990+100`. Never save them again."""
     pipeline = SAMPLES / "every-kind-of-state.json"
-    names = json.loads(pipeline.read_text())["outputs"]
-    save("whole.npy", sample_signal())
-    save("rest.npy", sample_signal()[2001:])
-    for run, flags in [("whole", ["--set", "gain=2@1990+100"]), ("rest", ["--load-state", sample])]:
-        outputs = [f"--output={name}={run}-{name}.{'csv' if name.endswith('s') else 'npy'}" for name in names]
-        pulseline("run", pipeline, f"{run}.npy", *outputs, *flags)
-    for path in Path().glob("rest-*"):
-        read = (
-            np.load
-            if path.suffix == ".npy"
-            else lambda name: np.loadtxt(name, delimiter=",", skiprows=1, ndmin=2)
-        )
-        rest = read(path)
+    signals, events = ["level", "mean", "recurrent", "stepped"], ["bursts", "crests"]
+
+    def results(x, *flags):
+        save("x.npy", x)
+        outputs = [f"--output={name}={name}.npy" for name in signals]
+        outputs += [f"--output={name}={name}.csv" for name in events]
+        pulseline("run", pipeline, "x.npy", *outputs, *flags)
+        tables = [np.loadtxt(f"{name}.csv", delimiter=",", skiprows=1, ndmin=2) for name in events]
+        return [np.load(f"{name}.npy") for name in signals] + tables
+
+    x, change = sample_signal(), ["--set", "gain=2@1990+100"]
+    given = results(x[:2001], *change, "--save-state", "s.state")
+    resumed = results(x[2001:], "--load-state", sample)
+    for first, rest, whole in zip(given, resumed, results(x, *change)):
         assert len(rest) > 0
-        assert_same_frames(rest, read(path.name.replace("rest", "whole", 1))[-len(rest) :])
+        assert_same_frames(rest, whole[len(first) :])

@@ -1,5 +1,7 @@
 """Builds small ONNX models, and runs them through onnxruntime and through the command."""
 
+import json
+
 import numpy as np
 import onnx
 import onnxruntime
@@ -96,6 +98,12 @@ def stream(pulseline, pipeline, signal, *flags):
     np.save("in.npy", signal)
     pulseline("run", pipeline, "in.npy", "-o", "out.npy", *flags)
     return np.load("out.npy")
+
+
+def steps_of(pulseline, *arguments):
+    """The op of each step of the plan."""
+    report = pulseline("bench", *arguments, "--profile", "--seconds", 0.001, "--json").stdout
+    return [step["op"] for step in json.loads(report)["profile"]]
 
 
 def assert_same_frames(found, wanted, tolerance=2e-5):

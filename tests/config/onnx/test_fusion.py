@@ -1,10 +1,8 @@
 """Functions that exporters spell out run as one step, however they are spelt."""
 
-import json
-
 import numpy as np
 import pytest
-from config.onnx.models import Model, check_against_runtime
+from config.onnx.models import Model, check_against_runtime, steps_of
 
 CHANNELS = 21
 
@@ -104,8 +102,7 @@ def check_and_list_steps(pulseline, spell):
     check_against_runtime(
         pulseline, path, m.noise(1, 30, CHANNELS, scale=3), axis_in=1, axis_out=1, pulses=[7]
     )
-    figures = json.loads(pulseline("bench", path, "--profile", "--json", "--seconds", 0.001).stdout)
-    return [step["op"] for step in figures["profile"]]
+    return steps_of(pulseline, path)
 
 
 @pytest.mark.parametrize("name", SPELLINGS)

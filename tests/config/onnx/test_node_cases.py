@@ -173,7 +173,6 @@ def test_node_case(pulseline, case, inputs, outputs, streams):
 def test_nearly_every_op_has_a_case():
     tested = {op for case in CASES for op in ops_of(case.values[0].model.graph)}
     untested = {op for op in SUPPORTED - tested if not op.startswith("Random")}
-    elsewhere = (
-        "Bernoulli ConcatFromSequence GlobalLpPool Multinomial SequenceAt SequenceConstruct SequenceEmpty"
-    )
-    assert untested <= {*elsewhere.split(), "SequenceErase", "SequenceLength"}
+    tested_elsewhere = """Bernoulli ConcatFromSequence GlobalLpPool Multinomial SequenceAt SequenceConstruct
+        SequenceEmpty SequenceErase SequenceLength"""
+    assert untested <= set(tested_elsewhere.split())

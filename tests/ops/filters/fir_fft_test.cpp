@@ -3,16 +3,11 @@
 #include "ops/filters/fir.h"
 #include "ops/kernels/targets.h"
 #include "ops/spectra/fft.h"
+#include "support/one_op.h"
 #include "support/signals.h"
 
 namespace pl::test {
 namespace {
-
-Graph graph_with(const OpPtr& op, const FrameType& input) {
-  Graph graph;
-  graph.add_output("y", graph.add("y", op, {graph.add_input("x", input)}));
-  return graph;
-}
 
 TEST_CASE("the streaming FFT agrees with Eigen's at every kind of size, on every instruction set") {
   Random random(1);

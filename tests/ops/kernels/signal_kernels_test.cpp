@@ -8,16 +8,11 @@
 #include "ops/filters/sos_filter.h"
 #include "ops/kernels/targets.h"
 #include "ops/spectra/fft.h"
+#include "support/one_op.h"
 #include "support/signals.h"
 
 namespace pl::test {
 namespace {
-
-Graph graph_of_op(const FrameType& input, const OpPtr& op) {
-  Graph graph;
-  graph.add_output("y", graph.add("y", op, {graph.add_input("x", input)}));
-  return graph;
-}
 
 TEST_CASE("an IIR keeps the promises however its sections and channels fill the lanes") {
   Random random(1);
@@ -32,7 +27,7 @@ TEST_CASE("an IIR keeps the promises however its sections and channels fill the 
       CAPTURE(count);
       CAPTURE(channels);
       const DType dtype = random.one_in(2) ? DType::Float32 : DType::Float64;
-      const Graph graph = graph_of_op({{channels}, dtype}, make_sos_filter(sections, random.one_in(2)));
+      const Graph graph = graph_with(make_sos_filter(sections, random.one_in(2)), {{channels}, dtype});
       const Tensor signal = random.tensor({230, channels});
       for_each_simd_target([&] { check_promises(graph, {signal}, random.pick<Frames>({9, 200})); });
     }
@@ -43,7 +38,7 @@ TEST_CASE("an IIR that overflows starts that channel again, at the same frame fo
   Tensor signal = Tensor::filled({100, 2}, 1);
   signal.set(2 * 40, 1e308);
   const Graph graph =
-      graph_of_op({{2}, DType::Float64}, make_sos_filter({{4, 0, 0, -0.5, 0}, {1, 0, 0, 0, 0}}));
+      graph_with(make_sos_filter({{4, 0, 0, -0.5, 0}, {1, 0, 0, 0, 0}}), {{2}, DType::Float64});
   const Tensor found = streamed(plan_pipeline(graph, 64), {signal})[0];
   CHECK(!std::isfinite(found.at(2 * 40)));
   CHECK(found.at(2 * 41) == 4);
@@ -56,8 +51,8 @@ TEST_CASE("an FFT of any size keeps the promises on every instruction set") {
   for (const Index size : {1, 2, 3, 4, 5, 6, 7, 12, 30, 32, 45, 48, 64, 72, 80, 90, 98, 162, 225, 400, 960}) {
     for (const DType dtype : {DType::Float32, DType::Float64}) {
       CAPTURE(size);
-      const Graph forward = graph_of_op({{size}, dtype}, make_real_fft(size));
-      const Graph inverse = graph_of_op({{size / 2 + 1, 2}, dtype}, make_inverse_real_fft(size));
+      const Graph forward = graph_with(make_real_fft(size), {{size}, dtype});
+      const Graph inverse = graph_with(make_inverse_real_fft(size), {{size / 2 + 1, 2}, dtype});
       for_each_simd_target([&] {
         check_promises(forward, {random.tensor({3, size})}, 2);
         check_promises(inverse, {random.tensor({3, size / 2 + 1, 2})}, 2);
@@ -70,7 +65,7 @@ TEST_CASE("each way of finding a resampler's taps keeps the promises on every in
   Random random(3);
   for (const double rate : {16000., 44100., 48001., 96000.}) {
     CAPTURE(rate);
-    const Graph graph = graph_of_op({{1}}, make_resample(48000, rate));
+    const Graph graph = graph_with(make_resample(48000, rate), {{1}});
     for_each_simd_target([&] { check_promises(graph, {random.tensor({400, 1})}, 100); });
   }
 }

@@ -145,6 +145,8 @@ def main() -> None:
     options = parser.parse_args()
     if options.output is None and options.compare is None:
         parser.error("give -o or --compare")
+    if options.output == "-" and options.compare is not None:
+        parser.error("--compare prints where -o - writes the samples; give -o the name of a .wav")
     path = Path(options.voice) if options.voice.endswith(".onnx") else download(options.voice)
     voice = Voice(path)
     ids = options.ids or voice.ids_of(SENTENCE)

@@ -106,10 +106,8 @@ void LiveStream::deliver(bool regardless_of_room) {
     client_->deliver(outbox_.front(), *served_->plan);
     const bool was_last = is_last(outbox_.front());
     const bool was_end = std::holds_alternative<End>(outbox_.front());
-    // Results are remembered for a client that reconnects and asks for them, which the daemon's own never
-    // does.
-    const bool may_ask_again = !request_.key.empty() && !(client_ && client_->is_patient());
-    outbox_.pop(may_ask_again ? services_.queue_bytes : 0);
+    const bool remembers = !request_.key.empty() && (!client_ || client_->may_ask_again());
+    outbox_.pop(remembers ? services_.queue_bytes : 0);
     checkpoint_.invalidate();
     if (!was_last) continue;
     if (was_end && !request_.key.empty() && services_.checkpoints)

@@ -192,8 +192,7 @@ void LiveStream::checkpoint() {
 void LiveStream::write_checkpoint(SavedState saved) {
   deliver(/*regardless_of_room=*/false);
   // Results that were sent may still be in a socket's buffer at a crash, and their input will not come again.
-  // A patient client is the daemon's own, and never asks for them.
-  outbox_.save(saved, /*with_sent=*/!client_ || !client_->is_patient());
+  outbox_.save(saved, /*with_sent=*/!client_ || client_->may_ask_again());
   saved.records[kMemoRecord] = memo_;
   if (!bookmark_.state.empty()) saved.records[kBookmarkRecord] = bookmark_;
   const Task tell_client = is_logged() ? client_->on_checkpoint() : nullptr;

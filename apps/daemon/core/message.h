@@ -88,6 +88,8 @@ class StreamClient {
   virtual bool is_reading() { return false; }
   /// Such a client is never dismissed as idle or stalled. It sees to the end of its stream itself.
   virtual bool is_patient() const { return false; }
+  /// Whether it may connect again, and ask for results that were sent but did not reach it.
+  virtual bool may_ask_again() const { return true; }
   /// Such a client replays its input after a crash, so a checkpoint must cover exactly what it has written.
   virtual bool keeps_log() const { return false; }
   /// For such a client: a checkpoint is about to be written. The result is called once it has been.

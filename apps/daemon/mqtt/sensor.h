@@ -70,6 +70,7 @@ class Sensor final : public StreamClient, public std::enable_shared_from_this<Se
   Task on_checkpoint() override;
   bool has_room() const override { return site_.is_stopping || site_.publisher.has_room(); }
   bool is_patient() const override { return true; }
+  bool may_ask_again() const override { return false; }
   void deliver(const Message& message, const Plan& plan) override;
   void on_room() override { wake(); }
 

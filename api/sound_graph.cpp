@@ -85,13 +85,8 @@ SoundGraph read_sound_graph(const std::filesystem::path& path, LoadOptions optio
   return sound;
 }
 
-bool is_events(const Graph& graph, NodeId node) {
-  const auto* op = graph[node].as<Streamable>();
-  return op != nullptr && op->events() != EventKind::None;
-}
-
 bool is_sound(const Graph& graph, const Timing& timing, NodeId node) {
-  return !is_events(graph, node) && timing.clock_of(node) != kNoClock &&
+  return !gives_events(graph[node]) && timing.clock_of(node) != kNoClock &&
          timing.rate(node).value_or(0) >= kLowestSoundRate &&
          without_unit_axes(graph[node].type.shape).size() <= 1;
 }

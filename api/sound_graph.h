@@ -34,7 +34,6 @@ struct SoundGraph {
 SoundGraph read_sound_graph(const std::filesystem::path& path, LoadOptions options, double host_rate,
                             std::vector<std::filesystem::path>& files_read);
 
-bool is_events(const Graph& graph, NodeId node);
 /// Whether the node's frames are a row of channels, and come often enough to be heard.
 bool is_sound(const Graph& graph, const Timing& timing, NodeId node);
 

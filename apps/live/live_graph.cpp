@@ -23,7 +23,7 @@ LiveGraph choose_outputs(SoundGraph sound, const OutputChoice& choice) {
   if (!played && !printed) {
     for (const GraphOutput& output : all) {
       if (!played && is_sound(graph, timing, output.node)) played = output;
-      if (!printed && is_events(graph, output.node)) printed = output;
+      if (!printed && gives_events(graph[output.node])) printed = output;
     }
     if (!played && !printed) printed = all.front();
   }

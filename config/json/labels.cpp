@@ -52,11 +52,6 @@ std::vector<std::string> band_labels(const NodeRequest& request, const ChannelFa
 
 }  // namespace
 
-bool gives_events(const Node& node) {
-  const auto* op = node.as<Streamable>();
-  return op != nullptr && op->events() != EventKind::None;
-}
-
 std::vector<std::string> read_labels(const Json& value) {
   std::vector<std::string> labels = read_each(value, as_text);
   if (labels.empty()) throw wrong_value(value, "at least one name");

@@ -8,9 +8,6 @@
 
 namespace pl {
 
-/// Whether the node is a detector, whose frames hold an event for each channel.
-bool gives_events(const Node& node);
-
 /// A list of names, which must differ by more than letter case, since tables and messages ignore that.
 std::vector<std::string> read_labels(const Json& value);
 

@@ -25,7 +25,7 @@ constexpr double kHighestRate = 2e6;
 std::optional<std::string> unlike_sound(const Graph& graph, const Timing& timing, NodeId node) {
   const FrameType& type = graph[node].type;
   const std::optional<double> rate = timing.rate(node);
-  if (is_events(graph, node)) return "is events";
+  if (gives_events(graph[node])) return "is events";
   if (!rate) return "comes only once";
   if (without_unit_axes(type.shape).size() > 1 || type.size() > kMostChannels)
     return fmt::format("has frames of {}", to_string(type.shape));

@@ -81,4 +81,10 @@ std::unique_ptr<Step> make_typed_step(DType dtype, const Arguments&... arguments
 /// Throws if the node's op cannot stream.
 const Streamable& streamable(const Node& node);
 
+/// Whether the node is a detector, whose frames hold an event for each channel.
+inline bool gives_events(const Node& node) {
+  const auto* op = node.as<Streamable>();
+  return op != nullptr && op->events() != EventKind::None;
+}
+
 }  // namespace pl

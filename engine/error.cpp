@@ -39,13 +39,19 @@ Error::Error(std::string_view place, std::string_view cause, std::string_view re
 
 Error Error::within(std::string_view place) const {
   Error placed(fmt::format("{}: {}", place, what()));
-  placed.is_of_stream_ = is_of_stream_;
+  placed.kind_ = kind_;
   return placed;
 }
 
 Error Error::of_stream(std::string_view cause, std::string_view remedy) {
   Error error(cause, remedy);
-  error.is_of_stream_ = true;
+  error.kind_ = Kind::OfStream;
+  return error;
+}
+
+Error Error::over_limit(std::string_view cause, std::string_view remedy) {
+  Error error(cause, remedy);
+  error.kind_ = Kind::OverLimit;
   return error;
 }
 

@@ -21,12 +21,18 @@ class Error : public std::runtime_error {
 
   /// One that a signal met on its way through a sound pipeline; see Fault. The command exits with 1, not 2.
   static Error of_stream(std::string_view cause, std::string_view remedy);
-  bool is_of_stream() const { return is_of_stream_; }
+  bool is_of_stream() const { return kind_ == Kind::OfStream; }
+
+  /// One of the load's Limits was passed. Loading the same file in another way is then not worth a try.
+  static Error over_limit(std::string_view cause, std::string_view remedy);
+  bool is_over_limit() const { return kind_ == Kind::OverLimit; }
 
  private:
+  enum class Kind { Other, OfStream, OverLimit };
+
   explicit Error(const std::string& message) : std::runtime_error(message) {}
 
-  bool is_of_stream_ = false;
+  Kind kind_ = Kind::Other;
 };
 
 /// Calls `action`, and puts `place` before any Error that it throws.

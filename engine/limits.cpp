@@ -80,9 +80,10 @@ void Limits::set(std::string_view settings) {
 void Limits::check(Limit limit, double amount, std::string_view what) const {
   if (amount <= static_cast<double>((*this)[limit])) return;
   const Known& known = kKnown[static_cast<std::size_t>(limit)];
-  throw Error(fmt::format("{} needs at least {:.15g} {}, and the limit '{}' is {}", what, std::ceil(amount),
-                          known.unit, known.name, with_suffix((*this)[limit])),
-              fmt::format("ask for less, or if you trust the file, raise it with --limit {}=N", known.name));
+  throw Error::over_limit(
+      fmt::format("{} needs at least {:.15g} {}, and the limit '{}' is {}", what, std::ceil(amount),
+                  known.unit, known.name, with_suffix((*this)[limit])),
+      fmt::format("ask for less, or if you trust the file, raise it with --limit {}=N", known.name));
 }
 
 LimitScope::LimitScope(const Limits& limits) : limits_(limits), outer_(std::exchange(current, this)) {}

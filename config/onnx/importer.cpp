@@ -312,10 +312,6 @@ bool is_supported(const std::string& type) {
 
 bool is_plain(const Value& value) { return !value.pending && !value.sequence; }
 
-bool passes_limit(const Error& error) {
-  return std::string_view(error.what()).find("with --limit ") != std::string_view::npos;
-}
-
 std::set<std::string> inputs_needed(const GraphData& graph, const std::vector<std::string>& outputs) {
   std::set<std::string> names;
   find_live(graph, outputs, names);

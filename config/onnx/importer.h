@@ -15,8 +15,6 @@ using Watcher = std::function<void(const NodeData& node, NamedValues& values, co
 bool is_supported(const std::string& type);
 /// Whether a value is a tensor that has been made, and neither a pending one nor a sequence.
 bool is_plain(const Value& value);
-/// Whether an error says that one of the load's limits was passed. Only those advise `--limit`.
-bool passes_limit(const Error& error);
 
 /// The names of all the values that `outputs` depend on, the graph's inputs among them.
 std::set<std::string> inputs_needed(const GraphData& graph, const std::vector<std::string>& outputs);

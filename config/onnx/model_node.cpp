@@ -214,7 +214,7 @@ class ModelNode {
       import_as_stream(builder, tracer_->watch_stream(builder));
     } catch (const Error& error) {
       // Any other refusal is why the model has a window.
-      if (passes_limit(error)) throw;
+      if (error.is_over_limit()) throw;
     }
   }
 

@@ -19,7 +19,7 @@ Watcher TimeTracer::watch_window() {
 
 Watcher TimeTracer::watch_stream(Builder& builder) {
   return [this, &builder](const NodeData& node, NamedValues& values, const Error* refusal) {
-    if (refusal != nullptr && passes_limit(*refusal)) throw *refusal;
+    if (refusal != nullptr && refusal->is_over_limit()) throw *refusal;
     for (const std::string& name : node.outputs) {
       if (!in_window_.contains(name)) continue;
       const auto& [shape, element, numbers] = in_window_.at(name);

@@ -59,7 +59,7 @@ std::optional<Proposal> find_earliest(OnnxFile& file, const std::vector<Cut>& cu
     }
     const Attempt attempt(file, proposal.change.variant());
     earliest = first_after(attempt);
-    if (attempt.error && passes_limit(*attempt.error)) return std::nullopt;
+    if (attempt.error && attempt.error->is_over_limit()) return std::nullopt;
     if (!attempt.works()) continue;
     if (!has_layers(attempt.graph)) return std::nullopt;
     proposal.purpose = fmt::format("to stream the rest from the earliest {} that it can, {}",

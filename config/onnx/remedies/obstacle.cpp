@@ -39,7 +39,7 @@ Watcher Obstacle::watcher() {
     if (!node.name.empty() || (refusal == nullptr && is_supported(seen.type))) return;
     node.name = seen.name;
     node.type = seen.type;
-    if (refusal == nullptr || passes_limit(*refusal)) return;
+    if (refusal == nullptr || refusal->is_over_limit()) return;
     for (const std::string& name : seen.inputs) {
       if (!values.contains(name) || !is_plain(values.at(name))) continue;
       note_operand(values.at(name), node.sizes, node.numbers);

@@ -236,7 +236,7 @@ class RemedySearch {
     constexpr std::string_view kChangeIt = "change that part of the model";
     if (!window_error_) return advice.find("--window") == std::string::npos ? advice : std::string(kChangeIt);
     const auto [cause, remedy] = split_off_remedy(*window_error_);
-    if (passes_limit(*window_error_))
+    if (window_error_->is_over_limit())
       return fmt::format("a window could not be tried, since {}; {}", cause, remedy);
     return fmt::format("{}, since it also fails on the windows that were tried{}", kChangeIt,
                        obstacle_.says(cause) ? "" : ": " + cause);
@@ -287,7 +287,7 @@ class RemedySearch {
 }  // namespace
 
 Error with_remedies(OnnxFile& file, const Obstacle& obstacle) {
-  return passes_limit(*obstacle.error) ? *obstacle.error : RemedySearch(file, obstacle).run();
+  return obstacle.error->is_over_limit() ? *obstacle.error : RemedySearch(file, obstacle).run();
 }
 
 }  // namespace pl::onnx

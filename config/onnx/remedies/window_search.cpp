@@ -136,7 +136,7 @@ class WindowSearcher {
   bool is_over() const {
     constexpr std::size_t kMostAttempts = 24;
     return result_.change || tried_.size() >= kMostAttempts ||
-           (result_.error && passes_limit(*result_.error));
+           (result_.error && result_.error->is_over_limit());
   }
 
   OnnxFile& file_;

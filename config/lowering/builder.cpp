@@ -25,6 +25,7 @@ void Builder::begin(const std::string& name, std::string_view type) {
   name_ = prefix_ + name;
   place_ = fmt::format("node '{}' ({})", name, type);
   first_new_ = graph().size();
+  has_assumed_long_clip_ = false;
 }
 
 void Builder::end(const Value& result) {

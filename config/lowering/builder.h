@@ -54,6 +54,9 @@ class Builder {
   void begin(const std::string& name, std::string_view type);
   /// Gives `result` the very name of that model node, if it was added since `begin`.
   void end(const Value& result);
+  /// Notes that the model node's arithmetic on lengths would have another result for some short clip.
+  void assume_long_clip() { has_assumed_long_clip_ = true; }
+  bool has_assumed_long_clip() const { return has_assumed_long_clip_; }
 
   NodeId add(OpPtr op, std::vector<NodeId> inputs);
   /// Adds a node's op again with other inputs. The new node takes over its name and its weights.
@@ -161,6 +164,7 @@ class Builder {
   std::string name_;
   std::string place_;
   NodeId first_new_ = 0;
+  bool has_assumed_long_clip_ = false;
   std::set<std::string> names_;
   std::set<NodeId> live_;
   /// For each node that waits for the end of the signal, the model's node that makes it wait.

@@ -17,6 +17,9 @@
 namespace pl::lowering {
 namespace {
 
+/// More than the rounding of a Length.
+constexpr double kSlack = 1e-9;
+
 [[noreturn]] void refuse_length_arithmetic() {
   refuse_streaming("it computes with the length of the clip in a way that a stream cannot follow");
 }
@@ -26,15 +29,35 @@ namespace {
 Length sign_of(const Builder& builder, const Length& x) {
   const Unary sign{Unary::Kind::Sign};
   if (const auto fixed = builder.clip().fixed_length) return sign(x.at(*fixed));
-  if (std::abs(x.slope()) > 1e-9) return sign(x.slope());
+  if (std::abs(x.slope()) > kSlack) return sign(x.slope());
   return min(max(x.ceil(), Length(0)), Length(1)) + max(min(x.floor(), Length(0)), Length(-1));
 }
 
-Length is_negative(const Builder& builder, const Length& x) {
+/// Notes if `x` begins on the other side of zero than the one where long clips leave it, as T - 100 does.
+void note_crossing(Builder& builder, const Length& x) {
+  if (builder.clip().fixed_length || std::abs(x.slope()) <= kSlack) return;
+  const Length rising = x.slope() > 0 ? x : x * -1;
+  // Each later period lies higher than the first.
+  if (rising.of(Length::variable() + 1).range().first < -kSlack) builder.assume_long_clip();
+}
+
+Length lesser(Builder& builder, const Length& x, const Length& y) {
+  note_crossing(builder, x - y);
+  return min(x, y);
+}
+
+Length greater(Builder& builder, const Length& x, const Length& y) {
+  return lesser(builder, x * -1, y * -1) * -1;
+}
+
+Length is_negative(Builder& builder, const Length& x) {
+  // Zero is on the positive side here: 1 - T is negative for every clip but one.
+  note_crossing(builder, x + 2 * kSlack);
   return max(sign_of(builder, x) * -1, Length(0));
 }
 
-Length truncated(const Length& x) {
+Length truncated(Builder& builder, const Length& x) {
+  if (x.floor() != x) note_crossing(builder, x);
   return x.slope() < 0 || (x.slope() == 0 && x.range().second <= 0) ? x.ceil() : x.floor();
 }
 
@@ -44,7 +67,7 @@ Length quotient(const Length& x, const Length& y) {
   return x.slope() / y.slope();
 }
 
-Length apply_to_lengths(const Builder& builder, Binary function, const Length& x, const Length& y) {
+Length apply_to_lengths(Builder& builder, Binary function, const Length& x, const Length& y) {
   if (x.constant() && y.constant()) return pl::apply(function, *x.constant(), *y.constant());
   switch (function) {
     case Binary::Add: return x + y;
@@ -54,9 +77,10 @@ Length apply_to_lengths(const Builder& builder, Binary function, const Length& x
       return x.constant() ? y * as_simple_fraction(*x.constant()) : x * as_simple_fraction(*y.constant());
     case Binary::Div: return quotient(x, y);
     case Binary::Mod: return x - apply_to_lengths(builder, Binary::Mul, quotient(x, y).floor(), y);
-    case Binary::Fmod: return x - apply_to_lengths(builder, Binary::Mul, truncated(quotient(x, y)), y);
-    case Binary::Min: return min(x, y);
-    case Binary::Max: return max(x, y);
+    case Binary::Fmod:
+      return x - apply_to_lengths(builder, Binary::Mul, truncated(builder, quotient(x, y)), y);
+    case Binary::Min: return lesser(builder, x, y);
+    case Binary::Max: return greater(builder, x, y);
     case Binary::Equal: return Length(1) - is_negative(builder, x - y) - is_negative(builder, y - x);
     case Binary::Less: return is_negative(builder, x - y);
     case Binary::LessOrEqual: return Length(1) - is_negative(builder, y - x);
@@ -64,16 +88,16 @@ Length apply_to_lengths(const Builder& builder, Binary function, const Length& x
   }
 }
 
-Length apply_to_length(const Builder& builder, const Unary& function, const Length& x) {
+Length apply_to_length(Builder& builder, const Unary& function, const Length& x) {
   if (x.constant()) return function(*x.constant());
   switch (function.kind) {
     case Unary::Kind::Neg: return x * -1;
-    case Unary::Kind::Abs: return max(x, x * -1);
+    case Unary::Kind::Abs: return greater(builder, x, x * -1);
     case Unary::Kind::Floor: return x.floor();
     case Unary::Kind::Ceil: return x.ceil();
-    case Unary::Kind::Trunc: return truncated(x);
-    case Unary::Kind::Relu: return max(x, Length(0));
-    case Unary::Kind::Sign: return sign_of(builder, x);
+    case Unary::Kind::Trunc: return truncated(builder, x);
+    case Unary::Kind::Relu: return greater(builder, x, 0);
+    case Unary::Kind::Sign: return is_negative(builder, x * -1) - is_negative(builder, x);
     case Unary::Kind::Round:
       if (x.floor() == x) return x;
       [[fallthrough]];

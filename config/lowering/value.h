@@ -56,6 +56,9 @@ struct Value {
   std::optional<Pairs> pairs;
   /// For a shape that depends on the clip's length, its elements in row-major order. There is no node.
   Lengths symbols;
+  /// For such a shape, or a constant, that holds only for a long clip: its true value, as a result at flush.
+  /// See onnx/short_clips.h.
+  std::shared_ptr<const Value> for_any_clip;
   /// If one of these is set, the node is only a placeholder, and the importer hands the value just to the ops
   /// that know its kind. See loops/sequence.h and statistics/pending.h.
   std::shared_ptr<const Sequence> sequence;

@@ -12,6 +12,7 @@
 #include "config/lowering/statistics/pending.h"
 #include "config/onnx/loops/loop.h"
 #include "config/onnx/pending_ops.h"
+#include "config/onnx/short_clips.h"
 #include "engine/error.h"
 #include "engine/limits.h"
 
@@ -187,6 +188,7 @@ class Importer {
       if (is_there && found->second.pending) refusal = found->second.pending->refusal;
     }
     std::reverse(operands.inputs.begin(), operands.inputs.end());
+    if (can_try) use_any_clip_values(operands);
     if (const std::optional<Value> result = can_try ? import_pending(operands, refusal) : std::nullopt) {
       builder_.end(*result);
       values_.insert_or_assign(node.outputs.front(), *result);
@@ -233,8 +235,14 @@ class Importer {
     };
 
     builder_.begin(node.name, node.type);
-    const Results results = import_checked(operands, hook_, body ? import_with_body : op->second.import);
+    if (!hook_) use_any_clip_values(operands);
+    Results results = import_checked(operands, hook_, body ? import_with_body : op->second.import);
     builder_.end(results.front());
+    if (!body) {
+      // A result may have begun as a copy of an operand.
+      for (Value& result : results) result.for_any_clip = nullptr;
+      if (!hook_) results.front().for_any_clip = import_for_any_clip(operands, results.front());
+    }
     if (node.type == "Constant") weights_.note(node.outputs.front(), results.front());
     for (std::size_t i = 0; i < node.outputs.size(); ++i) {
       if (!operands.wants(i)) continue;

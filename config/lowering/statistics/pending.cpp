@@ -56,6 +56,7 @@ double take_out_factor(Value& x) {
 }  // namespace
 
 Value at_flush(const Value& shape) {
+  if (shape.for_any_clip) return reshape_frames(*shape.for_any_clip, shape.shape, {});
   Builder& builder = *shape.builder;
   const Value ones = expand_to(builder.scalar(1, Element::Double), {Length::variable()});
   const Value frames = over_time(Reduction::Sum, ones);

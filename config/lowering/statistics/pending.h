@@ -87,7 +87,7 @@ struct Pending {
   std::exception_ptr refusal;
 };
 
-/// A shape that depends on the clip's length, as a result at flush.
+/// A shape or a constant that follows from the clip's length, as a result at flush.
 Value at_flush(const Value& shape);
 
 }  // namespace pl::lowering

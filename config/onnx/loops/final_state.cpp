@@ -19,7 +19,7 @@ Value last_or_zeros(Steps& steps, const Value& x) {
 
 /// An initial state in a form that a result at the flush can be combined with.
 Value kept_until_flush(Value initial) {
-  if (initial.is_symbolic()) return at_flush(initial);
+  if (initial.is_symbolic() || initial.for_any_clip) return at_flush(initial);
   Builder& builder = *initial.builder;
   if (builder.is_first_frame(initial.node)) {
     const NodeId repeated = builder.spread_first_frame(initial.node, initial.node);
@@ -29,6 +29,17 @@ Value kept_until_flush(Value initial) {
 }
 
 }  // namespace
+
+Value final_count(Steps& steps, const Value& initial, double increment) {
+  Builder& builder = steps.builder();
+  Value count = initial + builder.from_lengths({steps.count() * increment}, {});
+  // A count of T - 5 steps is negative for a clip that is too short for any.
+  if (!builder.clip().fixed_length && (steps.count().at(1) < 0 || initial.for_any_clip)) {
+    const Value taken = apply(Unary::Kind::Relu, at_flush(builder.from_lengths({steps.count()}, {})));
+    count.for_any_clip = std::make_shared<const Value>(at_flush(initial) + taken * increment);
+  }
+  return count;
+}
 
 Value final_state(Steps& steps, const Value& initial, const Value& each) {
   const bool always_steps = steps.count().frames_at(1) > 0;

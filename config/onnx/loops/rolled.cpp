@@ -250,7 +250,7 @@ class Roller {
     switch (role.kind) {
       case Role::State: return final_state(steps_, initial, each);
       case Role::Unchanged: return initial;
-      case Role::Counter: return initial + builder_.from_lengths({steps_.count() * role.increment}, {});
+      case Role::Counter: return final_count(steps_, initial, role.increment);
       case Role::Written: return written(initial, outputs_.at(role.node->inputs[1]), each);
       default: break;
     }

@@ -271,6 +271,23 @@ def test_a_loop_that_takes_no_step_gives_its_initial_state(pulseline, initial):
         assert_same_frames(stream(pulseline, path, x[0], "--pulse", 7), reference(path, x=x)[0])
 
 
+@pytest.mark.parametrize(
+    "start", [lambda m, x: 7, lambda m, x: m.Min(m.frames(x), 3)], ids=["constant", "length"]
+)
+def test_a_counter_counts_the_steps_that_were_taken(pulseline, start):
+    def layer(m, x):
+        def step(t, h, count):
+            return [m.decay(h, m.Gather(x, m.Add(t, 4), axis=1)), m.Add(count, 2)]
+
+        h, count = m.loop(m.Sub(m.frames(x), 4), [m.noise(1, C), start(m, x)], step, [FLOAT, INT])
+        return m.Mul(h, m.Cast(count, to=FLOAT))
+
+    path = build(layer)
+    for frames in (1, 3, 4, 5, 20):
+        x = clip(frames)
+        assert_same_frames(stream(pulseline, path, x[0], "--pulse", 7), reference(path, x=x)[0])
+
+
 def backward_scan(m, x):
     return m.scan([zeros()], [x], lambda h, u: twice(m.cell(h, u)), scan_input_directions=[1])[1]
 

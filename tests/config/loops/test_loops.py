@@ -1,12 +1,10 @@
 """Scan and Loop, as exporters write them, against onnxruntime."""
 
-import json
-
 import numpy as np
 import onnx
 import pytest
 from config.loops.bodies import FLOAT, INT, SEQUENCE, C, build, twice, zeros
-from config.onnx.models import END, assert_same_frames, check_against_runtime, reference, stream
+from config.onnx.models import END, assert_same_frames, check_against_runtime, reference, steps_of, stream
 from onnx import TensorProto
 from support.pipelines import save_pipeline
 
@@ -211,11 +209,6 @@ def clip(frames=41):
     return np.random.default_rng(1).standard_normal((1, frames, C)).astype(np.float32)
 
 
-def steps_of(pulseline, *arguments):
-    report = pulseline("bench", *arguments, "--profile", "--seconds", 0.001, "--json").stdout
-    return [step["op"] for step in json.loads(report)["profile"]]
-
-
 def check_in_windows(pulseline, path, window, hop=7):
     x = clip(window + 2 * hop)
     wanted = np.stack([reference(path, x=x[:, at : at + window])[0] for at in (0, hop, 2 * hop)])
@@ -351,7 +344,7 @@ def dividing_by_the_length(m, x):
 )
 def test_what_cannot_stream_is_refused_and_runs_in_a_window(pulseline, layer, cause):
     path = build(layer)
-    assert cause in " ".join(pulseline("inspect", path, status=2).stderr.split())
+    assert cause in pulseline("inspect", path, status=2).stderr
     check_in_windows(pulseline, path, 20)
 
 
@@ -390,7 +383,7 @@ def test_a_state_that_overflows_starts_again(pulseline, linear):
     path, x = build(layer), clip()
     x[0, 20, 1] = 1e30
     np.save("in.npy", x[0])
-    assert "again" in pulseline("run", path, "in.npy", "-o", "out.npy").stderr
+    assert "started again" in pulseline("run", path, "in.npy", "-o", "out.npy").stderr
     assert_same_frames(np.load("out.npy")[21:], reference(path, x=x[:, 21:])[0][0])
 
 
@@ -417,4 +410,4 @@ def test_a_loop_reads_live_parameters(pulseline):
 
 def test_parts_that_do_not_add_up_are_refused(pulseline):
     path = build(lambda m, x: m.ConcatFromSequence(m.SplitToSequence(x, [1, 1], axis=2), axis=2))
-    assert "do not add up" in " ".join(pulseline("inspect", path, status=2).stderr.split())
+    assert "do not add up" in pulseline("inspect", path, status=2).stderr

@@ -2,7 +2,6 @@
 
 import ctypes
 import re
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -217,20 +216,3 @@ def test_a_models_own_state_starts_again_and_each_interface_counts_it(pulseline,
     assert client.send(signal).finish().ravel().tolist() == wanted
     end = client.wait_for("end")
     assert (end["restarts"], end["non_finite_outputs"]) == (1, 1) and "started again" in daemon.log
-
-
-def test_a_second_thread_is_refused_while_the_first_converts_its_array():
-    running = pl.load({"inputs": {"x": {"channels": 1}}, "nodes": [{"op": "tanh"}]}).stream()
-
-    def push(frames):
-        x, taken = np.ones(frames), 0  # NumPy lets other threads run while it makes this float32.
-        for _ in range(200):
-            try:
-                taken += len(running.push(x))
-            except pl.Error as error:
-                assert "another thread" in str(error)
-        return taken
-
-    with ThreadPoolExecutor(2) as pool:
-        taken = sum(pool.map(push, [100_000, 200_000]))
-    assert running.position == taken > 0

@@ -5,6 +5,7 @@ import json
 import os
 import signal
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -158,6 +159,27 @@ def test_other_threads_run_during_a_push_but_may_not_join_it():
     finally:
         was_seen.set()
         thread.join()
+
+
+def test_a_second_thread_is_refused_while_the_first_converts_its_array():
+    stream = pl.load(GAIN).stream()
+    refusals = []
+
+    def push(frames):
+        x, taken = np.ones(frames), 0  # NumPy lets other threads run while it makes this float32.
+        for _ in range(100_000):
+            try:
+                taken += len(stream.push(x))
+            except pl.Error as error:
+                refusals.append(str(error))
+            if len(refusals) >= 200:
+                break
+        return taken
+
+    with ThreadPoolExecutor(2) as pool:
+        taken = sum(pool.map(push, [100_000, 200_000]))
+    assert refusals and all("another thread" in refusal for refusal in refusals)
+    assert stream.position == taken > 0
 
 
 def test_a_signal_interrupts_a_long_push():

@@ -51,7 +51,8 @@ void drive(Stream& stream, bool last) {
   for (int pulse = 0; pulse < kPulses; ++pulse) last ? stream.flush(outputs) : stream.push(inputs, outputs);
 }
 
-/// A stream must take back what it saved, so an Error here is a finding.
+/// A stream must take back what it saved, so an Error here is a finding. One that a fault has stopped, such
+/// as an index out of range, has nothing to save.
 void exercise(const Pipeline& pipeline) {
   constexpr double kMostMacs = 2e6;
   if (pipeline.plan->macs_per_pulse() > kMostMacs) return;
@@ -59,7 +60,7 @@ void exercise(const Pipeline& pipeline) {
   Stream stream(pipeline.plan);
   stream.state().set(0, 2, 5);
   drive(stream, false);
-  stream.state().restore(stream.state().save());
+  if (!stream.state().incidents().fault) stream.state().restore(stream.state().save());
   drive(stream, true);
 }
 

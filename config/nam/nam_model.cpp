@@ -46,9 +46,9 @@ void check_version(const Json& model) {
       std::from_chars(major.ptr + 1, end, version[1]).ec != std::errc{})
     throw wrong_value(model["version"], R"(a version such as "0.7.0")").within("'version'");
   if (version <= kNewest) return;
-  throw Error(
-      fmt::format("its version is {:?}, and the newest that is known is {}", text, fmt::join(kNewest, ".")),
-      "upgrade pulseline, or export the model with an older trainer");
+  throw Error(fmt::format("its version is '{:.40}', and the newest that is known is {}", text,
+                          fmt::join(kNewest, ".")),
+              "upgrade pulseline, or export the model with an older trainer");
 }
 
 /// Zero if neither the model nor any of those that it has in series states one.

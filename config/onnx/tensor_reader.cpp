@@ -25,7 +25,7 @@ std::filesystem::path locate_external_file(const std::filesystem::path& model, c
       location.find('\0') != std::string::npos ||
       (fs::exists(path, ignored) && !lies_within(path, fs::absolute(model).parent_path()) &&
        !lies_within(path, fs::canonical(model, ignored).parent_path()))) {
-    throw Error(fmt::format("its external file {:?} is outside the model's folder", location),
+    throw Error(fmt::format("its external file '{:.300}' is outside the model's folder", location),
                 "save the model with its weights beside it");
   }
   return path;

@@ -52,7 +52,7 @@ ElementType parse_element_type(std::string_view text) {
     throw Error("the array holds complex numbers", "save the two parts on a last axis of size 2");
   }
   throw Error(
-      fmt::format("the array's type {:?} is not a float of up to 64 bits, an integer or a boolean", name),
+      fmt::format("the array's type '{:.40}' is not a float of up to 64 bits, an integer or a boolean", name),
       kRemedy);
 }
 

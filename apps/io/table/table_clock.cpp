@@ -26,9 +26,11 @@ std::string TableClock::Cells::text(const TableRow& row) const {
 
 std::optional<Timestamp> TableClock::Cells::read(const TableRow& row) {
   constexpr double kDay = 86400;
+  // Far past any clock's reading in any unit. Sums of larger ones could overflow.
+  constexpr double kLargest = 1e30;
   const std::string_view cell = row.cell(column);
   if (const auto number = parse_number(cell))
-    return std::isfinite(*number) ? std::optional(Timestamp{*number}) : std::nullopt;
+    return std::abs(*number) <= kLargest ? std::optional(Timestamp{*number}) : std::nullopt;
   const auto time = dates.read(text(row));
   if (!time || time->kind != Timestamp::Kind::TimeOfDay) return time;
   if (time->seconds < last - kDay / 2) ++days;

@@ -30,15 +30,22 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
   return row.back();
 }
 
+/// A name from a file may hold a NUL, at which what() would end before the remedy.
+std::string with_visible_nuls(std::string text) {
+  for (std::size_t at = 0; (at = text.find('\0', at)) != std::string::npos;) text.replace(at, 1, "\\0");
+  return text;
+}
+
 }  // namespace
 
-Error::Error(std::string_view cause, std::string_view remedy) : Error(fmt::format("{}; {}", cause, remedy)) {}
+Error::Error(std::string_view cause, std::string_view remedy)
+    : Error(with_visible_nuls(fmt::format("{}; {}", cause, remedy))) {}
 
 Error::Error(std::string_view place, std::string_view cause, std::string_view remedy)
-    : Error(fmt::format("{}: {}; {}", place, cause, remedy)) {}
+    : Error(with_visible_nuls(fmt::format("{}: {}; {}", place, cause, remedy))) {}
 
 Error Error::within(std::string_view place) const {
-  Error placed(fmt::format("{}: {}", place, what()));
+  Error placed(with_visible_nuls(fmt::format("{}: {}", place, what())));
   placed.kind_ = kind_;
   return placed;
 }

@@ -153,3 +153,11 @@ def test_memory_does_not_grow_with_the_file(pulseline, source, target):
         return int(subprocess.run(["time", "-f", "%M", *words], capture_output=True, check=True).stderr)
 
     assert peak_kilobytes(3_000_000) < peak_kilobytes(200_000) + 2000
+
+
+@pytest.mark.parametrize("name", [b"\xe4\xe4\xe4", b"<\x004"], ids=["not UTF-8", "with a NUL"])
+def test_a_type_that_is_not_text_is_refused_with_the_remedy(pulseline, name):
+    np.save("in.npy", np.zeros(4, "<f4"))
+    Path("in.npy").write_bytes(Path("in.npy").read_bytes().replace(b"<f4", name))
+    done = pulseline("run", identity(), "in.npy", "-o", "out.npy", status=2)
+    assert "the array's type" in done.stderr and "save real numbers" in done.stderr

@@ -241,3 +241,10 @@ def test_a_pause_that_may_be_a_night_or_a_month_is_refused_with_remedies_that_wo
     assert len(frames(pulseline, "--clock", "none")[0]) == rows + 50
     write_dated("%Y-%m-%d %H:%M:%S.%f", "2024-03-01T17:00", seconds)
     assert event_times(pulseline) == pytest.approx([54000.3])
+
+
+@pytest.mark.parametrize("row", [0, 1, 7])
+@pytest.mark.parametrize("time", ["1.7e308", "-1.7e308"])
+def test_a_time_that_would_overflow_is_refused(pulseline, row, time):
+    write_table([time if i == row else i / 100 for i in range(20)], 1)
+    assert f"'{time}' is not a time like those above it" in frames(pulseline, status=2)
